@@ -1,0 +1,222 @@
+//! One transpose to try: its layout, its alignment, its buffers and its verdict.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use super::reference::{Mismatch, Reference, UNTOUCHED, fill_source, hash};
+use crate::{Error, Layout, Pitches};
+
+/// Offsets count from a multiple of this, which is also what a GPU allocation is aligned to.
+const ALIGNMENT: usize = 256;
+
+/// Bytes at a chosen alignment, on ordinary pages, with [`UNTOUCHED`] bytes on both sides.
+#[derive(Debug)]
+pub struct Buffer {
+    bytes: Vec<u8>,
+    start: usize,
+    len: usize,
+}
+
+impl Buffer {
+    /// `len` [`UNTOUCHED`] bytes that start `offset` past an aligned address.
+    pub fn new(len: usize, offset: usize) -> Result<Buffer, Error> {
+        let total = len.saturating_add(offset + 3 * ALIGNMENT);
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(total).map_err(|_| Error::OutOfMemory { bytes: total })?;
+        bytes.resize(total, UNTOUCHED);
+        let start = bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT + ALIGNMENT + offset;
+        Ok(Buffer { bytes, start, len })
+    }
+
+    /// The bytes and their surroundings, from an aligned address, and where in that they start.
+    pub fn surroundings(&mut self) -> (&mut [u8], usize) {
+        let aligned = self.bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        (&mut self.bytes[aligned..], self.start - aligned)
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes[self.start..][..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.start..][..self.len]
+    }
+}
+
+/// Why a case did not pass.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure<E> {
+    /// The result is wrong.
+    #[error(transparent)]
+    Mismatch(Mismatch),
+    /// There is no result.
+    #[error(transparent)]
+    Refused(E),
+}
+
+/// A valid layout, placed at given offsets from aligned addresses.
+#[derive(Clone, Debug)]
+pub struct Case {
+    layout: Layout,
+    reference: Reference,
+    /// The source's distance from an aligned address.
+    pub src_offset: usize,
+    /// The destination's distance from an aligned address.
+    pub dst_offset: usize,
+}
+
+impl Case {
+    /// A contiguous matrix. Like the other constructors, it panics if the size overflows.
+    pub fn matrix(rows: usize, cols: usize, element_bytes: usize) -> Case {
+        Case::padded(rows, cols, element_bytes, [0, 0])
+    }
+
+    /// A matrix with gaps of these many bytes after each source row and each destination row.
+    pub fn padded(rows: usize, cols: usize, element_bytes: usize, gaps: [usize; 2]) -> Case {
+        let src_bytes = cols * element_bytes + gaps[0];
+        let dst_bytes = rows * element_bytes + gaps[1];
+        let layout = Layout::pitched(rows, cols, element_bytes, Pitches { src_bytes, dst_bytes });
+        let strides = [src_bytes as isize, element_bytes as isize];
+        Case::new(layout, &[rows, cols], &strides, element_bytes, dst_bytes)
+    }
+
+    /// A strided array of at least one axis.
+    pub fn strided(shape: &[usize], strides_bytes: &[isize], element_bytes: usize) -> Case {
+        let layout = Layout::strided(shape, strides_bytes, element_bytes);
+        Case::new(layout, shape, strides_bytes, element_bytes, shape[0] * element_bytes)
+    }
+
+    fn new(
+        layout: Result<Layout, Error>,
+        shape: &[usize],
+        strides: &[isize],
+        element_bytes: usize,
+        dst_pitch_bytes: usize,
+    ) -> Case {
+        let (shape, src_strides_bytes) = (shape.to_vec(), strides.to_vec());
+        let reference = Reference { shape, src_strides_bytes, element_bytes, dst_pitch_bytes };
+        let layout = layout.expect("a case has a valid layout");
+        Case { layout, reference, src_offset: 0, dst_offset: 0 }
+    }
+
+    /// The same case at other offsets.
+    #[must_use]
+    pub fn at(self, src_offset: usize, dst_offset: usize) -> Case {
+        Case { src_offset, dst_offset, ..self }
+    }
+
+    /// A small case that depends only on `seed`. Sides, pitches and offsets favour the boundaries
+    /// of tiles and of alignment classes.
+    pub fn random(seed: u64) -> Case {
+        let mut state = hash(seed);
+        let mut below = |limit: usize| {
+            state = hash(state);
+            state as usize % limit
+        };
+        let element_bytes = [1, 1, 2, 2, 4, 4, 8, 16, 1 + below(40)][below(9)];
+        let mut side = || match below(4) {
+            0 => 1 + below(20),
+            1 => ((1 + below(5)) * (256 / element_bytes) + below(3)).saturating_sub(1),
+            _ => 1 + below(1400 / element_bytes),
+        };
+        let (rows, cols) = (side(), side());
+        let mut placement = |row_bytes: usize| {
+            let align = [1, element_bytes, 16, 32, 64][below(5)];
+            let gap = match below(3) {
+                0 => 0,
+                _ => row_bytes.next_multiple_of(align) - row_bytes + below(3) * align,
+            };
+            (gap, below(5) * align)
+        };
+        let (src_gap, src_offset) = placement(cols * element_bytes);
+        let (dst_gap, dst_offset) = placement(rows * element_bytes);
+
+        let (element, pitch) = (element_bytes as isize, (cols * element_bytes + src_gap) as isize);
+        let case = match below(12) {
+            0 => Case::strided(&[rows, cols], &[-pitch, element], element_bytes),
+            1 => Case::strided(&[rows, cols], &[2 * pitch, -2 * element], element_bytes),
+            2 => Case::strided(&[rows, 3, cols], &[3 * pitch, pitch, element], element_bytes),
+            3 if seed % 2 == 0 => Case::strided(&[rows, cols], &[0, element], element_bytes),
+            _ => Case::padded(rows, cols, element_bytes, [src_gap, dst_gap]),
+        };
+        case.at(src_offset, dst_offset)
+    }
+
+    /// What to run.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// A filled source and an untouched destination.
+    pub fn buffers(&self) -> Result<(Buffer, Buffer), Error> {
+        let mut src = Buffer::new(self.layout.src_bytes(), self.src_offset)?;
+        fill_source(&mut src);
+        Ok((src, Buffer::new(self.layout.dst_bytes(), self.dst_offset)?))
+    }
+
+    /// Checks a destination that starts with `dst`, and that any more bytes of `dst` are untouched.
+    pub fn check_bytes(&self, dst: &[u8]) -> Result<(), Mismatch> {
+        assert!(dst.len() >= self.layout.dst_bytes(), "the destination is cut short");
+        self.reference.first_mismatch(dst).map_or(Ok(()), Err)
+    }
+
+    /// Checks a destination and its surroundings.
+    pub fn check(&self, dst: &Buffer) -> Result<(), Mismatch> {
+        let (before, rest) = dst.bytes.split_at(dst.start);
+        if let Some(at) = before.iter().position(|&byte| byte != UNTOUCHED) {
+            let offset = at as isize - dst.start as isize;
+            return Err(Mismatch { offset, expected: UNTOUCHED, found: before[at] });
+        }
+        self.check_bytes(rest)
+    }
+
+    /// Has `transpose` fill new buffers, and checks the result.
+    pub fn run<E: From<Error>>(
+        &self,
+        transpose: impl FnOnce(&mut Buffer, &mut Buffer) -> Result<(), E>,
+    ) -> Result<(), Failure<E>> {
+        let (mut src, mut dst) = self.buffers().map_err(|error| Failure::Refused(error.into()))?;
+        transpose(&mut src, &mut dst).map_err(Failure::Refused)?;
+        self.check(&dst).map_err(Failure::Mismatch)
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Reference { shape, src_strides_bytes, element_bytes, dst_pitch_bytes } =
+            &self.reference;
+        write!(
+            f,
+            "shape {shape:?} of {element_bytes}-byte elements, source strides \
+             {src_strides_bytes:?} at offset {}, destination pitch {dst_pitch_bytes} at offset {}",
+            self.src_offset, self.dst_offset
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_check_sees_any_one_wrong_byte() {
+        let case = Case::padded(3, 2, 2, [1, 3]).at(5, 7);
+        let (src, mut dst) = case.buffers().unwrap();
+        for (i, j, byte) in (0..12).map(|n| (n / 4, n / 2 % 2, n % 2)) {
+            dst[j * 9 + i * 2 + byte] = src[i * 5 + j * 2 + byte];
+        }
+        assert_eq!(case.check(&dst), Ok(()));
+
+        for at in 0..dst.bytes.len() {
+            dst.bytes[at] ^= 1;
+            assert_eq!(case.check(&dst).unwrap_err().offset, at as isize - dst.start as isize);
+            dst.bytes[at] ^= 1;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The cases that every back end must pass.
+
+use super::Case;
+use crate::cpu::Thresholds;
+
+const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
+
+/// Thresholds that send even small matrices down each path of the CPU back end.
+pub const CPU_PATHS: [(&str, Thresholds); 5] = {
+    let (never, tuned) = (usize::MAX, Thresholds::TUNED);
+    let streamed = Thresholds { small_bytes: 0, cached_bytes: 0, ..tuned };
+    [
+        ("as tuned", tuned),
+        ("direct", Thresholds { small_bytes: never, ..tuned }),
+        ("staged", Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }),
+        ("streamed", streamed),
+        ("threaded", Thresholds { bytes_per_thread: 1, ..streamed }),
+    ]
+};
+
+/// Known corners, every alignment class of every tuned width, and `random` random cases. None is
+/// over a few megabytes.
+pub fn small_cases(random: u64) -> Vec<Case> {
+    let mut cases = vec![
+        Case::matrix(2, 3, 4),
+        Case::matrix(1, 1, 4),
+        Case::matrix(1, 8192, 4),
+        Case::matrix(8192, 1, 4),
+        Case::matrix(0, 5, 4),
+        Case::matrix(5, 0, 4),
+        Case::matrix(1, 2, 2),
+        Case::matrix(10, 20, 8),
+        // A single row or column that the other buffer's pitch spreads out.
+        Case::padded(1, 300, 4, [0, 12]),
+        Case::padded(300, 1, 4, [12, 0]),
+        Case::strided(&[1, 1, 8], &[-12345, isize::MAX, 8], 8),
+        Case::strided(&[70, 2, 3, 2, 40], &[2880, 160, 480, -1440, 4], 4),
+        Case::strided(&[2; 12], &std::array::from_fn::<_, 12, _>(|axis| 2048 >> axis), 1),
+        // Wider than a panel of the CPU's staged kernel.
+        Case::matrix(40, 2100, 16).at(0, 8),
+    ];
+    for element_bytes in [3, 6, 12, 16, 37, 5000] {
+        cases.push(Case::matrix(33, 17, element_bytes));
+        cases.push(Case::padded(9, 70, element_bytes, [5, 3]).at(1, 2));
+    }
+    for element_bytes in TUNED_WIDTHS {
+        // Several tiles each way, so that some touch no edge.
+        let (rows, cols) = (1088 / element_bytes, 1152 / element_bytes);
+        cases.extend([
+            Case::matrix(rows, cols, element_bytes),
+            Case::matrix(rows, cols, element_bytes).at(16, 16),
+            Case::matrix(rows + 1, cols, element_bytes),
+            Case::matrix(rows, cols + 1, element_bytes).at(element_bytes / 2, 0),
+            Case::matrix(rows - 1, cols + 1, element_bytes).at(3, 5),
+            // Aligned rows that end anywhere, as in a pitched image.
+            Case::padded(rows - 3, cols - 5, element_bytes, [5, 3].map(|n| n * element_bytes)),
+        ]);
+    }
+    cases.extend((0..random).map(Case::random));
+    cases
+}
+
+/// Cases of up to 256 MiB, among them ones with more than 65,535 tiles along a side.
+pub fn large_cases() -> Vec<Case> {
+    vec![
+        Case::matrix(8192, 8192, 4),
+        Case::matrix(1_048_561, 4, 4),
+        Case::matrix(4, 1_048_561, 4),
+        Case::matrix(1_108_992, 4, 1),
+        Case::matrix(4_200_001, 8, 4),
+        Case::matrix(8, 4_200_001, 4),
+        Case::matrix(4099, 4097, 1),
+        Case::matrix(70_001, 131, 2),
+    ]
+}
+
+/// Cases of up to 5 GB, on both sides of 2^31 and past 2^32 elements.
+pub fn huge_cases() -> Vec<Case> {
+    vec![
+        Case::matrix(46_340, 46_341, 1),
+        Case::matrix(100, 25_000_000, 2),
+        Case::matrix(70_000, 70_000, 1),
+        // One side alone is past 2^31.
+        Case::matrix(2_200_000_000, 2, 1),
+        Case::matrix(37_839, 37_841, 3),
+    ]
+}

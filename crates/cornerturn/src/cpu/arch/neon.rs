@@ -1,0 +1,85 @@
+//! NEON: two lanes, in a pair of registers, because the streaming store takes a pair.
+
+use std::arch::aarch64::*;
+use std::arch::asm;
+
+use crate::cpu::vector::{LANE_BYTES, Vector, ramp};
+
+impl Vector for uint8x16x2_t {
+    const LANES: usize = 2;
+
+    /// The indices of a lookup in two lanes.
+    type Shift = uint8x16_t;
+
+    #[inline(always)]
+    unsafe fn load(from: *const u8) -> Self {
+        Self::load_lanes(from, LANE_BYTES as isize)
+    }
+
+    #[inline(always)]
+    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+        uint8x16x2_t(vld1q_u8(from), vld1q_u8(from.offset(stride_bytes)))
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        vst1q_u8(to, self.0);
+        vst1q_u8(to.add(LANE_BYTES), self.1);
+    }
+
+    // STNP is ordered like any other store, so no fence is needed. It stores a register as one
+    // 128-bit number, which keeps the order of its bytes only on a little-endian processor.
+    #[cfg(target_endian = "little")]
+    #[inline(always)]
+    unsafe fn stream(self, to: *mut u8) {
+        asm!(
+            "stnp {0:q}, {1:q}, [{2}]",
+            in(vreg) self.0,
+            in(vreg) self.1,
+            in(reg) to,
+            options(nostack, preserves_flags),
+        );
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(line: *const u8) {
+        asm!("prfm pldl2keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch_to_write(line: *const u8) {
+        asm!("prfm pstl1keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    }
+
+    #[inline(always)]
+    unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
+        let (first, second) = (zip::<WIDTH>(self.0, other.0), zip::<WIDTH>(self.1, other.1));
+        (uint8x16x2_t(first.0, second.0), uint8x16x2_t(first.1, second.1))
+    }
+
+    #[inline(always)]
+    unsafe fn shift(bytes: usize) -> Self::Shift {
+        vld1q_u8(ramp(bytes))
+    }
+
+    #[inline(always)]
+    unsafe fn funnel(self, next: Self, indices: Self::Shift) -> Self {
+        uint8x16x2_t(vqtbl2q_u8(self, indices), vqtbl2q_u8(uint8x16x2_t(self.1, next.0), indices))
+    }
+}
+
+#[inline(always)]
+unsafe fn zip<const WIDTH: usize>(a: uint8x16_t, b: uint8x16_t) -> (uint8x16_t, uint8x16_t) {
+    macro_rules! zip_as {
+        ($from_bytes:ident, $low:ident, $high:ident, $to_bytes:ident) => {{
+            let (a, b) = ($from_bytes(a), $from_bytes(b));
+            ($to_bytes($low(a, b)), $to_bytes($high(a, b)))
+        }};
+    }
+    match WIDTH {
+        1 => (vzip1q_u8(a, b), vzip2q_u8(a, b)),
+        2 => zip_as!(vreinterpretq_u16_u8, vzip1q_u16, vzip2q_u16, vreinterpretq_u8_u16),
+        4 => zip_as!(vreinterpretq_u32_u8, vzip1q_u32, vzip2q_u32, vreinterpretq_u8_u32),
+        _ => zip_as!(vreinterpretq_u64_u8, vzip1q_u64, vzip2q_u64, vreinterpretq_u8_u64),
+    }
+}

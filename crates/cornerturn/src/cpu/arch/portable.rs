@@ -1,0 +1,62 @@
+//! Plain Rust, for any processor. It is also the definition that the other files must match.
+
+use crate::cpu::vector::{LANE_BYTES, Vector};
+
+type Lane = [u8; LANE_BYTES];
+
+/// The portable level has one lane. Tests use more, to run the wider tilings on any machine.
+#[derive(Clone, Copy)]
+pub(in crate::cpu) struct Portable<const LANES: usize = 1>([Lane; LANES]);
+
+impl<const LANES: usize> Vector for Portable<LANES> {
+    const LANES: usize = LANES;
+
+    type Shift = usize;
+
+    #[inline(always)]
+    unsafe fn load(from: *const u8) -> Self {
+        Self::load_lanes(from, LANE_BYTES as isize)
+    }
+
+    #[inline(always)]
+    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+        Self(std::array::from_fn(|lane| {
+            from.offset(lane as isize * stride_bytes).cast::<Lane>().read()
+        }))
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        to.cast::<[Lane; LANES]>().write(self.0);
+    }
+
+    #[inline(always)]
+    unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
+        let half = |start: usize| {
+            Self(std::array::from_fn(|lane| {
+                std::array::from_fn(|byte| {
+                    let element = byte / WIDTH;
+                    let from = if element % 2 == 0 { &self } else { &other };
+                    from.0[lane][start + element / 2 * WIDTH + byte % WIDTH]
+                })
+            }))
+        };
+        (half(0), half(LANE_BYTES / 2))
+    }
+
+    #[inline(always)]
+    unsafe fn shift(bytes: usize) -> usize {
+        bytes
+    }
+
+    #[inline(always)]
+    unsafe fn funnel(self, next: Self, bytes: usize) -> Self {
+        let bits = (8 * bytes % 128) as u32;
+        Self(std::array::from_fn(|lane| {
+            let following = self.0.get(lane + 1).unwrap_or(&next.0[0]);
+            let low = u128::from_le_bytes(self.0[lane]) >> bits;
+            let high = u128::from_le_bytes(*following).unbounded_shl(128 - bits);
+            (low | high).to_le_bytes()
+        }))
+    }
+}

@@ -1,0 +1,118 @@
+//! The kernel for matrices in cache: through the registers, straight to the destination.
+//!
+//! A block is one lane wide and as many rows high as fill a destination line. Each vector is loaded
+//! from one row of several squares, so that transposing within lanes finishes the job:
+//!
+//! ```text
+//!  a0 a1
+//!  b0 b1   load_lanes   a0 a1 | c0 c1   interleave   a0 b0 | c0 d0
+//!  -----      -->       b0 b1 | d0 d1      -->       a1 b1 | c1 d1
+//!  c0 c1
+//!  d0 d1
+//! ```
+//!
+//! Blocks at the edges overlap their neighbours instead of being cut short.
+
+use super::elementwise;
+use crate::cpu::arch::portable::Portable;
+use crate::cpu::level::Job;
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, interleave, step};
+use crate::cpu::{Matrix, tuning};
+
+/// Transposes a valid, pitched matrix of `E`-byte elements.
+pub(super) struct Direct<'a, const E: usize, const N: usize>(pub(super) &'a Matrix);
+
+impl<const E: usize, const N: usize> Job for Direct<'_, E, N> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let matrix = *self.0;
+        // SAFETY: the caller's promise, and each arm gets a matrix of at least one block.
+        unsafe {
+            if matrix.rows.len < N || matrix.cols.len < N {
+                elementwise::transpose(&matrix);
+            } else if matrix.rows.len < N * LINE_LANES {
+                move_blocks::<Portable, E, N, 1>(&matrix);
+            } else {
+                move_blocks::<V, E, N, LINE_LANES>(&matrix);
+            }
+        }
+    }
+}
+
+/// The most source rows of one block that fall into the same set of the first-level cache.
+pub(super) fn rows_per_set(element_bytes: usize, src_pitch_bytes: isize) -> usize {
+    let mut sets = [0u8; tuning::CACHE_WAY_BYTES / LINE_BYTES];
+    for row in 0..LINE_BYTES / element_bytes {
+        let offset = src_pitch_bytes.unsigned_abs().wrapping_mul(row) % tuning::CACHE_WAY_BYTES;
+        sets[offset / LINE_BYTES] += 1;
+    }
+    sets.into_iter().max().map_or(0, usize::from)
+}
+
+/// Covers the matrix with blocks of `SQUARES` squares, in panels of a few lines across.
+#[inline(always)]
+unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: usize>(
+    matrix: &Matrix,
+) {
+    let (rows, cols, block_rows) = (matrix.rows.len, matrix.cols.len, N * SQUARES);
+    let (src_pitch, dst_pitch) = (matrix.rows.src_stride_bytes, matrix.cols.dst_stride_bytes);
+    // If all rows start equally far into a line, one more block or panel aligns the others.
+    let skew = |start: *const u8, pitch: isize, len: usize| {
+        let pays =
+            pitch % LINE_BYTES as isize == 0 && len * E >= tuning::ALIGN_FROM_LINES * LINE_BYTES;
+        if pays { start.addr() % LINE_BYTES / E } else { 0 }
+    };
+    let (row_skew, col_skew) =
+        (skew(matrix.dst, dst_pitch, rows), skew(matrix.src, src_pitch, cols));
+    let panel_cols = tuning::DIRECT_PANEL_LINES * LINE_LANES * N;
+
+    for panel in (0..cols + col_skew).step_by(panel_cols) {
+        let end = cols.min(panel + panel_cols - col_skew);
+        let left = panel.saturating_sub(col_skew);
+        let (blocks, last) = ((end - left).div_ceil(N), end.saturating_sub(N));
+        for band in (0..rows + row_skew).step_by(block_rows) {
+            let top = band.saturating_sub(row_skew).min(rows - block_rows);
+            let (mut from, mut to) = (matrix.src_at(top, left), matrix.dst_at(top, left));
+            for block in 1..=blocks {
+                if block == blocks {
+                    (from, to) = (matrix.src_at(top, last), matrix.dst_at(top, last));
+                }
+                // SAFETY: the block is within the matrix, which the caller vouches for.
+                unsafe { move_block::<V, E, N, SQUARES>(from, src_pitch, to, dst_pitch) };
+                from = step(from, LANE_BYTES as isize);
+                to = step(to, dst_pitch.wrapping_mul(N as isize)).cast_mut();
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn move_block<V: Vector, const E: usize, const N: usize, const SQUARES: usize>(
+    mut from: *const u8,
+    src_pitch: isize,
+    to: *mut u8,
+    dst_pitch: isize,
+) {
+    let square_stride = src_pitch.wrapping_mul(N as isize);
+    // SAFETY: the caller provides a lane in each of the block's rows, and room for its transpose.
+    unsafe {
+        for part in 0..SQUARES / V::LANES {
+            let mut vectors = [V::load_lanes(from, square_stride); N];
+            let mut row = from;
+            for vector in &mut vectors[1..] {
+                row = step(row, src_pitch);
+                *vector = V::load_lanes(row, square_stride);
+            }
+            let mut row = to;
+            for vector in interleave::<V, E, N>(vectors) {
+                if part == 0 {
+                    // The next band's line, named by its last byte in case rows are not aligned.
+                    V::prefetch_to_write(row.wrapping_add(2 * LINE_BYTES - 1));
+                }
+                vector.store(row.add(part * V::BYTES));
+                row = step(row, dst_pitch).cast_mut();
+            }
+            from = step(from, square_stride.wrapping_mul(V::LANES as isize));
+        }
+    }
+}

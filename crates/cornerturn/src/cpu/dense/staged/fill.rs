@@ -1,0 +1,150 @@
+//! The first half of the staged kernel: from the source to the stage.
+//!
+//! In a strip of the stage, each vector of the source's `N` rows becomes `N` vectors in a row. Lane
+//! `l` of the `k`th holds column `l * N + k` of that source vector.
+
+use super::drain::Drain;
+use super::tiles::{Fit, Tile, Tiling};
+use crate::cpu::vector::{LINE_BYTES, Vector, interleave, step};
+use crate::cpu::{Matrix, tuning};
+
+/// The most rows that are read side by side. At a pitch of 4096 they share one set of the
+/// first-level cache, which may have no more ways than this.
+const MOST_ROWS: usize = 8;
+
+/// The scratch memory that a fill writes.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub(super) stage: *mut u8,
+    /// Room for a copy of the matrix's last strip, when that is short of rows.
+    pub(super) spare_strip: *mut u8,
+}
+
+/// Stages `tile`, and meanwhile empties `drain` at the pace that has both finish together.
+///
+/// # Safety
+///
+/// The processor supports `V`. The matrix is valid and pitched, the target has the sizes that its
+/// tiling gives, and `drain` reads another stage and may write its rows with `fit`.
+#[inline(always)]
+pub(super) unsafe fn fill<V: Vector, const E: usize, const N: usize, const STREAM: bool>(
+    matrix: &Matrix,
+    [tile, next]: [&Tile; 2],
+    target: Target,
+    mut drain: Drain<E, N, STREAM>,
+    fit: Fit,
+) {
+    let pass_rows = N.min(MOST_ROWS);
+    let src_pitch = matrix.rows.src_stride_bytes;
+    let run_bytes = tile.cells * LINE_BYTES;
+    // Bresenham's line: `rows` are spread evenly over `steps`.
+    let steps = (tile.strips.len() * (N / pass_rows) * tile.cells) as isize;
+    let (rows, mut owed) = (drain.rows_left() as isize, -steps);
+
+    for strip in tile.strips.clone() {
+        let slot = (strip as isize - tile.base_strip) as usize;
+        let staged = target.stage.wrapping_add(slot * Tiling::<E>::STRIP_BYTES);
+        let (mut from, mut pitch) = (matrix.src_at(strip * N, tile.left), src_pitch);
+        if (strip + 1) * N > matrix.rows.len {
+            for (index, row) in (strip * N..matrix.rows.len).enumerate() {
+                let to = target.spare_strip.wrapping_add(index * run_bytes);
+                // SAFETY: the run is within a source row, and the spare strip holds `N` runs.
+                unsafe { matrix.src_at(row, tile.left).copy_to_nonoverlapping(to, run_bytes) };
+            }
+            (from, pitch) = (target.spare_strip, run_bytes as isize);
+        }
+
+        for pass in 0..N / pass_rows {
+            let mut from = from.wrapping_offset((pass * pass_rows) as isize * pitch);
+            let (end, mut to) = (from.wrapping_add(run_bytes), staged);
+            let coming_row = strip * N + (pass + 1) * pass_rows;
+            let coming = if coming_row < tile.strips.end * N {
+                matrix.src_at(coming_row, tile.left)
+            } else {
+                matrix.src_at(next.strips.start * N, next.left)
+            };
+            // Prefetching runs one pass ahead, less a lag: it finishes these rows and then turns to
+            // the coming ones. It names each cell by its last byte, as rows seldom start on a line.
+            let lag_bytes = tuning::prefetch_lag_lines(tile.cells) * LINE_BYTES;
+            let mut ahead = end.wrapping_sub(lag_bytes).wrapping_add(LINE_BYTES - 1);
+            let turn = from.wrapping_add(lag_bytes);
+            // SAFETY: each cell lies within rows of the matrix or of the spare strip, and its
+            // place within a strip of the stage. Over all steps, exactly `rows` rows are written.
+            unsafe {
+                while from != end {
+                    if from == turn {
+                        prefetch_cell::<V>(coming, pitch, pass_rows);
+                        ahead = coming.wrapping_add(LINE_BYTES - 1);
+                    }
+                    prefetch_cell::<V>(ahead, pitch, pass_rows);
+                    for part in (0..LINE_BYTES / V::BYTES).map(|part| part * V::BYTES) {
+                        stage_vectors::<V, E, N>(from.add(part), pitch, to.add(part * N), pass);
+                    }
+                    (from, ahead) =
+                        (step(from, LINE_BYTES as isize), step(ahead, LINE_BYTES as isize));
+                    to = step(to, (N * LINE_BYTES) as isize).cast_mut();
+                    owed += rows;
+                    while owed >= 0 {
+                        drain.write_row::<V>(fit);
+                        owed -= steps;
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn prefetch_cell<V: Vector>(first: *const u8, pitch: isize, rows: usize) {
+    for row in 0..rows as isize {
+        // SAFETY: the caller's processor supports `V`, and any address will do.
+        unsafe { V::prefetch(first.wrapping_offset(row.wrapping_mul(pitch))) };
+    }
+}
+
+/// Transposes the lanes of one vector from each row of a strip, into `N` vectors at `to`.
+///
+/// Bytes take two passes of eight rows. The first parks its result in the upper half of the room.
+#[inline(always)]
+unsafe fn stage_vectors<V: Vector, const E: usize, const N: usize>(
+    from: *const u8,
+    pitch: isize,
+    to: *mut u8,
+    pass: usize,
+) {
+    let at = |index: usize| to.wrapping_add(index * V::BYTES);
+    // SAFETY: the caller provides the rows of one pass, and room for `N` vectors.
+    unsafe {
+        if N <= MOST_ROWS {
+            let columns = interleave::<V, E, N>(load_rows(from, pitch));
+            for (index, column) in columns.into_iter().enumerate() {
+                column.store(at(index));
+            }
+            return;
+        }
+        let pairs = interleave::<V, E, MOST_ROWS>(load_rows(from, pitch));
+        if pass == 0 {
+            for (index, pair) in pairs.into_iter().enumerate() {
+                pair.store(at(MOST_ROWS + index));
+            }
+        } else {
+            for (index, pair) in pairs.into_iter().enumerate() {
+                let (even, odd) = V::load(at(MOST_ROWS + index)).zip::<8>(pair);
+                even.store(at(2 * index));
+                odd.store(at(2 * index + 1));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn load_rows<V: Vector, const ROWS: usize>(from: *const u8, pitch: isize) -> [V; ROWS] {
+    // SAFETY: the caller provides a vector in each of the rows.
+    unsafe {
+        let mut vectors = [V::load(from); ROWS];
+        for (row, vector) in vectors.iter_mut().enumerate().skip(1) {
+            *vector = V::load(from.offset(row as isize * pitch));
+        }
+        vectors
+    }
+}

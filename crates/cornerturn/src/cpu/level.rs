@@ -1,0 +1,126 @@
+//! Detecting the processor's instruction sets, and the one door to code that needs them.
+
+use std::fmt;
+
+use super::arch::portable::Portable;
+use super::vector::Vector;
+use crate::Error;
+
+/// An instruction set that cornerturn has kernels for. All give the same result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// Plain Rust, for any processor.
+    Portable,
+    /// NEON, on 64-bit Arm.
+    Neon,
+    /// AVX2, on x86-64.
+    Avx2,
+    /// AVX-512 F and BW, on x86-64.
+    Avx512,
+}
+
+impl Level {
+    /// Every level, whether or not this processor has it; the better ones come later.
+    pub const ALL: &[Level] = &[Level::Portable, Level::Neon, Level::Avx2, Level::Avx512];
+
+    /// The best level of this processor.
+    pub fn detect() -> Level {
+        Self::ALL.iter().copied().rfind(|level| level.is_supported()).unwrap_or(Level::Portable)
+    }
+
+    /// Whether this processor has the level.
+    pub fn is_supported(self) -> bool {
+        match self {
+            Level::Portable => true,
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => std::arch::is_aarch64_feature_detected!("neon"),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => is_x86_feature_detected!("avx2"),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => {
+                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+            }
+            _ => false,
+        }
+    }
+
+    /// The level's name: `portable`, `neon`, `avx2` or `avx512`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Level::Portable => "portable",
+            Level::Neon => "neon",
+            Level::Avx2 => "avx2",
+            Level::Avx512 => "avx512",
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Work that is written once for every kind of vector.
+pub(super) trait Job {
+    /// Does the work. Everything that it calls with `V` must be `#[inline(always)]`, so as to be
+    /// compiled for `V`'s instruction set.
+    ///
+    /// # Safety
+    ///
+    /// The processor supports `V`, and the job's own conditions hold.
+    unsafe fn run<V: Vector>(self);
+}
+
+/// Runs jobs on one kind of vector, which this processor has.
+pub(super) trait Runner: Copy {
+    /// # Safety
+    ///
+    /// The job's own conditions hold.
+    unsafe fn run(self, job: impl Job);
+}
+
+/// A level that this processor was seen to have.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Supported(Level);
+
+impl Supported {
+    pub(super) fn best() -> Self {
+        Supported(Level::detect())
+    }
+
+    pub(super) fn new(level: Level) -> Result<Self, Error> {
+        level.is_supported().then_some(Supported(level)).ok_or(Error::UnsupportedLevel { level })
+    }
+
+    pub(super) fn level(self) -> Level {
+        self.0
+    }
+}
+
+impl Runner for Supported {
+    unsafe fn run(self, job: impl Job) {
+        macro_rules! run_with {
+            ($vector:ty $(, $features:literal)?) => {{
+                $(#[target_feature(enable = $features)])?
+                #[inline(never)]
+                unsafe fn run(job: impl Job) {
+                    // SAFETY: passed on from the call below.
+                    unsafe { job.run::<$vector>() }
+                }
+                // SAFETY: `self` proves the level, and the caller vouches for the job.
+                unsafe { run(job) }
+            }};
+        }
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => run_with!(std::arch::x86_64::__m512i, "avx512f,avx512bw"),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => run_with!(std::arch::x86_64::__m256i, "avx2"),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => run_with!(std::arch::aarch64::uint8x16x2_t, "neon"),
+            _ => run_with!(Portable),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The unit of work that a CPU kernel is given.
+
+use std::ops::Range;
+
+use crate::Layout;
+use crate::form::{Axis, Form};
+
+/// One source matrix and the place for its transpose.
+///
+/// Holding one proves nothing. A function that needs a *valid* matrix needs its source elements
+/// readable, its destination elements writable and apart from them, and no other thread to write
+/// either or to read the destination's.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Matrix {
+    pub(super) src: *const u8,
+    pub(super) dst: *mut u8,
+    pub(super) element_bytes: usize,
+    pub(super) rows: Axis,
+    pub(super) cols: Axis,
+}
+
+// SAFETY: these are only addresses. Whoever uses them vouches that the matrix is valid.
+unsafe impl Sync for Matrix {}
+
+impl Matrix {
+    /// The first matrix of a layout's batch, given the lowest address of each buffer.
+    pub(super) fn first_of(layout: &Layout, src: *const u8, dst: *mut u8) -> Matrix {
+        let src = src.wrapping_add(layout.src_origin_bytes());
+        let &Form { element_bytes, rows, cols, .. } = layout.form();
+        if layout.form().is_copy() {
+            // As a row of bytes, it can be cut among threads like any other matrix.
+            let cols = Axis { len: element_bytes, src_stride_bytes: 1, dst_stride_bytes: 1 };
+            return Matrix { src, dst, element_bytes: 1, rows, cols };
+        }
+        Matrix { src, dst, element_bytes, rows, cols }
+    }
+
+    /// The address of a source element. Prefetching also asks for ones outside the matrix.
+    #[inline(always)]
+    pub(super) fn src_at(&self, row: usize, col: usize) -> *const u8 {
+        let (rows, cols) = (self.rows.src_stride_bytes, self.cols.src_stride_bytes);
+        self.src.wrapping_offset(offset(row, rows)).wrapping_offset(offset(col, cols))
+    }
+
+    /// The address that the source element at `row` and `col` goes to.
+    #[inline(always)]
+    pub(super) fn dst_at(&self, row: usize, col: usize) -> *mut u8 {
+        let (rows, cols) = (self.rows.dst_stride_bytes, self.cols.dst_stride_bytes);
+        self.dst.wrapping_offset(offset(row, rows)).wrapping_offset(offset(col, cols))
+    }
+
+    /// A rectangle of this matrix.
+    pub(super) fn part(&self, rows: Range<usize>, cols: Range<usize>) -> Matrix {
+        debug_assert!(rows.end <= self.rows.len && cols.end <= self.cols.len);
+        Matrix {
+            src: self.src_at(rows.start, cols.start),
+            dst: self.dst_at(rows.start, cols.start),
+            element_bytes: self.element_bytes,
+            rows: Axis { len: rows.len(), ..self.rows },
+            cols: Axis { len: cols.len(), ..self.cols },
+        }
+    }
+}
+
+#[inline(always)]
+fn offset(index: usize, stride_bytes: isize) -> isize {
+    (index as isize).wrapping_mul(stride_bytes)
+}

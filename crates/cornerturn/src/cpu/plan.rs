@@ -1,0 +1,210 @@
+//! Planning and running a transpose on the CPU.
+
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::num::NonZeroUsize;
+
+use bytemuck::Pod;
+
+use super::dense::Kernel;
+use super::level::Supported;
+use super::{Level, Matrix, Thresholds, threads};
+use crate::{Error, Layout};
+
+/// Choices for [`Plan::with_options`]. None of them changes the result.
+///
+/// ```
+/// use cornerturn::{Layout, Level, Options, Plan};
+///
+/// let options = Options::new().threads(1).level(Level::Portable);
+/// let plan = Plan::with_options(&Layout::matrix(4096, 4096, 4)?, options)?;
+/// assert_eq!((plan.threads(), plan.level()), (1, Level::Portable));
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Options {
+    threads: Option<NonZeroUsize>,
+    level: Option<Level>,
+    thresholds: Thresholds,
+}
+
+impl Options {
+    /// The best instruction set, and as many threads as pay.
+    pub const fn new() -> Self {
+        Options { threads: None, level: None, thresholds: Thresholds::TUNED }
+    }
+
+    /// Uses at most this many threads, the caller's included. 0, the default, leaves the size of
+    /// the current [`rayon`] pool as the only limit.
+    pub const fn threads(self, most: usize) -> Self {
+        Options { threads: NonZeroUsize::new(most), ..self }
+    }
+
+    /// Uses this instruction set instead of the best one.
+    pub const fn level(self, level: Level) -> Self {
+        Options { level: Some(level), ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn thresholds(self, thresholds: Thresholds) -> Self {
+        Options { thresholds, ..self }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A [`Layout`] and the way that this processor will run it.
+///
+/// A plan can be run any number of times, from any number of threads. Printing it tells which
+/// kernel it uses.
+///
+/// ```
+/// use cornerturn::{Layout, Plan};
+///
+/// let plan = Plan::new(&Layout::matrix(2, 3, size_of::<u16>())?);
+/// println!("{plan}");
+/// let mut turned = [0u16; 6];
+/// for frame in [[1u16, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]] {
+///     plan.run(&frame, &mut turned)?;
+///     assert_eq!(turned[1], frame[3]);
+/// }
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Plan {
+    layout: Layout,
+    kernel: Kernel,
+    level: Supported,
+    threads: usize,
+}
+
+impl Plan {
+    /// Plans with the default [`Options`].
+    pub fn new(layout: &Layout) -> Plan {
+        Self::on(Supported::best(), layout, Options::new())
+    }
+
+    /// Plans with the given options.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnsupportedLevel`].
+    pub fn with_options(layout: &Layout, options: Options) -> Result<Plan, Error> {
+        let level = options.level.map_or(Ok(Supported::best()), Supported::new)?;
+        Ok(Self::on(level, layout, options))
+    }
+
+    fn on(level: Supported, layout: &Layout, options: Options) -> Plan {
+        let form = layout.form();
+        let worthwhile = form.bytes() / options.thresholds.bytes_per_thread;
+        let threads = match options.threads.map_or(worthwhile, |most| worthwhile.min(most.get())) {
+            // Asking for the pool's size would start it.
+            0 | 1 => 1,
+            many => many.min(rayon::current_num_threads()),
+        };
+        let kernel = Kernel::choose(form, &options.thresholds);
+        Plan { layout: layout.clone(), kernel, level, threads }
+    }
+
+    /// What was planned.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The instruction set in use.
+    pub fn level(&self) -> Level {
+        self.level.level()
+    }
+
+    /// The number of threads that share the work, the caller's included.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Transposes `src` into `dst`.
+    ///
+    /// The slices are taken as bytes, so `T` need not be as wide as the layout's elements, and
+    /// they may be longer than the layout needs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooShort`].
+    pub fn run<T: Pod>(&self, src: &[T], dst: &mut [T]) -> Result<(), Error> {
+        self.layout.check_sizes(size_of_val(src), size_of_val(dst))?;
+        // SAFETY: both slices span the layout, and any bytes make a valid `T`.
+        unsafe { self.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
+    }
+
+    /// Transposes `src` into uninitialised memory, and returns the part of `dst` that is now
+    /// initialised: all of a contiguous result, or the first row of one with gaps.
+    ///
+    /// ```
+    /// use std::mem::MaybeUninit;
+    /// use cornerturn::{Layout, Plan};
+    ///
+    /// let mut room = [MaybeUninit::uninit(); 8];
+    /// let plan = Plan::new(&Layout::matrix(2, 2, size_of::<i32>())?);
+    /// assert_eq!(plan.run_uninit(&[1, 2, 3, 4], &mut room)?, [1, 3, 2, 4]);
+    /// # Ok::<(), cornerturn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooShort`].
+    pub fn run_uninit<'dst, T: Pod>(
+        &self,
+        src: &[T],
+        dst: &'dst mut [MaybeUninit<T>],
+    ) -> Result<&'dst mut [T], Error> {
+        self.layout.check_sizes(size_of_val(src), size_of_val(dst))?;
+        let written = self.layout.form().leading_dst_bytes().checked_div(size_of::<T>());
+        // SAFETY: both slices span the layout. The plan writes the leading bytes of `dst` without
+        // a gap, and any bytes make a valid `T`.
+        unsafe {
+            self.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast())?;
+            Ok(std::slice::from_raw_parts_mut(dst.as_mut_ptr().cast(), written.unwrap_or(0)))
+        }
+    }
+
+    /// Transposes between buffers given by their lowest addresses, at any alignment.
+    ///
+    /// Only elements are touched: the gaps between them are neither read nor written.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Overlap`] if the [`Layout::src_bytes`] from `src` intersect the
+    /// [`Layout::dst_bytes`] from `dst`.
+    ///
+    /// # Safety
+    ///
+    /// Each of those ranges lies within one allocation. The source's elements are initialised and
+    /// readable, and the destination's are writable. Until the call returns, nothing else writes
+    /// to either, or reads the destination's.
+    pub unsafe fn run_raw(&self, src: *const u8, dst: *mut u8) -> Result<(), Error> {
+        self.layout.check_apart(src.addr() as u64, dst.addr() as u64)?;
+        let form = self.layout.form();
+        if form.element_bytes == 0 {
+            return Ok(());
+        }
+        let first = Matrix::first_of(&self.layout, src, dst);
+        threads::for_each_part(form, &first, self.threads, |part| {
+            // SAFETY: the caller vouches for the buffers, the parts write disjoint elements of
+            // the destination, and the kernel was chosen for this form.
+            unsafe { self.kernel.run(self.level, part) }
+        });
+        Ok(())
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Plan { layout, kernel, threads, .. } = self;
+        let plural = if *threads == 1 { "" } else { "s" };
+        write!(f, "{layout}: {kernel}, {}, {threads} thread{plural}", self.level())
+    }
+}

@@ -1,0 +1,75 @@
+//! Every tuning constant of the CPU back end, chosen on Zen 3 (AVX2) and Sapphire Rapids (AVX-512).
+
+/// The sizes at which the planner changes its mind. Tests lower them to reach every path with
+/// small matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thresholds {
+    /// A matrix up to this size is never staged.
+    pub small_bytes: usize,
+    /// A transpose up to this size is left in the cache.
+    pub cached_bytes: usize,
+    /// How many source rows of a direct block may share a set of the first-level cache.
+    pub rows_per_set: usize,
+    /// The least work that is worth a thread.
+    pub bytes_per_thread: usize,
+}
+
+impl Thresholds {
+    /// The values in use.
+    pub const TUNED: Thresholds = Thresholds {
+        // Below this, most staged tiles overhang the matrix, and filling overlaps no draining.
+        small_bytes: 128 << 10,
+        // Streaming draws level between 4 and 8 MiB, even with a last-level cache of 32 MiB.
+        cached_bytes: 6 << 20,
+        // The ways of that cache. With more rows, each line is fetched once for each of its lanes,
+        // and the direct kernel falls to a third of its speed.
+        rows_per_set: 8,
+        // About 50 us of work, against some 10 us to wake a thread.
+        bytes_per_thread: 1 << 20,
+    };
+}
+
+/// The bytes after which the sets of a first-level cache repeat.
+pub(super) const CACHE_WAY_BYTES: usize = 4096;
+
+/// Spare parts let a thread that is running late be made up for.
+pub(super) const PARTS_PER_THREAD: usize = 4;
+
+/// Parts are cut at multiples of this many bytes along a row, so that few lines are shared.
+pub(super) const PART_GRAIN_BYTES: usize = 512;
+
+/// The height of the element-by-element kernel's bands, whose source lines should all stay cached.
+pub(super) const BAND_ROWS: usize = 32;
+
+/// The width of the direct kernel's panels. Wider ones write more destination rows at once than
+/// the first-level cache holds at a power-of-two pitch.
+pub(super) const DIRECT_PANEL_LINES: usize = 2;
+
+/// The shortest row for which the direct kernel spends a block on reaching alignment.
+pub(super) const ALIGN_FROM_LINES: usize = 8;
+
+/// What the staged kernel writes on each visit to a destination row. Two lines are a fifth slower
+/// at a power-of-two pitch; eight double the stage for no gain.
+pub(super) const WINDOW_LINES: usize = 4;
+
+/// What it reads on each visit to a source row. The hardware prefetcher needs runs of a kilobyte
+/// or more, and both stages should fit the second-level cache.
+pub(super) const fn tile_lines_across(element_bytes: usize) -> usize {
+    match element_bytes {
+        1 | 2 => 16,
+        4 => 32,
+        _ => 64,
+    }
+}
+
+/// The width of the staged kernel's panels: the 32 KiB that one line of page-table entries maps.
+pub(super) const PANEL_LINES: usize = 512;
+
+/// How far short of one pass ahead the source is prefetched, for a tile `cells` lines across. With
+/// no lag, a power-of-two pitch has prefetched lines evict the ones being read.
+pub(super) const fn prefetch_lag_lines(cells: usize) -> usize {
+    cells / 2
+}
+
+/// How many rows ahead the destination is prefetched when it is not streamed.
+pub(super) const PREFETCH_ROWS: isize = 4;

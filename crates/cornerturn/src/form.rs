@@ -1,0 +1,197 @@
+//! The normal form that every back end executes.
+//!
+//! However a transpose was described, it moves each element from one strided address to another.
+//! Normalising leaves the fewest axes that say the same:
+//!
+//! 1. axes of length 1 go, whatever their strides;
+//! 2. axes that are adjacent in both buffers merge;
+//! 3. a run that is contiguous in both buffers becomes one wider element.
+//!
+//! What is left is a batch of matrices.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+/// The most axes longer than 1 that an array may have.
+pub const MAX_AXES: usize = 32;
+
+/// One axis of an array, as both buffers see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Axis {
+    /// The number of indices.
+    pub len: usize,
+    /// The distance between neighbours in the source.
+    pub src_stride_bytes: isize,
+    /// The distance between neighbours in the destination.
+    pub dst_stride_bytes: isize,
+}
+
+impl Axis {
+    /// Stands in for an axis that the array does not have.
+    pub const ABSENT: Axis = Axis { len: 1, src_stride_bytes: 0, dst_stride_bytes: 0 };
+
+    /// Whether one step along this axis is a whole sweep of `inner`, in both buffers.
+    fn continues(&self, inner: &Axis) -> bool {
+        let sweep = |stride: isize| stride.checked_mul(inner.len as isize);
+        sweep(inner.src_stride_bytes) == Some(self.src_stride_bytes)
+            && sweep(inner.dst_stride_bytes) == Some(self.dst_stride_bytes)
+    }
+}
+
+/// A batch of matrices of opaque elements.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Form {
+    /// The width of an element; 0 if there is nothing to move.
+    pub element_bytes: usize,
+    /// Steps down the source's rows. The destination is densest along it.
+    pub rows: Axis,
+    /// Steps across the source's columns. Of the other axes, the source is densest along it.
+    pub cols: Axis,
+    /// The remaining axes, the destination's densest first.
+    pub batch: Vec<Axis>,
+}
+
+impl Form {
+    /// The form of an array with no bytes.
+    pub(crate) const EMPTY: Form =
+        Form { element_bytes: 0, rows: Axis::ABSENT, cols: Axis::ABSENT, batch: Vec::new() };
+
+    /// Normalises the axes of a non-empty array whose spans fit in `isize`, using `axes` as its
+    /// workspace. Allocates only if a batch remains.
+    pub(crate) fn normalise(mut element_bytes: usize, axes: &mut [Axis]) -> Form {
+        axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes.unsigned_abs());
+
+        let mut kept = 0;
+        for index in 0..axes.len() {
+            let axis = axes[index];
+            let run = element_bytes as isize;
+            if axis.len == 1 {
+                continue;
+            } else if kept == 0 && (axis.src_stride_bytes, axis.dst_stride_bytes) == (run, run) {
+                element_bytes *= axis.len;
+            } else if kept > 0 && axis.continues(&axes[kept - 1]) {
+                axes[kept - 1].len *= axis.len;
+            } else {
+                axes[kept] = axis;
+                kept += 1;
+            }
+        }
+
+        let Some((&mut rows, rest)) = axes[..kept].split_first_mut() else {
+            return Form { element_bytes, ..Form::EMPTY };
+        };
+        // A broadcast axis has the smallest stride of all, but no run to read along.
+        let densest = (0..rest.len()).max_by_key(|&index| {
+            let stride = rest[index].src_stride_bytes;
+            (stride != 0, Reverse(stride.unsigned_abs()))
+        });
+        let Some(densest) = densest else {
+            return Form { element_bytes, rows, ..Form::EMPTY };
+        };
+        rest[..=densest].rotate_right(1);
+        Form { element_bytes, rows, cols: rest[0], batch: rest[1..].to_vec() }
+    }
+
+    /// The number of matrices.
+    pub fn matrices(&self) -> usize {
+        self.batch.iter().map(|axis| axis.len).product()
+    }
+
+    /// The number of bytes that move.
+    pub fn bytes(&self) -> usize {
+        self.matrices() * self.rows.len * self.cols.len * self.element_bytes
+    }
+
+    /// How many bytes of the destination come before its first gap.
+    pub(crate) fn leading_dst_bytes(&self) -> usize {
+        let axes = || [&self.rows, &self.cols].into_iter().chain(&self.batch);
+        let mut bytes = self.element_bytes;
+        while let Some(next) =
+            axes().find(|axis| axis.len > 1 && axis.dst_stride_bytes == bytes as isize)
+        {
+            bytes *= next.len;
+        }
+        bytes
+    }
+
+    /// Whether everything moves as one contiguous run.
+    pub fn is_copy(&self) -> bool {
+        self.rows.len == 1
+    }
+
+    /// Whether the rows of both buffers are contiguous, as the tuned kernels need.
+    pub fn is_pitched(&self) -> bool {
+        let element = self.element_bytes as isize;
+        self.cols.src_stride_bytes == element && self.rows.dst_stride_bytes == element
+    }
+
+    /// The source and destination offsets in bytes of one matrix of the batch.
+    pub fn matrix_offsets(&self, mut matrix: usize) -> (isize, isize) {
+        self.batch.iter().fold((0, 0), |(src, dst), axis| {
+            let index = (matrix % axis.len) as isize;
+            matrix /= axis.len;
+            (src + index * axis.src_stride_bytes, dst + index * axis.dst_stride_bytes)
+        })
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_copy() {
+            return write!(f, "{} contiguous bytes", self.element_bytes);
+        }
+        if !self.batch.is_empty() {
+            write!(f, "{} matrices of ", self.matrices())?;
+        }
+        write!(f, "{}x{} {}-byte elements", self.rows.len, self.cols.len, self.element_bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn axis(len: usize, src_stride_bytes: isize, dst_stride_bytes: isize) -> Axis {
+        Axis { len, src_stride_bytes, dst_stride_bytes }
+    }
+
+    #[test]
+    fn a_matrix_stays_a_matrix() {
+        let form = Form::normalise(4, &mut [axis(3, 4, 8), axis(2, 12, 4)]);
+        assert_eq!((form.rows, form.cols), (axis(2, 12, 4), axis(3, 4, 8)));
+        assert!(form.is_pitched() && form.batch.is_empty());
+    }
+
+    #[test]
+    fn axes_of_length_one_go_and_a_shared_run_is_a_copy() {
+        let form = Form::normalise(8, &mut [axis(1, -77, 8), axis(1, 5, 8), axis(8, 8, 8)]);
+        assert!(form.is_copy());
+        assert_eq!(form.element_bytes, 64);
+    }
+
+    #[test]
+    fn a_shared_innermost_run_widens_the_element() {
+        // Swapping the height and width of a 5x7 RGB image.
+        let form = Form::normalise(1, &mut [axis(5, 21, 3), axis(7, 3, 15), axis(3, 1, 1)]);
+        assert_eq!(form.to_string(), "5x7 3-byte elements");
+        assert!(form.is_pitched());
+    }
+
+    #[test]
+    fn adjacent_axes_merge_and_the_rest_is_a_batch() {
+        // NCHW to NHWC, with N = 2, C = 3, H = 4 and W = 5.
+        let form = Form::normalise(
+            1,
+            &mut [axis(2, 60, 60), axis(3, 20, 1), axis(4, 5, 15), axis(5, 1, 3)],
+        );
+        assert_eq!(form.to_string(), "2 matrices of 3x20 1-byte elements");
+        assert_eq!(form.matrix_offsets(1), (60, 60));
+    }
+
+    #[test]
+    fn a_broadcast_axis_is_not_taken_for_the_columns() {
+        let form = Form::normalise(4, &mut [axis(8, 32, 4), axis(2, 0, 32), axis(8, 4, 64)]);
+        assert!(form.is_pitched());
+        assert_eq!(form.batch, [axis(2, 0, 32)]);
+    }
+}

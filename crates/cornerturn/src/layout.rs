@@ -1,0 +1,224 @@
+//! Describing a transpose, and validating the description once for every back end.
+
+use std::fmt;
+
+use crate::form::{Axis, Form, MAX_AXES};
+use crate::{Error, Side};
+
+/// The distances in bytes from the start of one row to the start of the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pitches {
+    /// The source's pitch: at least `cols * element_bytes`.
+    pub src_bytes: usize,
+    /// The destination's pitch: at least `rows * element_bytes`.
+    pub dst_bytes: usize,
+}
+
+/// Where each element of a transpose comes from and goes to.
+///
+/// A layout is checked when it is made and holds no buffers, so one layout serves any number of
+/// calls, on the CPU or a GPU. `rows` and `cols` always describe the source, which is row-major.
+/// Elements are opaque runs of bytes, of any width and at any alignment.
+///
+/// ```
+/// use cornerturn::{Layout, Pitches, Plan};
+///
+/// // The left 2x2 of a 2x3 matrix, into the left 2x2 of a 2x4 one.
+/// let layout = Layout::pitched(2, 2, 1, Pitches { src_bytes: 3, dst_bytes: 4 })?;
+/// let mut dst = [0u8; 8];
+/// Plan::new(&layout).run(&[1u8, 2, 3, 4, 5, 6], &mut dst)?;
+/// assert_eq!(dst, [1, 4, 0, 0, 2, 5, 0, 0]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    form: Form,
+    src: Span,
+    dst: Span,
+}
+
+/// The bytes that an array touches, from its lowest address to its highest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Span {
+    bytes: usize,
+    /// Where the element with all indices zero is. Negative strides put others before it.
+    origin_bytes: usize,
+}
+
+impl Layout {
+    /// A contiguous `rows` x `cols` matrix, into a contiguous `cols` x `rows` one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SizeOverflow`].
+    pub fn matrix(rows: usize, cols: usize, element_bytes: usize) -> Result<Self, Error> {
+        let pitches = Pitches {
+            src_bytes: cols.saturating_mul(element_bytes),
+            dst_bytes: rows.saturating_mul(element_bytes),
+        };
+        Self::pitched(rows, cols, element_bytes, pitches)
+    }
+
+    /// A matrix with gaps between the rows of either buffer. The destination's gaps are never
+    /// written, and neither buffer needs a gap after its last row.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::PitchTooSmall`] or [`Error::SizeOverflow`].
+    pub fn pitched(
+        rows: usize,
+        cols: usize,
+        element_bytes: usize,
+        pitches: Pitches,
+    ) -> Result<Self, Error> {
+        if rows == 0 || cols == 0 || element_bytes == 0 {
+            return Ok(Self::empty());
+        }
+        let element = signed(Some(element_bytes), Side::Source)?;
+        let pitch = |side, pitch_bytes, row_len: usize, row_count| {
+            let row_bytes = signed(row_len.checked_mul(element_bytes), side)?.unsigned_abs();
+            if pitch_bytes < row_bytes {
+                return Err(Error::PitchTooSmall { side, pitch_bytes, row_bytes });
+            }
+            // A single row never steps by its pitch, however large that is.
+            signed(Some(if row_count == 1 { row_bytes } else { pitch_bytes }), side)
+        };
+        let src_pitch = pitch(Side::Source, pitches.src_bytes, cols, rows)?;
+        let dst_pitch = pitch(Side::Destination, pitches.dst_bytes, rows, cols)?;
+        let mut axes = [
+            Axis { len: rows, src_stride_bytes: src_pitch, dst_stride_bytes: element },
+            Axis { len: cols, src_stride_bytes: element, dst_stride_bytes: dst_pitch },
+        ];
+        Self::from_axes(element_bytes, &mut axes)
+    }
+
+    /// A strided array with its axes reversed, into a contiguous row-major one: NumPy's
+    /// `x.T.copy()`.
+    ///
+    /// Strides may be negative or zero, and those of axes of length 1 are ignored. The source
+    /// buffer starts at the array's lowest address; see [`Layout::src_origin_bytes`].
+    ///
+    /// ```
+    /// use cornerturn::{Layout, Plan};
+    ///
+    /// // A 2x3 matrix whose rows are stored bottom-up.
+    /// let layout = Layout::strided(&[2, 3], &[-3, 1], 1)?;
+    /// let mut dst = [0u8; 6];
+    /// Plan::new(&layout).run(&[4u8, 5, 6, 1, 2, 3], &mut dst)?;
+    /// assert_eq!(dst, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), cornerturn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::StrideCount`], [`Error::TooManyAxes`] or [`Error::SizeOverflow`].
+    pub fn strided(
+        shape: &[usize],
+        src_strides_bytes: &[isize],
+        element_bytes: usize,
+    ) -> Result<Self, Error> {
+        if shape.len() != src_strides_bytes.len() {
+            return Err(Error::StrideCount { axes: shape.len(), strides: src_strides_bytes.len() });
+        }
+        if shape.contains(&0) || element_bytes == 0 {
+            return Ok(Self::empty());
+        }
+        let long_axes = shape.iter().zip(src_strides_bytes).filter(|&(&len, _)| len > 1);
+        let count = long_axes.clone().count();
+        if count > MAX_AXES {
+            return Err(Error::TooManyAxes { axes: count });
+        }
+        let mut axes = [Axis::ABSENT; MAX_AXES];
+        let mut dst_stride_bytes = signed(Some(element_bytes), Side::Source)?;
+        for (axis, (&len, &src_stride_bytes)) in axes.iter_mut().zip(long_axes) {
+            *axis = Axis { len, src_stride_bytes, dst_stride_bytes };
+            let sweep = len.checked_mul(dst_stride_bytes.unsigned_abs());
+            dst_stride_bytes = signed(sweep, Side::Destination)?;
+        }
+        Self::from_axes(element_bytes, &mut axes[..count])
+    }
+
+    fn empty() -> Self {
+        Layout { form: Form::EMPTY, src: Span::default(), dst: Span::default() }
+    }
+
+    /// The one way to a non-empty layout. The destination must not overlap itself.
+    fn from_axes(element_bytes: usize, axes: &mut [Axis]) -> Result<Self, Error> {
+        let src = Span::of(Side::Source, element_bytes, axes)?;
+        let dst = Span::of(Side::Destination, element_bytes, axes)?;
+        Ok(Layout { form: Form::normalise(element_bytes, axes), src, dst })
+    }
+
+    /// The least size of a source buffer.
+    pub fn src_bytes(&self) -> usize {
+        self.src.bytes
+    }
+
+    /// The least size of a destination buffer.
+    pub fn dst_bytes(&self) -> usize {
+        self.dst.bytes
+    }
+
+    /// How far into the source buffer the element with all indices zero is: 0 unless a stride is
+    /// negative.
+    pub fn src_origin_bytes(&self) -> usize {
+        self.src.origin_bytes
+    }
+
+    #[doc(hidden)]
+    pub fn form(&self) -> &Form {
+        &self.form
+    }
+
+    /// Checks the sizes of two buffers.
+    #[doc(hidden)]
+    pub fn check_sizes(&self, src_bytes: usize, dst_bytes: usize) -> Result<(), Error> {
+        let check = |side, needed_bytes, actual_bytes| {
+            if actual_bytes < needed_bytes {
+                return Err(Error::BufferTooShort { side, needed_bytes, actual_bytes });
+            }
+            Ok(())
+        };
+        check(Side::Source, self.src.bytes, src_bytes)?;
+        check(Side::Destination, self.dst.bytes, dst_bytes)
+    }
+
+    /// Checks that buffers at these addresses are apart.
+    #[doc(hidden)]
+    pub fn check_apart(&self, src_address: u64, dst_address: u64) -> Result<(), Error> {
+        let lower_bytes = if src_address < dst_address { self.src.bytes } else { self.dst.bytes };
+        if src_address.abs_diff(dst_address) < lower_bytes as u64 {
+            return Err(Error::Overlap);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.form.fmt(f)
+    }
+}
+
+impl Span {
+    fn of(side: Side, element_bytes: usize, axes: &[Axis]) -> Result<Span, Error> {
+        let mut span = Span { bytes: element_bytes, origin_bytes: 0 };
+        for axis in axes {
+            let stride = match side {
+                Side::Source => axis.src_stride_bytes,
+                Side::Destination => axis.dst_stride_bytes,
+            };
+            let reach = stride.unsigned_abs().saturating_mul(axis.len - 1);
+            span.bytes = signed(span.bytes.checked_add(reach), side)?.unsigned_abs();
+            if stride < 0 {
+                span.origin_bytes += reach;
+            }
+        }
+        Ok(span)
+    }
+}
+
+/// A size that pointer arithmetic can use.
+fn signed(bytes: Option<usize>, side: Side) -> Result<isize, Error> {
+    bytes.and_then(|bytes| isize::try_from(bytes).ok()).ok_or(Error::SizeOverflow { side })
+}

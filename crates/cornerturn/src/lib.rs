@@ -1,0 +1,49 @@
+//! Matrix transpose at the speed of a copy: any shape, any element width, bit for bit.
+//!
+//! ```
+//! let src: Vec<f32> = (0..6).map(|x| x as f32).collect(); // 2 rows, 3 columns
+//! let mut dst = vec![0.0; 6];
+//! cornerturn::transpose(&src, &mut dst, 2, 3)?;
+//! assert_eq!(dst, [0.0, 3.0, 1.0, 4.0, 2.0, 5.0]);
+//! # Ok::<(), cornerturn::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | transpose one slice into another | [`transpose`] |
+//! | get a new vector | [`transpose_to_vec`] |
+//! | describe pitched or strided buffers, or a width known only at run time | [`Layout`] |
+//! | repeat a transpose, or write to uninitialised memory or raw pointers | [`Plan`] |
+//! | limit the threads, or choose the instruction set | [`Options`] |
+//! | run a [`Layout`] on an NVIDIA GPU | the `cornerturn-cuda` crate |
+//!
+//! Elements are any type without padding bytes ([`bytemuck::NoUninit`]). They move as bytes and
+//! never as numbers, so every NaN payload survives. Elements of 1, 2, 4, 8 and 16 bytes have
+//! AVX-512, AVX2 and NEON kernels, chosen at run time. Large matrices are shared among the threads
+//! of the current [`rayon`] pool; small ones never wake it.
+//!
+//! The `ndarray` feature adds a module of that name.
+
+#[doc(hidden)]
+pub mod conformance;
+mod cpu;
+mod error;
+mod form;
+mod layout;
+mod memory;
+#[cfg(feature = "ndarray")]
+pub mod ndarray;
+mod slices;
+
+pub use cpu::{Level, Options, Plan};
+pub use error::{Error, Side};
+pub use layout::{Layout, Pitches};
+pub use slices::{transpose, transpose_to_vec};
+
+/// What the other cornerturn crates share with this one. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::cpu::Thresholds;
+    pub use crate::form::{Axis, Form, MAX_AXES};
+    pub use crate::memory::with_capacity;
+}
