@@ -138,6 +138,24 @@ impl Layout {
         Self::from_axes(element_bytes, &mut axes[..count])
     }
 
+    /// A contiguous matrix of `T` that exactly fills buffers of these many elements.
+    #[doc(hidden)]
+    pub fn filling<T>(
+        rows: usize,
+        cols: usize,
+        src_len: usize,
+        dst_len: usize,
+    ) -> Result<Self, Error> {
+        let expected = rows.checked_mul(cols).ok_or(Error::SizeOverflow { side: Side::Source })?;
+        let layout = Layout::matrix(rows, cols, size_of::<T>())?;
+        for (side, actual) in [(Side::Source, src_len), (Side::Destination, dst_len)] {
+            if actual != expected {
+                return Err(Error::WrongLength { side, expected, actual });
+            }
+        }
+        Ok(layout)
+    }
+
     fn empty() -> Self {
         Layout { form: Form::EMPTY, src: Span::default(), dst: Span::default() }
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::NoUninit;
 
-use crate::{Error, Layout, Plan, Side, memory};
+use crate::{Error, Layout, Plan, memory};
 
 /// Transposes the row-major `rows` x `cols` matrix in `src` into `dst`.
 ///
@@ -24,8 +24,7 @@ pub fn transpose<T: NoUninit>(
     rows: usize,
     cols: usize,
 ) -> Result<(), Error> {
-    let plan = plan_for(src, rows, cols)?;
-    check_len(Side::Destination, src.len(), dst.len())?;
+    let plan = Plan::new(&Layout::filling::<T>(rows, cols, src.len(), dst.len())?);
     // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
     unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
 }
@@ -46,7 +45,7 @@ pub fn transpose<T: NoUninit>(
 ///
 /// Those of [`transpose`], and [`Error::OutOfMemory`].
 pub fn transpose_to_vec<T: NoUninit>(src: &[T], rows: usize, cols: usize) -> Result<Vec<T>, Error> {
-    let plan = plan_for(src, rows, cols)?;
+    let plan = Plan::new(&Layout::filling::<T>(rows, cols, src.len(), src.len())?);
     // SAFETY: `src` spans the layout, whose destination is `src.len()` whole elements.
     unsafe { run_to_vec(&plan, src.as_ptr(), src.len()) }
 }
@@ -69,19 +68,4 @@ pub(crate) unsafe fn run_to_vec<T: NoUninit>(
         dst.set_len(len);
     }
     Ok(dst)
-}
-
-/// Plans the transpose of a slice, having checked that it holds the whole matrix.
-fn plan_for<T>(src: &[T], rows: usize, cols: usize) -> Result<Plan, Error> {
-    let len = rows.checked_mul(cols).ok_or(Error::SizeOverflow { side: Side::Source })?;
-    let layout = Layout::matrix(rows, cols, size_of::<T>())?;
-    check_len(Side::Source, len, src.len())?;
-    Ok(Plan::new(&layout))
-}
-
-fn check_len(side: Side, expected: usize, actual: usize) -> Result<(), Error> {
-    if actual != expected {
-        return Err(Error::WrongLength { side, expected, actual });
-    }
-    Ok(())
 }

@@ -142,7 +142,9 @@ impl Case {
             0 => Case::strided(&[rows, cols], &[-pitch, element], element_bytes),
             1 => Case::strided(&[rows, cols], &[2 * pitch, -2 * element], element_bytes),
             2 => Case::strided(&[rows, 3, cols], &[3 * pitch, pitch, element], element_bytes),
-            3 if seed % 2 == 0 => Case::strided(&[rows, cols], &[0, element], element_bytes),
+            3 if seed.is_multiple_of(2) => {
+                Case::strided(&[rows, cols], &[0, element], element_bytes)
+            }
             _ => Case::padded(rows, cols, element_bytes, [src_gap, dst_gap]),
         };
         case.at(src_offset, dst_offset)

@@ -36,10 +36,13 @@ pub fn small_cases(random: u64) -> Vec<Case> {
         Case::strided(&[1, 1, 8], &[-12345, isize::MAX, 8], 8),
         Case::strided(&[70, 2, 3, 2, 40], &[2880, 160, 480, -1440, 4], 4),
         Case::strided(&[2; 12], &std::array::from_fn::<_, 12, _>(|axis| 2048 >> axis), 1),
+        // Skinny, both ways.
+        Case::matrix(1001, 3, 2),
+        Case::matrix(3, 1001, 8),
         // Wider than a panel of the CPU's staged kernel.
         Case::matrix(40, 2100, 16).at(0, 8),
     ];
-    for element_bytes in [3, 6, 12, 16, 37, 5000] {
+    for element_bytes in [3, 6, 12, 16, 37, 48, 5000] {
         cases.push(Case::matrix(33, 17, element_bytes));
         cases.push(Case::padded(9, 70, element_bytes, [5, 3]).at(1, 2));
     }
@@ -52,6 +55,10 @@ pub fn small_cases(random: u64) -> Vec<Case> {
             Case::matrix(rows + 1, cols, element_bytes),
             Case::matrix(rows, cols + 1, element_bytes).at(element_bytes / 2, 0),
             Case::matrix(rows - 1, cols + 1, element_bytes).at(3, 5),
+            // Rows of whole 256-byte blocks, and a narrow view of wide rows.
+            Case::matrix(rows, 512 / element_bytes, element_bytes),
+            Case::matrix(rows + 1, 512 / element_bytes, element_bytes),
+            Case::padded(rows, 48 / element_bytes, element_bytes, [1001, 0]),
             // Aligned rows that end anywhere, as in a pitched image.
             Case::padded(rows - 3, cols - 5, element_bytes, [5, 3].map(|n| n * element_bytes)),
         ]);
@@ -60,7 +67,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
     cases
 }
 
-/// Cases of up to 256 MiB, among them ones with more than 65,535 tiles along a side.
+/// Cases of up to 320 MB, among them ones with more than 65,535 tiles along a side.
 pub fn large_cases() -> Vec<Case> {
     vec![
         Case::matrix(8192, 8192, 4),
@@ -70,7 +77,9 @@ pub fn large_cases() -> Vec<Case> {
         Case::matrix(4_200_001, 8, 4),
         Case::matrix(8, 4_200_001, 4),
         Case::matrix(4099, 4097, 1),
+        // Taller than a GPU's cache holds a column of tiles, so that it is walked in panels.
         Case::matrix(70_001, 131, 2),
+        Case::matrix(9001, 4403, 8),
     ]
 }
 

@@ -36,7 +36,7 @@ impl<const LANES: usize> Vector for Portable<LANES> {
             Self(std::array::from_fn(|lane| {
                 std::array::from_fn(|byte| {
                     let element = byte / WIDTH;
-                    let from = if element % 2 == 0 { &self } else { &other };
+                    let from = if element.is_multiple_of(2) { &self } else { &other };
                     from.0[lane][start + element / 2 * WIDTH + byte % WIDTH]
                 })
             }))

@@ -34,7 +34,7 @@ impl Kernel {
         let matrix_bytes = form.rows.len * form.cols.len * form.element_bytes;
         if form.is_copy() {
             Kernel::Copy
-        } else if !form.is_pitched() || LANE_BYTES % form.element_bytes != 0 {
+        } else if !form.is_pitched() || !LANE_BYTES.is_multiple_of(form.element_bytes) {
             Kernel::Elementwise
         } else if matrix_bytes <= thresholds.small_bytes {
             Kernel::Direct

@@ -114,7 +114,7 @@ impl<const E: usize> Tiling<E> {
         let left = cols.start.min(self.cols - cells * Self::CELL_COLS);
         let fit = if first_byte < 0 || end_byte > self.dst_row_bytes {
             Fit::Clipped
-        } else if (self.least_skew | self.most_skew) % LANE_BYTES != 0 {
+        } else if !(self.least_skew | self.most_skew).is_multiple_of(LANE_BYTES) {
             Fit::Shifted
         } else {
             Fit::Aligned

@@ -1,0 +1,75 @@
+// The two textbook kernels, for gpu.py to time cornerturn against.
+#include <cstddef>
+
+namespace {
+
+// As in engines.py.
+struct Call {
+  const void* src;
+  void* dst;
+  size_t rows, cols, element_bytes, threads;
+  cudaStream_t stream;
+};
+
+// One thread for each element: loads coalesce, and stores do not.
+struct PerElement {
+  static constexpr unsigned SIDE = 16, THREADS_DOWN = 16;
+
+  template <class T>
+  static __device__ void run(const T* __restrict__ src, T* __restrict__ dst, size_t rows, size_t cols) {
+    const size_t row = blockIdx.y * SIDE + threadIdx.y, col = blockIdx.x * SIDE + threadIdx.x;
+    if (row < rows && col < cols) dst[col * rows + row] = src[row * cols + col];
+  }
+};
+
+// A 32x32 tile in padded shared memory, with four elements for each thread.
+struct SharedTile {
+  static constexpr unsigned SIDE = 32, THREADS_DOWN = 8;
+
+  template <class T>
+  static __device__ void run(const T* __restrict__ src, T* __restrict__ dst, size_t rows, size_t cols) {
+    __shared__ T tile[SIDE][SIDE + (sizeof(T) < 4 ? 4 / sizeof(T) : 1)];
+    const size_t top = blockIdx.y * SIDE, left = blockIdx.x * SIDE;
+    const unsigned x = threadIdx.x;
+#pragma unroll
+    for (unsigned step = 0; step < SIDE; step += THREADS_DOWN) {
+      const unsigned y = threadIdx.y + step;
+      if (top + y < rows && left + x < cols) tile[y][x] = src[(top + y) * cols + left + x];
+    }
+    __syncthreads();
+#pragma unroll
+    for (unsigned step = 0; step < SIDE; step += THREADS_DOWN) {
+      const unsigned y = threadIdx.y + step;
+      if (left + y < cols && top + x < rows) dst[(left + y) * rows + top + x] = tile[x][y];
+    }
+  }
+};
+
+template <class Kernel, class T>
+__global__ void entry(Call call) {
+  Kernel::run(static_cast<const T*>(call.src), static_cast<T*>(call.dst), call.rows, call.cols);
+}
+
+template <class Kernel>
+bool launch(const Call& call) {
+  const auto tiles = [](size_t len) { return unsigned((len + Kernel::SIDE - 1) / Kernel::SIDE); };
+  const dim3 grid(tiles(call.cols), tiles(call.rows)), block(Kernel::SIDE, Kernel::THREADS_DOWN);
+  switch (call.element_bytes) {
+    case 1: entry<Kernel, unsigned char><<<grid, block, 0, call.stream>>>(call); break;
+    case 2: entry<Kernel, unsigned short><<<grid, block, 0, call.stream>>>(call); break;
+    case 4: entry<Kernel, float><<<grid, block, 0, call.stream>>>(call); break;
+    case 8: entry<Kernel, double><<<grid, block, 0, call.stream>>>(call); break;
+    default: return false;
+  }
+  return cudaGetLastError() == cudaSuccess;
+}
+
+}  // namespace
+
+extern "C" bool per_element(const void* call) {
+  return launch<PerElement>(*static_cast<const Call*>(call));
+}
+
+extern "C" bool shared_tile(const void* call) {
+  return launch<SharedTile>(*static_cast<const Call*>(call));
+}

@@ -1,0 +1,49 @@
+//! The `cornerturn` command.
+
+mod bench;
+mod devices;
+mod memory;
+mod selftest;
+mod transpose;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Transpose matrices at the speed of a copy, on a CPU or an NVIDIA GPU.
+#[derive(Parser)]
+#[command(name = "cornerturn", version)]
+enum Command {
+    /// Transpose a .npy or raw file
+    Transpose(transpose::Arguments),
+    /// Show the CPU's level and threads, and each GPU or why there is none
+    Devices,
+    /// Time transposes against a plain copy of the same bytes
+    Bench(bench::Arguments),
+    /// Check every kernel against the reference
+    Selftest(selftest::Arguments),
+}
+
+fn main() -> ExitCode {
+    let out = &mut io::stdout();
+    let outcome = match Command::parse() {
+        Command::Transpose(arguments) => transpose::run(arguments),
+        Command::Devices => devices::run(out),
+        Command::Bench(arguments) => bench::run(&arguments, out),
+        Command::Selftest(arguments) => selftest::run(&arguments, out),
+    };
+    let Err(error) = outcome else {
+        return ExitCode::SUCCESS;
+    };
+    let (io_error, status) = match error.downcast_ref() {
+        Some(cornerturn_io::Error::Write { cause, .. }) => (Some(cause), 1),
+        Some(cornerturn_io::Error::Usage(_)) => (None, 2),
+        _ => (error.downcast_ref::<io::Error>(), 1),
+    };
+    // A reader that has gone needs no message, but the work was not finished.
+    if io_error.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        _ = writeln!(io::stderr(), "cornerturn: {error:#}");
+    }
+    ExitCode::from(status)
+}

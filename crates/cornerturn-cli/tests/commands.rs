@@ -1,0 +1,146 @@
+//! The binary as a real process, with the emulator as its GPU.
+
+use std::fs;
+use std::process::Stdio;
+
+use assert_cmd::Command;
+use cornerturn::conformance::report_skip;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_cornerturn");
+const DATA: [u8; 6] = [1, 2, 3, 4, 5, 6];
+const TURNED: [u8; 6] = [1, 4, 2, 5, 3, 6];
+
+fn cornerturn(arguments: &str) -> Command {
+    let mut command = Command::new(PROGRAM);
+    command.args(arguments.split(' ')).env("LD_LIBRARY_PATH", cornerturn_emulator::directory());
+    command
+}
+
+/// Standard output and standard error of a command that must end with `status`.
+#[track_caller]
+fn texts(command: &mut Command, status: i32) -> (String, String) {
+    let output = command.assert().code(status).get_output().clone();
+    (String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into())
+}
+
+#[test]
+fn pipes_work_on_both_devices() {
+    for device in ["cpu", "cuda", "cuda:1"] {
+        cornerturn(&format!(
+            "transpose - - --shape autox3 --dtype u8 --threads 2 --device {device}"
+        ))
+        .write_stdin(DATA)
+        .assert()
+        .success()
+        .stdout(TURNED.to_vec())
+        .stderr("");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_the_program_quietly() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("in"), DATA).unwrap();
+    for arguments in ["transpose in - --shape 2x3 --dtype u8", "selftest --quick --device cpu"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = std::process::Command::new(PROGRAM);
+        command.args(arguments.split(' ')).current_dir(&directory).stdin(Stdio::null());
+        let output = command.stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &[][..]), "{arguments}");
+    }
+}
+
+#[test]
+fn wrong_usage_is_status_2_and_failure_is_1() {
+    for (arguments, status, cause) in [
+        ("transpose - -", 2, "--shape and --dtype"),
+        ("transpose - - --shape 2by3 --dtype u8", 2, "ROWSxCOLS"),
+        ("transpose - - --device gpu", 2, "cpu, cuda or cuda:N"),
+        ("bench --shape 0x3", 2, "both above 0"),
+        ("transpose - - --shape 2x2 --dtype u8", 1, "standard input: it has 6 bytes"),
+        ("transpose no-such-file.npy -", 1, "cannot read no-such-file.npy"),
+        ("bench --shape 99999999999x99999999999", 1, "overflows"),
+        ("bench --shape 9999999x9999999", 1, "does not fit"),
+    ] {
+        let (_, error) = texts(cornerturn(arguments).write_stdin(DATA), status);
+        assert!(error.contains(cause), "{arguments}: {error}");
+    }
+}
+
+#[test]
+fn a_gpu_that_cannot_be_used_is_an_error_that_leaves_no_output() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("in"), DATA).unwrap();
+    for (variable, value, cause) in [
+        ("EMULATED_DRIVER_VERSION", "11080", "too old: it supports CUDA 11.8"),
+        ("EMULATED_DEVICES", "0", "no GPU number 0"),
+        ("EMULATED_COMPUTE_MAJOR", "5", "compute capability is 5.0"),
+        ("EMULATED_MEMORY_BYTES", "10", "out of GPU memory: 6 bytes are needed, and 4 are free"),
+    ] {
+        let mut command = cornerturn("transpose in out --shape 2x3 --dtype u8 --device cuda");
+        let (_, error) = texts(command.current_dir(&directory).env(variable, value), 1);
+        assert!(error.contains(cause), "{error}");
+        assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
+        assert_eq!(fs::read(directory.path().join("in")).unwrap(), DATA);
+    }
+}
+
+#[test]
+fn without_a_driver_only_the_gpu_is_refused() {
+    let bare = |arguments| {
+        let mut command = cornerturn(arguments);
+        command.env_remove("LD_LIBRARY_PATH");
+        command
+    };
+    if !matches!(cornerturn_cuda::Device::count(), Err(cornerturn_cuda::Error::NoDriver { .. })) {
+        return report_skip("the test without a driver: this machine has one");
+    }
+    assert!(texts(&mut bare("devices"), 0).0.contains("cuda    unavailable: no NVIDIA driver"));
+    assert!(texts(&mut bare("bench --shape 9x9"), 0).1.contains("cuda: skipped: no NVIDIA driver"));
+    assert!(texts(&mut bare("selftest --device cuda"), 1).1.contains("libcuda.so.1"));
+}
+
+#[test]
+fn devices_lists_the_cpu_and_each_gpu() {
+    let (listing, _) = texts(cornerturn("devices").env("RAYON_NUM_THREADS", "3"), 0);
+    let gpu = "Emulated GPU, compute capability 9.0, 2.0 GiB";
+    let level = cornerturn::Level::detect();
+    assert_eq!(listing, format!("cpu     {level}, 3 threads\ncuda:0  {gpu}\ncuda:1  {gpu}\n"));
+}
+
+#[test]
+fn the_self_test_passes_also_on_the_oldest_gpu() {
+    let mut command = cornerturn("selftest --quick");
+    let (report, _) =
+        texts(command.env("EMULATED_DEVICES", "1").env("EMULATED_COMPUTE_MAJOR", "6"), 0);
+    assert!(report.contains("cpu portable, streamed: ") && report.contains("cuda:0 Emulated GPU"));
+    assert!(report.ends_with(" passed, 0 failed, 0 skipped\n"), "{report}");
+}
+
+#[test]
+fn a_wrong_kernel_fails_the_self_test_and_gets_no_time() {
+    let source = include_str!("../../cornerturn-cuda/kernels/tile.cuh");
+    let line = 1 + source.lines().position(|line| line.contains("__syncthreads()")).unwrap();
+    let broken = |arguments| {
+        texts(cornerturn(arguments).env("EMULATED_SKIP_BARRIER_LINE", line.to_string()), 1)
+    };
+    assert!(broken("selftest --quick --device cuda").0.contains("FAILED: shape"));
+    let (table, error) = broken("bench --device cuda --shape 200x200");
+    assert!(!table.contains("200x200") && error.contains("should be"), "{table}{error}");
+}
+
+#[test]
+fn bench_reports_each_device_as_json() {
+    let (json, _) = texts(&mut cornerturn("bench --quick --json --shape 300x201 --dtype bf16"), 0);
+    let rows: Vec<serde_json::Value> = serde_json::from_str(&json).unwrap();
+    let devices: Vec<_> = rows.iter().map(|row| row["device"].as_str().unwrap()).collect();
+    assert_eq!(devices, ["cpu", "cuda:0", "cuda:1"]);
+    for row in &rows {
+        let number = |key: &str| row[key].as_f64().unwrap();
+        assert_eq!((number("rows"), number("cols"), &row["dtype"]), (300.0, 201.0, &"bf16".into()));
+        let percent = 100.0 * number("copy_seconds") / number("seconds");
+        assert!((number("percent_of_copy") / percent - 1.0).abs() < 1e-9);
+    }
+    assert!(rows[1]["plan"].as_str().unwrap().contains("tile2_shifted"));
+}

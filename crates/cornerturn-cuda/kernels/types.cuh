@@ -1,0 +1,47 @@
+// The types that all kernels share. Kernels include no system header, so NVRTC alone builds them.
+#pragma once
+
+#define CT_DEVICE __device__ __forceinline__
+
+namespace cornerturn {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i64 = long long;
+
+// A chunk is the most that one thread moves with one instruction.
+constexpr int CHUNK_BYTES = 16;
+constexpr int CHUNK_WORDS = 4;
+struct alignas(CHUNK_BYTES) Chunk {
+  u32 words[CHUNK_WORDS];
+};
+
+// Device memory is written in sectors. Writing part of one costs a read as well.
+constexpr int SECTOR_BYTES = 32;
+
+// One axis of a matrix, as both buffers see it.
+struct Axis {
+  i64 len;
+  i64 src_stride_bytes;
+  i64 dst_stride_bytes;
+};
+
+// One source matrix and the place for its transpose.
+struct Matrix {
+  const u8* src;
+  u8* dst;
+  Axis rows;
+  Axis cols;
+};
+
+// `value`, or `limit` if that is less. Sizes within a tile are then 32-bit arithmetic.
+CT_DEVICE int at_most(i64 value, int limit) { return value < limit ? int(value) : limit; }
+
+// How far `pointer` is past a multiple of the power of two `alignment`.
+CT_DEVICE int misalignment(const void* pointer, int alignment) {
+  return int(reinterpret_cast<u64>(pointer) & u64(alignment - 1));
+}
+
+}  // namespace cornerturn

@@ -1,0 +1,156 @@
+//! The CUDA driver API, loaded at run time.
+//!
+//! The few functions in use are declared here, as CUDA 12.0 has them. Results are plain integers,
+//! because newer drivers add codes, and no build option ties dependents to a CUDA version.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+
+use libloading::Library;
+
+use crate::Error;
+
+/// A context, stream, event, module or function.
+pub(crate) type Handle = *mut c_void;
+
+/// The versioned name belongs to the driver. Plain `libcuda.so` may be the toolkit's stub.
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+/// CUDA 12.0, as the driver numbers versions.
+const OLDEST_VERSION: c_int = 12_000;
+
+pub(crate) const ERROR_OUT_OF_MEMORY: u32 = 2;
+const ERROR_STUB_LIBRARY: u32 = 34;
+const ERROR_NO_DEVICE: u32 = 100;
+
+pub(crate) const ATTRIBUTE_L2_CACHE_SIZE: c_int = 38;
+pub(crate) const ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: c_int = 75;
+pub(crate) const ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: c_int = 76;
+
+pub(crate) const STREAM_NON_BLOCKING: c_uint = 1;
+
+macro_rules! driver_api {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {
+        /// The loaded driver. Each method is the function of that name, with its result checked.
+        #[allow(non_snake_case)]
+        pub(crate) struct Driver {
+            cuGetErrorString: unsafe extern "system" fn(u32, *mut *const c_char) -> u32,
+            $($name: unsafe extern "system" fn($($type),*) -> u32,)*
+        }
+
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl Driver {
+            /// # Safety
+            ///
+            /// The library is the CUDA driver.
+            unsafe fn bind(library: &'static Library) -> Result<Driver, libloading::Error> {
+                // SAFETY: each field has the type that cuda.h declares.
+                unsafe {
+                    Ok(Driver {
+                        cuGetErrorString: *library.get("cuGetErrorString")?,
+                        $($name: *library.get(stringify!($name))?,)*
+                    })
+                }
+            }
+
+            $(pub(crate) unsafe fn $name(&self, $($argument: $type),*) -> Result<(), Error> {
+                // SAFETY: the caller meets the driver's documented conditions.
+                self.check(stringify!($name), unsafe { (self.$name)($($argument),*) })
+            })*
+        }
+    };
+}
+
+driver_api! {
+    cuDriverGetVersion(version: *mut c_int);
+    cuInit(flags: c_uint);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut c_int, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, room: c_int, device: c_int);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int);
+    cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
+    cuCtxPushCurrent_v2(context: Handle);
+    cuCtxPopCurrent_v2(context: *mut Handle);
+    cuCtxSynchronize();
+    cuStreamCreate(stream: *mut Handle, flags: c_uint);
+    cuStreamDestroy_v2(stream: Handle);
+    cuStreamSynchronize(stream: Handle);
+    cuEventCreate(event: *mut Handle, flags: c_uint);
+    cuEventDestroy_v2(event: Handle);
+    cuEventRecord(event: Handle, stream: Handle);
+    cuEventElapsedTime(milliseconds: *mut f32, start: Handle, stop: Handle);
+    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    cuMemAlloc_v2(address: *mut u64, bytes: usize);
+    cuMemFree_v2(address: u64);
+    cuMemsetD8Async(to: u64, value: u8, bytes: usize, stream: Handle);
+    cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle);
+    cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle);
+    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
+    cuModuleLoadData(module: *mut Handle, image: *const c_void);
+    cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+    cuLaunchKernel(
+        function: Handle,
+        blocks_x: c_uint, blocks_y: c_uint, blocks_z: c_uint,
+        threads_x: c_uint, threads_y: c_uint, threads_z: c_uint,
+        dynamic_shared_bytes: c_uint,
+        stream: Handle,
+        params: *mut *mut c_void,
+        extra: *mut *mut c_void
+    );
+}
+
+impl Driver {
+    /// Starts the driver on first use, and returns it with the number of its GPUs.
+    pub(crate) fn get() -> Result<(&'static Driver, usize), Error> {
+        static STARTED: OnceLock<Result<(Driver, usize), Error>> = OnceLock::new();
+        match STARTED.get_or_init(Driver::start) {
+            Ok((driver, count)) => Ok((driver, *count)),
+            Err(error) => Err(error.clone()),
+        }
+    }
+
+    fn start() -> Result<(Driver, usize), Error> {
+        // SAFETY: the library of this name is the driver. It is never unloaded.
+        let bound = unsafe {
+            Library::new(LIBRARY).and_then(|library| Driver::bind(Box::leak(Box::new(library))))
+        };
+        let driver = bound.map_err(|error| {
+            let cause = std::error::Error::source(&error).unwrap_or(&error);
+            Error::NoDriver { reason: cause.to_string() }
+        })?;
+
+        let (mut version, mut count) = (0, 0);
+        // SAFETY: the calls write only to these locals.
+        unsafe {
+            match driver.cuDriverGetVersion(&mut version) {
+                Err(Error::Driver { code: ERROR_STUB_LIBRARY, .. }) => {
+                    let reason = format!("the {LIBRARY} that was found is the toolkit's stub");
+                    return Err(Error::NoDriver { reason });
+                }
+                outcome => outcome?,
+            }
+            if version < OLDEST_VERSION {
+                let version = version.unsigned_abs();
+                return Err(Error::OldDriver { major: version / 1000, minor: version % 1000 / 10 });
+            }
+            match driver.cuInit(0) {
+                Err(Error::Driver { code: ERROR_NO_DEVICE, .. }) => {}
+                outcome => outcome.and_then(|()| driver.cuDeviceGetCount(&mut count))?,
+            }
+        }
+        Ok((driver, count.unsigned_abs() as usize))
+    }
+
+    fn check(&self, call: &'static str, code: u32) -> Result<(), Error> {
+        if code == 0 {
+            return Ok(());
+        }
+        let mut text = std::ptr::null();
+        // SAFETY: the driver gives a static string, or null for a code that it does not know.
+        let text = unsafe {
+            (self.cuGetErrorString)(code, &mut text);
+            if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
+        };
+        Err(Error::Driver { call, code, message: text.to_string_lossy().into_owned() })
+    }
+}

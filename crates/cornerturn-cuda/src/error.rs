@@ -1,0 +1,97 @@
+//! What can go wrong on the way to a GPU.
+
+/// Why a call failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The layout or the buffers are wrong. Nothing was queued.
+    #[error(transparent)]
+    Invalid(#[from] cornerturn::Error),
+
+    /// The NVIDIA driver is not installed.
+    #[error("no NVIDIA driver ({reason}); install it, or give the container access to the GPU")]
+    NoDriver {
+        /// Why its library could not be loaded.
+        reason: String,
+    },
+
+    /// The driver predates CUDA 12.
+    #[error(
+        "the NVIDIA driver is too old: it supports CUDA {major}.{minor}, and 12.0 is needed; \
+         install driver 525 or later"
+    )]
+    OldDriver {
+        /// The major version of CUDA that it supports.
+        major: u32,
+        /// The minor version.
+        minor: u32,
+    },
+
+    /// There is no GPU with this number.
+    #[error(
+        "there is no GPU number {ordinal}: the driver sees {count} \
+         (CUDA_VISIBLE_DEVICES can hide some)"
+    )]
+    NoDevice {
+        /// The number that was asked for.
+        ordinal: usize,
+        /// How many there are.
+        count: usize,
+    },
+
+    /// The GPU predates Pascal (the GTX 10 series).
+    #[error("{name} is too old: its compute capability is {major}.{minor}, and 6.0 is needed")]
+    OldDevice {
+        /// The GPU's name.
+        name: String,
+        /// The major number of its compute capability.
+        major: u32,
+        /// The minor number.
+        minor: u32,
+    },
+
+    /// A buffer does not fit in the GPU's free memory.
+    #[error("out of GPU memory: {bytes} bytes are needed, and {free_bytes} are free")]
+    OutOfMemory {
+        /// The size of the allocation.
+        bytes: usize,
+        /// What was free.
+        free_bytes: usize,
+    },
+
+    /// A plan, stream or buffer belongs to another GPU than the rest of the call.
+    #[error("the call is for GPU {expected}, but was given something of GPU {actual}")]
+    WrongDevice {
+        /// The ordinal of the stream's GPU.
+        expected: usize,
+        /// The ordinal of the other.
+        actual: usize,
+    },
+
+    /// A host slice and a device buffer differ in length.
+    #[error("cannot copy between a slice of {host_len} elements and a GPU buffer of {device_len}")]
+    CopyLength {
+        /// The slice's length.
+        host_len: usize,
+        /// The buffer's length.
+        device_len: usize,
+    },
+
+    /// The transpose needs more than 2^31 blocks, which takes over 500 GB of data.
+    #[error("a transpose of {bytes} bytes is too large for one launch; split it")]
+    TooLarge {
+        /// The size of the transpose.
+        bytes: usize,
+    },
+
+    /// Any other failure of the driver, which may be left over from earlier work on the GPU.
+    #[error("{call} failed: {message} (CUDA error {code})")]
+    Driver {
+        /// The driver function that reported it.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: u32,
+        /// The driver's description.
+        message: String,
+    },
+}

@@ -1,0 +1,95 @@
+//! Checking and timing work on a GPU, for the tests, the self-test and the benchmarks.
+
+use std::ptr;
+use std::time::Duration;
+
+use cornerturn::conformance::{Case, Failure};
+
+use crate::driver::Handle;
+use crate::launch::Launch;
+use crate::{Buffer, Error, Plan, Stream};
+
+/// Runs a case on a stream's GPU and checks the result.
+///
+/// The source's allocation ends with its last element, so a memory checker sees any read past it.
+pub fn run_case(stream: &Stream, case: &Case) -> Result<(), Failure<Error>> {
+    case.run(|src, dst| {
+        let plan = Plan::new(stream.device(), case.layout())?;
+        let src_len = src.len();
+        let ((src, src_start), (dst, dst_start)) = (src.surroundings(), dst.surroundings());
+        let src = &src[src_start - case.src_offset..src_start + src_len];
+        let (device_src, device_dst) =
+            (Buffer::from_slice(stream, src)?, Buffer::from_slice(stream, dst)?);
+        let from = device_src.address() + case.src_offset as u64;
+        // SAFETY: both buffers span the layout from these offsets, and outlive the work.
+        unsafe { plan.run_raw(stream, from, device_dst.address() + dst_start as u64) }?;
+        device_dst.copy_to(stream, dst)
+    })
+}
+
+/// Times work on a stream with events, from a cold and clean L2 cache.
+#[derive(Debug)]
+pub struct Stopwatch<'a> {
+    stream: &'a Stream,
+    zeros: Buffer<u8>,
+    start: Event<'a>,
+    stop: Event<'a>,
+}
+
+impl<'a> Stopwatch<'a> {
+    /// Allocates the buffer that evicts the cache, of at least four times its size.
+    pub fn new(stream: &'a Stream) -> Result<Self, Error> {
+        let bytes = (4 * stream.device().hardware().l2_bytes).next_power_of_two().max(1 << 20);
+        let zeros = Buffer::zeroed(stream, bytes)?;
+        Ok(Stopwatch { stream, zeros, start: Event::new(stream)?, stop: Event::new(stream)? })
+    }
+
+    /// The time that the GPU spends on what `queue` puts on the stream.
+    pub fn time(&self, queue: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
+        let driver = self.stream.device().enter()?;
+        let (stream, mut milliseconds) = (self.stream.as_raw(), 0.0);
+        // SAFETY: the eviction reads within `zeros`, and the events and the stream are alive. It
+        // also keeps the GPU busy while the rest is queued, so the host's time is not counted.
+        unsafe {
+            self.stream.launch(&Launch::evict(self.zeros.address(), self.zeros.len() as u32))?;
+            driver.cuEventRecord(self.start.raw, stream)?;
+            queue()?;
+            driver.cuEventRecord(self.stop.raw, stream)?;
+            driver.cuStreamSynchronize(stream)?;
+            driver.cuEventElapsedTime(&mut milliseconds, self.start.raw, self.stop.raw)?;
+        }
+        Ok(Duration::from_secs_f32(milliseconds.max(0.0) / 1e3))
+    }
+
+    /// The time of the driver's own copy of as much as both buffers hold.
+    pub fn time_copy(&self, src: &Buffer<u8>, dst: &mut Buffer<u8>) -> Result<Duration, Error> {
+        let bytes = src.len().min(dst.len());
+        // SAFETY: both buffers hold this much.
+        self.time(|| unsafe { self.stream.copy(src.address(), dst.address(), bytes) })
+    }
+}
+
+#[derive(Debug)]
+struct Event<'a> {
+    stream: &'a Stream,
+    raw: Handle,
+}
+
+impl<'a> Event<'a> {
+    fn new(stream: &'a Stream) -> Result<Self, Error> {
+        let driver = stream.device().enter()?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the call writes only to `raw`.
+        unsafe { driver.cuEventCreate(&mut raw, 0) }?;
+        Ok(Event { stream, raw })
+    }
+}
+
+impl Drop for Event<'_> {
+    fn drop(&mut self) {
+        if let Ok(driver) = self.stream.device().enter() {
+            // SAFETY: the event is ours.
+            _ = unsafe { driver.cuEventDestroy_v2(self.raw) };
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Matrix transpose at the speed of a copy, on NVIDIA GPUs.
+//!
+//! ```
+//! # cornerturn_emulator::install();
+//! use cornerturn_cuda::{Buffer, Device, Stream, transpose};
+//!
+//! let stream = Stream::new(Device::open(0)?)?;
+//! let src = Buffer::from_slice(&stream, &[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+//! let mut dst = Buffer::zeroed(&stream, 6)?;
+//! transpose(&stream, &src, &mut dst, 2, 3)?;
+//! assert_eq!(dst.to_vec(&stream)?, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+//! # Ok::<(), cornerturn_cuda::Error>(())
+//! ```
+//!
+//! [`Plan`] runs any [`cornerturn::Layout`]. For memory and streams that another library owns,
+//! there are [`Plan::run_raw`] and [`Stream::from_raw`].
+//!
+//! No CUDA toolkit is needed, to build or to run. The kernels are embedded as PTX, and the driver
+//! is loaded on first use, so a program that links this crate also starts on a machine without
+//! one. It needs a driver for CUDA 12 (525 or later) and a GPU of compute capability 6.0 or later.
+
+mod buffer;
+mod catalog;
+mod device;
+mod driver;
+mod error;
+mod harness;
+mod launch;
+mod plan;
+mod stream;
+mod tuning;
+
+pub use buffer::Buffer;
+pub use device::Device;
+pub use error::Error;
+pub use plan::{Plan, transpose};
+pub use stream::Stream;
+
+/// What the other cornerturn crates share with this one. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::catalog::{Arch, Fit, Kernel, Module};
+    pub use crate::harness::{Stopwatch, run_case};
+}

@@ -1,0 +1,147 @@
+//! Planning and running a transpose on a GPU.
+
+use std::fmt;
+
+use bytemuck::Pod;
+use cornerturn::Layout;
+
+use crate::launch::Step;
+use crate::{Buffer, Device, Error, Stream};
+
+/// Queues the transpose of the row-major `rows` x `cols` matrix in `src` into `dst`.
+///
+/// The [crate's page](crate) has an example.
+///
+/// # Errors
+///
+/// [`Error::Invalid`] unless both buffers hold exactly `rows * cols` elements, and those of
+/// [`Plan::new`] and [`Plan::run`].
+pub fn transpose<T: Pod>(
+    stream: &Stream,
+    src: &Buffer<T>,
+    dst: &mut Buffer<T>,
+    rows: usize,
+    cols: usize,
+) -> Result<(), Error> {
+    let layout = Layout::filling::<T>(rows, cols, src.len(), dst.len())?;
+    Plan::new(stream.device(), &layout)?.run(stream, src, dst)
+}
+
+/// A [`Layout`] made ready for one GPU.
+///
+/// Running it queues one operation on the caller's stream, and neither allocates nor waits, so a
+/// CUDA graph can capture it. Printing it tells which kernel it uses on aligned buffers.
+///
+/// ```
+/// # cornerturn_emulator::install();
+/// use cornerturn::{Layout, Pitches};
+/// use cornerturn_cuda::{Buffer, Device, Plan, Stream};
+///
+/// let device = Device::open(0)?;
+/// let stream = Stream::new(device)?;
+///
+/// // A 480x600 grey image, with rows padded as `cudaMallocPitch` would.
+/// let layout = Layout::pitched(480, 600, 1, Pitches { src_bytes: 1024, dst_bytes: 512 })?;
+/// let plan = Plan::new(device, &layout)?;
+///
+/// let mut image = vec![0u8; layout.src_bytes()];
+/// image[3 * 1024 + 7] = 255;
+/// let src = Buffer::from_slice(&stream, &image)?;
+/// let mut dst = Buffer::zeroed(&stream, layout.dst_bytes())?;
+/// plan.run(&stream, &src, &mut dst)?;
+/// assert_eq!(dst.to_vec(&stream)?[7 * 512 + 3], 255);
+/// # Ok::<(), cornerturn_cuda::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Plan {
+    device: Device,
+    layout: Layout,
+}
+
+impl Plan {
+    /// Plans, and loads the kernel for buffers that are aligned as allocations are.
+    ///
+    /// Other addresses may need another kernel, which their first run loads.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooLarge`] or [`Error::Driver`].
+    pub fn new(device: Device, layout: &Layout) -> Result<Plan, Error> {
+        let plan = Plan { device, layout: layout.clone() };
+        if let Step::Launch(launch) = plan.step(0, 0)? {
+            device.function(launch.module, &device.enter()?)?;
+        }
+        Ok(plan)
+    }
+
+    /// What was planned.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The GPU that it runs on.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Queues the transpose of `src` into `dst`.
+    ///
+    /// The buffers are taken as bytes, so `T` need not be as wide as the layout's elements, and
+    /// they may be longer than the layout needs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if a buffer is too short, [`Error::WrongDevice`] or [`Error::Driver`].
+    pub fn run<T: Pod>(
+        &self,
+        stream: &Stream,
+        src: &Buffer<T>,
+        dst: &mut Buffer<T>,
+    ) -> Result<(), Error> {
+        stream.device().require(src.device())?;
+        stream.device().require(dst.device())?;
+        self.layout.check_sizes(src.bytes(), dst.bytes())?;
+        // SAFETY: both buffers span the layout, and dropping one waits for the GPU.
+        unsafe { self.run_raw(stream, src.address(), dst.address()) }
+    }
+
+    /// Queues a transpose between buffers given by their lowest device addresses, at any alignment.
+    ///
+    /// Up to 15 bytes of a gap on either side of a source row may be read, and are ignored. Gaps in
+    /// the destination are never written.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the two ranges overlap, [`Error::WrongDevice`] or [`Error::Driver`].
+    ///
+    /// # Safety
+    ///
+    /// The [`Layout::src_bytes`] from `src` and the [`Layout::dst_bytes`] from `dst` are memory
+    /// that the GPU can read and write. Until the stream has done the work they stay so, nothing
+    /// else writes the elements of either, and nothing reads the destination's.
+    pub unsafe fn run_raw(&self, stream: &Stream, src: u64, dst: u64) -> Result<(), Error> {
+        stream.device().require(self.device)?;
+        self.layout.check_apart(src, dst)?;
+        // SAFETY: the step stays within the ranges that the caller vouches for.
+        unsafe {
+            match self.step(src, dst)? {
+                Step::Nothing => Ok(()),
+                Step::Copy { bytes } => stream.copy(src, dst, bytes),
+                Step::Launch(launch) => stream.launch(&launch),
+            }
+        }
+    }
+
+    fn step(&self, src: u64, dst: u64) -> Result<Step, Error> {
+        Step::plan(self.device.hardware(), &self.layout, src, dst)
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.step(0, 0) {
+            Ok(step) => write!(f, "{}: {step}", self.layout),
+            Err(error) => write!(f, "{}: {error}", self.layout),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+// One fiber for each thread of a block.
+//
+// Each warp runs as far as it can before the next starts, which is the schedule most likely to
+// expose a missing barrier. Fibers are made with ucontext but switched with _longjmp, which makes
+// no system call.
+#include "block.h"
+
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <random>
+
+namespace emulator {
+
+Index thread_index, block_index;
+
+namespace {
+
+constexpr unsigned WARP = 32, MAX_THREADS = 1024;
+constexpr size_t STACK_BYTES = 33 << 10, MAX_SHARED_BYTES = 48 << 10, GUARD_BYTES = 1024;
+constexpr unsigned char POISON = 0xDB;
+
+enum class Stop { Shuffle, Barrier, End };
+
+struct Fiber {
+  jmp_buf resume;
+  bool started;
+  Stop stop;
+  int barrier_line;
+  uint32_t offered, received;
+  unsigned distance;
+  alignas(16) char stack[STACK_BYTES];
+};
+
+Fiber fibers[MAX_THREADS];
+jmp_buf scheduler;
+alignas(16) unsigned char shared_memory[GUARD_BYTES + MAX_SHARED_BYTES + GUARD_BYTES];
+
+const Kernel* running;
+const void* running_param;
+int skipped_line;
+const char* fault_reason;
+
+__attribute__((noinline)) void pause(Stop stop) {
+  Fiber& self = fibers[thread_index.x];
+  self.stop = stop;
+  if (!_setjmp(self.resume)) _longjmp(scheduler, 1);
+}
+
+// A fiber outlives its block, and runs the same thread of the next one.
+void fiber_main() {
+  for (;;) {
+    running->run(running_param, shared_memory + GUARD_BYTES);
+    pause(Stop::End);
+  }
+}
+
+__attribute__((noinline)) void resume(unsigned thread) {
+  thread_index.x = thread;
+  if (_setjmp(scheduler)) return;
+  Fiber& fiber = fibers[thread_index.x];
+  if (fiber.started) _longjmp(fiber.resume, 1);
+  fiber.started = true;
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack.ss_sp = fiber.stack;
+  context.uc_stack.ss_size = STACK_BYTES;
+  makecontext(&context, fiber_main, 0);
+  setcontext(&context);
+}
+
+bool stopped_alike(const Fiber& a, const Fiber& b) {
+  return a.stop == b.stop && (a.stop != Stop::Barrier || a.barrier_line == b.barrier_line);
+}
+
+// Runs a warp to its next barrier or its end.
+void run_warp(unsigned first) {
+  Fiber* warp = fibers + first;
+  for (;;) {
+    for (unsigned lane = 0; lane < WARP && !fault_reason; ++lane) resume(first + lane);
+    if (fault_reason) return;
+    if (!std::all_of(warp, warp + WARP, [&](Fiber& lane) { return stopped_alike(lane, *warp); })) {
+      fault_reason = "part of a warp missed a shuffle or a barrier";
+      return;
+    }
+    if (warp->stop != Stop::Shuffle) return;
+    for (unsigned lane = 0; lane < WARP; ++lane) {
+      const unsigned from = lane + warp[lane].distance;
+      warp[lane].received = warp[from < WARP ? from : lane].offered;
+    }
+  }
+}
+
+bool is_poison(const unsigned char* start) {
+  return std::all_of(start, start + GUARD_BYTES, [](unsigned char byte) { return byte == POISON; });
+}
+
+}  // namespace
+
+const char* run_block(const Kernel& kernel, const void* param, unsigned block, int skipped_barrier) {
+  if (kernel.shared_bytes > MAX_SHARED_BYTES) return "a kernel has too much shared memory";
+  running = &kernel;
+  running_param = param;
+  skipped_line = skipped_barrier;
+  fault_reason = nullptr;
+  block_index.x = block;
+  std::memset(shared_memory, POISON, kernel.shared_bytes + 2 * GUARD_BYTES);
+
+  unsigned order[MAX_THREADS / WARP];
+  const unsigned warps = kernel.threads / WARP;
+  std::iota(order, order + warps, 0);
+  std::minstd_rand random(block + 1);
+  do {
+    std::shuffle(order, order + warps, random);
+    for (unsigned i = 0; i < warps && !fault_reason; ++i) {
+      run_warp(order[i] * WARP);
+      if (!fault_reason && !stopped_alike(fibers[order[i] * WARP], fibers[order[0] * WARP])) {
+        fault_reason = "part of a block missed a barrier";
+      }
+    }
+  } while (!fault_reason && fibers[0].stop != Stop::End);
+
+  if (!is_poison(shared_memory) || !is_poison(shared_memory + GUARD_BYTES + kernel.shared_bytes)) {
+    fault_reason = "a write outside shared memory";
+  }
+  if (fault_reason) {
+    for (Fiber& fiber : fibers) fiber.started = false;
+  }
+  return fault_reason;
+}
+
+void barrier(int line) {
+  if (line == skipped_line) return;
+  fibers[thread_index.x].barrier_line = line;
+  pause(Stop::Barrier);
+}
+
+uint32_t shuffle_down(uint32_t value, unsigned distance) {
+  Fiber& self = fibers[thread_index.x];
+  self.offered = value;
+  self.distance = distance;
+  pause(Stop::Shuffle);
+  return self.received;
+}
+
+void fault(const char* why) {
+  fault_reason = why;
+  _longjmp(scheduler, 1);
+}
+
+}  // namespace emulator

@@ -1,0 +1,76 @@
+// The real kernels, compiled for the host: CUDA's built-ins in plain C++, and then the source.
+#include <cstring>
+
+#include "block.h"
+
+#define __device__
+#define __forceinline__ inline
+#define threadIdx emulator::thread_index
+#define blockIdx emulator::block_index
+#define __syncthreads() emulator::barrier(__LINE__)
+
+static uint32_t __shfl_down_sync(uint32_t mask, uint32_t value, unsigned distance) {
+  if (mask != ~0u) emulator::fault("only whole-warp shuffles are emulated");
+  return emulator::shuffle_down(value, distance);
+}
+
+static uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selectors) {
+  const uint64_t bytes = uint64_t(high) << 32 | low;
+  uint32_t result = 0;
+  for (int i = 0; i < 4; ++i) result |= (bytes >> 8 * (selectors >> 4 * i & 7) & 0xFF) << 8 * i;
+  return result;
+}
+
+static uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t bits) {
+  return uint32_t((uint64_t(high) << 32 | low) >> bits % 32);
+}
+
+static uint32_t __umulhi(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
+static uint64_t __umul64hi(uint64_t a, uint64_t b) { return uint64_t(__uint128_t(a) * b >> 64); }
+
+// Stands in for memory.cuh.
+#define CORNERTURN_MEMORY_CUH
+namespace cornerturn {
+
+static void check_access(const void* address, size_t bytes) {
+  if (reinterpret_cast<uintptr_t>(address) % bytes) emulator::fault("a misaligned access");
+  if (!emulator::is_allocated(address, bytes)) emulator::fault("an access outside any allocation");
+}
+
+template <class Unit>
+Unit load(const unsigned char* from) {
+  check_access(from, sizeof(Unit));
+  return *reinterpret_cast<const Unit*>(from);
+}
+
+template <class Unit>
+void store(unsigned char* to, Unit unit) {
+  check_access(to, sizeof(Unit));
+  *reinterpret_cast<Unit*>(to) = unit;
+}
+
+}  // namespace cornerturn
+
+#include "instances.cuh"
+
+namespace emulator {
+
+template <class Type>
+static Kernel describe(const char* name) {
+  using Shared = typename Type::Shared;
+  return {name, Type::THREADS, sizeof(cornerturn::Launch), sizeof(Shared),
+          [](const void* param, void* shared) {
+            Type::run(*static_cast<const cornerturn::Launch*>(param), *static_cast<Shared*>(shared));
+          }};
+}
+
+const Kernel* find_kernel(const char* name) {
+#define DESCRIBE(kernel) describe<cornerturn::kernel>(#kernel),
+  static const Kernel kernels[] = {CORNERTURN_FOR_EACH_KERNEL(DESCRIBE)};
+  for (const Kernel& kernel : kernels) {
+    if (std::strcmp(kernel.name, name) == 0) return &kernel;
+  }
+  return nullptr;
+}
+
+}  // namespace emulator

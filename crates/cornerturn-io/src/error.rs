@@ -1,0 +1,93 @@
+//! What can go wrong with a file.
+
+use std::io;
+use std::path::PathBuf;
+
+/// Why a file was not transposed. The input, and any earlier file at the output's path, are intact.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input cannot be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The input.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+
+    /// The output cannot be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The output.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+
+    /// The input ends before what its header promises.
+    #[error(
+        "{} is truncated: it has {actual_bytes} bytes, and its header promises {needed_bytes}",
+        path.display()
+    )]
+    Truncated {
+        /// The input.
+        path: PathBuf,
+        /// The least size that the header allows.
+        needed_bytes: u64,
+        /// The input's size.
+        actual_bytes: u64,
+    },
+
+    /// A `.npy` file holds Python objects.
+    #[error(
+        "{} holds pickled Python objects, which have no fixed size; \
+         convert the array with astype() and save it again",
+        path.display()
+    )]
+    Pickled {
+        /// The input.
+        path: PathBuf,
+    },
+
+    /// The input breaks the rules of its format, or a stated limit.
+    #[error("{}: {reason}", path.display())]
+    Malformed {
+        /// The input.
+        path: PathBuf,
+        /// What is wrong.
+        reason: String,
+    },
+
+    /// The size of a raw file does not fit the shape that was given.
+    #[error("{}: {reason}", path.display())]
+    WrongSize {
+        /// The input.
+        path: PathBuf,
+        /// The sizes that disagree.
+        reason: String,
+    },
+
+    /// The options contradict each other or the files, or one that is needed is missing.
+    #[error("{0}")]
+    Usage(String),
+
+    /// The array is too large to describe or to hold in memory.
+    #[error("{}: {cause}", path.display())]
+    Transpose {
+        /// The input.
+        path: PathBuf,
+        /// The limit that it met.
+        cause: cornerturn::Error,
+    },
+
+    /// The GPU that was asked for is missing, or failed.
+    #[error(transparent)]
+    Cuda(#[from] cornerturn_cuda::Error),
+}
+
+/// Why a text does not name a [`Shape`](crate::Shape), [`Dtype`](crate::Dtype),
+/// [`Format`](crate::Format) or [`Device`](crate::Device).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected {0}")]
+pub struct ParseError(pub(crate) &'static str);

@@ -1,0 +1,146 @@
+//! NumPy's `.npy`: a magic string, a version, a header's length, the header, and the array.
+//!
+//! The header is a Python dictionary with the keys `descr`, `fortran_order` and `shape`. The output
+//! is in C order, and its `descr` is the input's, byte for byte.
+
+mod descr;
+mod literal;
+
+use cornerturn::Layout;
+
+use crate::Error;
+use crate::format::Contents;
+use crate::input::Input;
+use descr::BadDescr;
+use literal::{Literal, Value};
+
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy itself stops at 10,000 unless told otherwise.
+const MOST_HEADER_BYTES: usize = 16 << 20;
+/// NumPy's own limit.
+const MOST_AXES: usize = 64;
+/// The array starts at a multiple of this.
+const ALIGNMENT: usize = 64;
+
+pub(crate) fn describe(input: &mut Input) -> Result<Contents, Error> {
+    if !input.starts_with(&MAGIC[..MAGIC.len().min(input.len() as usize)])? {
+        return Err(input.malformed(
+            "it does not start as a .npy file does; for a raw matrix, add --format raw",
+        ));
+    }
+    let version = input.read(MAGIC.len() as u64, 2)?;
+    let (major @ 1..=3, 0) = (version[0], version[1]) else {
+        let (major, minor) = (version[0], version[1]);
+        return Err(input.malformed(format!(".npy version {major}.{minor} is not supported")));
+    };
+    let length = input.read(MAGIC.len() as u64 + 2, length_bytes(major))?;
+    let header_bytes = length.iter().rfold(0, |all, &byte| all << 8 | usize::from(byte));
+    if header_bytes > MOST_HEADER_BYTES {
+        let reason =
+            format!("its header has {header_bytes} bytes; the limit is {MOST_HEADER_BYTES}");
+        return Err(input.malformed(reason));
+    }
+    let text = input.read(prefix_bytes(major) as u64, header_bytes)?;
+    let offset_bytes = (prefix_bytes(major) + header_bytes) as u64;
+
+    let header =
+        Header::parse(&text).map_err(|why| input.malformed(format!("bad .npy header: {why}")))?;
+    let element_bytes = descr::element_bytes(&header.descr).map_err(|bad| match bad {
+        BadDescr::Object => Error::Pickled { path: input.path().into() },
+        BadDescr::Unknown(text) => input.malformed(format!("bad .npy header: unknown type {text}")),
+    })?;
+    let layout = header.layout(element_bytes).map_err(|cause| input.refuse(cause))?;
+
+    let end = offset_bytes + layout.src_bytes() as u64;
+    input.require(end)?;
+    if input.len() > end {
+        return Err(input.malformed(format!(
+            "{} bytes follow the array, and would be lost; if the file holds several arrays, \
+             save each in its own",
+            input.len() - end
+        )));
+    }
+    Ok(Contents { offset_bytes, layout, output_header: header.transposed(major) })
+}
+
+fn length_bytes(major: u8) -> usize {
+    if major == 1 { 2 } else { 4 }
+}
+
+fn prefix_bytes(major: u8) -> usize {
+    MAGIC.len() + 2 + length_bytes(major)
+}
+
+struct Header<'a> {
+    descr: Literal<'a>,
+    fortran_order: bool,
+    shape: Vec<usize>,
+}
+
+impl<'a> Header<'a> {
+    fn parse(text: &'a [u8]) -> Result<Header<'a>, String> {
+        let Value::Dict(entries) = literal::parse(text)?.value else {
+            return Err("it is not a dictionary".into());
+        };
+        let (mut descr, mut fortran_order, mut shape) = (None, None, None);
+        for (key, literal) in entries {
+            match (key.value, &literal.value) {
+                (Value::Text(b"descr"), _) => descr = Some(literal),
+                (Value::Text(b"fortran_order"), &Value::Bool(value)) => fortran_order = Some(value),
+                (Value::Text(b"shape"), Value::Tuple(_)) if literal.sizes().is_some() => {
+                    shape = literal.sizes()
+                }
+                _ => {
+                    return Err(format!(
+                        "unexpected entry {}: {literal}",
+                        literal::excerpt(key.source)
+                    ));
+                }
+            }
+        }
+        let shape = shape.ok_or("it has no 'shape'")?;
+        if shape.len() > MOST_AXES {
+            return Err(format!("the shape has {} axes; the limit is {MOST_AXES}", shape.len()));
+        }
+        Ok(Header {
+            descr: descr.ok_or("it has no 'descr'")?,
+            fortran_order: fortran_order.ok_or("it has no 'fortran_order'")?,
+            shape,
+        })
+    }
+
+    fn layout(&self, element_bytes: usize) -> Result<Layout, cornerturn::Error> {
+        // A stride that saturates belongs to an array whose size the layout then refuses.
+        let mut next = element_bytes;
+        let mut step = |&len: &usize| {
+            let stride = isize::try_from(next).unwrap_or(isize::MAX);
+            next = next.saturating_mul(len);
+            stride
+        };
+        let mut strides: Vec<isize>;
+        if self.fortran_order {
+            strides = self.shape.iter().map(&mut step).collect();
+        } else {
+            strides = self.shape.iter().rev().map(&mut step).collect();
+            strides.reverse();
+        }
+        Layout::strided(&self.shape, &strides, element_bytes)
+    }
+
+    /// All that comes before the transposed array.
+    fn transposed(&self, input_major: u8) -> Vec<u8> {
+        let sides: Vec<String> = self.shape.iter().rev().map(usize::to_string).collect();
+        let comma = if sides.len() == 1 { "," } else { "" };
+        let rest = format!(", 'fortran_order': False, 'shape': ({}{comma}), }}", sides.join(", "));
+        let mut text = [b"{'descr': ", self.descr.source, rest.as_bytes()].concat();
+
+        // Version 3 says that the text is UTF-8, and version 2 only makes room for a longer one.
+        let fits = text.len() + ALIGNMENT <= usize::from(u16::MAX);
+        let major = if fits { input_major } else { input_major.max(2) };
+        let end = (prefix_bytes(major) + text.len() + 1).next_multiple_of(ALIGNMENT);
+        text.resize(end - prefix_bytes(major) - 1, b' ');
+        text.push(b'\n');
+        let length = (text.len() as u32).to_le_bytes();
+        [MAGIC, &[major, 0], &length[..length_bytes(major)], &text].concat()
+    }
+}

@@ -1,0 +1,59 @@
+//! The choices of a file transpose.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Dtype, Format, ParseError, Shape};
+
+/// Choices for [`transpose_file`](crate::transpose_file), named as on the command line.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where the work is done.
+    pub device: Device,
+    /// The most CPU threads to use; 0 for no limit.
+    pub threads: usize,
+    /// The input's format. By default it is told by content, and then by extension.
+    pub format: Option<Format>,
+    /// The shape of a raw file.
+    pub shape: Option<Shape>,
+    /// The element of a raw file.
+    pub dtype: Option<Dtype>,
+    /// How many bytes come before the matrix in a raw file. They are not copied to the output.
+    pub offset_bytes: u64,
+}
+
+/// A processor, written `cpu`, `cuda` or `cuda:N`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The host's own.
+    #[default]
+    Cpu,
+    /// The NVIDIA GPU with this number.
+    Cuda(usize),
+}
+
+impl FromStr for Device {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        match text {
+            "cpu" => Ok(Device::Cpu),
+            "cuda" => Ok(Device::Cuda(0)),
+            _ => {
+                let ordinal = text.strip_prefix("cuda:").and_then(|number| number.parse().ok());
+                ordinal.map(Device::Cuda).ok_or(ParseError("cpu, cuda or cuda:N"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Device::Cpu => f.pad("cpu"),
+            Device::Cuda(ordinal) => f.pad(&format!("cuda:{ordinal}")),
+        }
+    }
+}

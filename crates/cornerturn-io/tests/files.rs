@@ -1,0 +1,211 @@
+//! Headers as other writers make them, bad input, and what happens to the output's path.
+//! Files that NumPy itself writes are tested in `tests/test_numpy_files.py`.
+
+use std::fs;
+use std::path::Path;
+
+use cornerturn_io::{Device, Dtype, Error, Format, Options, Shape, transpose_file};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const DATA: [u8; 6] = [1, 2, 3, 4, 5, 6];
+const TURNED: [u8; 6] = [1, 4, 2, 5, 3, 6];
+const PLAIN: &str = "{'descr': '|u1', 'fortran_order': False, 'shape': (2, 3), }";
+
+fn npy(header: &str, data: &[u8]) -> Vec<u8> {
+    let length = (header.len() as u32).to_le_bytes();
+    let prefix: &[u8] =
+        if header.len() < 1 << 16 { b"\x93NUMPY\x01\x00" } else { b"\x93NUMPY\x02\x00" };
+    [prefix, &length[..2 * usize::from(prefix[6])], header.as_bytes(), data].concat()
+}
+
+fn raw(shape: &str, dtype: &str, offset_bytes: u64) -> Options {
+    let mut options = Options::default();
+    options.shape = Some(shape.parse().unwrap());
+    options.dtype = Some(dtype.parse().unwrap());
+    options.offset_bytes = offset_bytes;
+    options
+}
+
+/// Transposes over an earlier output, and checks that nothing is lost or left behind.
+fn run(name: &str, input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
+    let directory = tempfile::tempdir().unwrap();
+    let (from, to) = (directory.path().join(name), directory.path().join("out"));
+    fs::write(&from, input).unwrap();
+    fs::write(&to, "earlier").unwrap();
+    let outcome = transpose_file(&from, &to, options);
+    assert_eq!(fs::read(&from).unwrap(), input);
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 2);
+    let output = fs::read(&to).unwrap();
+    assert_eq!(outcome.is_err(), output == b"earlier");
+    outcome.map(|()| output)
+}
+
+fn run_npy(input: &[u8]) -> Result<Vec<u8>, Error> {
+    run("in.npy", input, &Options::default())
+}
+
+#[track_caller]
+fn assert_refused(outcome: Result<Vec<u8>, Error>, cause: &str) {
+    let message = outcome.unwrap_err().to_string();
+    assert!(message.contains(cause), "{message}");
+}
+
+#[test]
+fn headers_of_other_writers_give_the_same_file() {
+    let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (3, 2), }";
+    let expected = npy(&format!("{header:117}\n"), &TURNED);
+    for header in [
+        PLAIN,
+        "{'shape':(2,3),'fortran_order':False,'descr':'|u1'}\n",
+        "{u'descr': '|u1', \"fortran_order\": False, 'shape': (2L, 3L), }      \n",
+        " {\n'descr' : '|u1' ,\t'fortran_order': False, 'shape': ( 2 , 3 , ) }",
+    ] {
+        assert_eq!(run_npy(&npy(header, &DATA)).unwrap(), expected, "{header}");
+    }
+    assert_eq!(run_npy(&npy(&PLAIN.replace("False", "True"), &TURNED)).unwrap(), expected);
+}
+
+#[test]
+fn a_header_that_outgrows_version_1_becomes_version_2() {
+    let name = "n".repeat(65_535 - 60);
+    let header = format!("{{'descr':[('{name}','|u1')],'fortran_order':False,'shape':(2,3)}}");
+    let output = run_npy(&npy(&header, &DATA)).unwrap();
+    assert_eq!((npy(&header, &[])[6], output[6], output.len() % 64), (1, 2, 6));
+    assert!(run_npy(&output).unwrap().ends_with(&DATA));
+}
+
+#[test]
+fn a_file_cut_anywhere_is_truncated() {
+    let whole = npy(PLAIN, &DATA);
+    for len in 0..whole.len() {
+        let error = run_npy(&whole[..len]).unwrap_err();
+        assert!(
+            matches!(error, Error::Truncated { actual_bytes, .. } if actual_bytes == len as u64),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn bad_headers_name_their_fault() {
+    let nested = format!("{}'|u1'{}", "[('a', ".repeat(5000), ")]".repeat(5000));
+    for (from, to, cause) in [
+        ("'|u1'", "'|O'", "pickled"),
+        ("'|u1'", "[('a', '<f4'), ('b', [('c', '|O')])]", "pickled"),
+        ("'|u1'", "'<z4'", "unknown type '<z4'"),
+        ("'|u1'", "[('a',)]", "unknown type ('a',)"),
+        ("'|u1'", &nested, "nested more than 128 deep"),
+        ("'|u1'", "'<U18446744073709551615'", "overflows"),
+        ("(2, 3)", "(9223372036854775809, 9223372036854775809)", "overflows"),
+        ("(2, 3)", "(99999999999999999999999, 1)", "overflows"),
+        ("(2, 3)", "(2000000000, 3000000000)", "truncated"),
+        ("(2, 3)", "(2, -3)", "expected a value at `-3"),
+        ("(2, 3)", "(2, 'x')", "unexpected entry 'shape'"),
+        ("(2, 3)", "(2, 2)", "2 bytes follow the array"),
+        ("(2, 3)", &format!("({})", "1,".repeat(65)), "65 axes"),
+        ("'shape': (2, 3), ", "", "no 'shape'"),
+        ("False", "0", "unexpected entry 'fortran_order'"),
+        ("}", "", "it ends where"),
+        ("}", "} x", "expected the end"),
+    ] {
+        assert_refused(run_npy(&npy(&PLAIN.replace(from, to), &DATA)), cause);
+    }
+    assert_refused(run_npy(b"\x93NUMPY\x04\x00\0\0\0\0"), "version 4.0");
+    assert_refused(run_npy(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), "the limit is");
+    assert_refused(run_npy(b"PK\x03\x04 a zip file"), "does not start as a .npy");
+}
+
+#[test]
+fn raw_shapes_types_and_offsets() {
+    for shape in ["2x3", "autox3", "2xauto"] {
+        assert_eq!(run("in", &DATA, &raw(shape, "u8", 0)).unwrap(), TURNED);
+    }
+    assert_eq!(run("in", b"..aaabbbcccddd", &raw("2x2", "bytes3", 2)).unwrap(), b"aaacccbbbddd");
+    assert_eq!(run("in", b"", &raw("autox5", "float32", 0)).unwrap(), b"");
+
+    let mut forced = raw("2x3", "u8", 0);
+    assert_refused(run("in", b"\x93NUMPY", &forced), "add --format raw");
+    forced.format = Some(Format::Raw);
+    assert_eq!(run("in", b"\x93NUMPY", &forced).unwrap(), b"\x93MNPUY");
+}
+
+#[test]
+fn raw_sizes_that_do_not_fit_are_refused() {
+    for (options, cause) in [
+        (raw("2x3", "f32", 0), "it has 6 bytes, but 2x3 elements of 4 bytes are 24"),
+        (raw("2x2", "u8", 1), "it has 5 bytes after the offset, but 2x2"),
+        (raw("autox2", "i16", 0), "2 more than a whole number of 4-byte rows"),
+        (raw("2x3", "u8", 7), "--offset 7 is past its 6 bytes"),
+        (raw("9223372036854775809x9223372036854775809", "u8", 0), "overflows"),
+        (Options::default(), "give both --shape and --dtype"),
+    ] {
+        assert_refused(run("in", &DATA, &options), cause);
+    }
+}
+
+#[test]
+fn bad_names_do_not_parse() {
+    for text in ["", "3", "3x", "autoxauto", "autox0", "-1x2", "2x3x4"] {
+        assert!(text.parse::<Shape>().is_err(), "{text}");
+    }
+    for text in ["", "f33", "bytes", "bytes0"] {
+        assert!(text.parse::<Dtype>().is_err(), "{text}");
+    }
+    assert!("cuda:x".parse::<Device>().is_err());
+    assert_eq!("cuda:3".parse(), Ok(Device::Cuda(3)));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_output_path_keeps_its_nature() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let directory = tempfile::tempdir().unwrap();
+    let at = |name: &str| directory.path().join(name);
+    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    let transpose = |to: &Path| transpose_file(at("in"), to, &raw("2x3", "u8", 0));
+    fs::write(at("in"), DATA).unwrap();
+
+    transpose(&at("new")).unwrap();
+    assert_eq!(mode(&at("new")), mode(&at("in")));
+
+    symlink("target", at("link")).unwrap();
+    transpose(&at("link")).unwrap();
+    assert!(at("link").is_symlink());
+    assert_eq!(fs::read(at("target")).unwrap(), TURNED);
+
+    for refused in [directory.path(), &at("missing/out")] {
+        assert!(matches!(transpose(refused), Err(Error::Write { .. })));
+    }
+    assert!(matches!(transpose(&at("out.NPY")), Err(Error::Usage(_))));
+
+    fs::set_permissions(at("in"), fs::Permissions::from_mode(0o640)).unwrap();
+    transpose(&at("in")).unwrap();
+    assert_eq!((fs::read(at("in")).unwrap(), mode(&at("in"))), (TURNED.to_vec(), 0o640));
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 4);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// `run` checks that an error loses nothing. What is accepted must come back.
+    #[test]
+    fn a_damaged_header_is_refused_or_round_trips(
+        edits in prop::collection::vec((0..90usize, prop::sample::select(&b"(){}[],:'\"\\ 019LOuU\xff"[..])), 1..4),
+    ) {
+        let mut file = npy(&PLAIN.replace("'|u1'", "[('a', '|u1', (1,))]"), &DATA);
+        let header_end = file.len() - DATA.len();
+        for (at, byte) in edits {
+            file[at % header_end] = byte;
+        }
+        if let Ok(output) = run_npy(&file) {
+            prop_assert!(run_npy(&output).unwrap().ends_with(&DATA));
+        }
+    }
+}

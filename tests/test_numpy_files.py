@@ -1,0 +1,77 @@
+"""Files that NumPy writes, transposed by the binary and read back by NumPy."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib import format as npy
+
+PADDED = np.dtype([("a", "u1"), ("b", ">f8", (2, 3)), ("c", [("d", "i2"), ("e", "U3")])], True)
+DTYPES = [
+    *["?", "u1", "<f2", ">i4", "<f4", ">f8", "c8", "c16", "g", "S3", "<U8", "V37"],
+    *["M8[ns]", "m8[25s]", PADDED],
+    np.dtype([(('it\'s "a" title', "back\\slash"), "u2"), ("é", "u1")]),
+]
+
+
+def random_array(dtype, shape):
+    data = np.random.default_rng(1).bytes(math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def assert_transposes(cornerturn, directory, array, version=None):
+    source, target = directory / "in.npy", directory / "out.npy"
+    with source.open("wb") as file:
+        npy.write_array(file, array, version)
+    done = cornerturn("transpose", source, target)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+    # As opaque bytes, so that NaNs compare and padding counts.
+    opaque = f"V{array.itemsize}"
+    saved, result = np.load(source), np.load(target)
+    assert (result.dtype, result.shape) == (array.dtype, array.T.shape)
+    assert result.flags.c_contiguous
+    assert result.view(opaque).tobytes() == saved.view(opaque).T.tobytes()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_kind_of_element(cornerturn, tmp_path, dtype, order):
+    assert_transposes(cornerturn, tmp_path, random_array(dtype, (67, 130)).copy(order))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "shape", [(), (5,), (0, 5), (1, 1, 8), (1, 8192), (2100, 1000), (30, 4, 50), (2, 3, 1, 5, 7)]
+)
+def test_every_kind_of_shape(cornerturn, tmp_path, shape, order):
+    assert_transposes(cornerturn, tmp_path, random_array("f4", shape).copy(order))
+
+
+@pytest.mark.parametrize(("version", "field"), [((1, 0), "é"), ((2, 0), "é"), ((3, 0), "温度")])
+def test_every_version(cornerturn, tmp_path, version, field):
+    assert_transposes(cornerturn, tmp_path, random_array([(field, "f4")], (4, 9)), version)
+
+
+@pytest.mark.parametrize("dtype", [object, [("a", "f4"), ("b", object)]], ids=str)
+def test_a_pickle_is_refused(cornerturn, tmp_path, dtype):
+    np.save(tmp_path / "in.npy", np.zeros((2, 3), dtype))
+    done = cornerturn("transpose", tmp_path / "in.npy", tmp_path / "out.npy")
+    assert done.returncode == 1
+    assert "in.npy holds pickled Python objects" in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]
+
+
+def test_a_raw_file(cornerturn, tmp_path):
+    array = random_array("i2", (1000, 385))
+    source, target = tmp_path / "in.bin", tmp_path / "out.bin"
+    array.tofile(source)
+    done = cornerturn("transpose", source, target, "--shape", "autox385", "--dtype", "int16")
+    assert done.returncode == 0
+    assert target.read_bytes() == array.T.tobytes()
+
+
+def test_the_shipped_example(cornerturn, tmp_path):
+    cornerturn("transpose", Path(__file__).parents[1] / "examples/2x3.npy", tmp_path / "3x2.npy")
+    assert np.load(tmp_path / "3x2.npy").tolist() == [[1, 4], [2, 5], [3, 6]]
