@@ -28,7 +28,9 @@ pub(super) fn for_each_part(
     }
 
     // The longer side is cut, which leaves the longest runs in both buffers.
-    let wanted = threads * tuning::PARTS_PER_THREAD;
+    let most = threads * tuning::PARTS_PER_THREAD;
+    let wanted =
+        (form.bytes() / tuning::SPARE_PART_BYTES).next_multiple_of(threads).clamp(threads, most);
     let side = first.rows.len.max(first.cols.len);
     let grain = (tuning::PART_GRAIN_BYTES / first.element_bytes).max(1);
     let step = side.div_ceil(wanted.div_ceil(matrices)).next_multiple_of(grain);
@@ -43,7 +45,7 @@ pub(super) fn for_each_part(
             nth(index / cuts).part(0..first.rows.len, range)
         }
     };
-    share(parts, parts.div_ceil(wanted), threads, |range| range.for_each(|at| work(&part(at))));
+    share(parts, parts.div_ceil(most), threads, |range| range.for_each(|at| work(&part(at))));
 }
 
 /// Hands out `0..count` in chunks to this thread and `threads - 1` of the pool's.

@@ -35,6 +35,10 @@ pub(super) const CACHE_WAY_BYTES: usize = 4096;
 /// Spare parts let a thread that is running late be made up for.
 pub(super) const PARTS_PER_THREAD: usize = 4;
 
+/// But each cut shortens runs and adds edge tiles: eight parts of 32 MiB are a fifth slower than
+/// two of 128. So a matrix is cut into more parts than threads only if they stay about this large.
+pub(super) const SPARE_PART_BYTES: usize = 128 << 20;
+
 /// Parts are cut at multiples of this many bytes along a row, so that few lines are shared.
 pub(super) const PART_GRAIN_BYTES: usize = 512;
 
