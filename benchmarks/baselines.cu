@@ -1,4 +1,4 @@
-// The two textbook kernels, for gpu.py to time cornerturn against.
+// The textbook kernels, for gpu.py to time cornerturn against.
 #include <cstddef>
 
 namespace {
@@ -9,6 +9,8 @@ struct Call {
   void* dst;
   size_t rows, cols, element_bytes, threads;
   cudaStream_t stream;
+  size_t packed_bits;
+  bool msb_first;
 };
 
 // One thread for each element: loads coalesce, and stores do not.
@@ -64,7 +66,35 @@ bool launch(const Call& call) {
   return cudaGetLastError() == cudaSuccess;
 }
 
+// Bits, MSB-first in 32-bit words, with sides that are multiples of 32. A tile is 32 rows of 32
+// words. Each warp takes one word of every row, and makes an output word with each ballot.
+__global__ void ballot_tile(const unsigned* src, unsigned* dst, size_t src_words, size_t dst_words) {
+  __shared__ unsigned tile[32][33];
+  const size_t band = blockIdx.x % dst_words, left = blockIdx.x / dst_words * 32;
+  const unsigned lane = threadIdx.x, warp = threadIdx.y;
+  if (left + lane < src_words) tile[warp][lane] = src[(band * 32 + warp) * src_words + left + lane];
+  __syncthreads();
+  if (left + warp >= src_words) return;
+
+  const unsigned word = tile[31 - lane][warp];
+  unsigned own = 0;
+#pragma unroll
+  for (unsigned bit = 0; bit < 32; ++bit) {
+    const unsigned column = __ballot_sync(~0u, word & 0x80000000u >> bit);
+    if (lane == bit) own = column;
+  }
+  dst[((left + warp) * 32 + lane) * dst_words + band] = own;
+}
+
 }  // namespace
+
+extern "C" bool ballots(const void* argument) {
+  const Call& call = *static_cast<const Call*>(argument);
+  const size_t src_words = call.cols / 32, dst_words = call.rows / 32;
+  ballot_tile<<<unsigned((src_words + 31) / 32 * dst_words), dim3(32, 32), 0, call.stream>>>(
+      static_cast<const unsigned*>(call.src), static_cast<unsigned*>(call.dst), src_words, dst_words);
+  return cudaGetLastError() == cudaSuccess;
+}
 
 extern "C" bool per_element(const void* call) {
   return launch<PerElement>(*static_cast<const Call*>(call));

@@ -1,26 +1,24 @@
-"""Times cornerturn's CPU kernels beside NumPy, OpenCV, OpenBLAS and two Rust crates.
+"""Times cornerturn's CPU kernels beside the peers in cpu_peers.py.
 
 Run it with `cargo xtask bench-cpu`. docs/performance.md has the method.
 """
 
 import ctypes
-import ctypes.util
-import os
 import platform
 import statistics
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+import cpu_peers
+from cpu_peers import Matrix
 from engines import Call, Engine, bind
 from report import OURS, Case, Result, parse_arguments, report
-
-Matrix = NDArray[np.generic]
 
 LARGE = [
     Case("f32", 8192, 8192, bar=65, lead=1.25),
@@ -28,19 +26,24 @@ LARGE = [
     Case("f32", 8191, 8193, bar=65, lead=1.25),
     Case("f64", 4096, 4096, bar=65, lead=1.25),
     Case("u8", 16384, 16384, bar=60, lead=1.25),
+    Case("b1", 32768, 32768, bar=42, lead=1.25),
+    Case("b1", 128, 16777216, bar=60, lead=1.25),
+    Case("b2", 50001, 40003, bar=35, lead=1.25),
+    Case("b4", 16384, 28672, bar=35, lead=1.25),
 ]
 CASES = [
     *LARGE,
     Case("u8", 2160, 3840, bar=38, lead=1),
     Case("f32", 1024, 1024, bar=30, lead=1),
     Case("f32", 256, 256, bar=33, lead=1),
+    Case("b1", 8192, 8192, bar=30, lead=1),
     *(replace(case, threads=2, lead=0) for case in LARGE),
 ]
-ENGINES = [OURS, "NumPy", "OpenCV", "OpenBLAS", "transpose", "fast_transpose"]
+ENGINES = [OURS, "NumPy", "OpenCV", "OpenBLAS", "transpose", "fast_transpose", "bitshuffle", "M4RI"]
 DTYPES = {"u8": "uint8", "f32": "float32", "f64": "float64"}
 
 # Each engine is timed in up to this many rounds; a slow one stops at its share of time.
-MOST_ROUNDS, LEAST_ROUNDS, SECONDS_PER_ENGINE = 31, 3, 3.0
+MOST_ROUNDS, SECONDS_PER_ENGINE = 31, 2.0
 # A small case is repeated until it has moved this much, to outlast the clock's noise.
 LEAST_TIMED_BYTES = 8 << 20
 
@@ -53,21 +56,32 @@ def allocate(dtype: str, rows: int, cols: int) -> Matrix:
     return room[start : start + size].view(dtype).reshape(rows, cols)
 
 
-def load_openblas() -> ctypes.CDLL | None:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    if path := ctypes.util.find_library("openblas"):
-        return ctypes.CDLL(path)
-    print("skipped: OpenBLAS is not installed (Debian: libopenblas0-pthread)", file=sys.stderr)
-    return None
+def dense_buffers(case: Case) -> tuple[Matrix, Matrix, Callable[[], bool]]:
+    """A random source, a destination, and a test of whether that holds the transpose."""
+    dtype = DTYPES[case.dtype]
+    src, dst = allocate(dtype, case.rows, case.cols), allocate(dtype, case.cols, case.rows)
+    random = np.random.default_rng(1)
+    for row in src:
+        row[:] = 256 * random.random(case.cols)
+    expected = src.T.copy()
+    return src, dst, lambda: np.array_equal(dst.view(np.uint8), expected.view(np.uint8))
 
 
-def omatcopy(openblas: ctypes.CDLL, src: Matrix, dst: Matrix) -> Engine:
-    row_major, transposed = 101, 112
-    function = openblas.cblas_somatcopy if src.itemsize == 4 else openblas.cblas_domatcopy
-    one = ctypes.c_float(1) if src.itemsize == 4 else ctypes.c_double(1)
-    rows, cols = src.shape
-    source, target = ctypes.c_void_p(src.ctypes.data), ctypes.c_void_p(dst.ctypes.data)
-    return lambda: function(row_major, transposed, rows, cols, one, source, cols, target, rows)
+def packed_buffers(case: Case) -> tuple[Matrix, Matrix, Callable[[], bool]]:
+    """The same for LSB-first bytes. The test samples a million elements."""
+    bits, per_byte = case.packed_bits, 8 // case.packed_bits
+    src = allocate("uint8", case.rows, -(-case.cols // per_byte))
+    dst = allocate("uint8", case.cols, -(-case.rows // per_byte))
+    random = np.random.default_rng(1)
+    src[:] = np.frombuffer(random.bytes(src.size), np.uint8).reshape(src.shape)
+    i, j = (random.integers(0, side, 1 << 20) for side in (case.rows, case.cols))
+
+    def is_right() -> bool:
+        before = src.view(np.uint8)[i, j // per_byte] >> (j % per_byte * bits)
+        after = dst.view(np.uint8)[j, i // per_byte] >> (i % per_byte * bits)
+        return not np.any((before ^ after) % 2**bits)
+
+    return src, dst, is_right
 
 
 def seconds_per_call(engine: Engine, calls: int) -> float:
@@ -77,38 +91,39 @@ def seconds_per_call(engine: Engine, calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def measure(case: Case, library: ctypes.CDLL, openblas: ctypes.CDLL | None, peers: bool) -> Result:
-    dtype = DTYPES[case.dtype]
-    src, dst = allocate(dtype, case.rows, case.cols), allocate(dtype, case.cols, case.rows)
-    random = np.random.default_rng(1)
-    for row in src:
-        row[:] = 256 * random.random(case.cols)
-    expected = src.T.copy()
-
-    call = Call(src.ctypes.data, dst.ctypes.data, *src.shape, src.itemsize, case.threads)
+def measure(case: Case, library: ctypes.CDLL, peers: bool) -> Result:
+    src, dst, is_right = packed_buffers(case) if case.packed_bits else dense_buffers(case)
+    call = Call(src.ctypes.data, dst.ctypes.data, case.rows, case.cols, src.itemsize, case.threads)
+    call.packed_bits = case.packed_bits
     copy = bind(library, "host_copy", call)
     engines = {OURS: bind(library, "cornerturn_cpu", call)}
-    if peers and case.threads == 1:
-        engines["NumPy"] = lambda: np.copyto(dst, src.T)
-        engines["OpenCV"] = lambda: cv2.transpose(src, dst)
-        engines["transpose"] = bind(library, "transpose_crate", call)
-        engines["fast_transpose"] = bind(library, "fast_transpose_crate", call)
-        if openblas and src.dtype.kind == "f":
-            engines["OpenBLAS"] = omatcopy(openblas, src, dst)
+    peers &= case.threads == 1
+    if peers and case.packed_bits == 0:
+        engines |= cpu_peers.dense(library, call, src, dst)
+    elif peers and case.packed_bits == 1:
+        engines |= cpu_peers.bits(src, dst)
 
-    for name, engine in engines.items():
-        dst.fill(0)
-        engine()
-        if not np.array_equal(dst.view(np.uint8), expected.view(np.uint8)):
+    def check(name: str) -> None:
+        if not is_right():
             raise SystemExit(f"{name} is wrong on {case}")
+        dst.fill(0)
+
+    # The first call is a warm-up, unless it is too slow to repeat.
+    times: dict[str, list[float]] = defaultdict(list)
+    for name, engine in engines.items():
+        if (first := seconds_per_call(engine, 1)) > SECONDS_PER_ENGINE:
+            times[name].append(first)
+        check(name)
+    if peers and case.packed_bits == 1 and (m4ri := cpu_peers.m4ri_bits(src, dst)):
+        engines["M4RI"] = m4ri
+        check("M4RI")
 
     # Taking turns spreads the machine's moods over all engines alike.
     calls = -(-LEAST_TIMED_BYTES // src.nbytes)
     copies: list[float] = []
-    times: dict[str, list[float]] = {name: [] for name in engines}
-    for done in range(MOST_ROUNDS):
+    for _ in range(MOST_ROUNDS):
         for name, engine in engines.items():
-            if done < LEAST_ROUNDS or calls * sum(times[name]) < SECONDS_PER_ENGINE:
+            if calls * sum(times[name]) < SECONDS_PER_ENGINE:
                 copies.append(seconds_per_call(copy, calls))
                 times[name].append(seconds_per_call(engine, calls))
     copy_seconds = statistics.median(copies)
@@ -129,10 +144,9 @@ def processor_name() -> str:
 
 def main() -> int:
     arguments = parse_arguments(__doc__)
-    library, openblas = ctypes.CDLL(str(arguments.engines.resolve())), load_openblas()
-    cv2.setNumThreads(1)
+    library = ctypes.CDLL(str(arguments.engines.resolve()))
     cases = (case for case in CASES if arguments.only in str(case))
-    results = (measure(case, library, openblas, not arguments.no_peers) for case in cases)
+    results = (measure(case, library, not arguments.no_peers) for case in cases)
     return report(processor_name(), ENGINES, results, arguments.json)
 
 

@@ -19,6 +19,8 @@ class Call(ctypes.Structure):
         ("element_bytes", ctypes.c_size_t),
         ("threads", ctypes.c_size_t),
         ("stream", ctypes.c_void_p),
+        ("packed_bits", ctypes.c_size_t),
+        ("msb_first", ctypes.c_bool),
     )
 
 

@@ -3,7 +3,7 @@
 import argparse
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 OURS = "cornerturn"
@@ -21,6 +21,11 @@ class Case:
     # How many times as fast as the best peer it should be; 0 if that is not asked.
     lead: float = 0
 
+    @property
+    def packed_bits(self) -> int:
+        """The width of a packed element, or 0."""
+        return {"b1": 1, "b2": 2, "b4": 4}.get(self.dtype, 0)
+
     def __str__(self) -> str:
         threads = f", {self.threads} threads" if self.threads > 1 else ""
         return f"{self.dtype} {self.rows}x{self.cols}{threads}"
@@ -33,6 +38,8 @@ class Result:
     case: Case
     copy_seconds: float
     percent: dict[str, float]
+    # Seconds that include moving the data from pinned host memory to the GPU and back.
+    with_transfers: dict[str, float] = field(default_factory=dict)
 
     def misses(self) -> list[str]:
         ours = self.percent[OURS]
@@ -63,6 +70,10 @@ def report(hardware: str, engines: list[str], results: Iterable[Result], path: P
         cells = [str(result.case), f"{1e3 * result.copy_seconds:.3f}", f"{result.case.bar:g}"]
         print("| " + " | ".join([*cells, *speeds, verdict]) + " |", flush=True)
         finished.append(result)
+    for result in finished:
+        for name, total in result.with_transfers.items():
+            alone = 1e5 * result.copy_seconds / result.percent[name]
+            print(f"{result.case}, {name}: {alone:.3f} ms, or {1e3 * total:.2f} ms with transfers")
     if path:
         document = {"hardware": hardware, "results": [asdict(result) for result in finished]}
         path.write_text(json.dumps(document, indent=2) + "\n")

@@ -46,16 +46,16 @@ extern "C" void solve(const float* input, float* output, int rows, int cols) {
   const i64 src_pitch_bytes = cols * ELEMENT_BYTES, dst_pitch_bytes = rows * ELEMENT_BYTES;
   const Matrix matrix = {reinterpret_cast<const u8*>(input), reinterpret_cast<u8*>(output),
                          {rows, src_pitch_bytes, ELEMENT_BYTES},
-                         {cols, ELEMENT_BYTES, dst_pitch_bytes}};
+                         {cols, ELEMENT_BYTES, dst_pitch_bytes}, Packing{}};
 
   if (src_pitch_bytes < CHUNK_BYTES) {
     transpose_narrow<<<blocks_for(rows * cols, 256), 256>>>(input, output, rows, cols);
   } else if (!rows_start_on(CHUNK_BYTES, input, src_pitch_bytes)) {
-    launch_tiles<tile4_shifted>(matrix, MOST_SKEW_ROWS);
+    launch_tiles<tile32_shifted>(matrix, MOST_SKEW_ROWS);
   } else if (!rows_start_on(SECTOR_BYTES, output, dst_pitch_bytes)) {
-    launch_tiles<tile4_skewed>(matrix, MOST_SKEW_ROWS);
+    launch_tiles<tile32_skewed>(matrix, MOST_SKEW_ROWS);
   } else {
-    launch_tiles<tile4_aligned>(matrix, 0);
+    launch_tiles<tile32_aligned>(matrix, 0);
   }
 
   // There is no result to report a failure in, so it is printed and left for cudaGetLastError.

@@ -75,3 +75,27 @@ def test_a_raw_file(cornerturn, tmp_path):
 def test_the_shipped_example(cornerturn, tmp_path):
     cornerturn("transpose", Path(__file__).parents[1] / "examples/2x3.npy", tmp_path / "3x2.npy")
     assert np.load(tmp_path / "3x2.npy").tolist() == [[1, 4], [2, 5], [3, 6]]
+
+
+def pack(elements, bits, order, word_bits):
+    """Rows of small numbers as little-endian words, by arithmetic alone."""
+    per_word = word_bits // bits
+    padded = np.pad(elements, ((0, 0), (0, -elements.shape[1] % per_word))).astype(np.uint64)
+    shifts = np.arange(0, word_bits, bits, dtype=np.uint64)[:: -1 if order == "msb" else 1]
+    words = (padded.reshape(len(padded), -1, per_word) << shifts).sum(axis=2)
+    return words.astype(f"<u{word_bits // 8}").tobytes()
+
+
+@pytest.mark.parametrize("word_bits", [8, 16, 32, 64])
+@pytest.mark.parametrize("order", ["msb", "lsb"])
+@pytest.mark.parametrize("bits", [1, 2, 4])
+def test_a_packed_file(cornerturn, tmp_path, bits, order, word_bits):
+    elements = np.random.default_rng(1).integers(0, 2**bits, (301, 1027), np.uint8)
+    source, target = tmp_path / "in.bin", tmp_path / "out.bin"
+    source.write_bytes(pack(elements, bits, order, word_bits))
+    options = f"--shape autox1027 --dtype b{bits} --bit-order {order} --word-bits {word_bits}"
+    assert cornerturn("transpose", source, target, *options.split()).returncode == 0
+    assert target.read_bytes() == pack(elements.T, bits, order, word_bits)
+    if (bits, word_bits) == (1, 8):
+        bitorder = {"msb": "big", "lsb": "little"}[order]
+        assert target.read_bytes() == np.packbits(elements.T, axis=1, bitorder=bitorder).tobytes()

@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::fmt::Display;
 
-use cornerturn::{Layout, Options, Plan};
+use cornerturn::{BitOrder, Layout, Options, Packing, Plan};
 use cornerturn_cuda::{Device, Stream};
 use fast_transpose::{FlipMode, FlopMode};
 
@@ -22,18 +22,32 @@ pub struct Call {
     element_bytes: usize,
     threads: usize,
     stream: *mut c_void,
+    /// 0 for whole bytes. Otherwise `element_bytes` is the width of a word.
+    packed_bits: usize,
+    msb_first: bool,
 }
 
 impl Call {
     fn layout(&self) -> Result<Layout, cornerturn::Error> {
-        Layout::matrix(self.rows, self.cols, self.element_bytes)
+        if self.packed_bits == 0 {
+            return Layout::matrix(self.rows, self.cols, self.element_bytes);
+        }
+        let order = if self.msb_first { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
+        Layout::packed(
+            self.rows,
+            self.cols,
+            Packing::new(self.packed_bits, order, 8 * self.element_bytes)?,
+        )
     }
 
+    /// As much as both buffers hold.
+    ///
     /// # Safety
     ///
     /// The buffers are host memory, aligned to `T`, and are not otherwise borrowed.
     unsafe fn slices<'a, T>(&self) -> (&'a [T], &'a mut [T]) {
-        let len = self.rows * self.cols * self.element_bytes / size_of::<T>();
+        let bytes = self.layout().map_or(0, |layout| layout.src_bytes().min(layout.dst_bytes()));
+        let len = bytes / size_of::<T>();
         // SAFETY: the caller's promise.
         unsafe {
             let src = std::slice::from_raw_parts(self.src.cast(), len);

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use cornerturn::Level;
+use cornerturn::internal::available_threads;
 use cornerturn_cuda::{Device as Gpu, Stream};
 use cornerturn_io::Device;
 
@@ -42,7 +43,7 @@ fn gpus() -> Vec<(String, Result<Gpu, cornerturn_cuda::Error>)> {
 }
 
 pub(crate) fn run(out: &mut impl Write) -> Result<()> {
-    writeln!(out, "{:8}{}, {} threads", "cpu", Level::detect(), rayon::current_num_threads())?;
+    writeln!(out, "{:8}{}, {} threads", "cpu", Level::detect(), available_threads())?;
     for (name, gpu) in gpus() {
         match gpu {
             Ok(gpu) => {

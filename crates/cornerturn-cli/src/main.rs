@@ -3,6 +3,7 @@
 mod bench;
 mod devices;
 mod memory;
+mod packing;
 mod selftest;
 mod transpose;
 

@@ -38,6 +38,33 @@ fn pipes_work_on_both_devices() {
 }
 
 #[test]
+fn packed_files_may_change_size() {
+    for device in ["cpu", "cuda"] {
+        cornerturn(&format!("transpose - - --shape autox3 --dtype b1 --bit-order msb --word-bits 16 --device {device}"))
+            .write_stdin([0xFF, 0xDF, 0x00, 0xA0])
+            .assert()
+            .success()
+            .stdout(vec![0, 0xC0, 0, 0x80, 0, 0x40]);
+    }
+}
+
+#[test]
+fn without_threads_the_work_is_done_on_one() {
+    // No thread can have a stack this large.
+    let starved = |arguments| {
+        let mut command = cornerturn(arguments);
+        command.env("RUST_MIN_STACK", (1u64 << 60).to_string());
+        command
+    };
+    assert!(texts(&mut starved("devices"), 0).0.contains(", 1 threads"));
+    starved("transpose - - --shape 2000x1000 --dtype bytes2")
+        .write_stdin([1, 2].repeat(2_000_000))
+        .assert()
+        .success()
+        .stdout([1, 2].repeat(2_000_000));
+}
+
+#[test]
 fn a_closed_pipe_ends_the_program_quietly() {
     let directory = tempfile::tempdir().unwrap();
     fs::write(directory.path().join("in"), DATA).unwrap();
@@ -57,6 +84,7 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - -", 2, "--shape and --dtype"),
         ("transpose - - --shape 2by3 --dtype u8", 2, "ROWSxCOLS"),
         ("transpose - - --device gpu", 2, "cpu, cuda or cuda:N"),
+        ("transpose - - --shape 6x8 --dtype b1", 2, "need --bit-order"),
         ("bench --shape 0x3", 2, "both above 0"),
         ("transpose - - --shape 2x2 --dtype u8", 1, "standard input: it has 6 bytes"),
         ("transpose no-such-file.npy -", 1, "cannot read no-such-file.npy"),
@@ -125,7 +153,7 @@ fn a_wrong_kernel_fails_the_self_test_and_gets_no_time() {
     let broken = |arguments| {
         texts(cornerturn(arguments).env("EMULATED_SKIP_BARRIER_LINE", line.to_string()), 1)
     };
-    assert!(broken("selftest --quick --device cuda").0.contains("FAILED: shape"));
+    assert!(broken("selftest --quick --device cuda").0.contains("FAILED: "));
     let (table, error) = broken("bench --device cuda --shape 200x200");
     assert!(!table.contains("200x200") && error.contains("should be"), "{table}{error}");
 }
@@ -142,5 +170,5 @@ fn bench_reports_each_device_as_json() {
         let percent = 100.0 * number("copy_seconds") / number("seconds");
         assert!((number("percent_of_copy") / percent - 1.0).abs() < 1e-9);
     }
-    assert!(rows[1]["plan"].as_str().unwrap().contains("tile2_shifted"));
+    assert!(rows[1]["plan"].as_str().unwrap().contains("tile16_shifted"));
 }

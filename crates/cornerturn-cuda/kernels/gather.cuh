@@ -1,4 +1,4 @@
-// The kernel for any element width and any strides.
+// The kernels for any element width and any strides.
 //
 // An element is one or more units, the widest that every address and stride is aligned to. Threads
 // are numbered along a destination row, so stores coalesce. Each moves its unit for a group of
@@ -41,6 +41,35 @@ struct Gather {
     for (int col = 0; col < GROUP_COLS; ++col) {
       if (col < count) store(to + col * cols.dst_stride_bytes, units[col]);
     }
+  }
+};
+
+// For packed rows too short for a tile: one thread makes each byte of the destination.
+template <int BITS, int BLOCK_THREADS>
+struct GatherPacked {
+  static constexpr int THREADS = BLOCK_THREADS;
+  using Shared = NoShared;
+
+  // The digits are the byte within a destination row, and that row.
+  static CT_DEVICE void run(const Launch& launch, Shared&) {
+    constexpr int PER_BYTE = 8 / BITS;
+    u64 index = u64(blockIdx.x) * THREADS + threadIdx.x;
+    const i64 byte = launch.digits[0].take_digit(index);
+    const i64 col = launch.digits[1].take_digit(index);
+    const Matrix matrix = launch.take_matrix(index);
+    if (index != 0) return;
+
+    const u64 position = col ^ matrix.packing.flip;
+    u32 value = 0;
+#pragma unroll
+    for (int i = 0; i < PER_BYTE; ++i) {
+      const i64 row = (byte * PER_BYTE + i) ^ matrix.packing.flip;
+      if (row < matrix.rows.len) {
+        const u8* from = matrix.src + row * matrix.rows.src_stride_bytes + position / PER_BYTE;
+        value |= (load<u8>(from) >> position % PER_BYTE * BITS & ((1 << BITS) - 1)) << i * BITS;
+      }
+    }
+    store(matrix.dst + col * matrix.cols.dst_stride_bytes + byte, u8(value));
   }
 };
 

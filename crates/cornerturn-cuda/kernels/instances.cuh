@@ -7,26 +7,40 @@
 #include "tile.cuh"
 
 namespace cornerturn {
-using tile1_aligned = Tile<1, 128, 256, 512, Fit::Aligned>;
-using tile1_skewed = Tile<1, 128, 256, 512, Fit::Skewed>;
-using tile1_shifted = Tile<1, 128, 256, 512, Fit::Shifted>;
-using tile2_aligned = Tile<2, 128, 128, 512, Fit::Aligned>;
-using tile2_skewed = Tile<2, 128, 128, 512, Fit::Skewed>;
-using tile2_shifted = Tile<2, 128, 128, 512, Fit::Shifted>;
-using tile4_aligned = Tile<4, 64, 64, 512, Fit::Aligned>;
-using tile4_skewed = Tile<4, 64, 64, 512, Fit::Skewed>;
-using tile4_shifted = Tile<4, 64, 64, 512, Fit::Shifted>;
-using tile8_aligned = Tile<8, 32, 64, 512, Fit::Aligned>;
-using tile8_skewed = Tile<8, 32, 64, 512, Fit::Skewed>;
-using tile8_shifted = Tile<8, 32, 64, 512, Fit::Shifted>;
-using tile16_aligned = Tile<16, 32, 32, 512, Fit::Aligned>;
-using tile16_skewed = Tile<16, 32, 32, 512, Fit::Skewed>;
-using tile16_shifted = Tile<16, 32, 32, 512, Fit::Shifted>;
-using gather1 = Gather<u8, 32, 256>;
-using gather2 = Gather<u16, 16, 256>;
-using gather4 = Gather<u32, 8, 256>;
-using gather8 = Gather<u64, 4, 256>;
-using gather16 = Gather<Chunk, 4, 256>;
+using tile1_aligned = Tile<1, 512, 512, 256, Fit::Aligned>;
+using tile1_skewed = Tile<1, 1024, 256, 320, Fit::Skewed>;
+using tile1_shifted = Tile<1, 1024, 256, 320, Fit::Shifted>;
+using tile2_aligned = Tile<2, 256, 512, 256, Fit::Aligned>;
+using tile2_skewed = Tile<2, 512, 256, 320, Fit::Skewed>;
+using tile2_shifted = Tile<2, 512, 256, 320, Fit::Shifted>;
+using tile4_aligned = Tile<4, 256, 256, 256, Fit::Aligned>;
+using tile4_skewed = Tile<4, 256, 256, 320, Fit::Skewed>;
+using tile4_shifted = Tile<4, 256, 256, 320, Fit::Shifted>;
+using tile8_aligned = Tile<8, 128, 256, 512, Fit::Aligned>;
+using tile8_skewed = Tile<8, 128, 256, 512, Fit::Skewed>;
+using tile8_shifted = Tile<8, 128, 256, 512, Fit::Shifted>;
+using tile16_aligned = Tile<16, 128, 128, 512, Fit::Aligned>;
+using tile16_skewed = Tile<16, 128, 128, 512, Fit::Skewed>;
+using tile16_shifted = Tile<16, 128, 128, 512, Fit::Shifted>;
+using tile32_aligned = Tile<32, 64, 64, 512, Fit::Aligned>;
+using tile32_skewed = Tile<32, 64, 64, 512, Fit::Skewed>;
+using tile32_shifted = Tile<32, 64, 64, 512, Fit::Shifted>;
+using tile64_aligned = Tile<64, 32, 64, 512, Fit::Aligned>;
+using tile64_skewed = Tile<64, 32, 64, 512, Fit::Skewed>;
+using tile64_shifted = Tile<64, 32, 64, 512, Fit::Shifted>;
+using tile128_aligned = Tile<128, 32, 32, 512, Fit::Aligned>;
+using tile128_skewed = Tile<128, 32, 32, 512, Fit::Skewed>;
+using tile128_shifted = Tile<128, 32, 32, 512, Fit::Shifted>;
+using tile1_flat = Tile<1, 128, 1024, 128, Fit::Aligned>;
+using tile1_narrow = Tile<1, 2048, 128, 256, Fit::Aligned>;
+using gather1 = GatherPacked<1, 256>;
+using gather2 = GatherPacked<2, 256>;
+using gather4 = GatherPacked<4, 256>;
+using gather8 = Gather<u8, 32, 256>;
+using gather16 = Gather<u16, 16, 256>;
+using gather32 = Gather<u32, 8, 256>;
+using gather64 = Gather<u64, 4, 256>;
+using gather128 = Gather<Chunk, 4, 256>;
 using evict = Evict<256>;
 }  // namespace cornerturn
 
@@ -46,9 +60,23 @@ using evict = Evict<256>;
   X(tile16_aligned) \
   X(tile16_skewed) \
   X(tile16_shifted) \
+  X(tile32_aligned) \
+  X(tile32_skewed) \
+  X(tile32_shifted) \
+  X(tile64_aligned) \
+  X(tile64_skewed) \
+  X(tile64_shifted) \
+  X(tile128_aligned) \
+  X(tile128_skewed) \
+  X(tile128_shifted) \
+  X(tile1_flat) \
+  X(tile1_narrow) \
   X(gather1) \
   X(gather2) \
   X(gather4) \
   X(gather8) \
   X(gather16) \
+  X(gather32) \
+  X(gather64) \
+  X(gather128) \
   X(evict)

@@ -14,22 +14,37 @@ CT_DEVICE Unit load(const u8* from) {
 
 // From Ampere on, a miss fetches its whole 256-byte block into L2. Where tiles straddle such
 // blocks, memory then sees one long read instead of two short ones at different times.
-template <>
-CT_DEVICE Chunk load<Chunk>(const u8* from) {
 #if __CUDA_ARCH__ >= 800
 #define CT_LOAD "ld.global.nc.L2::256B"
 #else
 #define CT_LOAD "ld.global.nc"
 #endif
-  Chunk chunk;
-  u32* words = chunk.words;
-  // Volatile, or the compiler could hoist the load out of the test that keeps it in bounds.
-  asm volatile(CT_LOAD ".v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-               : "l"(from));
-  return chunk;
-#undef CT_LOAD
+
+// Volatile, or the compiler could hoist a load out of the test that keeps it in bounds.
+template <>
+CT_DEVICE Words<1> load(const u8* from) {
+  u32 a;
+  asm volatile(CT_LOAD ".u32 %0, [%1];" : "=r"(a) : "l"(from));
+  return {a};
 }
+
+template <>
+CT_DEVICE Words<2> load(const u8* from) {
+  u32 a, b;
+  asm volatile(CT_LOAD ".v2.u32 {%0, %1}, [%2];" : "=r"(a), "=r"(b) : "l"(from));
+  return {a, b};
+}
+
+template <>
+CT_DEVICE Words<4> load(const u8* from) {
+  u32 a, b, c, d;
+  asm volatile(CT_LOAD ".v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+               : "l"(from));
+  return {a, b, c, d};
+}
+
+#undef CT_LOAD
 
 // Writes an aligned unit.
 template <class Unit>

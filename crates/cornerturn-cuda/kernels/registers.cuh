@@ -5,54 +5,75 @@
 
 namespace cornerturn {
 
-// Transposes a square of N by N elements that is held as one word for each row.
-template <int N>
+// The bits of `set` where `mask` has ones, and of `clear` elsewhere.
+CT_DEVICE u32 select_bits(u32 mask, u32 set, u32 clear) {
+#ifdef __CUDA_ARCH__
+  // Written with operators, constant masks make this two instructions.
+  u32 result;
+  asm("lop3.b32 %0, %1, %2, %3, 0xE4;" : "=r"(result) : "r"(set), "r"(clear), "r"(mask));
+  return result;
+#else
+  return (set & mask) | (clear & ~mask);
+#endif
+}
+
+// Swaps the odd BITS-wide fields of `a` with the even ones of `b`.
+template <int BITS>
+CT_DEVICE void swap_fields(u32& a, u32& b) {
+  const u32 old_a = a;
+  if constexpr (BITS >= 8) {
+    a = __byte_perm(old_a, b, BITS == 8 ? 0x6240 : 0x5410);
+    b = __byte_perm(old_a, b, BITS == 8 ? 0x7351 : 0x7632);
+  } else {
+    constexpr u32 EVEN = ~0u / ((1u << BITS) + 1);
+    a = select_bits(EVEN, old_a, b << BITS);
+    b = select_bits(EVEN, old_a >> BITS, b);
+  }
+}
+
+// Transposes a square of N by N elements that is held as one word for each row, by swapping the
+// two off-diagonal quarters of ever smaller squares.
+template <int N, int DISTANCE = N / 2>
 CT_DEVICE void transpose_words(u32 (&words)[N]) {
-  static_assert(N == 1 || N == 2 || N == 4, "a word holds 1, 2 or 4 elements");
-  if constexpr (N == 2) {
-    const u32 a = words[0], b = words[1];
-    words[0] = __byte_perm(a, b, 0x5410);
-    words[1] = __byte_perm(a, b, 0x7632);
-  } else if constexpr (N == 4) {
-    const u32 left_top = __byte_perm(words[0], words[1], 0x5140);
-    const u32 right_top = __byte_perm(words[0], words[1], 0x7362);
-    const u32 left_bottom = __byte_perm(words[2], words[3], 0x5140);
-    const u32 right_bottom = __byte_perm(words[2], words[3], 0x7362);
-    words[0] = __byte_perm(left_top, left_bottom, 0x5410);
-    words[1] = __byte_perm(left_top, left_bottom, 0x7632);
-    words[2] = __byte_perm(right_top, right_bottom, 0x5410);
-    words[3] = __byte_perm(right_top, right_bottom, 0x7632);
-  }
-}
-
-// The chunk that starts `bytes % 4` into five words.
-CT_DEVICE Chunk funnel(const u32* words, int bytes) {
-  Chunk chunk;
+  if constexpr (DISTANCE > 0) {
 #pragma unroll
-  for (int i = 0; i < CHUNK_WORDS; ++i) {
-    chunk.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
+    for (int i = 0; i < N; ++i) {
+      if (!(i & DISTANCE)) swap_fields<32 / N * DISTANCE>(words[i], words[i | DISTANCE]);
+    }
+    transpose_words<N, DISTANCE / 2>(words);
   }
-  return chunk;
 }
 
-// The chunk that starts `bytes` into this thread's and runs on into the next thread's. The whole
+// The words that start `bytes % 4` into one word more.
+template <int COUNT>
+CT_DEVICE Words<COUNT> funnel(const u32* words, int bytes) {
+  Words<COUNT> result;
+#pragma unroll
+  for (int i = 0; i < COUNT; ++i) {
+    result.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
+  }
+  return result;
+}
+
+// The words that start `bytes` into this thread's and run on into the next thread's. The whole
 // warp must call it.
-CT_DEVICE Chunk shift_from_neighbour(Chunk own, int bytes) {
-  u32 words[2 * CHUNK_WORDS];
+template <int COUNT>
+CT_DEVICE Words<COUNT> shift_from_neighbour(Words<COUNT> own, int bytes) {
+  u32 words[2 * COUNT];
 #pragma unroll
-  for (int i = 0; i < CHUNK_WORDS; ++i) {
+  for (int i = 0; i < COUNT; ++i) {
     words[i] = own.words[i];
-    words[CHUNK_WORDS + i] = __shfl_down_sync(~0u, own.words[i], 1);
+    words[COUNT + i] = __shfl_down_sync(~0u, own.words[i], 1);
   }
   // Registers cannot be indexed at run time, so whole words move by selection: two, then one.
 #pragma unroll
-  for (int distance = 2; distance > 0; --distance) {
+  for (int distance = COUNT / 2; distance > 0; --distance) {
 #pragma unroll
-    for (int i = 0; i < CHUNK_WORDS + distance; ++i) {
+    for (int i = 0; i < COUNT + distance; ++i) {
       words[i] = bytes & 4 * distance ? words[i + distance] : words[i];
     }
   }
-  return funnel(words, bytes);
+  return funnel<COUNT>(words, bytes);
 }
 
 }  // namespace cornerturn

@@ -11,12 +11,13 @@ using u32 = unsigned int;
 using u64 = unsigned long long;
 using i64 = long long;
 
-// A chunk is the most that one thread moves with one instruction.
-constexpr int CHUNK_BYTES = 16;
-constexpr int CHUNK_WORDS = 4;
-struct alignas(CHUNK_BYTES) Chunk {
-  u32 words[CHUNK_WORDS];
+// What one thread moves with one instruction. A chunk is the most that it can.
+template <int COUNT>
+struct alignas(4 * COUNT) Words {
+  u32 words[COUNT];
 };
+constexpr int CHUNK_BYTES = 16;
+using Chunk = Words<CHUNK_BYTES / 4>;
 
 // Device memory is written in sectors. Writing part of one costs a read as well.
 constexpr int SECTOR_BYTES = 32;
@@ -28,12 +29,19 @@ struct Axis {
   i64 dst_stride_bytes;
 };
 
+// How elements narrower than a byte lie in a row. Both are 0 for other elements.
+struct Packing {
+  u32 flip;       // Element `i` is in position `i ^ flip`, counting from the lowest bit.
+  u32 word_mask;  // Rows are padded to a multiple of `word_mask + 1` elements.
+};
+
 // One source matrix and the place for its transpose.
 struct Matrix {
   const u8* src;
   u8* dst;
   Axis rows;
   Axis cols;
+  Packing packing;
 };
 
 // `value`, or `limit` if that is less. Sizes within a tile are then 32-bit arithmetic.

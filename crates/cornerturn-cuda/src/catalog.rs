@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use crate::tuning;
+use crate::tuning::{self, TileSize};
 
-/// The element widths of the tile kernel, which are also the units of the gather kernel.
-const WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
+/// The element widths of the tile kernel, which are also the units of the gather kernels.
+const WIDTHS_BITS: [usize; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
 
 /// The most that one thread moves with one instruction.
 pub(crate) const CHUNK_BYTES: usize = 16;
@@ -17,20 +17,31 @@ pub(crate) const WIDE_FETCH_BYTES: usize = 256;
 /// What a tile kernel may assume about the starts of rows; see `kernels/tile.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fit {
-    /// Source rows start on chunks, and destination rows on sectors.
+    /// Source rows start on units, and destination rows on sectors.
     Aligned,
-    /// Source rows start on chunks.
+    /// Source rows start on units.
     Skewed,
     /// Nothing.
     Shifted,
 }
 
+/// The proportions of a tile. Only aligned bits have the two skinny ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outline {
+    /// For most matrices.
+    Broad,
+    /// For destination rows of one chunk, which need only start on chunks.
+    Flat,
+    /// For source rows of up to one chunk.
+    Narrow,
+}
+
 /// One instance of a kernel template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
-    /// `kernels/tile.cuh`, for elements of this many bytes.
-    Tile(usize, Fit),
-    /// `kernels/gather.cuh`, for units of this many bytes.
+    /// `kernels/tile.cuh`, for elements of this many bits.
+    Tile(usize, Fit, Outline),
+    /// `kernels/gather.cuh`, for units of this many bits.
     Gather(usize),
     /// `kernels/evict.cuh`.
     Evict,
@@ -40,23 +51,26 @@ impl Kernel {
     /// Every kernel.
     pub fn all() -> impl Iterator<Item = Kernel> {
         let fits = [Fit::Aligned, Fit::Skewed, Fit::Shifted];
-        let tiles =
-            WIDTHS.into_iter().flat_map(move |width| fits.map(|fit| Kernel::Tile(width, fit)));
-        tiles.chain(WIDTHS.map(Kernel::Gather)).chain([Kernel::Evict])
+        let broad = move |bits| fits.map(|fit| Kernel::Tile(bits, fit, Outline::Broad));
+        let skinny =
+            [Outline::Flat, Outline::Narrow].map(|outline| Kernel::Tile(1, Fit::Aligned, outline));
+        let tiles = WIDTHS_BITS.into_iter().flat_map(broad).chain(skinny);
+        tiles.chain(WIDTHS_BITS.map(Kernel::Gather)).chain([Kernel::Evict])
     }
 
     /// The C++ type that implements it.
     pub fn cpp_type(self) -> String {
         let threads = self.threads();
         match self {
-            Kernel::Tile(width, fit) => {
-                let (rows, cols) = tuning::tile_shape(width);
-                format!("Tile<{width}, {rows}, {cols}, {threads}, Fit::{fit:?}>")
+            Kernel::Tile(bits, fit, outline) => {
+                let TileSize { rows, cols, .. } = tuning::tile_size(bits, fit, outline);
+                format!("Tile<{bits}, {rows}, {cols}, {threads}, Fit::{fit:?}>")
             }
-            Kernel::Gather(width) => {
+            Kernel::Gather(bits @ ..8) => format!("GatherPacked<{bits}, {threads}>"),
+            Kernel::Gather(bits) => {
                 let unit =
-                    if width == CHUNK_BYTES { "Chunk".into() } else { format!("u{}", 8 * width) };
-                format!("Gather<{unit}, {}, {threads}>", tuning::gather_cols(width))
+                    if bits == 8 * CHUNK_BYTES { "Chunk".into() } else { format!("u{bits}") };
+                format!("Gather<{unit}, {}, {threads}>", tuning::gather_cols(bits / 8))
             }
             Kernel::Evict => format!("Evict<{threads}>"),
         }
@@ -65,14 +79,14 @@ impl Kernel {
     /// How many of its blocks should fit on a multiprocessor, which sets its register budget.
     pub fn resident_blocks(self) -> usize {
         match self {
-            Kernel::Tile(width, _) => tuning::resident_tiles(width),
+            Kernel::Tile(bits, fit, outline) => tuning::tile_size(bits, fit, outline).resident,
             Kernel::Gather(_) | Kernel::Evict => tuning::RESIDENT_PLAIN_BLOCKS,
         }
     }
 
     pub(crate) fn threads(self) -> usize {
         match self {
-            Kernel::Tile(..) => tuning::TILE_THREADS,
+            Kernel::Tile(bits, fit, outline) => tuning::tile_size(bits, fit, outline).threads,
             Kernel::Gather(_) | Kernel::Evict => tuning::PLAIN_THREADS,
         }
     }
@@ -82,10 +96,12 @@ impl Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Kernel::Tile(width, Fit::Aligned) => write!(f, "tile{width}_aligned"),
-            Kernel::Tile(width, Fit::Skewed) => write!(f, "tile{width}_skewed"),
-            Kernel::Tile(width, Fit::Shifted) => write!(f, "tile{width}_shifted"),
-            Kernel::Gather(width) => write!(f, "gather{width}"),
+            Kernel::Tile(bits, _, Outline::Flat) => write!(f, "tile{bits}_flat"),
+            Kernel::Tile(bits, _, Outline::Narrow) => write!(f, "tile{bits}_narrow"),
+            Kernel::Tile(bits, Fit::Aligned, _) => write!(f, "tile{bits}_aligned"),
+            Kernel::Tile(bits, Fit::Skewed, _) => write!(f, "tile{bits}_skewed"),
+            Kernel::Tile(bits, Fit::Shifted, _) => write!(f, "tile{bits}_shifted"),
+            Kernel::Gather(bits) => write!(f, "gather{bits}"),
             Kernel::Evict => f.write_str("evict"),
         }
     }
@@ -123,7 +139,7 @@ impl Module {
     /// Every module.
     pub fn all() -> impl Iterator<Item = Module> {
         Kernel::all().flat_map(|kernel| {
-            let ampere = matches!(kernel, Kernel::Tile(..)).then_some(Arch::Ampere);
+            let ampere = matches!(kernel, Kernel::Tile(.., Outline::Broad)).then_some(Arch::Ampere);
             [Arch::Pascal].into_iter().chain(ampere).map(move |arch| Module { kernel, arch })
         })
     }

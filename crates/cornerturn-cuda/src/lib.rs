@@ -39,6 +39,6 @@ pub use stream::Stream;
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::catalog::{Arch, Fit, Kernel, Module};
+    pub use crate::catalog::{Arch, Fit, Kernel, Module, Outline};
     pub use crate::harness::{Stopwatch, run_case};
 }

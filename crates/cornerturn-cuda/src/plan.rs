@@ -30,7 +30,8 @@ pub fn transpose<T: Pod>(
 /// A [`Layout`] made ready for one GPU.
 ///
 /// Running it queues one operation on the caller's stream, and neither allocates nor waits, so a
-/// CUDA graph can capture it. Printing it tells which kernel it uses on aligned buffers.
+/// CUDA graph can capture it. Only the first run at an unusual alignment may have a kernel to load.
+/// Printing a plan tells which kernel it uses on aligned buffers.
 ///
 /// ```
 /// # cornerturn_emulator::install();

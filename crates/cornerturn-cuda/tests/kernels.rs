@@ -1,6 +1,7 @@
 //! The kernel source, run by the emulator, against the reference.
 
 use cornerturn::conformance::{Case, large_cases, small_cases};
+use cornerturn::{BitOrder, Packing};
 use cornerturn_cuda::internal::run_case;
 use cornerturn_cuda::{Device, Stream};
 use proptest::prelude::*;
@@ -60,6 +61,19 @@ proptest! {
         offsets in [gap(), gap()],
     ) {
         let case = Case::padded(side_bytes[0] / width, side_bytes[1] / width, width, gaps);
+        prop_assert_eq!(verdict(&case.at(offsets[0], offsets[1])), Ok(()));
+    }
+
+    #[test]
+    fn any_packing(
+        (bits, msb, word) in (0..3u32, any::<bool>(), 0..4u32),
+        side_bits in [0..1500usize, 0..1500usize],
+        gaps in [gap(), gap()],
+        offsets in [gap(), gap()],
+    ) {
+        let order = if msb { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
+        let packing = Packing::new(1 << bits, order, 8 << word).unwrap();
+        let case = Case::packed_batch(1, side_bits[0] >> bits, side_bits[1] >> bits, packing, gaps);
         prop_assert_eq!(verdict(&case.at(offsets[0], offsets[1])), Ok(()));
     }
 }

@@ -58,6 +58,11 @@ fn on_gpu(layout: &Layout, mut array: Vec<u8>, stream: &Stream) -> Result<Vec<u8
     let mut turned = Buffer::zeroed(stream, layout.dst_bytes())?;
     let src = Buffer::from_slice(stream, &array)?;
     plan.run(stream, &src, &mut turned)?;
+    // Padding can make a packed result longer or shorter than its source.
+    if array.len() != turned.len() {
+        drop(array);
+        return Ok(turned.to_vec(stream)?);
+    }
     turned.copy_to(stream, &mut array)?;
     Ok(array)
 }

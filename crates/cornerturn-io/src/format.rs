@@ -37,12 +37,21 @@ impl Format {
         let format = options.format.or(by_content).or(Format::by_extension(input.path()));
         let format = format.unwrap_or(Format::Raw);
 
-        let describes =
-            options.shape.is_some() || options.dtype.is_some() || options.offset_bytes > 0;
+        let describes = options.shape.is_some()
+            || options.dtype.is_some()
+            || options.bit_order.is_some()
+            || options.word_bits.is_some()
+            || options.offset_bytes > 0;
         if format != Format::Raw && describes {
             return Err(Error::Usage(format!(
                 "{name} is in {format} format, which has its own shape and type; leave out \
-                 --shape, --dtype and --offset, or add --format raw"
+                 the options for raw files, or add --format raw"
+            )));
+        }
+        if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
+            let name = output.display();
+            return Err(Error::Usage(format!(
+                "{name}: the output is not compressed; write to - and pipe it to gzip"
             )));
         }
         match Format::by_extension(output) {

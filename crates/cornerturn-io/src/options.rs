@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use cornerturn::BitOrder;
+
 use crate::{Dtype, Format, ParseError, Shape};
 
 /// Choices for [`transpose_file`](crate::transpose_file), named as on the command line.
@@ -19,6 +21,10 @@ pub struct Options {
     pub shape: Option<Shape>,
     /// The element of a raw file.
     pub dtype: Option<Dtype>,
+    /// Where in each word of a packed raw file the first element is. Such a file needs it.
+    pub bit_order: Option<BitOrder>,
+    /// The width of those words, to which rows are padded. The default is 8.
+    pub word_bits: Option<usize>,
     /// How many bytes come before the matrix in a raw file. They are not copied to the output.
     pub offset_bytes: u64,
 }

@@ -22,23 +22,37 @@ impl Output {
         if path == Path::new("-") {
             return Ok(Output::Stream(Box::new(io::stdout().lock())));
         }
+        let chain = links_from(path);
+        // `/dev/stdout` and its like name an open file, whose holder would never see a new one.
+        let names_descriptor = chain.iter().any(|link| {
+            let directory = directory_of(link).canonicalize().unwrap_or_default();
+            directory.ends_with("fd")
+                && (directory.starts_with("/proc") || directory.starts_with("/dev"))
+        });
         // Opening what is there also refuses a directory, and a file that may not be written.
-        let permissions = match File::options().write(true).open(path) {
+        let earlier = match File::options().write(true).append(names_descriptor).open(path) {
             Ok(file) => match file.metadata()? {
-                metadata if metadata.is_file() => Some(metadata.permissions()),
+                metadata if metadata.is_file() && !names_descriptor => Some(metadata),
                 _ => return Ok(Output::Stream(Box::new(file))),
             },
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
 
-        let target = follow_links(path);
+        let target = chain.into_iter().next_back().expect("the chain starts with the path");
         let temporary = tempfile::Builder::new()
             .prefix(".cornerturn-")
             // Unlike tempfile's own 0600, this gives the mode of any new file.
             .make_in(directory_of(&target), |name| File::create_new(name))?;
-        if let Some(permissions) = permissions {
-            temporary.as_file().set_permissions(permissions)?;
+        if let Some(earlier) = earlier {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, but its owner may keep the group.
+                _ = fchown(temporary.as_file(), None, Some(earlier.gid()));
+                _ = fchown(temporary.as_file(), Some(earlier.uid()), None);
+            }
+            temporary.as_file().set_permissions(earlier.permissions())?;
         }
         Ok(Output::Beside { temporary, target })
     }
@@ -62,11 +76,10 @@ impl Output {
     }
 }
 
-/// Where a symbolic link leads, even if nothing is there yet.
-fn follow_links(path: &Path) -> PathBuf {
+/// `path`, and each place that its symbolic links lead to, even if nothing is there yet.
+fn links_from(path: &Path) -> Vec<PathBuf> {
     let step = |link: &PathBuf| Some(directory_of(link).join(fs::read_link(link).ok()?));
-    let chain = std::iter::successors(Some(path.to_owned()), step).take(MOST_LINKS + 1);
-    chain.last().expect("the chain starts with the path")
+    std::iter::successors(Some(path.to_owned()), step).take(MOST_LINKS + 1).collect()
 }
 
 fn directory_of(path: &Path) -> &Path {

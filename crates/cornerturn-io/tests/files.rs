@@ -27,6 +27,13 @@ fn raw(shape: &str, dtype: &str, offset_bytes: u64) -> Options {
     options
 }
 
+fn packed(shape: &str, dtype: &str, word_bits: usize) -> Options {
+    let mut options = raw(shape, dtype, 0);
+    options.bit_order = Some(cornerturn::BitOrder::MsbFirst);
+    options.word_bits = Some(word_bits);
+    options
+}
+
 /// Transposes over an earlier output, and checks that nothing is lost or left behind.
 fn run(name: &str, input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     let directory = tempfile::tempdir().unwrap();
@@ -133,11 +140,17 @@ fn raw_shapes_types_and_offsets() {
 #[test]
 fn raw_sizes_that_do_not_fit_are_refused() {
     for (options, cause) in [
-        (raw("2x3", "f32", 0), "it has 6 bytes, but 2x3 elements of 4 bytes are 24"),
-        (raw("2x2", "u8", 1), "it has 5 bytes after the offset, but 2x2"),
+        (raw("2x3", "f32", 0), "it has 6 bytes, but 2 rows of 12 bytes are 24"),
+        (raw("2x2", "u8", 1), "it has 5 bytes after the offset, but 2 rows of 2 bytes"),
         (raw("autox2", "i16", 0), "2 more than a whole number of 4-byte rows"),
         (raw("2x3", "u8", 7), "--offset 7 is past its 6 bytes"),
         (raw("9223372036854775809x9223372036854775809", "u8", 0), "overflows"),
+        (raw("2x24", "b1", 0), "need --bit-order"),
+        (packed("2x25", "b1", 8), "it has 6 bytes, but 2 rows of 4 bytes are 8"),
+        (packed("2x24", "b1", 12), "12-bit words"),
+        (packed("2xauto", "b1", 8), "cannot be auto"),
+        (packed("2x3", "u8", 8), "only for b1, b2 and b4"),
+        (packed("18446744073709551615x9", "b4", 8), "overflows"),
         (Options::default(), "give both --shape and --dtype"),
     ] {
         assert_refused(run("in", &DATA, &options), cause);
@@ -159,7 +172,9 @@ fn bad_names_do_not_parse() {
 #[cfg(unix)]
 #[test]
 fn the_output_path_keeps_its_nature() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::fs::File;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 
     let directory = tempfile::tempdir().unwrap();
     let at = |name: &str| directory.path().join(name);
@@ -178,7 +193,22 @@ fn the_output_path_keeps_its_nature() {
     for refused in [directory.path(), &at("missing/out")] {
         assert!(matches!(transpose(refused), Err(Error::Write { .. })));
     }
-    assert!(matches!(transpose(&at("out.NPY")), Err(Error::Usage(_))));
+    for misnamed in ["out.NPY", "out.gz"] {
+        assert!(matches!(transpose(&at(misnamed)), Err(Error::Usage(_))));
+    }
+
+    let log = File::options().append(true).open(at("target")).unwrap();
+    transpose(Path::new(&format!("/dev/fd/{}", log.as_raw_fd()))).unwrap();
+    assert_eq!(log.metadata().unwrap().len(), 12);
+    assert_eq!(fs::read(at("target")).unwrap(), TURNED.repeat(2));
+
+    if chown(at("new"), Some(1234), Some(4321)).is_ok() {
+        transpose(&at("new")).unwrap();
+        let metadata = fs::metadata(at("new")).unwrap();
+        assert_eq!((metadata.uid(), metadata.gid()), (1234, 4321));
+    } else {
+        cornerturn::conformance::report_skip("keeping another user's ownership: it needs root");
+    }
 
     fs::set_permissions(at("in"), fs::Permissions::from_mode(0o640)).unwrap();
     transpose(&at("in")).unwrap();

@@ -67,6 +67,64 @@ pub enum Error {
         actual: usize,
     },
 
+    /// A slice of words is not exactly its packed matrix.
+    #[error("the {side} holds {actual} words, but its padded rows are {expected}")]
+    WrongWordCount {
+        /// The slice whose length is wrong.
+        side: Side,
+        /// The words in the matrix.
+        expected: usize,
+        /// The slice's length.
+        actual: usize,
+    },
+
+    /// Separately allocated rows have no room for all their elements.
+    #[error("the {side} rows hold {words} words, but their elements need {needed_words}")]
+    RowTooShort {
+        /// The matrix whose rows are short.
+        side: Side,
+        /// The length of a row.
+        words: usize,
+        /// The least length.
+        needed_words: usize,
+    },
+
+    /// Separately allocated rows differ in length.
+    #[error("{side} row {row} holds {words} words, but row 0 holds {first_words}")]
+    UnequalRows {
+        /// The matrix whose rows differ.
+        side: Side,
+        /// The first row that differs.
+        row: usize,
+        /// Its length.
+        words: usize,
+        /// The length of row 0.
+        first_words: usize,
+    },
+
+    /// The matrices of a batch would run into each other.
+    #[error("the {side} matrices are {stride_bytes} bytes apart, but each spans {matrix_bytes}")]
+    BatchStrideTooSmall {
+        /// The buffer whose stride is wrong.
+        side: Side,
+        /// The stride that was given.
+        stride_bytes: usize,
+        /// What one matrix spans.
+        matrix_bytes: usize,
+    },
+
+    /// There is no such packing.
+    #[error(
+        "cannot pack {bits}-bit elements in {word_bits}-bit words: \
+         elements have 1, 2 or 4 bits, and words 8, 16, 32 or 64"
+    )]
+    UnsupportedPacking {
+        /// The width of an element.
+        bits: usize,
+        /// The width of a word.
+        word_bits: usize,
+    },
+
     /// The address ranges of the source and the destination intersect.
     #[error(
         "the source and the destination overlap; this call needs separate buffers, \

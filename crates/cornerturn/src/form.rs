@@ -12,6 +12,8 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use crate::Packing;
+
 /// The most axes longer than 1 that an array may have.
 pub const MAX_AXES: usize = 32;
 
@@ -41,8 +43,10 @@ impl Axis {
 /// A batch of matrices of opaque elements.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
-    /// The width of an element; 0 if there is nothing to move.
+    /// The width of an element, rounded up; 0 if there is nothing to move.
     pub element_bytes: usize,
+    /// Set for elements narrower than a byte. Strides within a row are then 0.
+    pub packing: Option<Packing>,
     /// Steps down the source's rows. The destination is densest along it.
     pub rows: Axis,
     /// Steps across the source's columns. Of the other axes, the source is densest along it.
@@ -53,8 +57,13 @@ pub struct Form {
 
 impl Form {
     /// The form of an array with no bytes.
-    pub(crate) const EMPTY: Form =
-        Form { element_bytes: 0, rows: Axis::ABSENT, cols: Axis::ABSENT, batch: Vec::new() };
+    pub(crate) const EMPTY: Form = Form {
+        element_bytes: 0,
+        packing: None,
+        rows: Axis::ABSENT,
+        cols: Axis::ABSENT,
+        batch: Vec::new(),
+    };
 
     /// Normalises the axes of a non-empty array whose spans fit in `isize`, using `axes` as its
     /// workspace. Allocates only if a batch remains.
@@ -89,7 +98,7 @@ impl Form {
             return Form { element_bytes, rows, ..Form::EMPTY };
         };
         rest[..=densest].rotate_right(1);
-        Form { element_bytes, rows, cols: rest[0], batch: rest[1..].to_vec() }
+        Form { element_bytes, packing: None, rows, cols: rest[0], batch: rest[1..].to_vec() }
     }
 
     /// The number of matrices.
@@ -99,13 +108,24 @@ impl Form {
 
     /// The number of bytes that move.
     pub fn bytes(&self) -> usize {
-        self.matrices() * self.rows.len * self.cols.len * self.element_bytes
+        self.matrices() * self.cols.len * self.row_bytes(self.rows.len)
+    }
+
+    /// The width of an element. A very wide one saturates.
+    pub fn element_bits(&self) -> usize {
+        self.packing.map_or(self.element_bytes.saturating_mul(8), Packing::bits)
+    }
+
+    /// The bytes that a row of this many elements takes.
+    pub fn row_bytes(&self, elements: usize) -> usize {
+        self.packing
+            .map_or_else(|| elements * self.element_bytes, |packing| packing.row_bytes(elements))
     }
 
     /// How many bytes of the destination come before its first gap.
     pub(crate) fn leading_dst_bytes(&self) -> usize {
         let axes = || [&self.rows, &self.cols].into_iter().chain(&self.batch);
-        let mut bytes = self.element_bytes;
+        let mut bytes = self.row_bytes(if self.packing.is_some() { self.rows.len } else { 1 });
         while let Some(next) =
             axes().find(|axis| axis.len > 1 && axis.dst_stride_bytes == bytes as isize)
         {
@@ -116,7 +136,7 @@ impl Form {
 
     /// Whether everything moves as one contiguous run.
     pub fn is_copy(&self) -> bool {
-        self.rows.len == 1
+        self.rows.len == 1 && self.packing.is_none()
     }
 
     /// Whether the rows of both buffers are contiguous, as the tuned kernels need.
@@ -143,7 +163,11 @@ impl fmt::Display for Form {
         if !self.batch.is_empty() {
             write!(f, "{} matrices of ", self.matrices())?;
         }
-        write!(f, "{}x{} {}-byte elements", self.rows.len, self.cols.len, self.element_bytes)
+        write!(f, "{}x{} ", self.rows.len, self.cols.len)?;
+        match self.packing {
+            Some(packing) => packing.fmt(f),
+            None => write!(f, "{}-byte elements", self.element_bytes),
+        }
     }
 }
 

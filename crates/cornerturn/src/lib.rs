@@ -12,15 +12,16 @@
 //! |---|---|
 //! | transpose one slice into another | [`transpose`] |
 //! | get a new vector | [`transpose_to_vec`] |
+//! | transpose elements of 1, 2 or 4 bits | [`transpose_packed`], [`transpose_packed_rows`] |
 //! | describe pitched or strided buffers, or a width known only at run time | [`Layout`] |
 //! | repeat a transpose, or write to uninitialised memory or raw pointers | [`Plan`] |
 //! | limit the threads, or choose the instruction set | [`Options`] |
 //! | run a [`Layout`] on an NVIDIA GPU | the `cornerturn-cuda` crate |
 //!
 //! Elements are any type without padding bytes ([`bytemuck::NoUninit`]). They move as bytes and
-//! never as numbers, so every NaN payload survives. Elements of 1, 2, 4, 8 and 16 bytes have
-//! AVX-512, AVX2 and NEON kernels, chosen at run time. Large matrices are shared among the threads
-//! of the current [`rayon`] pool; small ones never wake it.
+//! never as numbers, so every NaN payload survives. Widths from 1 bit to 16 bytes that are a power
+//! of two have AVX-512, AVX2 and NEON kernels, chosen at run time. Large matrices are shared among
+//! the threads of the current [`rayon`] pool; small ones never wake it.
 //!
 //! The `ndarray` feature adds a module of that name.
 
@@ -33,17 +34,21 @@ mod layout;
 mod memory;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
+mod packed_slices;
+mod packing;
 mod slices;
 
 pub use cpu::{Level, Options, Plan};
 pub use error::{Error, Side};
 pub use layout::{Layout, Pitches};
+pub use packed_slices::{transpose_packed, transpose_packed_rows};
+pub use packing::{BitOrder, Packing};
 pub use slices::{transpose, transpose_to_vec};
 
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::cpu::Thresholds;
+    pub use crate::cpu::{Thresholds, available_threads};
     pub use crate::form::{Axis, Form, MAX_AXES};
     pub use crate::memory::with_capacity;
 }

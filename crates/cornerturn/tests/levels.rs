@@ -1,7 +1,7 @@
 //! Every instruction set and every path of the CPU back end, against the reference.
 
 use cornerturn::conformance::{CPU_PATHS, Case, large_cases, report_skip, small_cases};
-use cornerturn::{Level, Options, Plan};
+use cornerturn::{BitOrder, Level, Options, Packing, Plan};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -32,12 +32,22 @@ fn known_cases(level: Level) {
 fn properties(level: Level) {
     let width = prop_oneof![4 => (0..5u32).prop_map(|power| 1usize << power), 1 => 1..50usize];
     let gap = || prop_oneof![Just(0usize), 0..130usize];
-    let cases = (width, 0..900usize, 0..900usize, [gap(), gap()], 0..64usize, 0..64usize).prop_map(
+    let dense = (width, 0..900usize, 0..900usize, [gap(), gap()], 0..64usize, 0..64usize).prop_map(
         |(width, height_bytes, row_bytes, gaps, src_offset, dst_offset)| {
             Case::padded(height_bytes / width, row_bytes / width, width, gaps)
                 .at(src_offset, dst_offset)
         },
     );
+    let packing = (0..3u32, any::<bool>(), 0..4u32).prop_map(|(bits, msb, word)| {
+        let order = if msb { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
+        Packing::new(1 << bits, order, 8 << word).unwrap()
+    });
+    let packed = (packing, [0..2600usize, 0..2600usize], 1..3usize, [gap(), gap()], [gap(), gap()])
+        .prop_map(|(packing, side_bits, count, gaps, offsets)| {
+            let [rows, cols] = side_bits.map(|bits| bits / packing.bits());
+            Case::packed_batch(count, rows, cols, packing, gaps).at(offsets[0], offsets[1])
+        });
+    let cases = prop_oneof![dense, packed];
     for_each_path(level, "properties", |path, options| {
         let config =
             Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };

@@ -44,11 +44,14 @@ pub(super) fn on_cpu(case: Case, options: Options, repeats: usize) -> Result<Tim
     plan.run(&src, &mut dst)?;
     case.check(&dst)?;
 
+    // Padding can make a packed source and destination differ a little.
+    let bytes = src.len().min(dst.len());
     let calls = LEAST_TIMED_BYTES.div_ceil(src.len());
     let mut timing = Timing::of(plan.to_string(), repeats, || {
         let start = Instant::now();
-        (0..calls)
-            .for_each(|_| copy_on_threads(black_box(&src), black_box(&mut dst), plan.threads()));
+        (0..calls).for_each(|_| {
+            copy_on_threads(black_box(&src[..bytes]), black_box(&mut dst[..bytes]), plan.threads())
+        });
         let between = Instant::now();
         (0..calls).try_for_each(|_| plan.run(black_box(&src), black_box(&mut dst)))?;
         Ok([between - start, between.elapsed()])

@@ -5,9 +5,9 @@ mod measure;
 use std::io::Write;
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cornerturn::conformance::Case;
-use cornerturn::{Layout, Level, Options};
+use cornerturn::{BitOrder, Layout, Level, Options, Packing};
 use cornerturn_io::{Device, Dtype, Shape};
 
 use crate::devices::Processor;
@@ -25,6 +25,11 @@ const CPU_TABLE: Table = &[
     ("u8", 2160, 3840),
     ("f32", 1024, 1024),
     ("f32", 256, 256),
+    ("b1", 8192, 8192),
+    ("b1", 32768, 32768),
+    ("b1", 128, 16_777_216),
+    ("b2", 50001, 40003),
+    ("b4", 16384, 28672),
 ];
 
 const GPU_TABLE: Table = &[
@@ -37,9 +42,17 @@ const GPU_TABLE: Table = &[
     ("f16", 50257, 4096),
     ("u8", 16384, 16384),
     ("u8", 16383, 16385),
+    ("b1", 8192, 8192),
+    ("b1", 65536, 65536),
+    ("b1", 196_896, 196_896),
+    ("b1", 128, 16_777_216),
+    ("b1", 16_777_216, 128),
+    ("b2", 50001, 40003),
+    ("b4", 16384, 28672),
 ];
 
-const QUICK_TABLE: Table = &[("f32", 7000, 6000), ("f16", 4095, 4097), ("u8", 2160, 3840)];
+const QUICK_TABLE: Table =
+    &[("f32", 7000, 6000), ("f16", 4095, 4097), ("u8", 2160, 3840), ("b1", 8192, 8192)];
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -55,7 +68,7 @@ pub(crate) struct Arguments {
     /// Time only this shape, such as 7000x6000
     #[arg(long, value_name = "RxC", value_parser = parse_sides)]
     shape: Option<(usize, usize)>,
-    /// The element of --shape: u8 ... f64, bf16, a NumPy name, or bytesN
+    /// The element of --shape: u8 ... f64, bf16, a NumPy name, bytesN, or b1, b2 or b4
     #[arg(long, value_name = "TYPE", default_value = "f32", requires = "shape")]
     #[arg(value_parser = |name: &str| name.parse::<Dtype>().map(|_| name.to_owned()))]
     dtype: String,
@@ -65,6 +78,8 @@ pub(crate) struct Arguments {
     /// portable, neon, avx2 or avx512 [default: the best]
     #[arg(long, value_name = "LEVEL", value_parser = parse_level)]
     cpu_level: Option<Level>,
+    #[command(flatten)]
+    packing: crate::packing::Arguments,
 }
 
 fn parse_sides(text: &str) -> Result<(usize, usize), &'static str> {
@@ -76,6 +91,26 @@ fn parse_sides(text: &str) -> Result<(usize, usize), &'static str> {
 fn parse_level(name: &str) -> Result<Level, &'static str> {
     let level = Level::ALL.iter().copied().find(|level| level.name() == name);
     level.ok_or("expected portable, neon, avx2 or avx512")
+}
+
+/// A case's own constructors panic on a size that overflows, so the layout is tried first.
+fn case(
+    dtype: Dtype,
+    rows: usize,
+    cols: usize,
+    packing: &crate::packing::Arguments,
+) -> Result<Case> {
+    Ok(match dtype {
+        Dtype::Bytes(bytes) => {
+            Layout::matrix(rows, cols, bytes).map(|_| Case::matrix(rows, cols, bytes))?
+        }
+        Dtype::Bits(bits) => {
+            let order = packing.bit_order.unwrap_or(BitOrder::MsbFirst);
+            let packing = Packing::new(bits, order, packing.word_bits.unwrap_or(8))?;
+            Layout::packed(rows, cols, packing).map(|_| Case::packed(rows, cols, packing))?
+        }
+        _ => bail!("this type cannot be timed"),
+    })
 }
 
 #[derive(serde::Serialize)]
@@ -123,8 +158,8 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         }
         for &(dtype, rows, cols) in asked.as_ref().map_or(table, |asked| &asked[..]) {
             let name = format!("{dtype} {rows}x{cols}");
-            let element_bytes = dtype.parse::<Dtype>()?.bytes();
-            let bytes = Layout::matrix(rows, cols, element_bytes)?.src_bytes();
+            let case = case(dtype.parse()?, rows, cols, &arguments.packing)?;
+            let bytes = case.layout().src_bytes().max(case.layout().dst_bytes());
             if bytes > memory::available_bytes().min(device_bytes) / 20 * 9 {
                 let shortage =
                     format!("{name} does not fit twice in the memory of {device} or its host");
@@ -132,7 +167,7 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 eprintln!("skipped: {shortage}");
                 continue;
             }
-            let case = Case::matrix(rows, cols, element_bytes);
+            let moved_bytes = case.layout().src_bytes() + case.layout().dst_bytes();
             let timing = match processor {
                 Processor::Cpu => measure::on_cpu(case, options, repeats),
                 Processor::Gpu(stream) => measure::on_gpu(&case, stream, repeats),
@@ -147,7 +182,7 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 plan: timing.plan,
                 seconds: timing.seconds,
                 copy_seconds: timing.copy_seconds,
-                gigabytes_per_second: 2e-9 * bytes as f64 / timing.seconds,
+                gigabytes_per_second: 1e-9 * moved_bytes as f64 / timing.seconds,
                 percent_of_copy: 100.0 * timing.copy_seconds / timing.seconds,
             };
             if !arguments.json {

@@ -9,7 +9,9 @@ use std::fmt;
 use cornerturn::Layout;
 use cornerturn::internal::{Axis, Form};
 
-use crate::catalog::{Arch, CHUNK_BYTES, Fit, Kernel, Module, SECTOR_BYTES, WIDE_FETCH_BYTES};
+use crate::catalog::{
+    Arch, CHUNK_BYTES, Fit, Kernel, Module, Outline, SECTOR_BYTES, WIDE_FETCH_BYTES,
+};
 use crate::{Error, tuning};
 pub(crate) use params::Params;
 
@@ -96,12 +98,23 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// What a thread of the tile kernel loads at once.
+    fn unit_bytes(&self) -> usize {
+        self.form.element_bits().saturating_mul(4).min(CHUNK_BYTES)
+    }
+
     fn suits_tiles(&self) -> bool {
-        let Form { element_bytes, rows, cols, .. } = self.form;
-        self.form.is_pitched()
-            && CHUNK_BYTES.is_multiple_of(*element_bytes)
-            && rows.src_stride_bytes.unsigned_abs() >= CHUNK_BYTES
-            && rows.len.min(cols.len) * element_bytes >= tuning::TILE_LEAST_ROW_BYTES
+        let Form { element_bytes, packing, rows, cols, .. } = self.form;
+        let shorter_row_bytes = self.form.row_bytes(rows.len.min(cols.len));
+        let worthwhile = match packing {
+            Some(_) => shorter_row_bytes >= tuning::PACKED_TILE_LEAST_ROW_BYTES,
+            None => {
+                self.form.is_pitched()
+                    && CHUNK_BYTES.is_multiple_of(*element_bytes)
+                    && shorter_row_bytes >= tuning::TILE_LEAST_ROW_BYTES
+            }
+        };
+        worthwhile && rows.src_stride_bytes.unsigned_abs() >= self.unit_bytes()
     }
 
     /// The largest power of two that divides the address of every source row.
@@ -114,29 +127,45 @@ impl Request<'_> {
         self.form.batch.iter().chain([&self.form.cols]).map(|axis| axis.dst_stride_bytes)
     }
 
-    fn tiles(&self) -> (Module, [usize; 3]) {
-        let &Form { element_bytes, rows, cols, .. } = self.form;
-        let src_alignment = self.src_row_alignment();
+    /// The tile kernel for these alignments, and the most bytes that it moves a window left.
+    fn tile_kernel(&self) -> (Fit, Outline, usize) {
+        let Form { rows, cols, .. } = self.form;
         // Destination rows start at the first one's skew, plus multiples of this grain.
         let grain = alignment(SECTOR_BYTES as u64, self.dst_row_strides());
         let most_skew = self.dst as usize % grain + SECTOR_BYTES - grain;
-        let fit = match (src_alignment >= CHUNK_BYTES, most_skew) {
-            (true, 0) => Fit::Aligned,
-            (true, _) => Fit::Skewed,
-            (false, _) => Fit::Shifted,
-        };
+        let skinny = |len| self.form.element_bits() == 1 && self.form.row_bytes(len) <= CHUNK_BYTES;
+        if self.src_row_alignment() < self.unit_bytes() {
+            (Fit::Shifted, Outline::Broad, most_skew)
+        } else if skinny(rows.len) && alignment(self.dst, self.dst_row_strides()) >= CHUNK_BYTES {
+            (Fit::Aligned, Outline::Flat, 0)
+        } else if most_skew > 0 {
+            (Fit::Skewed, Outline::Broad, most_skew)
+        } else {
+            (Fit::Aligned, if skinny(cols.len) { Outline::Narrow } else { Outline::Broad }, 0)
+        }
+    }
 
-        let (tile_rows, loaded_cols) = tuning::tile_shape(element_bytes);
-        let lent_cols = if fit == Fit::Shifted { CHUNK_BYTES / element_bytes } else { 0 };
-        let down = (rows.len * element_bytes + most_skew).div_ceil(tile_rows * element_bytes);
-        let across = cols.len.div_ceil(loaded_cols - lent_cols);
+    /// The digits are the tiles down a panel, the groups across, the panels, and the tiles across a
+    /// group.
+    fn tiles(&self) -> (Module, [usize; 4]) {
+        let (Form { rows, cols, .. }, bits) = (self.form, self.form.element_bits());
+        let (fit, outline, most_skew) = self.tile_kernel();
+        let size = tuning::tile_size(bits, fit, outline);
+        // A shifted tile lends its last unit, or a whole 64-bit word if that is more.
+        let lent_cols = if fit == Fit::Shifted { 8 * self.unit_bytes().max(8) / bits } else { 0 };
+        let down = (self.form.row_bytes(rows.len) + most_skew).div_ceil(size.rows * bits / 8);
+        let across = cols.len.div_ceil(size.cols - lent_cols);
 
         // Walking down the source writes each destination row in order, which memory likes best.
         // But tiles that share source blocks sideways must also run close together.
-        let shares_blocks = src_alignment < WIDE_FETCH_BYTES;
-        let tile_bytes = tile_rows * loaded_cols * element_bytes;
-        let close = (self.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR).div_ceil(tile_bytes).max(1);
-        let panels = if !shares_blocks || down <= close {
+        let run_bytes = size.cols * bits / 8;
+        let straddles = self.src_row_alignment() < WIDE_FETCH_BYTES;
+        let grouped = !straddles && run_bytes < tuning::SHORT_RUN_BYTES;
+        let group = if grouped { across.min(WIDE_FETCH_BYTES / run_bytes) } else { 1 };
+        let fetched_bytes = size.rows * run_bytes.max(tuning::SHORT_RUN_BYTES);
+        let close =
+            (self.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR).div_ceil(fetched_bytes).max(1);
+        let panels = if !straddles || down <= close {
             1
         } else if across <= close {
             down
@@ -144,21 +173,26 @@ impl Request<'_> {
             down.div_ceil(close)
         };
 
-        let wide = shares_blocks
+        let wide = (straddles || grouped)
+            && outline == Outline::Broad
             && self.hardware.compute_capability.0 >= Arch::Ampere.major()
-            && wide_fetches_waste_little(&rows, cols.len * element_bytes);
+            && wide_fetches_waste_little(rows, self.form.row_bytes(cols.len));
         let arch = if wide { Arch::Ampere } else { Arch::Pascal };
-        let module = Module { kernel: Kernel::Tile(element_bytes, fit), arch };
-        (module, [down.div_ceil(panels), across, panels])
+        let module = Module { kernel: Kernel::Tile(bits, fit, outline), arch };
+        (module, [down.div_ceil(panels), across.div_ceil(group), panels, group])
     }
 
-    fn gather(&self) -> (Module, [usize; 3]) {
-        let Form { element_bytes, rows, cols, batch } = self.form;
+    fn gather(&self) -> (Module, [usize; 4]) {
+        let Form { element_bytes, packing, rows, cols, batch } = self.form;
+        let module = |bits| Module { kernel: Kernel::Gather(bits), arch: Arch::Pascal };
+        if let Some(packing) = packing {
+            return (module(packing.bits()), [packing.row_bytes(rows.len), cols.len, 1, 1]);
+        }
         let axes = batch.iter().chain([rows, cols]);
         let strides = axes.flat_map(|axis| [axis.src_stride_bytes, axis.dst_stride_bytes]);
         let unit = alignment(self.src | self.dst | (element_bytes | CHUNK_BYTES) as u64, strides);
-        let module = Module { kernel: Kernel::Gather(unit), arch: Arch::Pascal };
-        (module, [element_bytes / unit, rows.len, cols.len.div_ceil(tuning::gather_cols(unit))])
+        let groups = cols.len.div_ceil(tuning::gather_cols(unit));
+        (module(8 * unit), [element_bytes / unit, rows.len, groups, 1])
     }
 }
 
@@ -198,15 +232,15 @@ mod tests {
             let layout = Layout::matrix(rows, cols, width).unwrap();
             module(hardware, &layout, src, dst).unwrap().to_string()
         };
-        assert_eq!(name(&H100, 640, 640, 4, 0, 0), "tile4_aligned.sm_60");
-        assert_eq!(name(&H100, 640, 644, 4, 0, 0), "tile4_aligned.sm_80");
-        assert_eq!(name(&T4, 640, 644, 4, 0, 0), "tile4_aligned.sm_60");
-        assert_eq!(name(&H100, 641, 640, 2, 0, 0), "tile2_skewed.sm_60");
-        assert_eq!(name(&H100, 640, 640, 2, 0, 16), "tile2_skewed.sm_60");
-        assert_eq!(name(&H100, 640, 640, 16, 8, 0), "tile16_shifted.sm_80");
-        assert_eq!(name(&H100, 640, 640, 12, 0, 0), "gather4.sm_60");
-        assert_eq!(name(&H100, 640, 640, 12, 0, 2), "gather2.sm_60");
-        assert_eq!(name(&H100, 640, 3, 4, 0, 0), "gather4.sm_60");
+        assert_eq!(name(&H100, 640, 640, 4, 0, 0), "tile32_aligned.sm_60");
+        assert_eq!(name(&H100, 640, 644, 4, 0, 0), "tile32_aligned.sm_80");
+        assert_eq!(name(&T4, 640, 644, 4, 0, 0), "tile32_aligned.sm_60");
+        assert_eq!(name(&H100, 641, 640, 2, 0, 0), "tile16_skewed.sm_60");
+        assert_eq!(name(&H100, 640, 640, 2, 0, 16), "tile16_skewed.sm_60");
+        assert_eq!(name(&H100, 640, 640, 16, 8, 0), "tile128_shifted.sm_80");
+        assert_eq!(name(&H100, 640, 640, 12, 0, 0), "gather32.sm_60");
+        assert_eq!(name(&H100, 640, 640, 12, 0, 2), "gather16.sm_60");
+        assert_eq!(name(&H100, 640, 3, 4, 0, 0), "gather32.sm_60");
     }
 
     #[test]
@@ -221,10 +255,10 @@ mod tests {
             let layout = Layout::matrix(rows, cols, 4).unwrap();
             Request { hardware: &H100, form: layout.form(), src: 0, dst: 0 }.tiles().1
         };
-        assert_eq!(digits(64_000, 640), [1000, 10, 1]);
-        assert_eq!(digits(6_400, 644), [100, 11, 1]);
-        assert_eq!(digits(64_000, 644), [1, 11, 1000]);
-        assert_eq!(digits(64_000, 64_004), [250, 1001, 4]);
+        assert_eq!(digits(64_000, 640), [1000, 10, 1, 1]);
+        assert_eq!(digits(6_400, 644), [100, 11, 1, 1]);
+        assert_eq!(digits(64_000, 644), [1, 11, 1000, 1]);
+        assert_eq!(digits(64_000, 64_004), [250, 1001, 4, 1]);
     }
 
     #[test]

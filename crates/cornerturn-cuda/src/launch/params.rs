@@ -51,12 +51,14 @@ pub(crate) struct Params {
     dst: u64,
     rows: Axis<i64>,
     cols: Axis<i64>,
-    digits: [Divisor; 3],
+    flip: u32,
+    word_mask: u32,
+    digits: [Divisor; 4],
     batch_axes: u64,
     batch: [Axis<Divisor>; MAX_AXES - 2],
 }
 
-const _: () = assert!(size_of::<Params>() == 1344, "launch.cuh must change with this file");
+const _: () = assert!(size_of::<Params>() == 1376, "launch.cuh must change with this file");
 
 impl Params {
     /// For a kernel that needs only two addresses.
@@ -65,10 +67,12 @@ impl Params {
     }
 
     /// `src` and `dst` are the addresses of the element with all indices zero.
-    pub(super) fn new(form: &Form, src: u64, dst: u64, digits: [usize; 3]) -> Params {
+    pub(super) fn new(form: &Form, src: u64, dst: u64, digits: [usize; 4]) -> Params {
         let mut params = Params {
             rows: Axis::new(form.rows.len as i64, &form.rows),
             cols: Axis::new(form.cols.len as i64, &form.cols),
+            flip: form.packing.map_or(0, |packing| packing.flip() as u32),
+            word_mask: form.packing.map_or(0, |packing| packing.word_elements() as u32 - 1),
             digits: digits.map(Divisor::new),
             batch_axes: form.batch.len() as u64,
             ..Params::bare(src, dst)

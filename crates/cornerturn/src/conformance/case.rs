@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use super::reference::{Mismatch, Reference, UNTOUCHED, fill_source, hash};
-use crate::{Error, Layout, Pitches};
+use super::reference::{Dense, Mismatch, Packed, UNTOUCHED, fill_source, hash};
+use crate::{BitOrder, Error, Layout, Packing, Pitches};
 
 /// Offsets count from a multiple of this, which is also what a GPU allocation is aligned to.
 const ALIGNMENT: usize = 256;
@@ -60,6 +60,35 @@ pub enum Failure<E> {
     Refused(E),
 }
 
+#[derive(Clone, Debug)]
+enum Reference {
+    Dense(Dense),
+    Packed(Packed),
+}
+
+/// Numbers below any limit, which depend only on `seed`.
+fn dice(seed: u64) -> impl FnMut(usize) -> usize {
+    let mut state = hash(seed);
+    move |limit| {
+        state = hash(state);
+        state as usize % limit
+    }
+}
+
+/// A gap to follow rows of this length, and an offset, that share some alignment.
+fn placement(
+    below: &mut impl FnMut(usize) -> usize,
+    row_bytes: usize,
+    natural: usize,
+) -> (usize, usize) {
+    let align = [1, natural, 16, 32, 64][below(5)];
+    let gap = match below(3) {
+        0 => 0,
+        _ => row_bytes.next_multiple_of(align) - row_bytes + below(3) * align,
+    };
+    (gap, below(5) * align)
+}
+
 /// A valid layout, placed at given offsets from aligned addresses.
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -92,6 +121,37 @@ impl Case {
         Case::new(layout, shape, strides_bytes, element_bytes, shape[0] * element_bytes)
     }
 
+    /// One packed matrix with no gaps.
+    pub fn packed(rows: usize, cols: usize, packing: Packing) -> Case {
+        Case::packed_batch(1, rows, cols, packing, [0, 0])
+    }
+
+    /// Packed matrices with gaps as in [`Case::padded`], and one more gap after each matrix.
+    pub fn packed_batch(
+        count: usize,
+        rows: usize,
+        cols: usize,
+        packing: Packing,
+        gaps: [usize; 2],
+    ) -> Case {
+        let src_bytes = packing.row_bytes(cols) + gaps[0];
+        let dst_bytes = packing.row_bytes(rows) + gaps[1];
+        let pitches = Pitches { src_bytes, dst_bytes };
+        let strides = Pitches {
+            src_bytes: rows * src_bytes + gaps[0],
+            dst_bytes: cols * dst_bytes + gaps[1],
+        };
+        let layout = Layout::packed_pitched(rows, cols, packing, pitches);
+        let layout = layout.and_then(|one| one.batched(count, strides));
+        let reference = Reference::Packed(Packed { count, rows, cols, packing, pitches, strides });
+        Case {
+            layout: layout.expect("a case has a valid layout"),
+            reference,
+            src_offset: 0,
+            dst_offset: 0,
+        }
+    }
+
     fn new(
         layout: Result<Layout, Error>,
         shape: &[usize],
@@ -100,7 +160,8 @@ impl Case {
         dst_pitch_bytes: usize,
     ) -> Case {
         let (shape, src_strides_bytes) = (shape.to_vec(), strides.to_vec());
-        let reference = Reference { shape, src_strides_bytes, element_bytes, dst_pitch_bytes };
+        let reference =
+            Reference::Dense(Dense { shape, src_strides_bytes, element_bytes, dst_pitch_bytes });
         let layout = layout.expect("a case has a valid layout");
         Case { layout, reference, src_offset: 0, dst_offset: 0 }
     }
@@ -114,11 +175,7 @@ impl Case {
     /// A small case that depends only on `seed`. Sides, pitches and offsets favour the boundaries
     /// of tiles and of alignment classes.
     pub fn random(seed: u64) -> Case {
-        let mut state = hash(seed);
-        let mut below = |limit: usize| {
-            state = hash(state);
-            state as usize % limit
-        };
+        let mut below = dice(seed);
         let element_bytes = [1, 1, 2, 2, 4, 4, 8, 16, 1 + below(40)][below(9)];
         let mut side = || match below(4) {
             0 => 1 + below(20),
@@ -126,16 +183,8 @@ impl Case {
             _ => 1 + below(1400 / element_bytes),
         };
         let (rows, cols) = (side(), side());
-        let mut placement = |row_bytes: usize| {
-            let align = [1, element_bytes, 16, 32, 64][below(5)];
-            let gap = match below(3) {
-                0 => 0,
-                _ => row_bytes.next_multiple_of(align) - row_bytes + below(3) * align,
-            };
-            (gap, below(5) * align)
-        };
-        let (src_gap, src_offset) = placement(cols * element_bytes);
-        let (dst_gap, dst_offset) = placement(rows * element_bytes);
+        let (src_gap, src_offset) = placement(&mut below, cols * element_bytes, element_bytes);
+        let (dst_gap, dst_offset) = placement(&mut below, rows * element_bytes, element_bytes);
 
         let (element, pitch) = (element_bytes as isize, (cols * element_bytes + src_gap) as isize);
         let case = match below(12) {
@@ -148,6 +197,24 @@ impl Case {
             _ => Case::padded(rows, cols, element_bytes, [src_gap, dst_gap]),
         };
         case.at(src_offset, dst_offset)
+    }
+
+    /// A small packed case that depends only on `seed`. Any 24 seeds in a row cover every packing.
+    pub fn random_packed(seed: u64) -> Case {
+        let mut below = dice(!seed);
+        let order = [BitOrder::MsbFirst, BitOrder::LsbFirst][(seed / 12 % 2) as usize];
+        let packing = Packing::new(1 << (seed % 3), order, 8 << (seed / 3 % 4)).expect("it exists");
+        let mut side = || match below(4) {
+            0 => 1 + below(140),
+            1 => (1 + below(9)) * 256 / packing.bits() + below(3) - 1,
+            _ => 1 + below(3000 / packing.bits()),
+        };
+        let (rows, cols) = (side(), side());
+        let (src_gap, src_offset) = placement(&mut below, packing.row_bytes(cols), 4);
+        let (dst_gap, dst_offset) = placement(&mut below, packing.row_bytes(rows), 4);
+        let count = if below(8) == 0 { 3 } else { 1 };
+        Case::packed_batch(count, rows, cols, packing, [src_gap, dst_gap])
+            .at(src_offset, dst_offset)
     }
 
     /// What to run.
@@ -165,7 +232,11 @@ impl Case {
     /// Checks a destination that starts with `dst`, and that any more bytes of `dst` are untouched.
     pub fn check_bytes(&self, dst: &[u8]) -> Result<(), Mismatch> {
         assert!(dst.len() >= self.layout.dst_bytes(), "the destination is cut short");
-        self.reference.first_mismatch(dst).map_or(Ok(()), Err)
+        let mismatch = match &self.reference {
+            Reference::Dense(reference) => reference.first_mismatch(dst),
+            Reference::Packed(reference) => reference.first_mismatch(dst),
+        };
+        mismatch.map_or(Ok(()), Err)
     }
 
     /// Checks a destination and its surroundings.
@@ -191,14 +262,22 @@ impl Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Reference { shape, src_strides_bytes, element_bytes, dst_pitch_bytes } =
-            &self.reference;
-        write!(
-            f,
-            "shape {shape:?} of {element_bytes}-byte elements, source strides \
-             {src_strides_bytes:?} at offset {}, destination pitch {dst_pitch_bytes} at offset {}",
-            self.src_offset, self.dst_offset
-        )
+        match &self.reference {
+            Reference::Dense(Dense {
+                shape,
+                src_strides_bytes,
+                element_bytes,
+                dst_pitch_bytes,
+            }) => write!(
+                f,
+                "shape {shape:?} of {element_bytes}-byte elements, source strides \
+                 {src_strides_bytes:?}, destination pitch {dst_pitch_bytes}"
+            ),
+            Reference::Packed(Packed { pitches: Pitches { src_bytes, dst_bytes }, .. }) => {
+                write!(f, "{}, pitches {src_bytes} and {dst_bytes}", self.layout)
+            }
+        }?;
+        write!(f, ", at offsets {} and {}", self.src_offset, self.dst_offset)
     }
 }
 
@@ -213,8 +292,17 @@ mod tests {
         for (i, j, byte) in (0..12).map(|n| (n / 4, n / 2 % 2, n % 2)) {
             dst[j * 9 + i * 2 + byte] = src[i * 5 + j * 2 + byte];
         }
-        assert_eq!(case.check(&dst), Ok(()));
+        assert_every_byte_counts(&case, dst);
 
+        let packing = Packing::new(4, BitOrder::MsbFirst, 16).unwrap();
+        let case = Case::packed_batch(1, 2, 1, packing, [0, 3]);
+        let (src, mut dst) = case.buffers().unwrap();
+        dst.copy_from_slice(&[0, src[1] & 0xF0 | src[3] >> 4]);
+        assert_every_byte_counts(&case, dst);
+    }
+
+    fn assert_every_byte_counts(case: &Case, mut dst: Buffer) {
+        assert_eq!(case.check(&dst), Ok(()));
         for at in 0..dst.bytes.len() {
             dst.bytes[at] ^= 1;
             assert_eq!(case.check(&dst).unwrap_err().offset, at as isize - dst.start as isize);

@@ -5,6 +5,8 @@
 
 use rayon::prelude::*;
 
+use crate::{BitOrder, Packing, Pitches};
+
 /// What a destination holds before a transpose, and afterwards between and around its rows.
 pub const UNTOUCHED: u8 = 0xA5;
 
@@ -44,14 +46,14 @@ pub struct Mismatch {
 
 /// A source array of at least one axis, whose axes are reversed into rows `dst_pitch_bytes` apart.
 #[derive(Clone, Debug)]
-pub(super) struct Reference {
+pub(super) struct Dense {
     pub(super) shape: Vec<usize>,
     pub(super) src_strides_bytes: Vec<isize>,
     pub(super) element_bytes: usize,
     pub(super) dst_pitch_bytes: usize,
 }
 
-impl Reference {
+impl Dense {
     /// Checks `out[j][i] == in[i][j]`, and that every other byte of `dst` is untouched.
     pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
         let axes = || self.shape.iter().zip(&self.src_strides_bytes);
@@ -82,6 +84,64 @@ impl Reference {
                 }
             }
             (at..row.len()).find_map(|at| mismatch(at, UNTOUCHED))
+        })
+    }
+}
+
+/// A batch of packed matrices, `strides` apart.
+#[derive(Clone, Debug)]
+pub(super) struct Packed {
+    pub(super) count: usize,
+    pub(super) rows: usize,
+    pub(super) cols: usize,
+    pub(super) packing: Packing,
+    pub(super) pitches: Pitches,
+    pub(super) strides: Pitches,
+}
+
+impl Packed {
+    /// The byte of a row that holds an element, and the element's lowest bit in it.
+    fn locate(&self, element: usize) -> (usize, usize) {
+        let (bits, word_bits) = (self.packing.bits(), self.packing.word_bits());
+        // Words are a power of two wide, and dividing would take most of the time.
+        let from_start = (element * bits) & (word_bits - 1);
+        let in_word = match self.packing.order() {
+            BitOrder::MsbFirst => word_bits - bits - from_start,
+            BitOrder::LsbFirst => from_start,
+        };
+        ((element * bits - from_start + in_word) / 8, in_word % 8)
+    }
+
+    /// Checks each element, the zero padding, and that every other byte of `dst` is untouched. Past
+    /// 2^32 elements it checks every thirteenth row, and those near either end.
+    pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
+        let (pitch, stride) = (self.pitches.dst_bytes.max(1), self.strides.dst_bytes.max(1));
+        let row_bits = (self.rows * self.packing.bits()).next_multiple_of(self.packing.word_bits());
+        let sampled = self.rows as u64 * self.cols as u64 > 1 << 32;
+        dst.chunks(stride).enumerate().find_map(|(matrix, dst)| {
+            let rows = dst.par_chunks(pitch).with_min_len((1 << 15) / pitch).enumerate();
+            let checked =
+                |j: usize| !sampled || j.is_multiple_of(13) || j < 64 || j + 64 > self.cols;
+            let rows = rows.filter(|&(j, _)| checked(j));
+            let verdicts = rows.map_init(Vec::new, |expected, (j, row)| {
+                expected.clear();
+                expected.resize(row.len(), UNTOUCHED);
+                if matrix < self.count && j < self.cols {
+                    expected[..row_bits / 8].fill(0);
+                    let (src_byte, src_bit) = self.locate(j);
+                    for i in 0..self.rows {
+                        let from = matrix * self.strides.src_bytes + i * self.pitches.src_bytes;
+                        let mask = (1 << self.packing.bits()) - 1;
+                        let (byte, bit) = self.locate(i);
+                        expected[byte] |= (source_byte(from + src_byte) >> src_bit & mask) << bit;
+                    }
+                }
+                let at =
+                    expected.iter().zip(row).position(|(expected, found)| expected != found)?;
+                let offset = (matrix * stride + j * pitch + at) as isize;
+                Some(Mismatch { offset, expected: expected[at], found: row[at] })
+            });
+            verdicts.find_map_first(|verdict| verdict)
         })
     }
 }

@@ -1,6 +1,8 @@
 //! The cases that every back end must pass.
 
 use super::Case;
+use crate::BitOrder::{self, LsbFirst, MsbFirst};
+use crate::Packing;
 use crate::cpu::Thresholds;
 
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
@@ -18,8 +20,8 @@ pub const CPU_PATHS: [(&str, Thresholds); 5] = {
     ]
 };
 
-/// Known corners, every alignment class of every tuned width, and `random` random cases. None is
-/// over a few megabytes.
+/// Known corners, every alignment class of every tuned width, `random` random dense cases and half
+/// as many packed ones. None is over a few megabytes.
 pub fn small_cases(random: u64) -> Vec<Case> {
     let mut cases = vec![
         Case::matrix(2, 3, 4),
@@ -63,7 +65,47 @@ pub fn small_cases(random: u64) -> Vec<Case> {
             Case::padded(rows - 3, cols - 5, element_bytes, [5, 3].map(|n| n * element_bytes)),
         ]);
     }
-    cases.extend((0..random).map(Case::random));
+    cases.extend(small_packed_cases());
+    cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
+    cases
+}
+
+fn packing(bits: usize, order: BitOrder, word_bits: usize) -> Packing {
+    Packing::new(bits, order, word_bits).expect("it exists")
+}
+
+fn small_packed_cases() -> Vec<Case> {
+    let (msb, lsb) = (packing(1, MsbFirst, 32), packing(1, LsbFirst, 32));
+    let mut cases = vec![
+        Case::packed(2080, 2080, msb),
+        Case::packed(2080, 2080, lsb),
+        Case::packed(128, 24, packing(1, MsbFirst, 8)),
+        Case::packed(0, 9, msb),
+        // Rows of one chunk, as in oblivious transfer.
+        Case::packed(128, 5000, packing(1, MsbFirst, 64)),
+        Case::packed(100, 4097, lsb),
+        Case::packed(5120, 128, packing(1, MsbFirst, 64)),
+        Case::packed(5100, 100, lsb),
+        Case::packed(256, 3000, lsb),
+        // Wider than a panel of the CPU kernel.
+        Case::packed(130, 9000, packing(4, LsbFirst, 8)),
+    ];
+    for (bits, order, word_bits) in [(1, MsbFirst, 64), (2, LsbFirst, 8), (4, MsbFirst, 16)] {
+        let packing = packing(bits, order, word_bits);
+        // Several tiles each way; then rows of whole 256-byte blocks; then narrow views of wide rows.
+        let (rows, cols, block) = (4608 / bits, 1280 / bits, 2048 / bits);
+        cases.extend([
+            Case::packed(13, 7, packing),
+            Case::packed(rows, cols, packing),
+            Case::packed(rows + 1, cols, packing),
+            Case::packed(rows - 65, cols + 1, packing).at(3, 5),
+            Case::packed(rows / 2, block, packing),
+            Case::packed(rows / 2 + 1, block, packing),
+            Case::packed_batch(2, rows / 2, cols / 4, packing, [984, 0]),
+            Case::packed_batch(2, rows / 2 + 1, cols / 4, packing, [984, 0]),
+            Case::packed_batch(2, rows / 2, cols / 4, packing, [1001, 3]),
+        ]);
+    }
     cases
 }
 
@@ -80,6 +122,10 @@ pub fn large_cases() -> Vec<Case> {
         // Taller than a GPU's cache holds a column of tiles, so that it is walked in panels.
         Case::matrix(70_001, 131, 2),
         Case::matrix(9001, 4403, 8),
+        Case::packed(8192, 8192, packing(1, MsbFirst, 32)),
+        Case::packed(8192, 8192, packing(1, LsbFirst, 32)),
+        Case::packed(128, 600_000, packing(1, LsbFirst, 64)),
+        Case::packed(9001, 5003, packing(2, LsbFirst, 8)),
     ]
 }
 
@@ -92,5 +138,8 @@ pub fn huge_cases() -> Vec<Case> {
         // One side alone is past 2^31.
         Case::matrix(2_200_000_000, 2, 1),
         Case::matrix(37_839, 37_841, 3),
+        Case::packed(196_896, 196_896, packing(1, MsbFirst, 32)),
+        Case::packed(196_896, 196_896, packing(1, LsbFirst, 32)),
+        Case::packed(100_003, 90_001, packing(4, MsbFirst, 8)),
     ]
 }

@@ -74,7 +74,7 @@ pub(super) trait Job {
 }
 
 /// Runs jobs on one kind of vector, which this processor has.
-pub(super) trait Runner: Copy {
+pub(super) trait Runner: Copy + Sync {
     /// # Safety
     ///
     /// The job's own conditions hold.
@@ -94,33 +94,65 @@ impl Supported {
         level.is_supported().then_some(Supported(level)).ok_or(Error::UnsupportedLevel { level })
     }
 
+    /// The same level with GFNI, if it is AVX-512 and the processor has that too.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn with_gfni(self) -> Option<Gfni> {
+        (self.0 == Level::Avx512 && is_x86_feature_detected!("gfni")).then_some(Gfni(()))
+    }
+
     pub(super) fn level(self) -> Level {
         self.0
     }
 }
 
+/// Runs a job in a function that is compiled for the given features.
+macro_rules! run_with {
+    ($job:ident, $vector:ty $(, $features:literal)?) => {{
+        $(#[target_feature(enable = $features)])?
+        #[inline(never)]
+        unsafe fn run(job: impl Job) {
+            // SAFETY: passed on from the call below.
+            unsafe { job.run::<$vector>() }
+        }
+        // SAFETY: the runner proves the features, and its caller vouches for the job.
+        unsafe { run($job) }
+    }};
+}
+
 impl Runner for Supported {
     unsafe fn run(self, job: impl Job) {
-        macro_rules! run_with {
-            ($vector:ty $(, $features:literal)?) => {{
-                $(#[target_feature(enable = $features)])?
-                #[inline(never)]
-                unsafe fn run(job: impl Job) {
-                    // SAFETY: passed on from the call below.
-                    unsafe { job.run::<$vector>() }
-                }
-                // SAFETY: `self` proves the level, and the caller vouches for the job.
-                unsafe { run(job) }
-            }};
-        }
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => run_with!(std::arch::x86_64::__m512i, "avx512f,avx512bw"),
+            Level::Avx512 => run_with!(job, std::arch::x86_64::__m512i, "avx512f,avx512bw"),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => run_with!(std::arch::x86_64::__m256i, "avx2"),
+            Level::Avx2 => run_with!(job, std::arch::x86_64::__m256i, "avx2"),
             #[cfg(target_arch = "aarch64")]
-            Level::Neon => run_with!(std::arch::aarch64::uint8x16x2_t, "neon"),
-            _ => run_with!(Portable),
+            Level::Neon => run_with!(job, std::arch::aarch64::uint8x16x2_t, "neon"),
+            _ => run_with!(job, Portable),
         }
+    }
+}
+
+/// AVX-512 with GFNI, which this processor was seen to have.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub(super) struct Gfni(());
+
+#[cfg(target_arch = "x86_64")]
+impl Runner for Gfni {
+    unsafe fn run(self, job: impl Job) {
+        run_with!(job, std::arch::x86_64::__m512i, "avx512f,avx512bw,gfni")
+    }
+}
+
+/// For tests: AVX-512's tiling without its instructions.
+#[cfg(test)]
+#[derive(Clone, Copy)]
+pub(super) struct FourLanes;
+
+#[cfg(test)]
+impl Runner for FourLanes {
+    unsafe fn run(self, job: impl Job) {
+        run_with!(job, Portable<4>)
     }
 }

@@ -1,7 +1,6 @@
-//! The unit of work that a CPU kernel is given.
+//! The unit of work that a dense CPU kernel is given.
 
-use std::ops::Range;
-
+use super::threads::Part;
 use crate::Layout;
 use crate::form::{Axis, Form};
 
@@ -49,12 +48,12 @@ impl Matrix {
         self.dst.wrapping_offset(offset(row, rows)).wrapping_offset(offset(col, cols))
     }
 
-    /// A rectangle of this matrix.
-    pub(super) fn part(&self, rows: Range<usize>, cols: Range<usize>) -> Matrix {
+    /// A part of the batch that this matrix is the first of.
+    pub(super) fn part(&self, Part { src_offset, dst_offset, rows, cols }: Part) -> Matrix {
         debug_assert!(rows.end <= self.rows.len && cols.end <= self.cols.len);
         Matrix {
-            src: self.src_at(rows.start, cols.start),
-            dst: self.dst_at(rows.start, cols.start),
+            src: self.src_at(rows.start, cols.start).wrapping_offset(src_offset),
+            dst: self.dst_at(rows.start, cols.start).wrapping_offset(dst_offset),
             element_bytes: self.element_bytes,
             rows: Axis { len: rows.len(), ..self.rows },
             cols: Axis { len: cols.len(), ..self.cols },

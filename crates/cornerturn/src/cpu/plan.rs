@@ -6,9 +6,8 @@ use std::num::NonZeroUsize;
 
 use bytemuck::Pod;
 
-use super::dense::Kernel;
 use super::level::Supported;
-use super::{Level, Matrix, Thresholds, threads};
+use super::{Level, Thresholds, dense, packed, threads};
 use crate::{Error, Layout};
 
 /// Choices for [`Plan::with_options`]. None of them changes the result.
@@ -83,6 +82,12 @@ pub struct Plan {
     threads: usize,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Kernel {
+    Dense(dense::Kernel),
+    Packed(packed::Kernel),
+}
+
 impl Plan {
     /// Plans with the default [`Options`].
     pub fn new(layout: &Layout) -> Plan {
@@ -105,9 +110,12 @@ impl Plan {
         let threads = match options.threads.map_or(worthwhile, |most| worthwhile.min(most.get())) {
             // Asking for the pool's size would start it.
             0 | 1 => 1,
-            many => many.min(rayon::current_num_threads()),
+            many => many.min(threads::available()),
         };
-        let kernel = Kernel::choose(form, &options.thresholds);
+        let kernel = match form.packing {
+            None => Kernel::Dense(dense::Kernel::choose(form, &options.thresholds)),
+            Some(_) => Kernel::Packed(packed::Kernel::choose(form, &options.thresholds)),
+        };
         Plan { layout: layout.clone(), kernel, level, threads }
     }
 
@@ -191,19 +199,42 @@ impl Plan {
         if form.element_bytes == 0 {
             return Ok(());
         }
-        let first = Matrix::first_of(&self.layout, src, dst);
-        threads::for_each_part(form, &first, self.threads, |part| {
-            // SAFETY: the caller vouches for the buffers, the parts write disjoint elements of
-            // the destination, and the kernel was chosen for this form.
-            unsafe { self.kernel.run(self.level, part) }
-        });
+        let Plan { layout, level, threads, .. } = self;
+        // SAFETY: the caller vouches for the buffers, and the kernel was chosen for this layout.
+        unsafe {
+            match self.kernel {
+                Kernel::Dense(kernel) => kernel.run_all(*level, layout, src, dst, *threads),
+                Kernel::Packed(kernel) => {
+                    let rows = packed::Rows::pitched(form, src, dst);
+                    kernel.run_all(*level, form, rows, *threads);
+                }
+            }
+        }
         Ok(())
+    }
+
+    /// Transposes one packed matrix, given the start of each row instead of a pitch.
+    ///
+    /// # Safety
+    ///
+    /// There is a start for each row, and those rows are as [`Plan::run_raw`] needs, and apart.
+    pub(crate) unsafe fn run_listed(&self, src: &[*mut u8], dst: &[*mut u8]) {
+        // Only an empty packed layout has a dense kernel.
+        if let Kernel::Packed(kernel) = self.kernel {
+            let rows = [src, dst].map(packed::Rows::listed);
+            // SAFETY: the caller's promise.
+            unsafe { kernel.run_all(self.level, self.layout.form(), rows, self.threads) };
+        }
     }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Plan { layout, kernel, threads, .. } = self;
+        let kernel: &dyn fmt::Display = match kernel {
+            Kernel::Dense(kernel) => kernel,
+            Kernel::Packed(kernel) => kernel,
+        };
         let plural = if *threads == 1 { "" } else { "s" };
         write!(f, "{layout}: {kernel}, {}, {threads} thread{plural}", self.level())
     }

@@ -1,51 +1,65 @@
 //! Cutting a transpose into parts, and sharing them among threads.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Matrix, tuning};
+use super::tuning;
 use crate::form::Form;
 
-/// Calls `work` on parts that together cover every matrix of `form` once, on up to `threads`
-/// threads. `first` is the batch's first matrix.
+/// A rectangle of one matrix of a batch. It starts on a whole word of packed elements.
+pub(super) struct Part {
+    /// The distances in bytes from the batch's first matrix to this one.
+    pub(super) src_offset: isize,
+    pub(super) dst_offset: isize,
+    pub(super) rows: Range<usize>,
+    pub(super) cols: Range<usize>,
+}
+
+/// Calls `work`, on up to `threads` threads, with parts that cover every matrix of `form` once.
 pub(super) fn for_each_part(
     form: &Form,
-    first: &Matrix,
+    [rows, cols]: [usize; 2],
+    element_bits: usize,
     threads: usize,
-    work: impl Fn(&Matrix) + Sync,
+    work: impl Fn(Part) + Sync,
 ) {
-    let nth = |index| {
-        let (src, dst) = form.matrix_offsets(index);
-        Matrix {
-            src: first.src.wrapping_offset(src),
-            dst: first.dst.wrapping_offset(dst),
-            ..*first
-        }
+    let whole = |index| {
+        let (src_offset, dst_offset) = form.matrix_offsets(index);
+        Part { src_offset, dst_offset, rows: 0..rows, cols: 0..cols }
     };
     let matrices = form.matrices();
     if threads == 1 {
-        return (0..matrices).for_each(|index| work(&nth(index)));
+        return (0..matrices).for_each(|index| work(whole(index)));
     }
 
     // The longer side is cut, which leaves the longest runs in both buffers.
     let most = threads * tuning::PARTS_PER_THREAD;
     let wanted =
         (form.bytes() / tuning::SPARE_PART_BYTES).next_multiple_of(threads).clamp(threads, most);
-    let side = first.rows.len.max(first.cols.len);
-    let grain = (tuning::PART_GRAIN_BYTES / first.element_bytes).max(1);
+    let side = rows.max(cols);
+    let grain = (8 * tuning::PART_GRAIN_BYTES / element_bits).max(1);
     let step = side.div_ceil(wanted.div_ceil(matrices)).next_multiple_of(grain);
     let cuts = side.div_ceil(step);
     let parts = matrices * cuts;
     let part = |index: usize| {
-        let start = index % cuts * step;
-        let range = start..side.min(start + step);
-        if first.rows.len > first.cols.len {
-            nth(index / cuts).part(range, 0..first.cols.len)
-        } else {
-            nth(index / cuts).part(0..first.rows.len, range)
-        }
+        let (mut part, start) = (whole(index / cuts), index % cuts * step);
+        *(if rows > cols { &mut part.rows } else { &mut part.cols }) =
+            start..side.min(start + step);
+        part
     };
-    share(parts, parts.div_ceil(most), threads, |range| range.for_each(|at| work(&part(at))));
+    share(parts, parts.div_ceil(most), threads, |range| range.for_each(|at| work(part(at))));
+}
+
+/// The size of the current pool, which starts the global one. It is 1 if no threads can be made.
+pub fn available() -> usize {
+    static GLOBAL_WORKS: LazyLock<bool> = LazyLock::new(|| {
+        // Rayon would panic on its own first use. An error with no cause is "already started".
+        let started = rayon::ThreadPoolBuilder::new().build_global();
+        !started.is_err_and(|error| std::error::Error::source(&error).is_some())
+    });
+    let works = rayon::current_thread_index().is_some() || *GLOBAL_WORKS;
+    if works { rayon::current_num_threads() } else { 1 }
 }
 
 /// Hands out `0..count` in chunks to this thread and `threads - 1` of the pool's.

@@ -77,3 +77,29 @@ pub(super) const fn prefetch_lag_lines(cells: usize) -> usize {
 
 /// How many rows ahead the destination is prefetched when it is not streamed.
 pub(super) const PREFETCH_ROWS: isize = 4;
+
+/// The packed kernel's window. A line of bits is 512 rows, so a full window leaves their tiles only
+/// two lines across. Half of one is up to 40% faster, unless skews add a line to each.
+pub(super) const fn packed_window_lines(element_bits: usize, skews_differ: bool) -> usize {
+    if element_bits == 1 && !skews_differ { WINDOW_LINES / 2 } else { WINDOW_LINES }
+}
+
+/// What one stage of the packed kernel holds, which sets how far across its tiles reach.
+pub(super) const PACKED_STAGE_BYTES: usize = 256 << 10;
+
+/// The most that one strip holds, and so the buffer that each passes through. Only short
+/// destination rows reach it; half of it makes their source runs too short, and is a third slower.
+pub(super) const PACKED_STRIP_BYTES: usize = 128 << 10;
+
+/// The width of its panels. Each line is hundreds of destination rows, and with more of them their
+/// page-table entries leave the cache between visits.
+pub(super) const PACKED_PANEL_LINES: usize = 64;
+
+/// How many lines ahead the packed kernel prefetches its source.
+pub(super) const PACKED_PREFETCH_LINES: usize = 64;
+
+/// Packed destination rows shorter than this are mostly partial windows, and go lane by lane.
+pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
+
+/// A packed matrix with fewer elements than this is quicker one element at a time.
+pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;

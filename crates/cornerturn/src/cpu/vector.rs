@@ -39,6 +39,13 @@ pub(super) trait Vector: Copy {
         unsafe { self.store(to) }
     }
 
+    /// Copies one lane past the caches, to an address aligned to a lane.
+    #[inline(always)]
+    unsafe fn stream_lane(from: *const u8, to: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { from.copy_to_nonoverlapping(to, LANE_BYTES) }
+    }
+
     /// Orders this thread's streaming stores before its later accesses.
     #[inline(always)]
     unsafe fn fence() {}
@@ -54,6 +61,25 @@ pub(super) trait Vector: Copy {
     /// Interleaves the `WIDTH`-byte elements of each lane with those of the same lane of `other`:
     /// `abcd` and `ABCD` give `aAbB` and `cCdD`. `WIDTH` is 1, 2, 4 or 8.
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self);
+
+    /// Swaps the odd `BITS`-wide fields of each byte with the even ones of the same byte of `other`.
+    /// `BITS` is 1, 2 or 4.
+    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self);
+
+    /// Transposes each eight bytes as a square of bits, whose *last* byte is its first row.
+    ///
+    /// On AVX-512 this needs GFNI as well. Elsewhere it is slow, and only tests use it.
+    #[inline(always)]
+    unsafe fn transpose_bit_squares(self) -> Self {
+        let mut squares = [[0u8; 8]; LINE_BYTES / 8];
+        // SAFETY: no vector is wider than a line.
+        unsafe { self.store(squares.as_mut_ptr().cast()) };
+        let column =
+            |rows: [u8; 8], col| rows.iter().fold(0, |bits, row| bits << 1 | row >> col & 1);
+        let turned = squares.map(|rows| std::array::from_fn::<u8, 8, _>(|col| column(rows, col)));
+        // SAFETY: as above.
+        unsafe { Self::load(turned.as_ptr().cast()) }
+    }
 
     /// Prepares a distance of less than a lane.
     unsafe fn shift(bytes: usize) -> Self::Shift;
@@ -89,6 +115,31 @@ pub(super) unsafe fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
         }
     }
     vectors
+}
+
+/// Loads one vector from each of `ROWS` rows.
+///
+/// # Safety
+///
+/// The processor supports `V`, and those vectors are readable.
+#[inline(always)]
+pub(super) unsafe fn load_rows<V: Vector, const ROWS: usize>(
+    from: *const u8,
+    pitch: isize,
+) -> [V; ROWS] {
+    // SAFETY: the caller provides a vector in each of the rows.
+    unsafe {
+        let mut vectors = [V::load(from); ROWS];
+        for (row, vector) in vectors.iter_mut().enumerate().skip(1) {
+            *vector = V::load(from.offset(row as isize * pitch));
+        }
+        vectors
+    }
+}
+
+/// The even `bits`-wide fields of a byte.
+pub(super) const fn even_fields(bits: i32) -> u8 {
+    u8::MAX / ((1 << bits) + 1)
 }
 
 /// The indices `bytes..bytes + 16`, as table-lookup instructions take them.

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use crate::cpu::vector::{Vector, ramp};
+use crate::cpu::vector::{Vector, even_fields, ramp};
 
 impl Vector for __m256i {
     const LANES: usize = 2;
@@ -53,6 +53,18 @@ impl Vector for __m256i {
             4 => (_mm256_unpacklo_epi32(self, other), _mm256_unpackhi_epi32(self, other)),
             _ => (_mm256_unpacklo_epi64(self, other), _mm256_unpackhi_epi64(self, other)),
         }
+    }
+
+    #[inline(always)]
+    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+        let differing = _mm256_xor_si256(_mm256_srli_epi64::<BITS>(self), other);
+        let even = _mm256_and_si256(differing, _mm256_set1_epi8(even_fields(BITS) as i8));
+        (_mm256_xor_si256(self, _mm256_slli_epi64::<BITS>(even)), _mm256_xor_si256(other, even))
+    }
+
+    #[inline(always)]
+    unsafe fn stream_lane(from: *const u8, to: *mut u8) {
+        _mm_stream_si128(to.cast(), _mm_loadu_si128(from.cast()));
     }
 
     #[inline(always)]

@@ -1,8 +1,8 @@
-//! AVX-512 F and BW: four lanes.
+//! AVX-512 F and BW: four lanes. GFNI serves bits where the processor has it.
 
 use std::arch::x86_64::*;
 
-use crate::cpu::vector::{Vector, ramp};
+use crate::cpu::vector::{Vector, even_fields, ramp};
 
 impl Vector for __m512i {
     const LANES: usize = 4;
@@ -55,6 +55,31 @@ impl Vector for __m512i {
             4 => (_mm512_unpacklo_epi32(self, other), _mm512_unpackhi_epi32(self, other)),
             _ => (_mm512_unpacklo_epi64(self, other), _mm512_unpackhi_epi64(self, other)),
         }
+    }
+
+    #[inline(always)]
+    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+        /// The truth table of "if the first, the second, and else the third".
+        const SELECT: i32 = 0xCA;
+        let (even, bits) = (_mm512_set1_epi8(even_fields(BITS) as i8), _mm_cvtsi32_si128(BITS));
+        (
+            _mm512_ternarylogic_epi64::<SELECT>(even, self, _mm512_sll_epi64(other, bits)),
+            _mm512_ternarylogic_epi64::<SELECT>(even, _mm512_srl_epi64(self, bits), other),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn transpose_bit_squares(self) -> Self {
+        // Multiplying the square by each unit vector picks out each of its columns.
+        _mm512_gf2p8affine_epi64_epi8::<0>(
+            _mm512_set1_epi64(0x8040_2010_0804_0201_u64 as i64),
+            self,
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn stream_lane(from: *const u8, to: *mut u8) {
+        __m256i::stream_lane(from, to);
     }
 
     #[inline(always)]

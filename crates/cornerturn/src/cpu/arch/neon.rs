@@ -3,7 +3,7 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
-use crate::cpu::vector::{LANE_BYTES, Vector, ramp};
+use crate::cpu::vector::{LANE_BYTES, Vector, even_fields, ramp};
 
 impl Vector for uint8x16x2_t {
     const LANES: usize = 2;
@@ -55,6 +55,17 @@ impl Vector for uint8x16x2_t {
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let (first, second) = (zip::<WIDTH>(self.0, other.0), zip::<WIDTH>(self.1, other.1));
         (uint8x16x2_t(first.0, second.0), uint8x16x2_t(first.1, second.1))
+    }
+
+    #[inline(always)]
+    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+        let even = vdupq_n_u8(even_fields(BITS));
+        let first = |a, b| vbslq_u8(even, a, vshlq_n_u8::<BITS>(b));
+        let second = |a, b| vbslq_u8(even, vshrq_n_u8::<BITS>(a), b);
+        (
+            uint8x16x2_t(first(self.0, other.0), first(self.1, other.1)),
+            uint8x16x2_t(second(self.0, other.0), second(self.1, other.1)),
+        )
     }
 
     #[inline(always)]

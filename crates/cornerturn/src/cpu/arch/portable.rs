@@ -1,6 +1,6 @@
 //! Plain Rust, for any processor. It is also the definition that the other files must match.
 
-use crate::cpu::vector::{LANE_BYTES, Vector};
+use crate::cpu::vector::{LANE_BYTES, Vector, even_fields};
 
 type Lane = [u8; LANE_BYTES];
 
@@ -42,6 +42,20 @@ impl<const LANES: usize> Vector for Portable<LANES> {
             }))
         };
         (half(0), half(LANE_BYTES / 2))
+    }
+
+    #[inline(always)]
+    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+        let even = even_fields(BITS);
+        let each = |combine: fn(u8, u8, u8) -> u8| {
+            Self(std::array::from_fn(|lane| {
+                std::array::from_fn(|byte| combine(even, self.0[lane][byte], other.0[lane][byte]))
+            }))
+        };
+        (
+            each(|even, a, b| a & even | (b & even) << BITS),
+            each(|even, a, b| a >> BITS & even | b & !even),
+        )
     }
 
     #[inline(always)]

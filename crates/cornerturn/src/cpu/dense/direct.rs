@@ -104,7 +104,7 @@ unsafe fn move_block<V: Vector, const E: usize, const N: usize, const SQUARES: u
                 *vector = V::load_lanes(row, square_stride);
             }
             let mut row = to;
-            for vector in interleave::<V, E, N>(vectors) {
+            for vector in &interleave::<V, E, N>(vectors) {
                 if part == 0 {
                     // The next band's line, named by its last byte in case rows are not aligned.
                     V::prefetch_to_write(row.wrapping_add(2 * LINE_BYTES - 1));

@@ -11,7 +11,8 @@ use std::fmt;
 
 use super::level::Runner;
 use super::vector::LANE_BYTES;
-use super::{Matrix, Thresholds};
+use super::{Matrix, Thresholds, threads};
+use crate::Layout;
 use crate::form::Form;
 
 /// A way to transpose one matrix.
@@ -49,12 +50,34 @@ impl Kernel {
         }
     }
 
+    /// Transposes every matrix of a layout, between buffers given by their lowest addresses.
+    ///
+    /// # Safety
+    ///
+    /// The matrices are valid, and this kernel was chosen for the layout.
+    pub(super) unsafe fn run_all(
+        self,
+        level: impl Runner,
+        layout: &Layout,
+        src: *const u8,
+        dst: *mut u8,
+        threads: usize,
+    ) {
+        let first = &Matrix::first_of(layout, src, dst);
+        let (sides, bits) =
+            ([first.rows.len, first.cols.len], first.element_bytes.saturating_mul(8));
+        threads::for_each_part(layout.form(), sides, bits, threads, |part| {
+            // SAFETY: the caller's promise, and the parts write disjoint elements.
+            unsafe { self.run(level, &first.part(part)) }
+        });
+    }
+
     /// Transposes `matrix`.
     ///
     /// # Safety
     ///
     /// The matrix is valid, and is part of a form that this kernel was chosen for.
-    pub(super) unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
+    unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
         // SAFETY: the caller's promise. `choose` saw to the strides that each kernel needs.
         unsafe {
             match (self, matrix.element_bytes) {
@@ -103,21 +126,8 @@ impl fmt::Display for Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Layout;
     use crate::conformance::Case;
-    use crate::cpu::arch::portable::Portable;
-    use crate::cpu::level::Job;
-
-    /// AVX-512's tiling without its instructions.
-    #[derive(Clone, Copy)]
-    struct FourLanes;
-
-    impl Runner for FourLanes {
-        unsafe fn run(self, job: impl Job) {
-            // SAFETY: portable vectors need nothing of the processor.
-            unsafe { job.run::<Portable<4>>() }
-        }
-    }
+    use crate::cpu::level::FourLanes;
 
     #[test]
     fn four_lanes_work_on_any_processor() {
@@ -129,11 +139,10 @@ mod tests {
             }
             for kernel in [Kernel::Direct, Kernel::Staged, Kernel::Streamed] {
                 let outcome = case.run(|src, dst| {
-                    let first = Matrix::first_of(case.layout(), src.as_ptr(), dst.as_mut_ptr());
                     // SAFETY: the case's buffers span its layout, which is pitched.
-                    crate::cpu::threads::for_each_part(form, &first, 1, |part| unsafe {
-                        kernel.run(FourLanes, part)
-                    });
+                    unsafe {
+                        kernel.run_all(FourLanes, case.layout(), src.as_ptr(), dst.as_mut_ptr(), 1)
+                    };
                     Ok::<(), crate::Error>(())
                 });
                 outcome.unwrap_or_else(|failure| panic!("{kernel}: {case}: {failure}"));

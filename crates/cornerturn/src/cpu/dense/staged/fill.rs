@@ -4,8 +4,9 @@
 //! `l` of the `k`th holds column `l * N + k` of that source vector.
 
 use super::drain::Drain;
-use super::tiles::{Fit, Tile, Tiling};
-use crate::cpu::vector::{LINE_BYTES, Vector, interleave, step};
+use super::strip_bytes;
+use crate::cpu::staging::{Fit, Tile};
+use crate::cpu::vector::{LINE_BYTES, Vector, interleave, load_rows, step};
 use crate::cpu::{Matrix, tuning};
 
 /// The most rows that are read side by side. At a pitch of 4096 they share one set of the
@@ -43,7 +44,7 @@ pub(super) unsafe fn fill<V: Vector, const E: usize, const N: usize, const STREA
 
     for strip in tile.strips.clone() {
         let slot = (strip as isize - tile.base_strip) as usize;
-        let staged = target.stage.wrapping_add(slot * Tiling::<E>::STRIP_BYTES);
+        let staged = target.stage.wrapping_add(slot * strip_bytes(E));
         let (mut from, mut pitch) = (matrix.src_at(strip * N, tile.left), src_pitch);
         if (strip + 1) * N > matrix.rows.len {
             for (index, row) in (strip * N..matrix.rows.len).enumerate() {
@@ -134,17 +135,5 @@ unsafe fn stage_vectors<V: Vector, const E: usize, const N: usize>(
                 odd.store(at(2 * index + 1));
             }
         }
-    }
-}
-
-#[inline(always)]
-unsafe fn load_rows<V: Vector, const ROWS: usize>(from: *const u8, pitch: isize) -> [V; ROWS] {
-    // SAFETY: the caller provides a vector in each of the rows.
-    unsafe {
-        let mut vectors = [V::load(from); ROWS];
-        for (row, vector) in vectors.iter_mut().enumerate().skip(1) {
-            *vector = V::load(from.offset(row as isize * pitch));
-        }
-        vectors
     }
 }

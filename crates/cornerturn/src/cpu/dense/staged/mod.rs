@@ -14,33 +14,26 @@
 //! ```
 //!
 //! Each destination row's share of a tile starts on one of that row's own line boundaries, so
-//! whole lines are written at any pitch; see [`tiles`].
+//! whole lines are written at any pitch; see [`staging`].
 //!
 //! There are two stages. One tile is drained while the next is filled, a few lines of each in
 //! turn, which keeps reads and writes in flight together.
 
 mod drain;
 mod fill;
-mod tiles;
-
-use std::cell::Cell;
 
 use super::direct::Direct;
 use super::elementwise;
-use crate::cpu::Matrix;
 use crate::cpu::level::Job;
-use crate::cpu::vector::{LINE_BYTES, Vector};
+use crate::cpu::staging::{self, Fit, Scratch, Skews, Tile, Tiling};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector};
+use crate::cpu::{Matrix, tuning};
 use drain::Drain;
 use fill::{Target, fill};
-use tiles::{Fit, Tile, Tiling};
 
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u8; LINE_BYTES]);
-
-thread_local! {
-    /// Kept between calls, because faulting in new pages would cost as much as a small transpose.
-    static SCRATCH: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
+/// A constant for each width, so that the drain's addresses are too.
+const fn strip_bytes(element_bytes: usize) -> usize {
+    staging::strip_bytes(tuning::tile_lines_across(element_bytes), LANE_BYTES / element_bytes)
 }
 
 /// Transposes a valid, pitched matrix of `E`-byte elements. `STREAM` writes past the caches.
@@ -52,24 +45,27 @@ impl<const E: usize, const N: usize, const STREAM: bool> Job for Staged<'_, E, N
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let matrix = *self.0;
-        if matrix.cols.len < Tiling::<E>::CELL_COLS {
+        let tiling = Tiling {
+            cols: matrix.cols.len,
+            cell_cols: LINE_BYTES / E,
+            most_cells: tuning::tile_lines_across(E),
+            panel_lines: tuning::PANEL_LINES,
+            window_lines: tuning::WINDOW_LINES,
+            dst_row_bytes: matrix.rows.len * E,
+            skews: Skews::of(matrix.dst, matrix.cols.dst_stride_bytes as usize),
+        };
+        if tiling.cols < tiling.cell_cols {
             // SAFETY: the caller's promise.
             return unsafe { Direct::<E, N>(&matrix).run::<V>() };
         }
-        let tiling = Tiling::<E>::new(&matrix);
-        let (stage_bytes, strip_bytes) = (Tiling::<E>::STAGE_BYTES, Tiling::<E>::STRIP_BYTES);
-        let scratch_lines = (2 * stage_bytes + strip_bytes) / LINE_BYTES;
-
-        let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
-        let missing = scratch_lines.saturating_sub(scratch.len());
-        if scratch.try_reserve_exact(missing).is_err() {
+        let stage_bytes = tiling.stage_strips() * strip_bytes(E);
+        let Some(mut scratch) = Scratch::take(2 * stage_bytes + strip_bytes(E)) else {
             // Other parts may be written already, so finish slowly rather than fail.
             // SAFETY: the caller's promise.
             return unsafe { elementwise::transpose(&matrix) };
-        }
-        scratch.resize(scratch.len() + missing, Line([0; LINE_BYTES]));
+        };
 
-        let mut stage = scratch.as_mut_ptr().cast::<u8>();
+        let mut stage = scratch.start();
         let mut other = stage.wrapping_add(stage_bytes);
         let spare_strip = other.wrapping_add(stage_bytes);
         let mut drain = Drain::<E, N, STREAM>::new(&matrix, &Tile::default(), other);
@@ -103,7 +99,5 @@ impl<const E: usize, const N: usize, const STREAM: bool> Job for Staged<'_, E, N
                 V::fence();
             }
         }
-        // A thread that is exiting has nowhere to keep the scratch, and frees it here.
-        _ = SCRATCH.try_with(|kept| kept.set(scratch));
     }
 }

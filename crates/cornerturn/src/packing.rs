@@ -1,0 +1,84 @@
+//! How elements narrower than a byte lie in a row.
+
+use std::fmt;
+
+use crate::Error;
+
+/// Where in each word the first element is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BitOrder {
+    /// In the highest bits, as in PBM images and by default in `numpy.packbits`.
+    MsbFirst,
+    /// In the lowest bits, as in PLINK genotypes, Arrow bitmaps and M4RI.
+    LsbFirst,
+}
+
+/// Rows of 1-, 2- or 4-bit elements, each padded to a whole number of little-endian words.
+///
+/// MSB-first bytes and MSB-first 32-bit words are different layouts. Padding bits are ignored in
+/// the source, and are zero in the destination.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Packing {
+    bits: usize,
+    order: BitOrder,
+    word_bits: usize,
+}
+
+impl Packing {
+    /// Elements of 1, 2 or 4 `bits`, in words of 8, 16, 32 or 64.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnsupportedPacking`].
+    pub fn new(bits: usize, order: BitOrder, word_bits: usize) -> Result<Packing, Error> {
+        match (bits, word_bits) {
+            (1 | 2 | 4, 8 | 16 | 32 | 64) => Ok(Packing { bits, order, word_bits }),
+            _ => Err(Error::UnsupportedPacking { bits, word_bits }),
+        }
+    }
+
+    /// The width of an element.
+    pub fn bits(self) -> usize {
+        self.bits
+    }
+
+    /// Where in each word the first element is.
+    pub fn order(self) -> BitOrder {
+        self.order
+    }
+
+    /// The width of a word.
+    pub fn word_bits(self) -> usize {
+        self.word_bits
+    }
+
+    /// The length of a row of this many elements, padding included.
+    pub fn row_bytes(self, elements: usize) -> usize {
+        elements.div_ceil(self.word_elements()) * (self.word_bits / 8)
+    }
+
+    #[doc(hidden)]
+    pub fn word_elements(self) -> usize {
+        self.word_bits / self.bits
+    }
+
+    /// Element `i` of a row is in position `i ^ flip`, counting from the lowest bit of the first
+    /// byte. That is all that the order and the word change, so no kernel depends on them.
+    #[doc(hidden)]
+    pub fn flip(self) -> usize {
+        match self.order {
+            BitOrder::MsbFirst => self.word_elements() - 1,
+            BitOrder::LsbFirst => 0,
+        }
+    }
+}
+
+impl fmt::Display for Packing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let order = match self.order {
+            BitOrder::MsbFirst => "MSB",
+            BitOrder::LsbFirst => "LSB",
+        };
+        write!(f, "{}-bit elements, {order} first in {}-bit words", self.bits, self.word_bits)
+    }
+}
