@@ -1,5 +1,5 @@
 // The tuned kernel for elements of 1 to 128 bits, a power of two: one tile per block, through
-// shared memory. Whatever the pitches and addresses, it loads aligned units and stores whole sectors.
+// shared memory. At any pitch and address, it loads aligned units and stores whole sectors.
 //
 //   source, a unit a thread        shared, a row for each column      destination rows
 //   +----------------------+       +------+------------------+        sector boundaries: |

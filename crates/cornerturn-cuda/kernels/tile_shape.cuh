@@ -80,7 +80,7 @@ struct TileShape {
 
     CT_DEVICE bool at_bottom() const { return rows <= ROWS; }
     CT_DEVICE int own_cols() const { return at_most(cols, COLS); }
-    // Turns a row or column into its position within the other buffer's rows or this one's, and back.
+    // Turns a row or column into its position among packed elements, and back.
     CT_DEVICE int flipped(int index) const { return PACKED ? index ^ packing.flip : index; }
     // The bytes that hold this many elements, padding included.
     CT_DEVICE int bytes(int count) const {

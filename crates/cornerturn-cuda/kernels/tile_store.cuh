@@ -46,7 +46,8 @@ CT_DEVICE void store_row_ends(const typename T::Place& place, typename T::Shared
   const int start = place.at_top ? 0 : -T::HALO_BYTES;
   const int byte = threadIdx.x % CHUNK_BYTES;
 #pragma unroll 1
-  for (int col = threadIdx.x / CHUNK_BYTES; col < place.own_cols(); col += T::THREADS / CHUNK_BYTES) {
+  for (int col = threadIdx.x / CHUNK_BYTES; col < place.own_cols();
+       col += T::THREADS / CHUNK_BYTES) {
     u8* row = place.dst + col * place.dst_pitch_bytes;
     const u8* from = shared.row_bytes(place.flipped(col)) + T::HALO_BYTES;
     const int skew = T::SKEWED ? misalignment(row, SECTOR_BYTES) : 0;

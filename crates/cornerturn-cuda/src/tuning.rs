@@ -18,7 +18,7 @@ pub(crate) struct TileSize {
 
 /// Memory wants runs of 256 bytes on both sides: 128 costs 2-3% in the source and 1% in the
 /// destination. Narrow elements make do with less, to fit the 48 KiB of shared memory that every
-/// GPU has. Their halo is many rows, so tiles that have one are taller, with a thread for each cell.
+/// GPU has. Their halo is many rows, so tiles with one are taller, with a thread for each cell.
 pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -> TileSize {
     let halo = !matches!(fit, Fit::Aligned);
     let (rows, cols, threads, resident) = match (element_bits, halo, outline) {

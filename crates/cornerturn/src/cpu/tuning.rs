@@ -24,7 +24,7 @@ impl Thresholds {
         // The ways of that cache. With more rows, each line is fetched once for each of its lanes,
         // and the direct kernel falls to a third of its speed.
         rows_per_set: 8,
-        // About 50 us of work, against some 10 us to wake a thread.
+        // Tens of microseconds of work, to outweigh waking the thread.
         bytes_per_thread: 1 << 20,
     };
 }
@@ -88,7 +88,7 @@ pub(super) const fn packed_window_lines(element_bits: usize, skews_differ: bool)
 pub(super) const PACKED_STAGE_BYTES: usize = 256 << 10;
 
 /// The most that one strip holds, and so the buffer that each passes through. Only short
-/// destination rows reach it; half of it makes their source runs too short, and is a third slower.
+/// destination rows reach it; half of it makes their source runs too short, and is a quarter slower.
 pub(super) const PACKED_STRIP_BYTES: usize = 128 << 10;
 
 /// The width of its panels. Each line is hundreds of destination rows, and with more of them their
