@@ -3,7 +3,7 @@
 
 namespace {
 
-// As in engines.py.
+// The start of the one in engines.py.
 struct Call {
   const void* src;
   void* dst;
@@ -11,6 +11,7 @@ struct Call {
   cudaStream_t stream;
   size_t packed_bits;
   bool msb_first;
+  size_t pitch_bytes;
 };
 
 // One thread for each element: loads coalesce, and stores do not.
@@ -66,6 +67,24 @@ bool launch(const Call& call) {
   return cudaGetLastError() == cudaSuccess;
 }
 
+// A square in place: one thread swaps each mirrored pair.
+template <class T>
+__global__ void swap_pairs(T* data, size_t side, size_t pitch) {
+  const size_t row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= col || col >= side) return;
+  const T upper = data[row * pitch + col];
+  data[row * pitch + col] = data[col * pitch + row];
+  data[col * pitch + row] = upper;
+}
+
+template <class T>
+bool launch_swaps(const Call& call) {
+  const unsigned tiles = (call.rows + 15) / 16;
+  swap_pairs<<<dim3(tiles, tiles), dim3(16, 16), 0, call.stream>>>(
+      static_cast<T*>(call.dst), call.rows, call.pitch_bytes ? call.pitch_bytes / sizeof(T) : call.cols);
+  return cudaGetLastError() == cudaSuccess;
+}
+
 // Bits, MSB-first in 32-bit words, with sides that are multiples of 32. A tile is 32 rows of 32
 // words. Each warp takes one word of every row, and makes an output word with each ballot.
 __global__ void ballot_tile(const unsigned* src, unsigned* dst, size_t src_words, size_t dst_words) {
@@ -94,6 +113,12 @@ extern "C" bool ballots(const void* argument) {
   ballot_tile<<<unsigned((src_words + 31) / 32 * dst_words), dim3(32, 32), 0, call.stream>>>(
       static_cast<const unsigned*>(call.src), static_cast<unsigned*>(call.dst), src_words, dst_words);
   return cudaGetLastError() == cudaSuccess;
+}
+
+extern "C" bool element_swaps(const void* argument) {
+  const Call& call = *static_cast<const Call*>(argument);
+  if (call.element_bytes == 1) return launch_swaps<unsigned char>(call);
+  return call.element_bytes == 4 && launch_swaps<float>(call);
 }
 
 extern "C" bool per_element(const void* call) {

@@ -18,6 +18,9 @@ from engines import Call, Engine, bind
 
 Matrix = NDArray[np.generic]
 
+# As cblas.h numbers them.
+ROW_MAJOR, TRANSPOSED = 101, 112
+
 
 def skip(name: str, source: str) -> None:
     print(f"skipped: {name} is not installed ({source})", file=sys.stderr)
@@ -59,18 +62,35 @@ def m4ri() -> ctypes.CDLL | None:
 def dense(library: ctypes.CDLL, call: Call, src: Matrix, dst: Matrix) -> dict[str, Engine]:
     cv2.setNumThreads(1)
     engines: dict[str, Engine] = {
-        "NumPy": lambda: np.copyto(dst, src.T),
+        "NumPy": lambda: np.copyto(dst, src.swapaxes(0, 1)),
         "OpenCV": lambda: cv2.transpose(src, dst),
         "transpose": bind(library, "transpose_crate", call),
         "fast_transpose": bind(library, "fast_transpose_crate", call),
     }
     if src.dtype.kind == "f" and (blas := openblas()):
-        row_major, transposed = 101, 112
         function = blas.cblas_somatcopy if src.itemsize == 4 else blas.cblas_domatcopy
         one = ctypes.c_float(1) if src.itemsize == 4 else ctypes.c_double(1)
         rows, cols = src.shape
-        arguments = (row_major, transposed, rows, cols, one, pointer(src), cols, pointer(dst), rows)
+        arguments = (ROW_MAJOR, TRANSPOSED, rows, cols, one, pointer(src), cols, pointer(dst), rows)
         engines["OpenBLAS"] = lambda: function(*arguments)
+    return engines
+
+
+def in_place(library: ctypes.CDLL, call: Call, before: Matrix, after: Matrix) -> dict[str, Engine]:
+    """For float32, given the same memory in both shapes. NumPy goes by way of a second matrix, and
+    so does OpenBLAS unless the matrix is square."""
+    rows, cols = before.shape
+    cv2.setNumThreads(1)
+    engines: dict[str, Engine] = {
+        "NumPy": lambda: np.copyto(after, before.T.copy()),
+        "transpose": bind(library, "transpose_crate_in_place", call),
+    }
+    if rows == cols:
+        engines["OpenCV"] = lambda: cv2.transpose(before, before)
+    if blas := openblas():
+        one = ctypes.c_float(1)
+        arguments = (ROW_MAJOR, TRANSPOSED, rows, cols, one, pointer(before), cols, rows)
+        engines["OpenBLAS"] = lambda: blas.cblas_simatcopy(*arguments)
     return engines
 
 

@@ -5,11 +5,13 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+from cases import Case
+
 Engine = Callable[[], object]
 
 
 class Call(ctypes.Structure):
-    """One contiguous transpose, as engines/src/lib.rs and baselines.cu take it."""
+    """One transpose, as engines/src/lib.rs and baselines.cu take it. In place, it is of `dst`."""
 
     _fields_ = (
         ("src", ctypes.c_void_p),
@@ -21,7 +23,22 @@ class Call(ctypes.Structure):
         ("stream", ctypes.c_void_p),
         ("packed_bits", ctypes.c_size_t),
         ("msb_first", ctypes.c_bool),
+        ("pitch_bytes", ctypes.c_size_t),
+        ("scratch", ctypes.c_void_p),
+        ("scratch_bytes", ctypes.c_size_t),
+        ("rank", ctypes.c_size_t),
+        ("shape", ctypes.c_size_t * 4),
+        ("axes", ctypes.c_size_t * 4),
     )
+
+
+def describe(case: Case, src: int, dst: int, element_bytes: int) -> Call:
+    """The call for a case between two addresses. A packed one's element is its word."""
+    call = Call(src, dst, case.shape[-2], case.shape[-1], element_bytes, case.threads)
+    call.packed_bits, call.pitch_bytes = case.packed_bits, case.pitch
+    if len(case.shape) > 2:
+        call.rank, call.shape, call.axes = len(case.shape), case.shape, case.axes
+    return call
 
 
 def bind(library: ctypes.CDLL, name: str, call: Call) -> Engine:

@@ -28,15 +28,15 @@ def triton_tiles(src: torch.Tensor, dst: torch.Tensor, side: int) -> Engine:
     return lambda: tile_kernel[grid](src, dst, rows, cols, side)
 
 
-def eager(src: torch.Tensor, dst: torch.Tensor) -> None:
-    dst.copy_(src.T)
+def eager(src: torch.Tensor, dst: torch.Tensor, axes: tuple[int, ...]) -> None:
+    dst.copy_(src.permute(axes))
 
 
-def compiled(src: torch.Tensor, dst: torch.Tensor) -> Engine:
+def compiled(src: torch.Tensor, dst: torch.Tensor, axes: tuple[int, ...]) -> Engine:
     """The same copy, compiled for this one shape."""
     torch.compiler.reset()
     function = torch.compile(eager, fullgraph=True, dynamic=False)
-    return lambda: function(src, dst)
+    return lambda: function(src, dst, axes)
 
 
 def geam(src: torch.Tensor, dst: torch.Tensor) -> Engine:

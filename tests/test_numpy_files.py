@@ -1,5 +1,6 @@
 """Files that NumPy writes, transposed by the binary and read back by NumPy."""
 
+import itertools
 import math
 from pathlib import Path
 
@@ -20,19 +21,20 @@ def random_array(dtype, shape):
     return np.frombuffer(data, dtype).reshape(shape)
 
 
-def assert_transposes(cornerturn, directory, array, version=None):
+def assert_transposes(cornerturn, directory, array, version=None, axes=None):
     source, target = directory / "in.npy", directory / "out.npy"
     with source.open("wb") as file:
         npy.write_array(file, array, version)
-    done = cornerturn("transpose", source, target)
+    options = ["--axes", ",".join(map(str, axes))] if axes else []
+    done = cornerturn("transpose", source, target, *options)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
     # As opaque bytes, so that NaNs compare and padding counts.
     opaque = f"V{array.itemsize}"
     saved, result = np.load(source), np.load(target)
-    assert (result.dtype, result.shape) == (array.dtype, array.T.shape)
+    assert (result.dtype, result.shape) == (array.dtype, array.transpose(axes).shape)
     assert result.flags.c_contiguous
-    assert result.view(opaque).tobytes() == saved.view(opaque).T.tobytes()
+    assert result.view(opaque).tobytes() == saved.view(opaque).transpose(axes).tobytes()
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -47,6 +49,25 @@ def test_every_kind_of_element(cornerturn, tmp_path, dtype, order):
 )
 def test_every_kind_of_shape(cornerturn, tmp_path, shape, order):
     assert_transposes(cornerturn, tmp_path, random_array("f4", shape).copy(order))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("axes", [*itertools.permutations(range(4)), (-1, 0, -2, 1)], ids=str)
+def test_every_order_of_axes(cornerturn, tmp_path, axes, order):
+    array = random_array("u2", (9, 70, 3, 33)).copy(order)
+    assert_transposes(cornerturn, tmp_path, array, axes=axes)
+
+
+def test_info(cornerturn, tmp_path):
+    np.save(tmp_path / "in.npy", np.zeros((5, 6, 7), ">f4", order="F"))
+    lines = cornerturn("info", tmp_path / "in.npy").stdout.splitlines()
+    assert lines[:3] == [
+        "format   npy",
+        "shape    5x6x7",
+        "element  4 bytes, '>f4', in Fortran order",
+    ]
+    assert lines[4] == "result   7x6x5"
+    assert "plain copy" in lines[5]
 
 
 @pytest.mark.parametrize(("version", "field"), [((1, 0), "é"), ((2, 0), "é"), ((3, 0), "温度")])

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import math
 import os
 import subprocess
 from pathlib import Path
@@ -72,3 +73,69 @@ def test_work_is_queued_behind_a_side_stream_without_waiting():
         assert not side.query()
     side.synchronize()
     assert torch.equal(dst, fresh.T)
+
+
+def prepare_in_place(data, rows, cols):
+    """The call, with its scratch."""
+    call = Call(0, data.data_ptr(), rows, cols, data.itemsize)
+    engine = bind(ctypes.CDLL(os.environ["ENGINES"]), "cornerturn_cuda_in_place", call)
+    engine()
+    scratch = torch.empty(call.scratch_bytes + 1, dtype=torch.uint8, device="cuda")
+    call.scratch = scratch.data_ptr()
+
+    def run():
+        call.stream = torch.cuda.current_stream().cuda_stream
+        engine()
+
+    return run, scratch
+
+
+@pytest.mark.parametrize("shape", [(3001, 2003), (2003, 3001), (5_000_011, 3), (3, 5_000_011)])
+def test_a_graph_replays_a_rectangle_in_place(shape):
+    data = random_bits(*shape)
+    run, _scratch = prepare_in_place(data, *shape)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run()
+    # Many times, since blocks wait for each other and a race need not show at once.
+    for _ in range(100):
+        fresh = random_bits(*shape)
+        data.copy_(fresh)
+        graph.replay()
+        assert torch.equal(data.view(shape[::-1]), fresh.T)
+
+
+def test_a_rectangle_that_fills_nine_tenths_of_the_card():
+    torch.cuda.empty_cache()
+    cols, total_bytes = 100_003, torch.cuda.mem_get_info()[1]
+    rows = math.ceil(0.9 * total_bytes / 4 / cols) | 1
+    data = torch.empty(rows * cols, dtype=torch.int32, device="cuda")
+
+    def bands(height, width, row_factor, col_factor):
+        """Bands of the matrix whose element is a 32-bit mix of its row and its column."""
+        across = (torch.arange(width, device="cuda") * col_factor).to(torch.int32)
+        for top in range(0, height, 1024):
+            down = torch.arange(top, min(height, top + 1024), device="cuda") * row_factor
+            yield data.view(height, width)[top : top + 1024], down.to(torch.int32)[:, None] + across
+
+    factors = (0x9E3779B1, 0x85EBCA77)
+    for band, values in bands(rows, cols, *factors):
+        band.copy_(values)
+    for height, width, after in [(rows, cols, factors[::-1]), (cols, rows, factors)]:
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+        free_before = torch.cuda.mem_get_info()[0]
+        run, scratch = prepare_in_place(data, height, width)
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        run()
+        stop.record()
+        torch.cuda.synchronize()
+        taken = free_before - torch.cuda.mem_get_info()[0]
+        print(
+            f"{height}x{width}, {data.nbytes / 1e9:.1f} GB: {start.elapsed_time(stop):.0f} ms, "
+            f"{taken / 1e6:.0f} MB more"
+        )
+        assert taken <= data.nbytes // 50
+        assert all(torch.equal(band, values) for band, values in bands(width, height, *after))
+        del run, scratch

@@ -25,7 +25,7 @@ stage_sanitizer() {
 }
 
 stage_tests() {
-  python3 -m pytest -q --rootdir "$here" --confcutdir "$here" "$here/tests/gpu"
+  python3 -m pytest -q -rP --rootdir "$here" --confcutdir "$here" "$here/tests/gpu"
 }
 
 stage_bench() {

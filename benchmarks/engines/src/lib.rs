@@ -4,11 +4,11 @@
 use std::ffi::c_void;
 use std::fmt::Display;
 
-use cornerturn::{BitOrder, Layout, Options, Packing, Plan};
+use cornerturn::{BitOrder, InPlacePlan, Layout, Options, Packing, Pitches, Plan};
 use cornerturn_cuda::{Device, Stream};
 use fast_transpose::{FlipMode, FlopMode};
 
-/// One contiguous transpose; `Call` in `engines.py`.
+/// One transpose; `Call` in `engines.py`. In place, it is of `dst`.
 ///
 /// Each function that takes one needs two separate buffers of this size, aligned to the element,
 /// and returns whether it succeeded.
@@ -25,11 +25,28 @@ pub struct Call {
     /// 0 for whole bytes. Otherwise `element_bytes` is the width of a word.
     packed_bits: usize,
     msb_first: bool,
+    /// Of both sides of a square; 0 if its rows are contiguous.
+    pitch_bytes: usize,
+    scratch: *mut u8,
+    scratch_bytes: usize,
+    /// 0 for a matrix. Otherwise the array has this many axes, and `rows` and `cols` mean nothing.
+    rank: usize,
+    shape: [usize; 4],
+    axes: [usize; 4],
 }
 
 impl Call {
     fn layout(&self) -> Result<Layout, cornerturn::Error> {
-        if self.packed_bits == 0 {
+        if self.rank > 0 {
+            return Layout::permuted(
+                &self.shape[..self.rank],
+                &self.axes[..self.rank],
+                self.element_bytes,
+            );
+        } else if self.pitch_bytes > 0 {
+            let pitches = Pitches { src_bytes: self.pitch_bytes, dst_bytes: self.pitch_bytes };
+            return Layout::pitched(self.rows, self.cols, self.element_bytes, pitches);
+        } else if self.packed_bits == 0 {
             return Layout::matrix(self.rows, self.cols, self.element_bytes);
         }
         let order = if self.msb_first { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
@@ -101,6 +118,68 @@ pub unsafe extern "C" fn cornerturn_cuda(call: &Call) -> bool {
     }))
 }
 
+/// cornerturn in place on the CPU, planning included. With no scratch, it sets `scratch_bytes` and
+/// allocates its own.
+///
+/// # Safety
+///
+/// See [`Call`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_cpu_in_place(call: &mut Call) -> bool {
+    let options = Options::new().threads(call.threads);
+    let plan = call.layout().and_then(|layout| InPlacePlan::with_options(&layout, options));
+    // SAFETY: the caller's promise.
+    succeeded(plan.and_then(|plan| unsafe {
+        if call.scratch.is_null() {
+            call.scratch_bytes = plan.scratch_bytes();
+            return plan.run(call.slices::<u8>().1);
+        }
+        plan.run_raw(call.dst, call.scratch, call.scratch_bytes)
+    }))
+}
+
+/// cornerturn in place on GPU 0, planning included. With no scratch, it only sets `scratch_bytes`.
+///
+/// # Safety
+///
+/// As for [`cornerturn_cuda()`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_cuda_in_place(call: &mut Call) -> bool {
+    succeeded(Device::open(0).and_then(|device| {
+        let plan = cornerturn_cuda::InPlacePlan::new(device, &call.layout()?)?;
+        if call.scratch.is_null() {
+            call.scratch_bytes = plan.scratch_bytes();
+            return Ok(());
+        }
+        let (data, scratch) = (call.dst.addr() as u64, call.scratch.addr() as u64);
+        // SAFETY: the caller's promise.
+        unsafe {
+            plan.run_raw(&Stream::from_raw(device, call.stream), data, scratch, call.scratch_bytes)
+        }
+    }))
+}
+
+/// The `transpose` crate in place, for four-byte elements.
+///
+/// # Safety
+///
+/// See [`Call`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn transpose_crate_in_place(call: &Call) -> bool {
+    // SAFETY: the caller's promise.
+    let (_, data) = unsafe { call.slices::<u32>() };
+    let fits = call.element_bytes == size_of::<u32>();
+    if fits {
+        transpose::transpose_inplace(
+            data,
+            &mut vec![0; call.rows.max(call.cols)],
+            call.cols,
+            call.rows,
+        );
+    }
+    fits
+}
+
 /// The `transpose` crate.
 ///
 /// # Safety
@@ -116,6 +195,7 @@ pub unsafe extern "C" fn transpose_crate(call: &Call) -> bool {
     unsafe {
         match call.element_bytes {
             1 => run::<u8>(call, call.slices()),
+            3 => run::<[u8; 3]>(call, call.slices()),
             4 => run::<u32>(call, call.slices()),
             8 => run::<u64>(call, call.slices()),
             _ => false,
@@ -145,6 +225,7 @@ pub unsafe extern "C" fn fast_transpose_crate(call: &Call) -> bool {
     }
     match call.element_bytes {
         1 => run!(transpose_plane, 1),
+        3 => run!(transpose_rgb, 3),
         4 => run!(transpose_plane_f32, 1),
         8 => run!(transpose_plane_f32_with_alpha, 2),
         _ => false,

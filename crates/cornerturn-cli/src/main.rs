@@ -2,6 +2,8 @@
 
 mod bench;
 mod devices;
+mod file_options;
+mod info;
 mod memory;
 mod packing;
 mod selftest;
@@ -18,6 +20,8 @@ use clap::Parser;
 enum Command {
     /// Transpose a .npy or raw file
     Transpose(transpose::Arguments),
+    /// Show a file's format, shape and element, and the plan that transpose would use
+    Info(info::Arguments),
     /// Show the CPU's level and threads, and each GPU or why there is none
     Devices,
     /// Time transposes against a plain copy of the same bytes
@@ -30,6 +34,7 @@ fn main() -> ExitCode {
     let out = &mut io::stdout();
     let outcome = match Command::parse() {
         Command::Transpose(arguments) => transpose::run(arguments),
+        Command::Info(arguments) => info::run(arguments, out),
         Command::Devices => devices::run(out),
         Command::Bench(arguments) => bench::run(&arguments, out),
         Command::Selftest(arguments) => selftest::run(&arguments, out),

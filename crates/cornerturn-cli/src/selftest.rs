@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use cornerturn::conformance::{CPU_PATHS, Case, Failure, huge_cases, large_cases, small_cases};
-use cornerturn::{Level, Options, Plan};
+use cornerturn::conformance::{self as suite, CPU_IN_PLACE_PATHS, CPU_PATHS, Case, Failure};
+use cornerturn::{InPlacePlan, Level, Options, Plan};
 use cornerturn_cuda::Stream;
-use cornerturn_cuda::internal::run_case;
+use cornerturn_cuda::internal::{IN_PLACE_PATHS, run_case, run_case_in_place};
 use cornerturn_io::Device;
 
 use crate::devices::Processor;
@@ -23,16 +23,32 @@ pub(crate) struct Arguments {
     quick: bool,
 }
 
+/// The cases for one way to transpose.
+struct Cases {
+    small: Vec<Case>,
+    big: Vec<(&'static str, Vec<Case>)>,
+}
+
+/// A race between blocks may show only now and then, so a GPU repeats these images this many times.
+const IMAGE_SIDES: [usize; 5] = [15, 16, 17, 500, 4099];
+const IMAGE_REPEATS: usize = 100;
+
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let small = small_cases(if arguments.quick { 100 } else { 2000 });
-    let big = [("large", large_cases()), ("huge", huge_cases())];
-    let big = if arguments.quick { &big[..0] } else { &big[..] };
+    let random = if arguments.quick { 40 } else { 2000 };
+    let mut apart = Cases { small: suite::small_cases(random), big: Vec::new() };
+    let mut in_place = Cases { small: suite::in_place_cases(random), big: Vec::new() };
+    if !arguments.quick {
+        apart.big = vec![("large", suite::large_cases()), ("huge", suite::huge_cases())];
+        in_place.small.extend(suite::every_small_shape());
+        in_place.big =
+            vec![("large", suite::large_in_place_cases()), ("huge", suite::huge_in_place_cases())];
+    }
 
     let mut report = Report { out, passed: 0, failed: 0, skipped: 0 };
     for processor in Processor::select(arguments.device)? {
         match processor {
-            Processor::Cpu => test_cpu(&mut report, &small, big)?,
-            Processor::Gpu(stream) => test_gpu(&mut report, &stream, &small, big)?,
+            Processor::Cpu => test_cpu(&mut report, &apart, &in_place)?,
+            Processor::Gpu(stream) => test_gpu(&mut report, &stream, &apart, &in_place)?,
         }
     }
     let Report { out, passed, failed, skipped } = report;
@@ -41,12 +57,15 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-type Groups<'a> = &'a [(&'a str, Vec<Case>)];
-
-fn test_cpu(report: &mut Report<impl Write>, small: &[Case], big: Groups) -> Result<()> {
+fn test_cpu(report: &mut Report<impl Write>, apart: &Cases, in_place: &Cases) -> Result<()> {
     let with = |options: Options| {
         move |case: &Case| {
             case.run(|src, dst| Plan::with_options(case.layout(), options)?.run(src, dst))
+        }
+    };
+    let within = |options: Options| {
+        move |case: &Case| {
+            case.run_in_place(|data| InPlacePlan::with_options(case.layout(), options)?.run(data))
         }
     };
     for &level in Level::ALL {
@@ -56,12 +75,34 @@ fn test_cpu(report: &mut Report<impl Write>, small: &[Case], big: Groups) -> Res
         }
         for (path, thresholds) in CPU_PATHS {
             let options = Options::new().level(level).thresholds(thresholds);
-            report.group(format_args!("cpu {level}, {path}"), small, usize::MAX, with(options))?;
+            report.group(
+                format_args!("cpu {level}, {path}"),
+                &apart.small,
+                usize::MAX,
+                with(options),
+            )?;
+        }
+        for (path, options) in CPU_IN_PLACE_PATHS {
+            let title = format_args!("cpu {level}, in place, {path}");
+            report.group(title, &in_place.small, usize::MAX, within(options.level(level)))?;
         }
     }
-    for (size, cases) in big {
-        let title = format_args!("cpu {}, {size}", Level::detect());
-        report.group(title, cases, usize::MAX, with(Options::new()))?;
+    let level = Level::detect();
+    for (size, cases) in &apart.big {
+        report.group(
+            format_args!("cpu {level}, {size}"),
+            cases,
+            usize::MAX,
+            with(Options::new()),
+        )?;
+    }
+    for (size, cases) in &in_place.big {
+        report.group(
+            format_args!("cpu {level}, in place, {size}"),
+            cases,
+            usize::MAX,
+            within(Options::new()),
+        )?;
     }
     Ok(())
 }
@@ -69,14 +110,25 @@ fn test_cpu(report: &mut Report<impl Write>, small: &[Case], big: Groups) -> Res
 fn test_gpu(
     report: &mut Report<impl Write>,
     stream: &Stream,
-    small: &[Case],
-    big: Groups,
+    apart: &Cases,
+    in_place: &Cases,
 ) -> Result<()> {
     let gpu = stream.device();
-    let big = big.iter().map(|(size, cases)| (*size, &cases[..]));
-    for (size, cases) in [("small", small)].into_iter().chain(big) {
-        let title = format_args!("{} {}, {size}", Device::Cuda(gpu.ordinal()), gpu.name());
-        report.group(title, cases, gpu.free_memory_bytes()?, |case| run_case(stream, case))?;
+    let (name, room) =
+        (format!("{} {}", Device::Cuda(gpu.ordinal()), gpu.name()), gpu.free_memory_bytes()?);
+    let big = apart.big.iter().map(|(size, cases)| (*size, cases));
+    for (size, cases) in [("small", &apart.small)].into_iter().chain(big) {
+        report.group(format_args!("{name}, {size}"), cases, room, |case| run_case(stream, case))?;
+    }
+    for (path, limits) in &IN_PLACE_PATHS {
+        let run = |case: &Case| run_case_in_place(stream, case, limits);
+        report.group(format_args!("{name}, in place, {path}"), &in_place.small, room, run)?;
+    }
+    let images = IMAGE_SIDES.into_iter().flat_map(|side| vec![Case::image(side); IMAGE_REPEATS]);
+    let repeated = (!in_place.big.is_empty()).then(|| ("repeated images", images.collect()));
+    for (size, cases) in in_place.big.iter().chain(&repeated) {
+        let run = |case: &Case| run_case_in_place(stream, case, &IN_PLACE_PATHS[0].1);
+        report.group(format_args!("{name}, in place, {size}"), cases, room, run)?;
     }
     Ok(())
 }

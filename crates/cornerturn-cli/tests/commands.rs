@@ -85,7 +85,18 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - - --shape 2by3 --dtype u8", 2, "ROWSxCOLS"),
         ("transpose - - --device gpu", 2, "cpu, cuda or cuda:N"),
         ("transpose - - --shape 6x8 --dtype b1", 2, "need --bit-order"),
-        ("bench --shape 0x3", 2, "both above 0"),
+        ("bench --shape 0x3", 2, "all above 0"),
+        ("transpose - - --shape 2x3 --dtype u8 --axes 0,0", 2, "axis 0 is repeated"),
+        ("transpose - - --shape 2x3 --dtype u8 --axes 0,2", 2, "there is no axis 2"),
+        ("transpose - - --shape 2x3 --dtype u8 --axes -3,0", 2, "there is no axis -3"),
+        (
+            "info - --shape 2x3 --dtype u8 --axes 0,1,2",
+            2,
+            "has 2 axes, but the permutation names 3",
+        ),
+        ("transpose - - --shape 2x3x8 --dtype b1 --bit-order msb", 2, "--axes 0,2,1"),
+        ("transpose - - --shape 2xautox2 --dtype u8", 1, "4-byte slices"),
+        ("bench --shape 8x16 --dtype b1 --in-place", 1, "only a square"),
         ("transpose - - --shape 2x2 --dtype u8", 1, "standard input: it has 6 bytes"),
         ("transpose no-such-file.npy -", 1, "cannot read no-such-file.npy"),
         ("bench --shape 99999999999x99999999999", 1, "overflows"),
@@ -151,11 +162,11 @@ fn a_wrong_kernel_fails_the_self_test_and_gets_no_time() {
     let source = include_str!("../../cornerturn-cuda/kernels/tile.cuh");
     let line = 1 + source.lines().position(|line| line.contains("__syncthreads()")).unwrap();
     let broken = |arguments| {
-        texts(cornerturn(arguments).env("EMULATED_SKIP_BARRIER_LINE", line.to_string()), 1)
+        texts(cornerturn(arguments).env("EMULATED_SKIP_BARRIER", format!("tile.cuh:{line}")), 1)
     };
     assert!(broken("selftest --quick --device cuda").0.contains("FAILED: "));
-    let (table, error) = broken("bench --device cuda --shape 200x200");
-    assert!(!table.contains("200x200") && error.contains("should be"), "{table}{error}");
+    let (table, error) = broken("bench --device cuda --shape 256x256");
+    assert!(!table.contains("256x256") && error.contains("should be"), "{table}{error}");
 }
 
 #[test]
@@ -166,9 +177,50 @@ fn bench_reports_each_device_as_json() {
     assert_eq!(devices, ["cpu", "cuda:0", "cuda:1"]);
     for row in &rows {
         let number = |key: &str| row[key].as_f64().unwrap();
-        assert_eq!((number("rows"), number("cols"), &row["dtype"]), (300.0, 201.0, &"bf16".into()));
+        assert_eq!((&row["shape"], &row["dtype"]), (&[300, 201].into(), &"bf16".into()));
         let percent = 100.0 * number("copy_seconds") / number("seconds");
         assert!((number("percent_of_copy") / percent - 1.0).abs() < 1e-9);
     }
-    assert!(rows[1]["plan"].as_str().unwrap().contains("tile16_shifted"));
+    assert!(rows[1]["plan"].as_str().unwrap().contains(" blocks of "));
+}
+
+#[test]
+fn bench_times_permutations_in_place() {
+    let (json, _) =
+        texts(&mut cornerturn("bench --quick --json --in-place --shape 30x20x50 --axes 1,2,0"), 0);
+    let rows: Vec<serde_json::Value> = serde_json::from_str(&json).unwrap();
+    assert_eq!(rows.len(), 3);
+    for row in &rows {
+        assert_eq!((&row["in_place"], &row["axes"]), (&true.into(), &[1, 2, 0].into()));
+        assert!(row["plan"].as_str().unwrap().starts_with("30x1000 4-byte elements"), "{row}");
+        assert!((120_000..121_000).contains(&row["scratch_bytes"].as_u64().unwrap()), "{row}");
+    }
+}
+
+#[test]
+fn axes_reorder_a_raw_file_on_both_devices() {
+    for device in ["cpu", "cuda"] {
+        let run = |options: &str, input: &[u8], output: &[u8]| {
+            let mut command = cornerturn(&format!("transpose - - --device {device} {options}"));
+            command.write_stdin(input).assert().success().stdout(output.to_vec());
+        };
+        run("--shape 3xautox2 --dtype u8 --axes -2,-1,0", b"rrrrggggbbbb", b"rgbrgbrgbrgb");
+        run("--shape 2x3 --dtype u8 --axes 0,1", &DATA, &DATA);
+        let nibbles = "--shape autox2x2 --dtype b4 --bit-order lsb --axes 0,2,1";
+        run(nibbles, &[0x21, 0x43, 0x65, 0x87], &[0x31, 0x42, 0x75, 0x86]);
+    }
+}
+
+#[test]
+fn info_shows_the_file_and_the_plan() {
+    let info = |options: &str| {
+        let mut command =
+            cornerturn(&format!("info - --shape autox40x3 --dtype u16 --axes 1,0,2 {options}"));
+        texts(command.write_stdin([0; 12_000]), 0).0
+    };
+    let start = "format   raw\nshape    50x40x3\nelement  2 bytes\nsize     12000 bytes\n\
+                 result   40x50x3\nplan     50x40 6-byte elements: ";
+    let (cpu, gpu) = (info("--device cpu"), info("--device cuda"));
+    assert!(cpu.starts_with(start) && cpu.ends_with(", 1 thread\n"), "{cpu}");
+    assert!(gpu.starts_with(&format!("{start}boxes16")), "{gpu}");
 }

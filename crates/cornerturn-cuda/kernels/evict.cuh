@@ -9,6 +9,7 @@ namespace cornerturn {
 template <int BLOCK_THREADS>
 struct Evict {
   static constexpr int THREADS = BLOCK_THREADS;
+  using Params = Launch;
   using Shared = NoShared;
 
   // The buffer holds zeros, so the store never happens. It keeps the load from being dropped.

@@ -16,6 +16,7 @@ namespace cornerturn {
 template <class Unit, int GROUP_COLS, int BLOCK_THREADS>
 struct Gather {
   static constexpr int THREADS = BLOCK_THREADS;
+  using Params = Launch;
   using Shared = NoShared;
 
   // The digits are the unit within the element, the row, and the group of columns.
@@ -44,32 +45,40 @@ struct Gather {
   }
 };
 
+// One byte of the destination row for a column of packed elements.
+template <int BITS, Access ACCESS>
+CT_DEVICE u8 gather_byte(const Matrix& matrix, i64 col, i64 byte) {
+  constexpr int PER_BYTE = 8 / BITS;
+  const u64 position = col ^ matrix.packing.flip;
+  u32 value = 0;
+#pragma unroll
+  for (int i = 0; i < PER_BYTE; ++i) {
+    const i64 row = (byte * PER_BYTE + i) ^ matrix.packing.flip;
+    if (row < matrix.rows.len) {
+      const u8* from = matrix.src + row * matrix.rows.src_stride_bytes + position / PER_BYTE;
+      value |= (load<u8, ACCESS>(from) >> position % PER_BYTE * BITS & ((1 << BITS) - 1))
+               << i * BITS;
+    }
+  }
+  return value;
+}
+
 // For packed rows too short for a tile: one thread makes each byte of the destination.
 template <int BITS, int BLOCK_THREADS>
 struct GatherPacked {
   static constexpr int THREADS = BLOCK_THREADS;
+  using Params = Launch;
   using Shared = NoShared;
 
   // The digits are the byte within a destination row, and that row.
   static CT_DEVICE void run(const Launch& launch, Shared&) {
-    constexpr int PER_BYTE = 8 / BITS;
     u64 index = u64(blockIdx.x) * THREADS + threadIdx.x;
     const i64 byte = launch.digits[0].take_digit(index);
     const i64 col = launch.digits[1].take_digit(index);
     const Matrix matrix = launch.take_matrix(index);
     if (index != 0) return;
-
-    const u64 position = col ^ matrix.packing.flip;
-    u32 value = 0;
-#pragma unroll
-    for (int i = 0; i < PER_BYTE; ++i) {
-      const i64 row = (byte * PER_BYTE + i) ^ matrix.packing.flip;
-      if (row < matrix.rows.len) {
-        const u8* from = matrix.src + row * matrix.rows.src_stride_bytes + position / PER_BYTE;
-        value |= (load<u8>(from) >> position % PER_BYTE * BITS & ((1 << BITS) - 1)) << i * BITS;
-      }
-    }
-    store(matrix.dst + col * matrix.cols.dst_stride_bytes + byte, u8(value));
+    store(matrix.dst + col * matrix.cols.dst_stride_bytes + byte,
+          gather_byte<BITS, Access::ReadOnly>(matrix, col, byte));
   }
 };
 

@@ -2,81 +2,153 @@
 // The kernels, with the constants of src/tuning.rs.
 #pragma once
 
+#include "bands.cuh"
+#include "boxes.cuh"
+#include "chains.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
+#include "swap_boxes.cuh"
+#include "swap_plain.cuh"
+#include "swap_tiles.cuh"
 #include "tile.cuh"
 
 namespace cornerturn {
+using evict = Evict<256>;
 using tile1_aligned = Tile<1, 512, 512, 256, Fit::Aligned>;
 using tile1_skewed = Tile<1, 1024, 256, 320, Fit::Skewed>;
 using tile1_shifted = Tile<1, 1024, 256, 320, Fit::Shifted>;
+using gather1 = GatherPacked<1, 256>;
+using swap_tiles1_aligned = SwapTiles<1, 512, 256, Fit::Aligned>;
 using tile2_aligned = Tile<2, 256, 512, 256, Fit::Aligned>;
 using tile2_skewed = Tile<2, 512, 256, 320, Fit::Skewed>;
 using tile2_shifted = Tile<2, 512, 256, 320, Fit::Shifted>;
+using gather2 = GatherPacked<2, 256>;
+using swap_tiles2_aligned = SwapTiles<2, 256, 128, Fit::Aligned>;
 using tile4_aligned = Tile<4, 256, 256, 256, Fit::Aligned>;
 using tile4_skewed = Tile<4, 256, 256, 320, Fit::Skewed>;
 using tile4_shifted = Tile<4, 256, 256, 320, Fit::Shifted>;
+using gather4 = GatherPacked<4, 256>;
+using swap_tiles4_aligned = SwapTiles<4, 256, 256, Fit::Aligned>;
 using tile8_aligned = Tile<8, 128, 256, 512, Fit::Aligned>;
 using tile8_skewed = Tile<8, 128, 256, 512, Fit::Skewed>;
 using tile8_shifted = Tile<8, 128, 256, 512, Fit::Shifted>;
+using gather8 = Gather<u8, 32, 256>;
+using swap_tiles8_aligned = SwapTiles<8, 128, 256, Fit::Aligned>;
 using tile16_aligned = Tile<16, 128, 128, 512, Fit::Aligned>;
 using tile16_skewed = Tile<16, 128, 128, 512, Fit::Skewed>;
 using tile16_shifted = Tile<16, 128, 128, 512, Fit::Shifted>;
+using gather16 = Gather<u16, 16, 256>;
+using swap_tiles16_aligned = SwapTiles<16, 128, 512, Fit::Aligned>;
 using tile32_aligned = Tile<32, 64, 64, 512, Fit::Aligned>;
 using tile32_skewed = Tile<32, 64, 64, 512, Fit::Skewed>;
 using tile32_shifted = Tile<32, 64, 64, 512, Fit::Shifted>;
+using gather32 = Gather<u32, 8, 256>;
+using swap_tiles32_aligned = SwapTiles<32, 64, 256, Fit::Aligned>;
 using tile64_aligned = Tile<64, 32, 64, 512, Fit::Aligned>;
 using tile64_skewed = Tile<64, 32, 64, 512, Fit::Skewed>;
 using tile64_shifted = Tile<64, 32, 64, 512, Fit::Shifted>;
+using gather64 = Gather<u64, 4, 256>;
+using swap_tiles64_aligned = SwapTiles<64, 32, 256, Fit::Aligned>;
 using tile128_aligned = Tile<128, 32, 32, 512, Fit::Aligned>;
 using tile128_skewed = Tile<128, 32, 32, 512, Fit::Skewed>;
 using tile128_shifted = Tile<128, 32, 32, 512, Fit::Shifted>;
+using gather128 = Gather<Chunk, 4, 256>;
+using swap_tiles128_aligned = SwapTiles<128, 32, 512, Fit::Aligned>;
 using tile1_flat = Tile<1, 128, 1024, 128, Fit::Aligned>;
 using tile1_narrow = Tile<1, 2048, 128, 256, Fit::Aligned>;
-using gather1 = GatherPacked<1, 256>;
-using gather2 = GatherPacked<2, 256>;
-using gather4 = GatherPacked<4, 256>;
-using gather8 = Gather<u8, 32, 256>;
-using gather16 = Gather<u16, 16, 256>;
-using gather32 = Gather<u32, 8, 256>;
-using gather64 = Gather<u64, 4, 256>;
-using gather128 = Gather<Chunk, 4, 256>;
-using evict = Evict<256>;
+using swap_tiles1_ragged = SwapTiles<1, 512, 256, Fit::Ragged>;
+using swap_packed1 = SwapPacked<1, 512>;
+using swap_tiles2_ragged = SwapTiles<2, 256, 128, Fit::Ragged>;
+using swap_packed2 = SwapPacked<2, 512>;
+using swap_tiles4_ragged = SwapTiles<4, 256, 256, Fit::Ragged>;
+using swap_packed4 = SwapPacked<4, 512>;
+using boxes8 = Boxes<u8, 256, 6, 30720>;
+using swap_boxes8 = SwapBoxes<u8, 256, 5, 21504>;
+using bands8_tall = Bands<u8, 256, 7, 31744, Direction::ToBlocks>;
+using bands8_wide = Bands<u8, 256, 7, 31744, Direction::ToSlots>;
+using boxes16 = Boxes<u16, 256, 6, 30720>;
+using swap_boxes16 = SwapBoxes<u16, 256, 5, 21504>;
+using bands16_tall = Bands<u16, 256, 7, 31744, Direction::ToBlocks>;
+using bands16_wide = Bands<u16, 256, 7, 31744, Direction::ToSlots>;
+using boxes32 = Boxes<u32, 256, 6, 30720>;
+using swap_boxes32 = SwapBoxes<u32, 256, 5, 21504>;
+using bands32_tall = Bands<u32, 256, 7, 31744, Direction::ToBlocks>;
+using bands32_wide = Bands<u32, 256, 7, 31744, Direction::ToSlots>;
+using swap_wide8 = SwapWide<u8, 256>;
+using chains8_tall = Chains<u8, 64, 1, Direction::ToBlocks>;
+using swap_wide32 = SwapWide<u32, 256>;
+using chains32_tall = Chains<u32, 64, 4, Direction::ToBlocks>;
+using swap_wide128 = SwapWide<Chunk, 256>;
+using chains128_tall = Chains<Chunk, 64, 8, Direction::ToBlocks>;
+using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
 }  // namespace cornerturn
 
 #define CORNERTURN_FOR_EACH_KERNEL(X) \
+  X(evict) \
   X(tile1_aligned) \
   X(tile1_skewed) \
   X(tile1_shifted) \
+  X(gather1) \
+  X(swap_tiles1_aligned) \
   X(tile2_aligned) \
   X(tile2_skewed) \
   X(tile2_shifted) \
+  X(gather2) \
+  X(swap_tiles2_aligned) \
   X(tile4_aligned) \
   X(tile4_skewed) \
   X(tile4_shifted) \
+  X(gather4) \
+  X(swap_tiles4_aligned) \
   X(tile8_aligned) \
   X(tile8_skewed) \
   X(tile8_shifted) \
+  X(gather8) \
+  X(swap_tiles8_aligned) \
   X(tile16_aligned) \
   X(tile16_skewed) \
   X(tile16_shifted) \
+  X(gather16) \
+  X(swap_tiles16_aligned) \
   X(tile32_aligned) \
   X(tile32_skewed) \
   X(tile32_shifted) \
+  X(gather32) \
+  X(swap_tiles32_aligned) \
   X(tile64_aligned) \
   X(tile64_skewed) \
   X(tile64_shifted) \
+  X(gather64) \
+  X(swap_tiles64_aligned) \
   X(tile128_aligned) \
   X(tile128_skewed) \
   X(tile128_shifted) \
+  X(gather128) \
+  X(swap_tiles128_aligned) \
   X(tile1_flat) \
   X(tile1_narrow) \
-  X(gather1) \
-  X(gather2) \
-  X(gather4) \
-  X(gather8) \
-  X(gather16) \
-  X(gather32) \
-  X(gather64) \
-  X(gather128) \
-  X(evict)
+  X(swap_tiles1_ragged) \
+  X(swap_packed1) \
+  X(swap_tiles2_ragged) \
+  X(swap_packed2) \
+  X(swap_tiles4_ragged) \
+  X(swap_packed4) \
+  X(boxes8) \
+  X(swap_boxes8) \
+  X(bands8_tall) \
+  X(bands8_wide) \
+  X(boxes16) \
+  X(swap_boxes16) \
+  X(bands16_tall) \
+  X(bands16_wide) \
+  X(boxes32) \
+  X(swap_boxes32) \
+  X(bands32_tall) \
+  X(bands32_wide) \
+  X(swap_wide8) \
+  X(chains8_tall) \
+  X(swap_wide32) \
+  X(chains32_tall) \
+  X(swap_wide128) \
+  X(chains128_tall) \
+  X(chains128_wide)

@@ -1,4 +1,4 @@
-// The one parameter of every kernel, which src/launch/params.rs mirrors, and its decoding.
+// The start of every kernel's one parameter, which src/launch/params.rs mirrors, and its decoding.
 //
 // Grids are one-dimensional, because the other two dimensions stop at 65,535.
 #pragma once
@@ -63,11 +63,11 @@ struct NoShared {};
 
 }  // namespace cornerturn
 
-// Defines the entry point of a kernel: a type with THREADS, Shared and run(). It may use the
-// registers that leave room for `resident_blocks` on a multiprocessor.
-#define CORNERTURN_KERNEL(name, resident_blocks)                                            \
+// Defines the entry point of a kernel: a type with THREADS, Params, Shared and run(). It may use
+// the registers that leave room for `resident_blocks` on a multiprocessor.
+#define CORNERTURN_KERNEL(name, resident_blocks)                                           \
   extern "C" __global__ void __launch_bounds__(cornerturn::name::THREADS, resident_blocks) \
-      name(const cornerturn::Launch launch) {                                               \
-    __shared__ cornerturn::name::Shared shared;                                             \
-    cornerturn::name::run(launch, shared);                                                  \
+      name(const cornerturn::name::Params params) {                                        \
+    __shared__ cornerturn::name::Shared shared;                                            \
+    cornerturn::name::run(params, shared);                                                 \
   }

@@ -6,44 +6,44 @@
 
 namespace cornerturn {
 
-// Reads an aligned unit of memory that nothing writes while the kernel runs.
-template <class Unit>
-CT_DEVICE Unit load(const u8* from) {
-  return __ldg(reinterpret_cast<const Unit*>(from));
-}
-
-// From Ampere on, a miss fetches its whole 256-byte block into L2. Where tiles straddle such
-// blocks, memory then sees one long read instead of two short ones at different times.
+// From Ampere on, a miss can fetch its whole 256-byte block into L2. Where tiles straddle such
+// blocks, memory then sees one long read instead of two short ones at different times. The PTX for
+// older GPUs has a mark instead, by which src/catalog.rs adds the hint when it loads a module.
 #if __CUDA_ARCH__ >= 800
-#define CT_LOAD "ld.global.nc.L2::256B"
+#define CT_LOAD(kind) kind ".L2::256B"
 #else
-#define CT_LOAD "ld.global.nc"
+#define CT_LOAD(kind) "/*wide*/" kind
 #endif
 
 // Volatile, or the compiler could hoist a load out of the test that keeps it in bounds.
-template <>
-CT_DEVICE Words<1> load(const u8* from) {
-  u32 a;
-  asm volatile(CT_LOAD ".u32 %0, [%1];" : "=r"(a) : "l"(from));
-  return {a};
-}
+#define CT_LOAD_EITHER(operation, ...)                                         \
+  if constexpr (ACCESS == Access::ReadOnly) {                                  \
+    asm volatile(CT_LOAD("ld.global.nc") operation : __VA_ARGS__ : "l"(from)); \
+  } else {                                                                     \
+    asm volatile(CT_LOAD("ld.global") operation : __VA_ARGS__ : "l"(from));    \
+  }
 
-template <>
-CT_DEVICE Words<2> load(const u8* from) {
-  u32 a, b;
-  asm volatile(CT_LOAD ".v2.u32 {%0, %1}, [%2];" : "=r"(a), "=r"(b) : "l"(from));
-  return {a, b};
-}
-
-template <>
-CT_DEVICE Words<4> load(const u8* from) {
+// Reads an aligned unit.
+template <class Unit, Access ACCESS = Access::ReadOnly>
+CT_DEVICE Unit load(const u8* from) {
   u32 a, b, c, d;
-  asm volatile(CT_LOAD ".v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-               : "l"(from));
-  return {a, b, c, d};
+  if constexpr (IS_SAME<Unit, Words<1>>) {
+    CT_LOAD_EITHER(".u32 %0, [%1];", "=r"(a))
+    return {a};
+  } else if constexpr (IS_SAME<Unit, Words<2>>) {
+    CT_LOAD_EITHER(".v2.u32 {%0, %1}, [%2];", "=r"(a), "=r"(b))
+    return {a, b};
+  } else if constexpr (IS_SAME<Unit, Words<4>>) {
+    CT_LOAD_EITHER(".v4.u32 {%0, %1, %2, %3}, [%4];", "=r"(a), "=r"(b), "=r"(c), "=r"(d))
+    return {a, b, c, d};
+  } else if constexpr (ACCESS == Access::ReadOnly) {
+    return __ldg(reinterpret_cast<const Unit*>(from));
+  } else {
+    return *reinterpret_cast<const Unit*>(from);
+  }
 }
 
+#undef CT_LOAD_EITHER
 #undef CT_LOAD
 
 // Writes an aligned unit.
@@ -58,6 +58,19 @@ CT_DEVICE void store<Chunk>(u8* to, Chunk chunk) {
   const u32* words = chunk.words;
   asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(words[0]), "r"(words[1]),
                "r"(words[2]), "r"(words[3]), "l"(to));
+}
+
+// Numbers blocks in the order in which they start, so that one may wait for those before it.
+CT_DEVICE u32 take_ticket(u32* counter) { return atomicAdd(counter, 1); }
+
+// Counts this block as done with its loads, once their values have reached shared memory. Nothing
+// is published, and a load that has returned cannot see a later store, so this needs no fence.
+CT_DEVICE void count_done(u32* counter) { atomicAdd(counter, 1); }
+
+// Waits until this many blocks are done.
+CT_DEVICE void await_count(const u32* counter, u32 count) {
+  while (*static_cast<const volatile u32*>(counter) < count) {
+  }
 }
 
 }  // namespace cornerturn

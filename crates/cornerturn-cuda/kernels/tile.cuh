@@ -31,6 +31,7 @@ namespace cornerturn {
 template <int BITS, int TILE_ROWS, int TILE_COLS, int BLOCK_THREADS, Fit FIT>
 struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, BLOCK_THREADS, FIT> {
   using T = TileShape<BITS, TILE_ROWS, TILE_COLS, BLOCK_THREADS, FIT>;
+  using Params = Launch;
   using Place = typename T::Place;
   using Shared = typename T::Shared;
 
@@ -64,30 +65,13 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, BLOCK_THREADS, FIT> {
     place.rows = at_most(matrix.rows.len - top, T::ROWS + 1);
     place.cols = at_most(matrix.cols.len - left, T::LOADED_COLS);
     place.at_top = tile_row == 0;
-    place.at_left = tile_col == 0;
 
-    load_tile(place, shared);
-    __syncthreads();
-    store_chunks<T>(place, shared);
-    store_row_ends<T>(place, shared);
-  }
-
-  // A unit may reach past the end of a row, which is harmless unless that leaves the buffer. So a
-  // tile with such units takes the matrix's first and last rows byte by byte.
-  static CT_DEVICE void load_tile(const Place& place, Shared& shared) {
-    const bool overhangs = T::SHIFTED ? place.at_left || place.cols < T::LOADED_COLS
+    const bool overhangs = T::SHIFTED ? tile_col == 0 || place.cols < T::LOADED_COLS
                                       : place.bytes(place.cols) % T::UNIT_BYTES != 0;
-    const int first = place.at_top ? T::HALO_ROWS : 0;
-    const int end = T::HALO_ROWS + at_most(place.rows, T::ROWS);
-    const bool first_by_bytes = overhangs && place.at_top;
-    const bool last_by_bytes = overhangs && place.at_bottom() && end > first + first_by_bytes;
-
-    load_cells<T>(place, first + first_by_bytes, end - last_by_bytes, shared);
-    if (first_by_bytes || last_by_bytes) {
-      __syncthreads();
-      if (first_by_bytes) load_bytes<T>(place, first, shared);
-      if (last_by_bytes) load_bytes<T>(place, end - 1, shared);
-    }
+    load_tile<T, Access::ReadOnly>(place, overhangs && place.at_top, overhangs && place.at_bottom(),
+                                   shared);
+    __syncthreads();
+    store_tile<T>(place, shared);
   }
 };
 

@@ -10,6 +10,7 @@ enum class Fit {
   Aligned,  // Source rows start on units, and destination rows on sectors.
   Skewed,   // Source rows start on units.
   Shifted,  // Nothing.
+  Ragged,   // Nothing, and there is no halo: each tile writes the ends of its own rows.
 };
 
 template <int BITS, int TILE_ROWS, int TILE_COLS, int BLOCK_THREADS, Fit FIT>
@@ -18,7 +19,7 @@ struct TileShape {
   static constexpr int THREADS = BLOCK_THREADS;
   static constexpr bool PACKED = BITS < 8;
   static constexpr bool SKEWED = FIT != Fit::Aligned;
-  static constexpr bool SHIFTED = FIT == Fit::Shifted;
+  static constexpr bool SHIFTED = FIT == Fit::Shifted || FIT == Fit::Ragged;
 
   // A cell is what a thread transposes in registers: a unit from each of the rows that fill a word.
   // A unit is a chunk, or less if the cell would then be over 32 words.
@@ -29,7 +30,7 @@ struct TileShape {
   static constexpr int UNIT_COLS = 8 * UNIT_BYTES / BITS;
   using Unit = Words<UNIT_WORDS>;
 
-  static constexpr int HALO_BYTES = SKEWED ? SECTOR_BYTES : 0;
+  static constexpr int HALO_BYTES = SKEWED && FIT != Fit::Ragged ? SECTOR_BYTES : 0;
   static constexpr int HALO_ROWS = 8 * HALO_BYTES / BITS;
   static constexpr int WINDOW_BYTES = TILE_ROWS * BITS / 8;
   static constexpr int LOADED_ROWS = HALO_ROWS + TILE_ROWS;
@@ -76,10 +77,13 @@ struct TileShape {
     int rows;  // From the tile's top to the matrix's bottom, or ROWS + 1 if that is below the tile.
     int cols;  // From the tile's left to the matrix's right, or LOADED_COLS if that is less.
     bool at_top;
-    bool at_left;
 
     CT_DEVICE bool at_bottom() const { return rows <= ROWS; }
     CT_DEVICE int own_cols() const { return at_most(cols, COLS); }
+    // How far left the windows of a destination row are moved.
+    CT_DEVICE int skew(const u8* row) const {
+      return SKEWED ? misalignment(row, HALO_BYTES > 0 ? SECTOR_BYTES : CHUNK_BYTES) : 0;
+    }
     // Turns a row or column into its position among packed elements, and back.
     CT_DEVICE int flipped(int index) const { return PACKED ? index ^ packing.flip : index; }
     // The bytes that hold this many elements, padding included.

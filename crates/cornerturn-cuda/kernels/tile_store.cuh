@@ -21,7 +21,7 @@ CT_DEVICE void store_chunks(const typename T::Place& place, typename T::Shared& 
   u8* row = place.dst + first_col * place.dst_pitch_bytes;
 #pragma unroll
   for (int col = 0; col < T::COLS; col += PASS_COLS) {
-    const int offset = along - (T::SKEWED ? misalignment(row, SECTOR_BYTES) : 0);
+    const int offset = along - place.skew(row);
     if (first_col + col < place.own_cols() && offset >= start && offset <= last) {
       // Offsets add up over whole units, which makes the second a constant.
       const u32* from = !T::PACKED && PASS_COLS % T::UNIT_COLS == 0
@@ -50,18 +50,24 @@ CT_DEVICE void store_row_ends(const typename T::Place& place, typename T::Shared
        col += T::THREADS / CHUNK_BYTES) {
     u8* row = place.dst + col * place.dst_pitch_bytes;
     const u8* from = shared.row_bytes(place.flipped(col)) + T::HALO_BYTES;
-    const int skew = T::SKEWED ? misalignment(row, SECTOR_BYTES) : 0;
+    const int skew = place.skew(row);
 
     const int in_first = byte - skew % CHUNK_BYTES;
     if (starts && skew % CHUNK_BYTES != 0 && in_first >= 0 && in_first < end) {
       store(row + in_first, from[in_first]);
     }
     const int in_last = end - misalignment(row + end, CHUNK_BYTES) + byte;
-    const bool in_window = in_last >= -skew && in_last < T::WINDOW_BYTES - skew;
+    const bool in_window = T::HALO_BYTES == 0 || (in_last >= -skew && in_last < T::WINDOW_BYTES - skew);
     if (ends && in_window && in_last >= start && in_last < end) {
       store(row + in_last, from[in_last]);
     }
   }
+}
+
+template <class T>
+CT_DEVICE void store_tile(const typename T::Place& place, typename T::Shared& shared) {
+  store_chunks<T>(place, shared);
+  store_row_ends<T>(place, shared);
 }
 
 }  // namespace cornerturn

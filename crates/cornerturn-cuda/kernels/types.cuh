@@ -22,6 +22,16 @@ using Chunk = Words<CHUNK_BYTES / 4>;
 // Device memory is written in sectors. Writing part of one costs a read as well.
 constexpr int SECTOR_BYTES = 32;
 
+constexpr int WARP = 32;
+
+// Whether the kernel that loads some memory also writes it.
+enum class Access { ReadOnly, InPlace };
+
+template <class A, class B>
+constexpr bool IS_SAME = false;
+template <class A>
+constexpr bool IS_SAME<A, A> = true;
+
 // One axis of a matrix, as both buffers see it.
 struct Axis {
   i64 len;

@@ -47,7 +47,8 @@ impl<T: Pod> Buffer<T> {
         Ok(buffer)
     }
 
-    fn allocate(device: Device, len: usize) -> Result<Self, Error> {
+    /// Allocates elements of any value.
+    pub(crate) fn allocate(device: Device, len: usize) -> Result<Self, Error> {
         let (bytes, mut address) = (len.saturating_mul(size_of::<T>()), 0);
         // The driver refuses to allocate nothing.
         if bytes > 0 {

@@ -1,20 +1,36 @@
 //! The list of kernels. The planner picks from it, and `cargo xtask kernels` builds it.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use crate::tuning::{self, TileSize};
+use cornerturn::internal::Direction;
 
-/// The element widths of the tile kernel, which are also the units of the gather kernels.
-const WIDTHS_BITS: [usize; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
+use crate::tuning::{self, Block};
 
+/// The element widths of the tile kernels.
+const TILE_BITS: [usize; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
+/// The packed ones among them.
+const PACKED_BITS: [usize; 3] = [1, 2, 4];
+/// The units in bytes that the box kernels gather.
+const BOX_UNITS: [usize; 3] = [1, 2, 4];
+/// The units in bytes in which wide elements and blocks move.
+pub(crate) const SLICE_UNITS: [usize; 3] = [1, 4, 16];
+
+/// The threads that run in step.
+pub(crate) const WARP: usize = 32;
 /// The most that one thread moves with one instruction.
 pub(crate) const CHUNK_BYTES: usize = 16;
 /// The least that device memory writes without first reading.
 pub(crate) const SECTOR_BYTES: usize = 32;
-/// What the loads of an [`Arch::Ampere`] module bring into L2.
+/// What the loads of a module with wide fetches bring into L2.
 pub(crate) const WIDE_FETCH_BYTES: usize = 256;
 
-/// What a tile kernel may assume about the starts of rows; see `kernels/tile.cuh`.
+/// The major compute capability that the PTX is built for: Pascal.
+pub const OLDEST_MAJOR: u32 = 6;
+/// The first that has wide fetches: Ampere.
+pub(crate) const WIDE_FETCH_MAJOR: u32 = 8;
+
+/// What a tile kernel may assume about the starts of rows; see `kernels/tile_shape.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fit {
     /// Source rows start on units, and destination rows on sectors.
@@ -23,6 +39,8 @@ pub enum Fit {
     Skewed,
     /// Nothing.
     Shifted,
+    /// Nothing, and there is no halo.
+    Ragged,
 }
 
 /// The proportions of a tile. Only aligned bits have the two skinny ones.
@@ -36,41 +54,86 @@ pub enum Outline {
     Narrow,
 }
 
-/// One instance of a kernel template.
+/// One instance of a kernel template in `kernels/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
-    /// `kernels/tile.cuh`, for elements of this many bits.
+    /// `tile.cuh`, for elements of this many bits.
     Tile(usize, Fit, Outline),
-    /// `kernels/gather.cuh`, for units of this many bits.
+    /// `boxes.cuh`, for units of this many bytes.
+    Boxes(usize),
+    /// `gather.cuh`, for units of this many bits.
     Gather(usize),
-    /// `kernels/evict.cuh`.
+    /// `swap_tiles.cuh`, for elements of this many bits.
+    SwapTiles(usize, Fit),
+    /// `swap_boxes.cuh`, for units of this many bytes.
+    SwapBoxes(usize),
+    /// `swap_plain.cuh`, for units of this many bytes.
+    SwapWide(usize),
+    /// `swap_plain.cuh`, for elements of this many bits.
+    SwapPacked(usize),
+    /// `bands.cuh`, for units of this many bytes.
+    Bands(usize, Direction),
+    /// `chains.cuh`, for units of this many bytes.
+    Chains(usize, Direction),
+    /// `evict.cuh`.
     Evict,
 }
 
 impl Kernel {
     /// Every kernel.
-    pub fn all() -> impl Iterator<Item = Kernel> {
-        let fits = [Fit::Aligned, Fit::Skewed, Fit::Shifted];
-        let broad = move |bits| fits.map(|fit| Kernel::Tile(bits, fit, Outline::Broad));
-        let skinny =
-            [Outline::Flat, Outline::Narrow].map(|outline| Kernel::Tile(1, Fit::Aligned, outline));
-        let tiles = WIDTHS_BITS.into_iter().flat_map(broad).chain(skinny);
-        tiles.chain(WIDTHS_BITS.map(Kernel::Gather)).chain([Kernel::Evict])
+    pub fn all() -> Vec<Kernel> {
+        use Kernel::*;
+        let mut all = vec![Evict];
+        for bits in TILE_BITS {
+            let fits = [Fit::Aligned, Fit::Skewed, Fit::Shifted];
+            all.extend(fits.map(|fit| Tile(bits, fit, Outline::Broad)));
+            all.extend([Gather(bits), SwapTiles(bits, Fit::Aligned)]);
+        }
+        all.extend([Outline::Flat, Outline::Narrow].map(|outline| Tile(1, Fit::Aligned, outline)));
+        for bits in PACKED_BITS {
+            all.extend([SwapTiles(bits, Fit::Ragged), SwapPacked(bits)]);
+        }
+        for unit in BOX_UNITS {
+            all.extend([Boxes(unit), SwapBoxes(unit)]);
+            all.extend([Bands(unit, Direction::ToBlocks), Bands(unit, Direction::ToSlots)]);
+        }
+        for unit in SLICE_UNITS {
+            all.extend([SwapWide(unit), Chains(unit, Direction::ToBlocks)]);
+        }
+        all.push(Chains(CHUNK_BYTES, Direction::ToSlots));
+        all
     }
 
     /// The C++ type that implements it.
     pub fn cpp_type(self) -> String {
-        let threads = self.threads();
+        let Block { threads, .. } = tuning::block(self);
+        let unit =
+            |bytes| if bytes == CHUNK_BYTES { "Chunk".into() } else { format!("u{}", 8 * bytes) };
+        let boxes = |bytes| {
+            let tuning::BoxSize { loads, shared_bytes } = tuning::box_size(self);
+            format!("{}, {threads}, {loads}, {shared_bytes}", unit(bytes))
+        };
         match self {
             Kernel::Tile(bits, fit, outline) => {
-                let TileSize { rows, cols, .. } = tuning::tile_size(bits, fit, outline);
+                let tuning::TileSize { rows, cols, .. } = tuning::tile_size(bits, fit, outline);
                 format!("Tile<{bits}, {rows}, {cols}, {threads}, Fit::{fit:?}>")
             }
+            Kernel::Boxes(bytes) => format!("Boxes<{}>", boxes(bytes)),
             Kernel::Gather(bits @ ..8) => format!("GatherPacked<{bits}, {threads}>"),
             Kernel::Gather(bits) => {
-                let unit =
-                    if bits == 8 * CHUNK_BYTES { "Chunk".into() } else { format!("u{bits}") };
-                format!("Gather<{unit}, {}, {threads}>", tuning::gather_cols(bits / 8))
+                format!("Gather<{}, {}, {threads}>", unit(bits / 8), tuning::gather_cols(bits / 8))
+            }
+            Kernel::SwapTiles(bits, fit) => {
+                let side = tuning::swap_tile_size(bits, fit).cols;
+                format!("SwapTiles<{bits}, {side}, {threads}, Fit::{fit:?}>")
+            }
+            Kernel::SwapBoxes(bytes) => format!("SwapBoxes<{}>", boxes(bytes)),
+            Kernel::SwapWide(bytes) => format!("SwapWide<{}, {threads}>", unit(bytes)),
+            Kernel::SwapPacked(bits) => format!("SwapPacked<{bits}, {threads}>"),
+            Kernel::Bands(bytes, way) => format!("Bands<{}, Direction::{way:?}>", boxes(bytes)),
+            Kernel::Chains(bytes, way) => {
+                let depth = tuning::chain_depth(bytes);
+                format!("Chains<{}, {threads}, {depth}, Direction::{way:?}>", unit(bytes))
             }
             Kernel::Evict => format!("Evict<{threads}>"),
         }
@@ -78,83 +141,72 @@ impl Kernel {
 
     /// How many of its blocks should fit on a multiprocessor, which sets its register budget.
     pub fn resident_blocks(self) -> usize {
-        match self {
-            Kernel::Tile(bits, fit, outline) => tuning::tile_size(bits, fit, outline).resident,
-            Kernel::Gather(_) | Kernel::Evict => tuning::RESIDENT_PLAIN_BLOCKS,
-        }
+        tuning::block(self).resident
     }
 
     pub(crate) fn threads(self) -> usize {
-        match self {
-            Kernel::Tile(bits, fit, outline) => tuning::tile_size(bits, fit, outline).threads,
-            Kernel::Gather(_) | Kernel::Evict => tuning::PLAIN_THREADS,
-        }
+        tuning::block(self).threads
     }
 }
 
-/// The name of its entry point.
+/// The name of its entry point, and the stem of its file.
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Kernel::Tile(bits, _, Outline::Flat) => write!(f, "tile{bits}_flat"),
-            Kernel::Tile(bits, _, Outline::Narrow) => write!(f, "tile{bits}_narrow"),
-            Kernel::Tile(bits, Fit::Aligned, _) => write!(f, "tile{bits}_aligned"),
-            Kernel::Tile(bits, Fit::Skewed, _) => write!(f, "tile{bits}_skewed"),
-            Kernel::Tile(bits, Fit::Shifted, _) => write!(f, "tile{bits}_shifted"),
+        let lower = |name: &dyn fmt::Debug| format!("{name:?}").to_lowercase();
+        let way = |way| if way == Direction::ToBlocks { "tall" } else { "wide" };
+        match *self {
+            Kernel::Tile(bits, fit, Outline::Broad) => write!(f, "tile{bits}_{}", lower(&fit)),
+            Kernel::Tile(bits, _, outline) => write!(f, "tile{bits}_{}", lower(&outline)),
+            Kernel::Boxes(bytes) => write!(f, "boxes{}", 8 * bytes),
             Kernel::Gather(bits) => write!(f, "gather{bits}"),
+            Kernel::SwapTiles(bits, fit) => write!(f, "swap_tiles{bits}_{}", lower(&fit)),
+            Kernel::SwapBoxes(bytes) => write!(f, "swap_boxes{}", 8 * bytes),
+            Kernel::SwapWide(bytes) => write!(f, "swap_wide{}", 8 * bytes),
+            Kernel::SwapPacked(bits) => write!(f, "swap_packed{bits}"),
+            Kernel::Bands(bytes, direction) => write!(f, "bands{}_{}", 8 * bytes, way(direction)),
+            Kernel::Chains(bytes, direction) => write!(f, "chains{}_{}", 8 * bytes, way(direction)),
             Kernel::Evict => f.write_str("evict"),
         }
     }
 }
 
-/// The oldest architecture that a module runs on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Arch {
-    /// The baseline.
-    Pascal,
-    /// Loads fetch whole 256-byte blocks into L2.
-    Ampere,
-}
-
-impl Arch {
-    /// Its compute capability is this, point zero.
-    pub const fn major(self) -> u32 {
-        match self {
-            Arch::Pascal => 6,
-            Arch::Ampere => 8,
-        }
-    }
-}
-
-/// One file of PTX. Each holds one kernel, so that the driver compiles only what is used.
+/// What the driver compiles at once. Each holds one kernel, so that it compiles only what is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Module {
     /// What it holds.
     pub kernel: Kernel,
-    /// What it was built for.
-    pub arch: Arch,
+    /// Whether its loads fetch whole 256-byte blocks into L2.
+    pub wide_fetches: bool,
 }
 
 impl Module {
-    /// Every module.
-    pub fn all() -> impl Iterator<Item = Module> {
-        Kernel::all().flat_map(|kernel| {
-            let ampere = matches!(kernel, Kernel::Tile(.., Outline::Broad)).then_some(Arch::Ampere);
-            [Arch::Pascal].into_iter().chain(ampere).map(move |arch| Module { kernel, arch })
-        })
+    /// The module that runs on every GPU.
+    pub(crate) fn plain(kernel: Kernel) -> Module {
+        Module { kernel, wide_fetches: false }
     }
 
-    pub(crate) fn ptx(self) -> &'static str {
+    /// Its PTX. `kernels/memory.cuh` marks the loads that can take the hint for wide fetches, which
+    /// saves embedding each kernel twice.
+    pub fn ptx(self) -> Cow<'static, str> {
         const BY_NAME: &[(&str, &str)] = include!("../ptx/index.rs");
-        let name = self.to_string();
+        let name = self.kernel.to_string();
         let found = BY_NAME.iter().find(|entry| entry.0 == name);
-        found.expect("`cargo xtask kernels` builds every module").1
+        let ptx = found.expect("`cargo xtask kernels` builds every kernel").1;
+        if !self.wide_fetches {
+            return ptx.into();
+        }
+        ptx.replace(
+            &format!(".target sm_{OLDEST_MAJOR}0"),
+            &format!(".target sm_{WIDE_FETCH_MAJOR}0"),
+        )
+        .replace("/*wide*/ld.global.nc", "ld.global.nc.L2::256B")
+        .replace("/*wide*/ld.global", "ld.global.L2::256B")
+        .into()
     }
 }
 
-/// The stem of its file name.
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.sm_{}0", self.kernel, self.arch.major())
+        write!(f, "{}{}", self.kernel, if self.wide_fetches { " with wide fetches" } else { "" })
     }
 }

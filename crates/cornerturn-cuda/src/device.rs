@@ -8,9 +8,9 @@ use std::sync::{Mutex, PoisonError};
 use std::{fmt, ptr};
 
 use crate::Error;
-use crate::catalog::{Arch, Module};
+use crate::catalog::{Module, OLDEST_MAJOR};
 use crate::driver::{self, Driver, Handle};
-use crate::launch::Hardware;
+use crate::launch::{Hardware, Operation};
 
 /// An NVIDIA GPU.
 ///
@@ -133,6 +133,11 @@ impl Device {
         Ok(())
     }
 
+    /// Loads the kernel of an operation, if it has one, so that queueing it need not.
+    pub(crate) fn load(self, operation: &Operation) -> Result<(), Error> {
+        operation.module().map_or(Ok(()), |module| self.function(module, &self.enter()?).map(drop))
+    }
+
     /// The kernel of a module, which the driver compiles on first use.
     pub(crate) fn function(self, module: Module, driver: &Current) -> Result<Handle, Error> {
         let mut functions = self.0.functions.lock().unwrap_or_else(PoisonError::into_inner);
@@ -140,7 +145,7 @@ impl Device {
             return Ok(function);
         }
         let terminated = |text: &str| CString::new(text).expect("PTX and its names hold no NUL");
-        let (ptx, name) = (terminated(module.ptx()), terminated(&module.kernel.to_string()));
+        let (ptx, name) = (terminated(&module.ptx()), terminated(&module.kernel.to_string()));
         let (mut loaded, mut function) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: both strings are terminated, and the module is never unloaded.
         unsafe {
@@ -170,7 +175,7 @@ impl State {
         };
         let major = attribute(driver::ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute(driver::ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        if major < Arch::Pascal.major() {
+        if major < OLDEST_MAJOR {
             return Err(Error::OldDevice { name, major, minor });
         }
         let l2_bytes = attribute(driver::ATTRIBUTE_L2_CACHE_SIZE)? as usize;

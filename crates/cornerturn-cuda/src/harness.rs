@@ -3,11 +3,12 @@
 use std::ptr;
 use std::time::Duration;
 
-use cornerturn::conformance::{Case, Failure};
+use cornerturn::conformance::{Case, Failure, UNTOUCHED};
+use cornerturn::internal::Limits;
 
 use crate::driver::Handle;
-use crate::launch::Launch;
-use crate::{Buffer, Error, Plan, Stream};
+use crate::launch::{Launch, Operation};
+use crate::{Buffer, Error, InPlacePlan, Plan, Stream, tuning};
 
 /// Runs a case on a stream's GPU and checks the result.
 ///
@@ -24,6 +25,41 @@ pub fn run_case(stream: &Stream, case: &Case) -> Result<(), Failure<Error>> {
         // SAFETY: both buffers span the layout from these offsets, and outlive the work.
         unsafe { plan.run_raw(stream, from, device_dst.address() + dst_start as u64) }?;
         device_dst.copy_to(stream, dst)
+    })
+}
+
+/// The sizes of a transpose in place: those in use, and tiny ones that make small matrices take
+/// both passes.
+pub const IN_PLACE_PATHS: [(&str, Limits); 2] =
+    [("as tuned", tuning::IN_PLACE), ("tiny blocks", Limits::TINY)];
+
+/// Runs a case in place on a stream's GPU, and checks the result.
+///
+/// The scratch is exactly as large as the plan asks for, and ends with its allocation. So does an
+/// array at an aligned address, so that a memory checker sees any read past it.
+pub fn run_case_in_place(
+    stream: &Stream,
+    case: &Case,
+    limits: &Limits,
+) -> Result<(), Failure<Error>> {
+    case.run_in_place(|data| {
+        let plan = InPlacePlan::with_limits(stream.device(), case.layout(), limits)?;
+        let (len, (all, start)) = (data.len(), data.surroundings());
+        let (all, start) =
+            if case.dst_offset == 0 { (&mut all[start..][..len], 0) } else { (all, start) };
+        let array = Buffer::from_slice(stream, all)?;
+        let (needed, offset) = (plan.scratch_bytes(), case.dst_offset);
+        let scratch = Buffer::from_slice(stream, &vec![UNTOUCHED; offset + needed])?;
+        // SAFETY: the buffers span the layout and the scratch from these offsets, and outlive the work.
+        unsafe {
+            plan.run_raw(
+                stream,
+                array.address() + start as u64,
+                scratch.address() + offset as u64,
+                needed,
+            )
+        }?;
+        array.copy_to(stream, all)
     })
 }
 
@@ -48,10 +84,11 @@ impl<'a> Stopwatch<'a> {
     pub fn time(&self, queue: impl FnOnce() -> Result<(), Error>) -> Result<Duration, Error> {
         let driver = self.stream.device().enter()?;
         let (stream, mut milliseconds) = (self.stream.as_raw(), 0.0);
+        let evict = Launch::evict(self.zeros.address(), self.zeros.len() as u32);
         // SAFETY: the eviction reads within `zeros`, and the events and the stream are alive. It
         // also keeps the GPU busy while the rest is queued, so the host's time is not counted.
         unsafe {
-            self.stream.launch(&Launch::evict(self.zeros.address(), self.zeros.len() as u32))?;
+            self.stream.queue(&Operation::Launch(evict))?;
             driver.cuEventRecord(self.start.raw, stream)?;
             queue()?;
             driver.cuEventRecord(self.stop.raw, stream)?;
@@ -63,9 +100,13 @@ impl<'a> Stopwatch<'a> {
 
     /// The time of the driver's own copy of as much as both buffers hold.
     pub fn time_copy(&self, src: &Buffer<u8>, dst: &mut Buffer<u8>) -> Result<Duration, Error> {
-        let bytes = src.len().min(dst.len());
+        let copy = Operation::Copy {
+            src: src.address(),
+            dst: dst.address(),
+            bytes: src.len().min(dst.len()),
+        };
         // SAFETY: both buffers hold this much.
-        self.time(|| unsafe { self.stream.copy(src.address(), dst.address(), bytes) })
+        self.time(|| unsafe { self.stream.queue(&copy) })
     }
 }
 

@@ -12,8 +12,9 @@
 //! # Ok::<(), cornerturn_cuda::Error>(())
 //! ```
 //!
-//! [`Plan`] runs any [`cornerturn::Layout`]. For memory and streams that another library owns,
-//! there are [`Plan::run_raw`] and [`Stream::from_raw`].
+//! [`Plan`] runs any [`cornerturn::Layout`], permutations included, and [`InPlacePlan`] does without
+//! a second buffer. For memory and streams that another library owns, there are [`Plan::run_raw`] and
+//! [`Stream::from_raw`].
 //!
 //! No CUDA toolkit is needed, to build or to run. The kernels are embedded as PTX, and the driver
 //! is loaded on first use, so a program that links this crate also starts on a machine without
@@ -25,6 +26,7 @@ mod device;
 mod driver;
 mod error;
 mod harness;
+mod in_place;
 mod launch;
 mod plan;
 mod stream;
@@ -33,12 +35,13 @@ mod tuning;
 pub use buffer::Buffer;
 pub use device::Device;
 pub use error::Error;
+pub use in_place::{InPlacePlan, transpose_in_place};
 pub use plan::{Plan, transpose};
 pub use stream::Stream;
 
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::catalog::{Arch, Fit, Kernel, Module, Outline};
-    pub use crate::harness::{Stopwatch, run_case};
+    pub use crate::catalog::{Fit, Kernel, Module, OLDEST_MAJOR, Outline};
+    pub use crate::harness::{IN_PLACE_PATHS, Stopwatch, run_case, run_case_in_place};
 }

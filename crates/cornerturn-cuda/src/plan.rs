@@ -5,7 +5,8 @@ use std::fmt;
 use bytemuck::Pod;
 use cornerturn::Layout;
 
-use crate::launch::Step;
+use crate::catalog::WIDE_FETCH_BYTES;
+use crate::launch::Operation;
 use crate::{Buffer, Device, Error, Stream};
 
 /// Queues the transpose of the row-major `rows` x `cols` matrix in `src` into `dst`.
@@ -57,6 +58,8 @@ pub fn transpose<T: Pod>(
 pub struct Plan {
     device: Device,
     layout: Layout,
+    /// For buffers at address 0, and so for any that are aligned as allocations are.
+    aligned: Operation,
 }
 
 impl Plan {
@@ -68,11 +71,9 @@ impl Plan {
     ///
     /// [`Error::TooLarge`] or [`Error::Driver`].
     pub fn new(device: Device, layout: &Layout) -> Result<Plan, Error> {
-        let plan = Plan { device, layout: layout.clone() };
-        if let Step::Launch(launch) = plan.step(0, 0)? {
-            device.function(launch.module, &device.enter()?)?;
-        }
-        Ok(plan)
+        let aligned = Operation::plan(device.hardware(), layout, 0, 0)?;
+        device.load(&aligned)?;
+        Ok(Plan { device, layout: layout.clone(), aligned })
     }
 
     /// What was planned.
@@ -108,8 +109,8 @@ impl Plan {
 
     /// Queues a transpose between buffers given by their lowest device addresses, at any alignment.
     ///
-    /// Up to 15 bytes of a gap on either side of a source row may be read, and are ignored. Gaps in
-    /// the destination are never written.
+    /// Gaps between the source's elements may be read, and are ignored. Gaps in the destination are
+    /// never written.
     ///
     /// # Errors
     ///
@@ -123,26 +124,17 @@ impl Plan {
     pub unsafe fn run_raw(&self, stream: &Stream, src: u64, dst: u64) -> Result<(), Error> {
         stream.device().require(self.device)?;
         self.layout.check_apart(src, dst)?;
-        // SAFETY: the step stays within the ranges that the caller vouches for.
-        unsafe {
-            match self.step(src, dst)? {
-                Step::Nothing => Ok(()),
-                Step::Copy { bytes } => stream.copy(src, dst, bytes),
-                Step::Launch(launch) => stream.launch(&launch),
-            }
-        }
-    }
-
-    fn step(&self, src: u64, dst: u64) -> Result<Step, Error> {
-        Step::plan(self.device.hardware(), &self.layout, src, dst)
+        let operation = match (src | dst) % WIDE_FETCH_BYTES as u64 {
+            0 => self.aligned.moved(src, dst),
+            _ => Operation::plan(self.device.hardware(), &self.layout, src, dst)?,
+        };
+        // SAFETY: the operation stays within the ranges that the caller vouches for.
+        unsafe { stream.queue(&operation) }
     }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.step(0, 0) {
-            Ok(step) => write!(f, "{}: {step}", self.layout),
-            Err(error) => write!(f, "{}: {error}", self.layout),
-        }
+        write!(f, "{}: {}", self.layout, self.aligned)
     }
 }

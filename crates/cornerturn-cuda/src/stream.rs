@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use crate::driver::{Handle, STREAM_NON_BLOCKING};
-use crate::launch::Launch;
+use crate::launch::{Launch, Operation};
 use crate::{Device, Error};
 
 /// A CUDA stream: work queued on it runs in order, while the caller goes on.
@@ -65,31 +65,32 @@ impl Stream {
         unsafe { driver.cuStreamSynchronize(self.raw) }
     }
 
-    /// Queues a copy within the device.
+    /// Queues one operation.
     ///
     /// # Safety
     ///
-    /// Both ranges are device memory until the copy is done.
-    pub(crate) unsafe fn copy(&self, src: u64, dst: u64, bytes: usize) -> Result<(), Error> {
+    /// It was planned for device memory that stays allocated until it is done.
+    pub(crate) unsafe fn queue(&self, operation: &Operation) -> Result<(), Error> {
         let driver = self.device.enter()?;
-        // SAFETY: the caller's promise.
-        unsafe { driver.cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw) }
-    }
-
-    /// Queues a kernel.
-    ///
-    /// # Safety
-    ///
-    /// The launch was planned for device memory that stays allocated until it is done.
-    pub(crate) unsafe fn launch(&self, launch: &Launch) -> Result<(), Error> {
-        let driver = self.device.enter()?;
-        let function = self.device.function(launch.module, &driver)?;
-        let (blocks, threads) = (launch.blocks, launch.module.kernel.threads() as u32);
-        let mut params = [ptr::from_ref(&launch.params).cast_mut().cast::<c_void>()];
-        let (params, extra) = (params.as_mut_ptr(), ptr::null_mut());
-        // SAFETY: every kernel takes this one parameter, which the driver copies before it returns.
+        // SAFETY: the caller's promise. Every kernel takes one parameter, of which the driver copies
+        // as much as the kernel declares before it returns.
         unsafe {
-            driver.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, self.raw, params, extra)
+            match *operation {
+                Operation::Copy { bytes: 0, .. } => Ok(()),
+                Operation::Copy { src, dst, bytes } => {
+                    driver.cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw)
+                }
+                Operation::Zero { dst, bytes } => driver.cuMemsetD8Async(dst, 0, bytes, self.raw),
+                Operation::Launch(Launch { module, blocks, ref params }) => {
+                    let (function, threads) =
+                        (self.device.function(module, &driver)?, module.kernel.threads() as u32);
+                    let mut params = [ptr::from_ref(params).cast_mut().cast::<c_void>()];
+                    let (params, extra) = (params.as_mut_ptr(), ptr::null_mut());
+                    driver.cuLaunchKernel(
+                        function, blocks, 1, 1, threads, 1, 1, 0, self.raw, params, extra,
+                    )
+                }
+            }
         }
     }
 }

@@ -2,18 +2,41 @@
 //!
 //! The kernels are built from these, so run `cargo xtask kernels` after a change.
 
-use crate::catalog::{Fit, Outline};
+use cornerturn::internal::Limits;
+
+use crate::catalog::{Fit, Kernel, Outline};
+
+/// The size of a kernel's blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    pub(crate) threads: usize,
+    /// How many a multiprocessor should hold. Told this, the compiler issues all of a thread's
+    /// loads at once; otherwise it saves registers by waiting for the first few, which costs bytes
+    /// a tenth of their speed.
+    pub(crate) resident: usize,
+}
+
+pub(crate) fn block(kernel: Kernel) -> Block {
+    let (threads, resident) = match kernel {
+        Kernel::Tile(bits, fit, outline) => return tile_size(bits, fit, outline).block,
+        Kernel::SwapTiles(bits, fit) => return swap_tile_size(bits, fit).block,
+        Kernel::Boxes(_) => (256, 5),
+        Kernel::Bands(..) => (256, 4),
+        Kernel::SwapBoxes(_) => (256, 3),
+        // A block lasts as long as its longest chain, so it should have few.
+        Kernel::Chains(..) => (64, 12),
+        Kernel::SwapPacked(_) => (512, 2),
+        Kernel::Gather(_) | Kernel::SwapWide(_) | Kernel::Evict => (256, 4),
+    };
+    Block { threads, resident }
+}
 
 /// The size of one tile kernel.
 pub(crate) struct TileSize {
     pub(crate) rows: usize,
     /// The columns that it loads.
     pub(crate) cols: usize,
-    pub(crate) threads: usize,
-    /// How many a multiprocessor should hold. Told this, the compiler issues all of a thread's
-    /// loads at once; otherwise it saves registers by waiting for the first few, which costs bytes
-    /// a tenth of their speed.
-    pub(crate) resident: usize,
+    block: Block,
 }
 
 /// Memory wants runs of 256 bytes on both sides: 128 costs 2-3% in the source and 1% in the
@@ -36,17 +59,112 @@ pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -
         (64, ..) => (32, 64, 512, 4),
         _ => (32, 32, 512, 4),
     };
-    TileSize { rows, cols, threads, resident }
+    TileSize { rows, cols, block: Block { threads, resident } }
+}
+
+/// The tiles of a square in place. A thread holds its share of two, so it has more registers. Bytes
+/// and bits get runs of 128 and 64 bytes, and rely on wide fetches for the rest.
+pub(crate) fn swap_tile_size(element_bits: usize, fit: Fit) -> TileSize {
+    let (side, threads, resident) = match element_bits {
+        1 if fit == Fit::Aligned => (512, 256, 3),
+        1 => (512, 256, 2),
+        2 => (256, 128, 4),
+        4 => (256, 256, 2),
+        8 => (128, 256, 4),
+        16 => (128, 512, 2),
+        32 => (64, 256, 4),
+        64 => (32, 256, 4),
+        _ => (32, 512, 4),
+    };
+    TileSize { rows: side, cols: side, block: Block { threads, resident } }
+}
+
+/// Elements from this width are swapped without tiles.
+pub(crate) const SWAP_WIDE_FROM_BYTES: usize = 1024;
+
+/// The size of one box of a box kernel.
+pub(crate) struct BoxSize {
+    /// The chunks that each thread loads.
+    pub(crate) loads: usize,
+    pub(crate) shared_bytes: usize,
+}
+
+/// Loads in flight need the first-level cache, which is what shared memory leaves. A multiprocessor
+/// whose blocks take 200 KiB is a fifth slower than one whose blocks take 160. Bands have the larger
+/// box, since each also waits for a ticket and a counter.
+pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
+    match kernel {
+        Kernel::SwapBoxes(_) => BoxSize { loads: 5, shared_bytes: 21 << 10 },
+        Kernel::Bands(..) => BoxSize { loads: 7, shared_bytes: 31 << 10 },
+        _ => BoxSize { loads: 6, shared_bytes: 30 << 10 },
+    }
+}
+
+/// A gap up to this long costs less to load than a new run does to start.
+pub(crate) const BOX_GAP_BYTES: usize = 32;
+
+/// Longer destination runs have so few partial sectors that they need no halo.
+pub(crate) const BOX_HALO_BELOW_BYTES: usize = 2048;
+
+/// What a box pays for each run in the source and in the destination, as bytes that it could move.
+pub(crate) const BOX_RUN_COST_BYTES: [f32; 2] = [16.0, 20.0];
+
+/// What it pays more for a destination run that shares sectors with other boxes' runs.
+pub(crate) const BOX_RAGGED_RUN_COST_BYTES: f32 = 48.0;
+
+/// The share of a full box's time that an emptier one takes all the same.
+pub(crate) const BOX_FIXED_COST: f32 = 0.25;
+
+/// The search for a better box takes tens of microseconds, which only an array this large repays.
+pub(crate) const BOX_SEARCH_FROM_UNITS: usize = 4 << 20;
+
+/// The sizes of a transpose in place.
+pub(crate) const IN_PLACE: Limits = Limits {
+    // All that the least scratch holds. It stays in the L2 of a large GPU.
+    small_bytes: (16 << 20) - 256,
+    // One pass of such elements beats two, unless they must move a byte at a time.
+    wide_bytes: 256,
+    odd_wide_bytes: 2048,
+    least_block_bytes: 16,
+    // The pass over blocks runs at about 65% of a copy with 128 bytes, 77% with 256 and 85% with
+    // 512. Twice that halves the search for cycles, which is most of the work at powers of two.
+    block_bytes: 1024,
+    band_bytes: 512,
+    // Then the bands that a box waits for were nearly always loaded long before.
+    lag_bytes: 16 << 20,
+    // The longest chain sets the least time, and is about ten times this.
+    cut_spacing: 32,
+};
+
+/// The least that a band adds to the one before, unless the lag limits it. It bounds the counters.
+pub(crate) const LEAST_BAND_BYTES: usize = 8192;
+
+/// How many blocks of a chain are loaded before any is stored. Each unit takes a register or more.
+pub(crate) fn chain_depth(unit_bytes: usize) -> usize {
+    match unit_bytes {
+        1 => 1,
+        4 => 4,
+        _ => 8,
+    }
 }
 
 /// Tiles that read less than this of each source row fetch at least this much into L2 all the
 /// same, and gain up to 10% by running side by side with those that share their 256-byte blocks.
 pub(crate) const SHORT_RUN_BYTES: usize = 128;
 
-/// Rows shorter than this, in either buffer, leave most of a tile empty and are gathered instead.
+/// If the average tile is emptier than this, boxes that fit the matrix are faster. They gather
+/// bytes one by one, and tiles of wide elements are small enough to lose little.
+pub(crate) const fn tile_least_fill(element_bytes: usize) -> f64 {
+    if matches!(element_bytes, 2 | 4) { 0.92 } else { 0.75 }
+}
+
+/// Less than this does not fill the GPU either way, and tiles are the quicker to plan.
+pub(crate) const TILE_FILL_FROM_BYTES: usize = 2 << 20;
+
+/// But rows shorter than this, in either buffer, always go in boxes.
 pub(crate) const TILE_LEAST_ROW_BYTES: usize = 32;
 
-/// The same for packed elements, whose gather kernel is much slower.
+/// Packed rows shorter than this, in either buffer, are gathered a byte at a time instead.
 pub(crate) const PACKED_TILE_LEAST_ROW_BYTES: usize = 4;
 
 /// Neighbouring tiles read some of the same sectors. They find them in L2 if they run within this
@@ -57,11 +175,8 @@ pub(crate) const L2_REUSE_DIVISOR: usize = 12;
 /// source rows: it is used if the gaps, or else the blocks, are at most this fraction of a row.
 pub(crate) const WIDE_FETCH_WASTE_DIVISOR: usize = 32;
 
-/// The size of a block of the gather and eviction kernels.
-pub(crate) const PLAIN_THREADS: usize = 256;
-
-/// How many of those blocks a multiprocessor should hold.
-pub(crate) const RESIDENT_PLAIN_BLOCKS: usize = 4;
+/// Aligned elements from this width are runs already, and are copied without shared memory.
+pub(crate) const GATHER_LEAST_ELEMENT_BYTES: usize = 64;
 
 /// The columns that one thread of the gather kernel moves: at least a sector of the source.
 pub(crate) const fn gather_cols(unit_bytes: usize) -> usize {

@@ -1,25 +1,35 @@
 //! The kernel source, run by the emulator, against the reference.
 
-use cornerturn::conformance::{Case, large_cases, small_cases};
+use std::fs;
+
+use cornerturn::conformance::{
+    Case, every_small_shape, in_place_cases, large_cases, large_in_place_cases, small_cases,
+};
+use cornerturn::internal::Limits;
 use cornerturn::{BitOrder, Packing};
-use cornerturn_cuda::internal::run_case;
+use cornerturn_cuda::internal::{IN_PLACE_PATHS, run_case, run_case_in_place};
 use cornerturn_cuda::{Device, Stream};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn verdict(case: &Case) -> Result<(), String> {
+fn stream() -> Stream {
     cornerturn_emulator::install();
-    let stream = Stream::new(Device::open(0).unwrap()).unwrap();
-    run_case(&stream, case).map_err(|why| format!("{case}: {why}"))
+    Stream::new(Device::open(0).unwrap()).unwrap()
 }
 
-fn suite() -> Result<(), String> {
-    small_cases(400).iter().try_for_each(verdict)
+fn verdict(case: &Case) -> Result<(), String> {
+    run_case(&stream(), case).map_err(|why| format!("{case}: {why}"))
+}
+
+fn verdict_in_place(cases: &[Case], limits: &Limits) -> Result<(), String> {
+    cases.iter().try_for_each(|case| {
+        run_case_in_place(&stream(), case, limits).map_err(|why| format!("{case}: {why}"))
+    })
 }
 
 #[test]
 fn small_cases_pass() {
-    suite().unwrap();
+    small_cases(400).iter().try_for_each(verdict).unwrap();
 }
 
 #[test]
@@ -28,17 +38,43 @@ fn large_cases_pass() {
 }
 
 #[test]
-fn the_suite_fails_without_any_one_barrier() {
-    let lines = (1..).zip(include_str!("../kernels/tile.cuh").lines());
-    let barriers: Vec<i32> = lines
-        .filter_map(|(number, line)| line.contains("__syncthreads()").then_some(number))
-        .collect();
-    assert!(!barriers.is_empty());
-    for line in barriers {
-        cornerturn_emulator::skip_barrier(line);
-        let failure = suite().expect_err(&format!("the barrier on line {line} was not missed"));
-        assert!(failure.contains("should be"), "not a wrong result: {failure}");
+fn small_cases_pass_in_place() {
+    for (_, limits) in IN_PLACE_PATHS {
+        verdict_in_place(&in_place_cases(200), &limits).unwrap();
     }
+}
+
+#[test]
+fn every_small_shape_passes_in_place() {
+    verdict_in_place(&every_small_shape(), &Limits::TINY).unwrap();
+}
+
+#[test]
+fn large_cases_pass_in_place() {
+    verdict_in_place(&large_in_place_cases(), &IN_PLACE_PATHS[0].1).unwrap();
+}
+
+#[test]
+fn the_suite_fails_without_any_one_barrier() {
+    let (mut barriers, cases) = (0, small_cases(0));
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap() {
+        let (name, path) = file.map(|file| (file.file_name(), file.path())).unwrap();
+        for (line, text) in (1..).zip(fs::read_to_string(path).unwrap().lines()) {
+            if text.contains("__syncthreads()") {
+                let place = format!("{}:{line}", name.display());
+                cornerturn_emulator::skip_barrier(&place);
+                let outcome = verdict_in_place(&in_place_cases(0), &Limits::TINY)
+                    .and_then(|()| cases.iter().try_for_each(verdict));
+                let failure = outcome.expect_err(&format!("the barrier at {place} was not missed"));
+                assert!(
+                    failure.contains("should be") || failure.contains("launch failure"),
+                    "{failure}"
+                );
+                barriers += 1;
+            }
+        }
+    }
+    assert!(barriers >= 10, "only {barriers} barriers were found");
 }
 
 fn gap() -> impl Strategy<Value = usize> {

@@ -3,6 +3,9 @@
 // Each warp runs as far as it can before the next starts, which is the schedule most likely to
 // expose a missing barrier. Fibers are made with ucontext but switched with _longjmp, which makes
 // no system call.
+//
+// Blocks run last to first, which is the order most likely to expose a missing wait. One that does
+// wait for another is undone, and runs again after all that came before it.
 #include "block.h"
 
 #include <setjmp.h>
@@ -12,10 +15,12 @@
 #include <cstring>
 #include <numeric>
 #include <random>
+#include <vector>
 
 namespace emulator {
 
 Index thread_index, block_index;
+bool is_deferred, is_done_loading;
 
 namespace {
 
@@ -29,8 +34,8 @@ struct Fiber {
   jmp_buf resume;
   bool started;
   Stop stop;
-  int barrier_line;
-  uint32_t offered, received;
+  const char* barrier_place;
+  uint32_t offered, received, votes;
   unsigned distance;
   alignas(16) char stack[STACK_BYTES];
 };
@@ -41,7 +46,9 @@ alignas(16) unsigned char shared_memory[GUARD_BYTES + MAX_SHARED_BYTES + GUARD_B
 
 const Kernel* running;
 const void* running_param;
-int skipped_line;
+const char* skipped_place;
+unsigned finished_blocks;
+std::vector<uint32_t*> counted;
 const char* fault_reason;
 
 __attribute__((noinline)) void pause(Stop stop) {
@@ -73,7 +80,7 @@ __attribute__((noinline)) void resume(unsigned thread) {
 }
 
 bool stopped_alike(const Fiber& a, const Fiber& b) {
-  return a.stop == b.stop && (a.stop != Stop::Barrier || a.barrier_line == b.barrier_line);
+  return a.stop == b.stop && (a.stop != Stop::Barrier || a.barrier_place == b.barrier_place);
 }
 
 // Runs a warp to its next barrier or its end.
@@ -87,7 +94,10 @@ void run_warp(unsigned first) {
       return;
     }
     if (warp->stop != Stop::Shuffle) return;
+    uint32_t votes = 0;
+    for (unsigned lane = 0; lane < WARP; ++lane) votes |= uint32_t(warp[lane].offered != 0) << lane;
     for (unsigned lane = 0; lane < WARP; ++lane) {
+      warp[lane].votes = votes;
       const unsigned from = lane + warp[lane].distance;
       warp[lane].received = warp[from < WARP ? from : lane].offered;
     }
@@ -98,14 +108,9 @@ bool is_poison(const unsigned char* start) {
   return std::all_of(start, start + GUARD_BYTES, [](unsigned char byte) { return byte == POISON; });
 }
 
-}  // namespace
-
-const char* run_block(const Kernel& kernel, const void* param, unsigned block, int skipped_barrier) {
-  if (kernel.shared_bytes > MAX_SHARED_BYTES) return "a kernel has too much shared memory";
-  running = &kernel;
-  running_param = param;
-  skipped_line = skipped_barrier;
-  fault_reason = nullptr;
+void run_block(const Kernel& kernel, unsigned block) {
+  is_deferred = is_done_loading = false;
+  counted.clear();
   block_index.x = block;
   std::memset(shared_memory, POISON, kernel.shared_bytes + 2 * GUARD_BYTES);
 
@@ -126,16 +131,57 @@ const char* run_block(const Kernel& kernel, const void* param, unsigned block, i
   if (!is_poison(shared_memory) || !is_poison(shared_memory + GUARD_BYTES + kernel.shared_bytes)) {
     fault_reason = "a write outside shared memory";
   }
+  for (uint32_t* counter : counted) *counter -= is_deferred;
+  finished_blocks += !is_deferred;
+}
+
+}  // namespace
+
+const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks, const char* skipped_barrier) {
+  if (kernel.shared_bytes > MAX_SHARED_BYTES) return "a kernel has too much shared memory";
+  running = &kernel;
+  running_param = param;
+  skipped_place = skipped_barrier;
+  fault_reason = nullptr;
+  finished_blocks = 0;
+
+  std::vector<unsigned> deferred;
+  for (unsigned block = blocks; block-- > 0 && !fault_reason;) {
+    run_block(kernel, block);
+    if (is_deferred) deferred.push_back(block);
+  }
+  for (; !deferred.empty() && !fault_reason; deferred.pop_back()) {
+    run_block(kernel, deferred.back());
+    if (is_deferred) fault_reason = "a block waits for one that starts after it";
+  }
   if (fault_reason) {
     for (Fiber& fiber : fibers) fiber.started = false;
   }
   return fault_reason;
 }
 
-void barrier(int line) {
-  if (line == skipped_line) return;
-  fibers[thread_index.x].barrier_line = line;
+void barrier(const char* place) {
+  if (*skipped_place && std::strcmp(std::strrchr(place, '/') + 1, skipped_place) == 0) return;
+  fibers[thread_index.x].barrier_place = place;
   pause(Stop::Barrier);
+}
+
+uint32_t ballot(bool vote) {
+  shuffle_down(vote, 0);
+  return fibers[thread_index.x].votes;
+}
+
+uint32_t take_ticket(uint32_t* counter) {
+  if (*counter != finished_blocks) fault("tickets do not start from zero");
+  ++*counter, counted.push_back(counter);
+  return block_index.x;
+}
+
+void count_done(uint32_t* counter) { ++*counter, counted.push_back(counter), is_done_loading = true; }
+
+void await_count(const uint32_t* counter, uint32_t count) {
+  if (*counter > count) fault("a counter is past its count");
+  is_deferred |= *counter < count;
 }
 
 uint32_t shuffle_down(uint32_t value, unsigned distance) {

@@ -1,4 +1,4 @@
-// Runs one block of a kernel on the CPU. The driver's lock lets only one run at a time.
+// Runs a kernel on the CPU, one block at a time. The driver's lock lets only one kernel run.
 #pragma once
 
 #include <cstddef>
@@ -22,13 +22,23 @@ struct Index {
 };
 extern Index thread_index, block_index;
 
-// Runs a block to its end, and returns what it did wrong, or null.
-const char* run_block(const Kernel& kernel, const void* param, unsigned block, int skipped_barrier);
+// Runs every block of a grid, and returns what one did wrong, or null. `skipped_barrier` is the
+// "file:line" of a barrier to leave out, or empty.
+const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks, const char* skipped_barrier);
 
 // What a running thread can do.
-void barrier(int line);
+void barrier(const char* place);
 uint32_t shuffle_down(uint32_t value, unsigned distance);
+uint32_t ballot(bool vote);
+uint32_t take_ticket(uint32_t* counter);
+void count_done(uint32_t* counter);
+void await_count(const uint32_t* counter, uint32_t count);
 [[noreturn]] void fault(const char* why);
+
+// Whether the running block came too early, and will run again. Its stores must then be dropped.
+extern bool is_deferred;
+// Whether it has counted itself as done with its loads.
+extern bool is_done_loading;
 
 // Whether these bytes lie within one allocation.
 bool is_allocated(const void* start, size_t bytes);

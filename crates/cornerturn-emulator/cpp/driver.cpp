@@ -52,7 +52,8 @@ struct Activity {
 thread_local Activity activity;
 thread_local std::string failing_call;
 thread_local int failing_code;
-thread_local int skipped_barrier = setting("EMULATED_SKIP_BARRIER_LINE", 0);
+const char* const barrier_setting = std::getenv("EMULATED_SKIP_BARRIER");
+thread_local std::string skipped_barrier = barrier_setting ? barrier_setting : "";
 
 // The number that follows `label` in a module's PTX.
 size_t number_after(const std::string& ptx, const std::string& label) {
@@ -88,7 +89,7 @@ bool emulator::is_allocated(const void* start, size_t bytes) {
 extern "C" {
 
 void emulator_fail_next(const char* call, int code) { failing_call = call, failing_code = code; }
-void emulator_skip_barrier(int line) { skipped_barrier = line; }
+void emulator_skip_barrier(const char* place) { skipped_barrier = place; }
 Activity emulator_activity() { return activity; }
 
 int cuGetErrorString(int code, const char** text) {
@@ -240,11 +241,9 @@ int cuLaunchKernel(const emulator::Kernel* kernel, unsigned blocks, unsigned blo
   }
   ++activity.launches;
   activity.last_stream = stream;
-  for (unsigned block = 0; block < blocks; ++block) {
-    if (const char* fault = emulator::run_block(*kernel, params[0], block, skipped_barrier)) {
-      std::fprintf(stderr, "emulator: %s, block %u: %s\n", kernel->name, block, fault);
-      return LAUNCH_FAILED;
-    }
+  if (const char* fault = emulator::run_grid(*kernel, params[0], blocks, skipped_barrier.c_str())) {
+    std::fprintf(stderr, "emulator: %s, block %u: %s\n", kernel->name, emulator::block_index.x, fault);
+    return LAUNCH_FAILED;
   }
   return SUCCESS;
 }

@@ -7,11 +7,19 @@
 #define __forceinline__ inline
 #define threadIdx emulator::thread_index
 #define blockIdx emulator::block_index
-#define __syncthreads() emulator::barrier(__LINE__)
+#define QUOTED(text) #text
+#define NUMERAL(number) QUOTED(number)
+#define __syncthreads() emulator::barrier(__FILE__ ":" NUMERAL(__LINE__))
+#define __ffs __builtin_ffs
 
 static uint32_t __shfl_down_sync(uint32_t mask, uint32_t value, unsigned distance) {
   if (mask != ~0u) emulator::fault("only whole-warp shuffles are emulated");
   return emulator::shuffle_down(value, distance);
+}
+
+static uint32_t __ballot_sync(uint32_t mask, bool vote) {
+  if (mask != ~0u) emulator::fault("only whole-warp ballots are emulated");
+  return emulator::ballot(vote);
 }
 
 static uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selectors) {
@@ -30,6 +38,7 @@ static uint64_t __umul64hi(uint64_t a, uint64_t b) { return uint64_t(__uint128_t
 
 // Stands in for memory.cuh.
 #define CORNERTURN_MEMORY_CUH
+#include "types.cuh"
 namespace cornerturn {
 
 static void check_access(const void* address, size_t bytes) {
@@ -37,17 +46,23 @@ static void check_access(const void* address, size_t bytes) {
   if (!emulator::is_allocated(address, bytes)) emulator::fault("an access outside any allocation");
 }
 
-template <class Unit>
+template <class Unit, Access = Access::ReadOnly>
 Unit load(const unsigned char* from) {
   check_access(from, sizeof(Unit));
+  if (emulator::is_done_loading) emulator::fault("a load after the block counted itself done");
   return *reinterpret_cast<const Unit*>(from);
 }
 
 template <class Unit>
 void store(unsigned char* to, Unit unit) {
   check_access(to, sizeof(Unit));
-  *reinterpret_cast<Unit*>(to) = unit;
+  if (!emulator::is_deferred) *reinterpret_cast<Unit*>(to) = unit;
 }
+
+static u32* checked(u32* counter) { return check_access(counter, sizeof(u32)), counter; }
+static u32 take_ticket(u32* counter) { return emulator::take_ticket(checked(counter)); }
+static void count_done(u32* counter) { emulator::count_done(checked(counter)); }
+static void await_count(u32* counter, u32 count) { emulator::await_count(checked(counter), count); }
 
 }  // namespace cornerturn
 
@@ -57,10 +72,11 @@ namespace emulator {
 
 template <class Type>
 static Kernel describe(const char* name) {
+  using Params = typename Type::Params;
   using Shared = typename Type::Shared;
-  return {name, Type::THREADS, sizeof(cornerturn::Launch), sizeof(Shared),
+  return {name, Type::THREADS, sizeof(Params), sizeof(Shared),
           [](const void* param, void* shared) {
-            Type::run(*static_cast<const cornerturn::Launch*>(param), *static_cast<Shared*>(shared));
+            Type::run(*static_cast<const Params*>(param), *static_cast<Shared*>(shared));
           }};
 }
 

@@ -1,8 +1,8 @@
 //! A stand-in for the NVIDIA driver, so that the CUDA back end is tested without a GPU.
 //!
 //! It runs the real kernel source, compiled as host C++, with one fiber for each thread of a block.
-//! Shared memory starts as garbage, warps run in a different order in each block, and every access
-//! to global memory is checked for bounds and alignment. That proves the kernels' logic; it says
+//! Shared memory starts as garbage, warps run in a different order in each block, blocks run as
+//! far out of order as their waits allow, and every access to global memory is checked for bounds and alignment. That proves the kernels' logic; it says
 //! nothing of their speed or of the PTX.
 //!
 //! These variables describe the machine that it pretends to be:
@@ -13,7 +13,7 @@
 //! | `EMULATED_DEVICES` | 2 |
 //! | `EMULATED_COMPUTE_MAJOR` | 9 |
 //! | `EMULATED_MEMORY_BYTES` | 2 GiB |
-//! | `EMULATED_SKIP_BARRIER_LINE` | 0: the line of a `__syncthreads()` to leave out |
+//! | `EMULATED_SKIP_BARRIER` | None: the `file:line` of a `__syncthreads()` to leave out |
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::Path;
@@ -56,10 +56,13 @@ pub fn fail_next(call: &str, code: c_int) {
     }
 }
 
-/// Leaves the `__syncthreads()` on this source line out of this thread's launches; 0 for none.
-pub fn skip_barrier(line: c_int) {
-    // SAFETY: the type is as declared.
-    unsafe { function::<extern "C" fn(c_int)>("emulator_skip_barrier")(line) }
+/// Leaves the `__syncthreads()` at `file:line` out of this thread's launches; empty for none.
+pub fn skip_barrier(place: &str) {
+    let place = CString::new(place).expect("a file's name has no NUL");
+    // SAFETY: the type is as declared, and the text is copied.
+    unsafe {
+        function::<unsafe extern "C" fn(*const c_char)>("emulator_skip_barrier")(place.as_ptr())
+    }
 }
 
 /// What this thread has asked of the driver so far.

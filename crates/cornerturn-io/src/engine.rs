@@ -12,8 +12,8 @@ use crate::{Device, Error, Format, Options};
 
 /// Writes the transpose of the array in `input` to `output`, in the same format.
 ///
-/// An array of more than two axes has them reversed. The output is written beside its target and
-/// renamed into place, so it may be the input. `-` is standard input or standard output.
+/// Its axes are reversed, unless [`Options::axes`] orders them. The output is written beside its
+/// target and renamed into place, so it may be the input. `-` is standard input or standard output.
 ///
 /// # Errors
 ///
@@ -28,7 +28,9 @@ pub fn transpose_file(
 
     // Everything that can be refused cheaply is, before the array is read.
     let mut input = Input::open(input.as_ref())?;
-    let contents = Format::of(&mut input, output_path, options)?.describe(&mut input, options)?;
+    let format = Format::of(&mut input, options)?;
+    format.check_output(output_path)?;
+    let contents = format.describe(&mut input, options)?;
     let gpu = match options.device {
         Device::Cpu => None,
         Device::Cuda(ordinal) => Some(Stream::new(cornerturn_cuda::Device::open(ordinal)?)?),

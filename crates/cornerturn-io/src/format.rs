@@ -24,13 +24,18 @@ pub(crate) struct Contents {
     /// Where the array starts in the input. It runs to the end.
     pub(crate) offset_bytes: u64,
     pub(crate) layout: Layout,
+    pub(crate) shape: Vec<usize>,
+    /// The order of the result's axes.
+    pub(crate) axes: Vec<usize>,
+    /// The element, in words.
+    pub(crate) element: String,
     /// What comes before the array in the output.
     pub(crate) output_header: Vec<u8>,
 }
 
 impl Format {
-    /// The format of `input`, having checked that nothing else that was asked for contradicts it.
-    pub(crate) fn of(input: &mut Input, output: &Path, options: &Options) -> Result<Format, Error> {
+    /// The format of `input`, having checked that no option contradicts it.
+    pub(crate) fn of(input: &mut Input, options: &Options) -> Result<Format, Error> {
         let has_magic = input.starts_with(npy::MAGIC)?;
         let name = input.path().display();
         let by_content = has_magic.then_some(Format::Npy);
@@ -48,6 +53,11 @@ impl Format {
                  the options for raw files, or add --format raw"
             )));
         }
+        Ok(format)
+    }
+
+    /// Checks that the output's name does not promise another format.
+    pub(crate) fn check_output(self, output: &Path) -> Result<(), Error> {
         if output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
             let name = output.display();
             return Err(Error::Usage(format!(
@@ -55,12 +65,12 @@ impl Format {
             )));
         }
         match Format::by_extension(output) {
-            Some(named) if named != format => Err(Error::Usage(format!(
-                "{} names the {named} format, but the output has the input's, {format}; \
+            Some(named) if named != self => Err(Error::Usage(format!(
+                "{} names the {named} format, but the output has the input's, {self}; \
                  choose another extension",
                 output.display()
             ))),
-            _ => Ok(format),
+            _ => Ok(()),
         }
     }
 
@@ -70,7 +80,7 @@ impl Format {
 
     pub(crate) fn describe(self, input: &mut Input, options: &Options) -> Result<Contents, Error> {
         match self {
-            Format::Npy => npy::describe(input),
+            Format::Npy => npy::describe(input, options),
             Format::Raw => raw::describe(input, options),
         }
     }

@@ -19,14 +19,18 @@
 mod engine;
 mod error;
 mod format;
+mod info;
 mod input;
 mod npy;
 mod options;
 mod output;
 mod raw;
+mod shape;
 
 pub use engine::transpose_file;
 pub use error::{Error, ParseError};
 pub use format::Format;
+pub use info::{Info, inspect_file};
 pub use options::{Device, Options};
-pub use raw::{Dtype, Shape};
+pub use raw::Dtype;
+pub use shape::Shape;

@@ -3,14 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
-use cornerturn::BitOrder;
+use cornerturn::{BitOrder, Layout};
 
-use crate::{Dtype, Format, ParseError, Shape};
+use crate::input::Input;
+use crate::{Dtype, Error, Format, ParseError, Shape};
 
 /// Choices for [`transpose_file`](crate::transpose_file), named as on the command line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
+    /// The order of the result's axes, as in NumPy: negative ones count from the end. By default
+    /// they are reversed.
+    pub axes: Option<Vec<isize>>,
     /// Where the work is done.
     pub device: Device,
     /// The most CPU threads to use; 0 for no limit.
@@ -27,6 +31,25 @@ pub struct Options {
     pub word_bits: Option<usize>,
     /// How many bytes come before the matrix in a raw file. They are not copied to the output.
     pub offset_bytes: u64,
+}
+
+impl Options {
+    /// The order of the result's axes, for an input that has `rank` of them.
+    pub(crate) fn axes_for(&self, input: &Input, rank: usize) -> Result<Vec<usize>, Error> {
+        let Some(axes) = &self.axes else { return Ok((0..rank).rev().collect()) };
+        let unfit = |why: String| {
+            Error::Usage(format!("--axes does not fit {}: {why}", input.path().display()))
+        };
+        let from_start = |&axis: &isize| {
+            let index =
+                if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) };
+            index.ok_or_else(|| unfit(format!("there is no axis {axis}: the array has {rank}")))
+        };
+        let axes: Vec<usize> = axes.iter().map(from_start).collect::<Result<_, _>>()?;
+        // An array of one element cannot be refused for anything but its axes.
+        Layout::permuted(&vec![1; rank], &axes, 1).map_err(|cause| unfit(cause.to_string()))?;
+        Ok(axes)
+    }
 }
 
 /// A processor, written `cpu`, `cuda` or `cuda:N`.

@@ -1,57 +1,12 @@
 //! Raw files: elements in row-major order, with the shape and type given by the user.
 
-use std::fmt;
 use std::str::FromStr;
 
-use cornerturn::{Layout, Packing};
+use cornerturn::{Layout, Packing, Pitches};
 
 use crate::format::Contents;
 use crate::input::Input;
 use crate::{Error, Options, ParseError};
-
-/// The rows and columns of a raw file, written `7000x6000`.
-///
-/// One of them may be `auto`, as in `autox385`, and then follows from the file's size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    rows: Option<usize>,
-    cols: Option<usize>,
-}
-
-impl Shape {
-    /// A shape with both sides given.
-    pub fn new(rows: usize, cols: usize) -> Shape {
-        Shape { rows: Some(rows), cols: Some(cols) }
-    }
-
-    /// The rows and columns, unless one is `auto`.
-    pub fn sides(self) -> Option<(usize, usize)> {
-        self.rows.zip(self.cols)
-    }
-}
-
-impl FromStr for Shape {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let side =
-            |text: &str| if text == "auto" { Some(None) } else { text.parse().ok().map(Some) };
-        let sides = text.split_once(['x', 'X']).and_then(|(rows, cols)| side(rows).zip(side(cols)));
-        match sides {
-            None | Some((None, None | Some(0)) | (Some(0), None)) => Err(ParseError(
-                "ROWSxCOLS, such as 7000x6000; one side may be auto if the other is above 0",
-            )),
-            Some((rows, cols)) => Ok(Shape { rows, cols }),
-        }
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let side = |side: Option<usize>| side.map_or("auto".into(), |len| len.to_string());
-        f.pad(&format!("{}x{}", side(self.rows), side(self.cols)))
-    }
-}
 
 /// The type of an element, of which only the width matters.
 ///
@@ -121,7 +76,7 @@ impl Element {
 }
 
 pub(crate) fn describe(input: &Input, options: &Options) -> Result<Contents, Error> {
-    let (Some(shape), Some(dtype)) = (options.shape, options.dtype) else {
+    let (Some(shape), Some(dtype)) = (&options.shape, options.dtype) else {
         return Err(Error::Usage(format!(
             "{} is not a .npy file; to read it as a raw matrix, give both --shape and --dtype",
             input.path().display()
@@ -138,39 +93,65 @@ pub(crate) fn describe(input: &Input, options: &Options) -> Result<Contents, Err
         _ => format!("it has {data_bytes} bytes after the offset"),
     };
 
-    // The rows that the file holds, or the columns, given the other side.
-    let lines = |line_bytes: u128, what: &str| match u128::from(data_bytes) % line_bytes {
-        0 => Ok(usize::try_from(u128::from(data_bytes) / line_bytes).unwrap_or(usize::MAX)),
-        over => Err(wrong(format!(
-            "{has}, which is {over} more than a whole number of {line_bytes}-byte {what}; \
-             check --shape, --dtype and --offset"
+    // The one side that may be auto is as long as the file's bytes allow.
+    let (last, outer) =
+        shape.0.split_last().map_or((Some(1), &[][..]), |(last, outer)| (*last, outer));
+    if let (None, Element::Packed(_)) = (last, element) {
+        let reason = "the columns of a packed file cannot be auto: they may end anywhere in a word";
+        return Err(Error::Usage(reason.into()));
+    }
+    let row_bytes = element.row_bytes(last.unwrap_or(1));
+    let known_bytes =
+        outer.iter().flatten().fold(row_bytes, |bytes, &len| bytes.saturating_mul(len as u128));
+    let side = |(axis, side): (usize, &Option<usize>)| match side {
+        Some(len) => Ok(*len),
+        None if u128::from(data_bytes).is_multiple_of(known_bytes) => {
+            Ok(usize::try_from(u128::from(data_bytes) / known_bytes).unwrap_or(usize::MAX))
+        }
+        None => Err(wrong(format!(
+            "{has}, which is {} more than a whole number of {known_bytes}-byte {}; \
+             check --shape, --dtype and --offset",
+            u128::from(data_bytes) % known_bytes,
+            if outer.len() == 1 { ["rows", "columns"][axis] } else { "slices" }
         ))),
     };
-    let (rows, cols) = match (shape.rows, shape.cols, element) {
-        (Some(rows), Some(cols), _) => (rows, cols),
-        (None, cols, _) => {
-            let cols = cols.expect("a shape has at least one side");
-            (lines(element.row_bytes(cols), "rows")?, cols)
-        }
-        (Some(rows), None, Element::Bytes(_)) => (rows, lines(element.row_bytes(rows), "columns")?),
-        (Some(_), None, Element::Packed(_)) => {
-            let reason =
-                "the columns of a packed file cannot be auto: they may end anywhere in a word";
-            return Err(Error::Usage(reason.into()));
-        }
-    };
+    let shape: Vec<usize> = shape.0.iter().enumerate().map(side).collect::<Result<_, _>>()?;
 
-    let layout = match element {
-        Element::Bytes(bytes) => Layout::matrix(rows, cols, bytes),
-        Element::Packed(packing) => Layout::packed(rows, cols, packing),
+    let axes = options.axes_for(input, shape.len())?;
+    let (layout, element) = match element {
+        Element::Bytes(bytes) => (Layout::permuted(&shape, &axes, bytes), format!("{bytes} bytes")),
+        Element::Packed(packing) => (packed_layout(&shape, &axes, packing)?, packing.to_string()),
     };
     let layout = layout.map_err(|cause| input.refuse(cause))?;
     if layout.src_bytes() as u64 != data_bytes {
+        let rows =
+            outer.iter().flatten().fold(1u128, |rows, &len| rows.saturating_mul(len as u128));
         return Err(wrong(format!(
-            "{has}, but {rows} rows of {} bytes are {}; check --shape, --dtype and --offset",
-            element.row_bytes(cols),
+            "{has}, but {rows} rows of {row_bytes} bytes are {}; check --shape, --dtype and --offset",
             layout.src_bytes()
         )));
     }
-    Ok(Contents { offset_bytes, layout, output_header: Vec::new() })
+    Ok(Contents { offset_bytes, layout, shape, axes, element, output_header: Vec::new() })
+}
+
+/// Packed rows cannot be split, so only the last two axes can change places.
+fn packed_layout(
+    shape: &[usize],
+    axes: &[usize],
+    packing: Packing,
+) -> Result<Result<Layout, cornerturn::Error>, Error> {
+    let rank = shape.len();
+    let swapped = || (0..rank - 2).chain([rank - 1, rank - 2]);
+    let (&[ref batch @ .., rows, cols], true) =
+        (shape, rank >= 2 && swapped().eq(axes.iter().copied()))
+    else {
+        let reason = "packed elements can only have their last two axes swapped; for a stack of \
+                      matrices, add --axes 0,2,1";
+        return Err(Error::Usage(reason.into()));
+    };
+    let count = batch.iter().fold(1usize, |count, &len| count.saturating_mul(len));
+    Ok(Layout::packed(rows, cols, packing).and_then(|one| {
+        let strides = Pitches { src_bytes: one.src_bytes(), dst_bytes: one.dst_bytes() };
+        one.batched(count, strides)
+    }))
 }

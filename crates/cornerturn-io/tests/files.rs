@@ -159,7 +159,7 @@ fn raw_sizes_that_do_not_fit_are_refused() {
 
 #[test]
 fn bad_names_do_not_parse() {
-    for text in ["", "3", "3x", "autoxauto", "autox0", "-1x2", "2x3x4"] {
+    for text in ["", "3", "3x", "autoxauto", "autox0", "-1x2", "2x3x", "autox2xauto"] {
         assert!(text.parse::<Shape>().is_err(), "{text}");
     }
     for text in ["", "f33", "bytes", "bytes0"] {

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::Level;
 use crate::form::MAX_AXES;
 
-/// One of the two buffers of an out-of-place transpose.
+/// One of the two buffers of a transpose. The one buffer of a transpose in place is its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// The buffer that is read.
@@ -56,12 +56,12 @@ pub enum Error {
         actual_bytes: usize,
     },
 
-    /// A slice does not hold exactly `rows * cols` elements.
-    #[error("the {side} holds {actual} elements, but rows times columns is {expected}")]
+    /// A slice does not hold exactly the elements of its shape.
+    #[error("the {side} holds {actual} elements, but the shape has {expected}")]
     WrongLength {
         /// The slice whose length is wrong.
         side: Side,
-        /// Rows times columns.
+        /// The product of the sides.
         expected: usize,
         /// The slice's length.
         actual: usize,
@@ -128,9 +128,78 @@ pub enum Error {
     /// The address ranges of the source and the destination intersect.
     #[error(
         "the source and the destination overlap; this call needs separate buffers, \
-         and only a transpose in place can share one"
+         so use `transpose_in_place` or an `InPlacePlan` for one"
     )]
     Overlap,
+
+    /// Two elements of a strided destination share a byte.
+    #[error("the destination overlaps itself: its strides put two elements on the same bytes")]
+    SelfOverlap,
+
+    /// The destination's axes interleave so intricately that they cannot be shown not to overlap.
+    #[error(
+        "the destination's strides interleave too intricately to prove that its elements are \
+         apart; use a destination in which each axis steps over all the denser ones"
+    )]
+    TangledStrides,
+
+    /// An array to be transposed in place is neither contiguous nor square.
+    #[error(
+        "cannot transpose in place: the array has gaps or unusual strides, so its result would \
+         not lie on the same bytes; in place needs a contiguous array, or a square with one pitch \
+         for both sides; otherwise transpose into a second buffer"
+    )]
+    NotContiguous,
+
+    /// A packed matrix to be transposed in place is not square.
+    #[error(
+        "cannot transpose a packed {rows}x{cols} matrix in place: its rows are padded to whole \
+         words, so only a square keeps its size; transpose into a second buffer, or pad it to a square"
+    )]
+    PackedNotSquare {
+        /// Its rows.
+        rows: usize,
+        /// Its columns.
+        cols: usize,
+    },
+
+    /// The caller's scratch is smaller than the plan asks for.
+    #[error("the scratch holds {actual_bytes} bytes, but the plan needs {needed_bytes}")]
+    ScratchTooSmall {
+        /// What the plan asks for.
+        needed_bytes: usize,
+        /// What the scratch holds.
+        actual_bytes: usize,
+    },
+
+    /// The caller's scratch intersects the array.
+    #[error("the scratch overlaps the array; it needs memory of its own")]
+    ScratchOverlap,
+
+    /// A permutation does not have one entry for each axis.
+    #[error("the array has {rank} axes, but the permutation names {given}")]
+    AxisCount {
+        /// The length of the shape.
+        rank: usize,
+        /// The length of the permutation.
+        given: usize,
+    },
+
+    /// A permutation names an axis that the array lacks.
+    #[error("there is no axis {axis}: the array has {rank}, counted from 0")]
+    AxisOutOfRange {
+        /// The axis that was named.
+        axis: usize,
+        /// The length of the shape.
+        rank: usize,
+    },
+
+    /// A permutation names an axis twice.
+    #[error("axis {axis} is repeated; a permutation names each axis once")]
+    RepeatedAxis {
+        /// The axis that was named twice.
+        axis: usize,
+    },
 
     /// A shape and its strides differ in length.
     #[error("the shape has {axes} axes, but there are {strides} strides")]

@@ -4,8 +4,9 @@
 //! Normalising leaves the fewest axes that say the same:
 //!
 //! 1. axes of length 1 go, whatever their strides;
-//! 2. axes that are adjacent in both buffers merge;
-//! 3. a run that is contiguous in both buffers becomes one wider element.
+//! 2. axes that run backwards in the destination are walked from their other end;
+//! 3. axes that are adjacent in both buffers merge;
+//! 4. a run that is contiguous in both buffers becomes one wider element.
 //!
 //! What is left is a batch of matrices.
 
@@ -31,6 +32,16 @@ pub struct Axis {
 impl Axis {
     /// Stands in for an axis that the array does not have.
     pub const ABSENT: Axis = Axis { len: 1, src_stride_bytes: 0, dst_stride_bytes: 0 };
+
+    /// The length, for arithmetic with strides.
+    pub fn signed_len(&self) -> isize {
+        self.len as isize
+    }
+
+    /// Whether a step along it is the same in both buffers.
+    pub fn stays(&self) -> bool {
+        self.src_stride_bytes == self.dst_stride_bytes
+    }
 
     /// Whether one step along this axis is a whole sweep of `inner`, in both buffers.
     fn continues(&self, inner: &Axis) -> bool {
@@ -68,7 +79,11 @@ impl Form {
     /// Normalises the axes of a non-empty array whose spans fit in `isize`, using `axes` as its
     /// workspace. Allocates only if a batch remains.
     pub(crate) fn normalise(mut element_bytes: usize, axes: &mut [Axis]) -> Form {
-        axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes.unsigned_abs());
+        for axis in axes.iter_mut().filter(|axis| axis.len > 1 && axis.dst_stride_bytes < 0) {
+            axis.src_stride_bytes = -axis.src_stride_bytes;
+            axis.dst_stride_bytes = -axis.dst_stride_bytes;
+        }
+        axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
 
         let mut kept = 0;
         for index in 0..axes.len() {
@@ -101,6 +116,16 @@ impl Form {
         Form { element_bytes, packing: None, rows, cols: rest[0], batch: rest[1..].to_vec() }
     }
 
+    /// The axes longer than 1.
+    pub fn axes(&self) -> impl Iterator<Item = &Axis> + Clone {
+        [&self.rows, &self.cols].into_iter().chain(&self.batch).filter(|axis| axis.len > 1)
+    }
+
+    /// How far the first element is from the source's lowest address. In the destination it is there.
+    pub fn src_first_bytes(&self) -> usize {
+        self.axes().map(|axis| (axis.len - 1) * axis.src_stride_bytes.min(0).unsigned_abs()).sum()
+    }
+
     /// The number of matrices.
     pub fn matrices(&self) -> usize {
         self.batch.iter().map(|axis| axis.len).product()
@@ -124,11 +149,8 @@ impl Form {
 
     /// How many bytes of the destination come before its first gap.
     pub(crate) fn leading_dst_bytes(&self) -> usize {
-        let axes = || [&self.rows, &self.cols].into_iter().chain(&self.batch);
         let mut bytes = self.row_bytes(if self.packing.is_some() { self.rows.len } else { 1 });
-        while let Some(next) =
-            axes().find(|axis| axis.len > 1 && axis.dst_stride_bytes == bytes as isize)
-        {
+        while let Some(next) = self.axes().find(|axis| axis.dst_stride_bytes == bytes as isize) {
             bytes *= next.len;
         }
         bytes

@@ -12,9 +12,12 @@
 //! |---|---|
 //! | transpose one slice into another | [`transpose`] |
 //! | get a new vector | [`transpose_to_vec`] |
+//! | reorder the axes of an array | [`permute`] |
+//! | do without a second buffer | [`transpose_in_place`], [`permute_in_place`], [`transpose_packed_in_place`] |
 //! | transpose elements of 1, 2 or 4 bits | [`transpose_packed`], [`transpose_packed_rows`] |
 //! | describe pitched or strided buffers, or a width known only at run time | [`Layout`] |
 //! | repeat a transpose, or write to uninitialised memory or raw pointers | [`Plan`] |
+//! | repeat one in place, or supply its scratch | [`InPlacePlan`] |
 //! | limit the threads, or choose the instruction set | [`Options`] |
 //! | run a [`Layout`] on an NVIDIA GPU | the `cornerturn-cuda` crate |
 //!
@@ -30,6 +33,7 @@ pub mod conformance;
 mod cpu;
 mod error;
 mod form;
+mod in_place;
 mod layout;
 mod memory;
 #[cfg(feature = "ndarray")]
@@ -38,17 +42,18 @@ mod packed_slices;
 mod packing;
 mod slices;
 
-pub use cpu::{Level, Options, Plan};
+pub use cpu::{InPlacePlan, Level, Options, Plan};
 pub use error::{Error, Side};
-pub use layout::{Layout, Pitches};
-pub use packed_slices::{transpose_packed, transpose_packed_rows};
+pub use layout::{Layout, Pitches, Strides};
+pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
-pub use slices::{transpose, transpose_to_vec};
+pub use slices::{permute, permute_in_place, transpose, transpose_in_place, transpose_to_vec};
 
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cpu::{Thresholds, available_threads};
     pub use crate::form::{Axis, Form, MAX_AXES};
+    pub use crate::in_place::*;
     pub use crate::memory::with_capacity;
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::{BitOrder, Error, Layout, Options, Packing, Plan, Side};
+use crate::{BitOrder, Error, InPlacePlan, Layout, Options, Packing, Plan, Side};
 
 /// Transposes a `rows` x `cols` matrix of 1-, 2- or 4-bit elements, packed in words of type `W`.
 ///
@@ -31,17 +31,42 @@ pub fn transpose_packed<W: Pod>(
     order: BitOrder,
 ) -> Result<(), Error> {
     let layout = Layout::packed(rows, cols, Packing::new(bits, order, 8 * size_of::<W>())?)?;
-    let sizes = [
-        (Side::Source, layout.src_bytes(), src.len()),
-        (Side::Destination, layout.dst_bytes(), dst.len()),
-    ];
-    for (side, bytes, actual) in sizes {
-        let expected = bytes / size_of::<W>();
-        if actual != expected {
-            return Err(Error::WrongWordCount { side, expected, actual });
-        }
-    }
+    check_words(Side::Source, src, layout.src_bytes())?;
+    check_words(Side::Destination, dst, layout.dst_bytes())?;
     Plan::new(&layout).run(src, dst)
+}
+
+/// Transposes a `side` x `side` matrix of 1-, 2- or 4-bit elements within its own words.
+///
+/// ```
+/// use cornerturn::{BitOrder, transpose_packed_in_place};
+///
+/// let mut data = [0x21u8, 0x43];
+/// transpose_packed_in_place(&mut data, 2, 4, BitOrder::LsbFirst)?;
+/// assert_eq!(data, [0x31, 0x42]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`transpose_packed`].
+pub fn transpose_packed_in_place<W: Pod>(
+    data: &mut [W],
+    side: usize,
+    bits: usize,
+    order: BitOrder,
+) -> Result<(), Error> {
+    let layout = Layout::packed(side, side, Packing::new(bits, order, 8 * size_of::<W>())?)?;
+    check_words(Side::Source, data, layout.src_bytes())?;
+    InPlacePlan::new(&layout)?.run(data)
+}
+
+fn check_words<W>(side: Side, words: &[W], bytes: usize) -> Result<(), Error> {
+    let (expected, actual) = (bytes / size_of::<W>(), words.len());
+    if actual != expected {
+        return Err(Error::WrongWordCount { side, expected, actual });
+    }
+    Ok(())
 }
 
 /// Transposes a packed matrix whose rows are separately allocated, without gathering it first.

@@ -2,7 +2,7 @@
 
 use bytemuck::NoUninit;
 
-use crate::{Error, Layout, Plan, memory};
+use crate::{Error, InPlacePlan, Layout, Plan, memory};
 
 /// Transposes the row-major `rows` x `cols` matrix in `src` into `dst`.
 ///
@@ -48,6 +48,82 @@ pub fn transpose_to_vec<T: NoUninit>(src: &[T], rows: usize, cols: usize) -> Res
     let plan = Plan::new(&Layout::filling::<T>(rows, cols, src.len(), src.len())?);
     // SAFETY: `src` spans the layout, whose destination is `src.len()` whole elements.
     unsafe { run_to_vec(&plan, src.as_ptr(), src.len()) }
+}
+
+/// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows` one.
+///
+/// It allocates at most 2% of the matrix or 16 MiB, whichever is larger; see [`InPlacePlan`].
+///
+/// ```
+/// let mut data = [1, 2, 3, 4, 5, 6];
+/// cornerturn::transpose_in_place(&mut data, 2, 3)?;
+/// assert_eq!(data, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`transpose`], and [`Error::OutOfMemory`].
+pub fn transpose_in_place<T: NoUninit>(
+    data: &mut [T],
+    rows: usize,
+    cols: usize,
+) -> Result<(), Error> {
+    let plan = InPlacePlan::new(&Layout::filling::<T>(rows, cols, data.len(), data.len())?)?;
+    // SAFETY: the slice spans the layout. Whole elements move, so it is left with valid `T`s.
+    unsafe { plan.run_allocating(data.as_mut_ptr().cast()) }
+}
+
+/// Copies the row-major array in `src` to `dst` with its axes reordered: axis `k` of the result is
+/// axis `axes[k]` of the source, as in NumPy.
+///
+/// ```
+/// // One image of 2x2 pixels, from three planes to RGB: NCHW to NHWC.
+/// let planes = *b"rrrrggggbbbb";
+/// let mut pixels = [0; 12];
+/// cornerturn::permute(&planes, &mut pixels, &[1, 3, 2, 2], &[0, 2, 3, 1])?;
+/// assert_eq!(&pixels, b"rgbrgbrgbrgb");
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`Layout::permuted`], and [`Error::WrongLength`] unless both slices hold exactly the
+/// elements of the shape.
+pub fn permute<T: NoUninit>(
+    src: &[T],
+    dst: &mut [T],
+    shape: &[usize],
+    axes: &[usize],
+) -> Result<(), Error> {
+    let plan = Plan::new(&Layout::permuted(shape, axes, size_of::<T>())?);
+    Layout::check_lens(shape, src.len(), dst.len())?;
+    // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
+    unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
+}
+
+/// Reorders the axes of the row-major array in `data` as [`permute`] does, within the memory that
+/// [`transpose_in_place`] takes. Reversing them turns C order into Fortran order, and back.
+///
+/// ```
+/// let mut data = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11];
+/// cornerturn::permute_in_place(&mut data, &[2, 2, 3], &[2, 1, 0])?;
+/// assert_eq!(data, [0, 6, 3, 9, 1, 7, 4, 10, 2, 8, 5, 11]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`permute`], and [`Error::OutOfMemory`].
+pub fn permute_in_place<T: NoUninit>(
+    data: &mut [T],
+    shape: &[usize],
+    axes: &[usize],
+) -> Result<(), Error> {
+    let plan = InPlacePlan::new(&Layout::permuted(shape, axes, size_of::<T>())?)?;
+    Layout::check_lens(shape, data.len(), data.len())?;
+    // SAFETY: the slice spans the layout. Whole elements move, so it is left with valid `T`s.
+    unsafe { plan.run_allocating(data.as_mut_ptr().cast()) }
 }
 
 /// Runs a plan into a new vector.

@@ -109,7 +109,7 @@ fn overlap_is_refused_and_touching_is_not() {
             assert_eq!((result, memory), (Err(Error::Overlap), before));
         }
     }
-    assert!(Error::Overlap.to_string().contains("in place"));
+    assert!(Error::Overlap.to_string().contains("transpose_in_place"));
 }
 
 #[test]

@@ -1,58 +1,18 @@
 //! `cornerturn bench`: what to time, and how it is reported.
 
+mod cases;
 mod measure;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, bail, ensure};
-use cornerturn::conformance::Case;
-use cornerturn::{BitOrder, Layout, Level, Options, Packing};
+use anyhow::{Context, Result, ensure};
+use cornerturn::{Level, Options};
 use cornerturn_io::{Device, Dtype, Shape};
 
 use crate::devices::Processor;
 use crate::memory;
-
-/// Element types and shapes: aligned, ordinary and odd, of each common width.
-type Table = &'static [(&'static str, usize, usize)];
-
-const CPU_TABLE: Table = &[
-    ("f32", 8192, 8192),
-    ("f32", 7000, 6000),
-    ("f32", 8191, 8193),
-    ("f64", 4096, 4096),
-    ("u8", 16384, 16384),
-    ("u8", 2160, 3840),
-    ("f32", 1024, 1024),
-    ("f32", 256, 256),
-    ("b1", 8192, 8192),
-    ("b1", 32768, 32768),
-    ("b1", 128, 16_777_216),
-    ("b2", 50001, 40003),
-    ("b4", 16384, 28672),
-];
-
-const GPU_TABLE: Table = &[
-    ("f32", 8192, 8192),
-    ("f32", 7000, 6000),
-    ("f32", 32768, 32768),
-    ("f64", 8192, 8192),
-    ("f32", 8191, 8193),
-    ("f16", 16384, 16384),
-    ("f16", 50257, 4096),
-    ("u8", 16384, 16384),
-    ("u8", 16383, 16385),
-    ("b1", 8192, 8192),
-    ("b1", 65536, 65536),
-    ("b1", 196_896, 196_896),
-    ("b1", 128, 16_777_216),
-    ("b1", 16_777_216, 128),
-    ("b2", 50001, 40003),
-    ("b4", 16384, 28672),
-];
-
-const QUICK_TABLE: Table =
-    &[("f32", 7000, 6000), ("f16", 4095, 4097), ("u8", 2160, 3840), ("b1", 8192, 8192)];
+use cases::Entry;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -65,9 +25,15 @@ pub(crate) struct Arguments {
     /// Print a JSON array instead of a table
     #[arg(long)]
     json: bool,
-    /// Time only this shape, such as 7000x6000
-    #[arg(long, value_name = "RxC", value_parser = parse_sides)]
-    shape: Option<(usize, usize)>,
+    /// Time only this shape, such as 7000x6000 or 64x56x56x256
+    #[arg(long, value_name = "RxC", value_parser = parse_shape)]
+    shape: Option<Shape>,
+    /// The order of the result's axes, such as 0,3,1,2 [default: reversed]
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',', requires = "shape")]
+    axes: Vec<usize>,
+    /// Time transposes in place
+    #[arg(long)]
+    in_place: bool,
     /// The element of --shape: u8 ... f64, bf16, a NumPy name, bytesN, or b1, b2 or b4
     #[arg(long, value_name = "TYPE", default_value = "f32", requires = "shape")]
     #[arg(value_parser = |name: &str| name.parse::<Dtype>().map(|_| name.to_owned()))]
@@ -82,10 +48,12 @@ pub(crate) struct Arguments {
     packing: crate::packing::Arguments,
 }
 
-fn parse_sides(text: &str) -> Result<(usize, usize), &'static str> {
-    let sides =
-        text.parse().ok().and_then(Shape::sides).filter(|&(rows, cols)| rows > 0 && cols > 0);
-    sides.ok_or("expected ROWSxCOLS, both above 0, such as 7000x6000")
+fn parse_shape(text: &str) -> Result<Shape, &'static str> {
+    let is_given = |shape: &Shape| shape.sides().is_some_and(|sides| !sides.contains(&0));
+    text.parse()
+        .ok()
+        .filter(is_given)
+        .ok_or("expected ROWSxCOLS or more sides, all above 0, such as 7000x6000")
 }
 
 fn parse_level(name: &str) -> Result<Level, &'static str> {
@@ -93,33 +61,15 @@ fn parse_level(name: &str) -> Result<Level, &'static str> {
     level.ok_or("expected portable, neon, avx2 or avx512")
 }
 
-/// A case's own constructors panic on a size that overflows, so the layout is tried first.
-fn case(
-    dtype: Dtype,
-    rows: usize,
-    cols: usize,
-    packing: &crate::packing::Arguments,
-) -> Result<Case> {
-    Ok(match dtype {
-        Dtype::Bytes(bytes) => {
-            Layout::matrix(rows, cols, bytes).map(|_| Case::matrix(rows, cols, bytes))?
-        }
-        Dtype::Bits(bits) => {
-            let order = packing.bit_order.unwrap_or(BitOrder::MsbFirst);
-            let packing = Packing::new(bits, order, packing.word_bits.unwrap_or(8))?;
-            Layout::packed(rows, cols, packing).map(|_| Case::packed(rows, cols, packing))?
-        }
-        _ => bail!("this type cannot be timed"),
-    })
-}
-
 #[derive(serde::Serialize)]
 struct Row<'a> {
     device: String,
     hardware: String,
     dtype: &'a str,
-    rows: usize,
-    cols: usize,
+    shape: &'a [usize],
+    axes: Vec<usize>,
+    in_place: bool,
+    scratch_bytes: usize,
     plan: String,
     seconds: f64,
     copy_seconds: f64,
@@ -134,31 +84,36 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let level = arguments.cpu_level.unwrap_or_else(Level::detect);
     let options = Options::new().threads(arguments.threads.get()).level(level);
     let repeats = if arguments.quick { 5 } else { 21 };
-    let asked = arguments.shape.map(|(rows, cols)| [(arguments.dtype.as_str(), rows, cols)]);
+    let sides = arguments.shape.as_ref().and_then(Shape::sides);
+    let asked = sides.as_ref().map(|sides| [Entry(&arguments.dtype, sides, &arguments.axes)]);
 
     let mut results = Vec::new();
     for processor in &processors {
         let (device, hardware, table, device_bytes) = match processor {
-            Processor::Cpu => (Device::Cpu, level.name(), CPU_TABLE, usize::MAX),
+            Processor::Cpu => (Device::Cpu, level.name(), cases::CPU, usize::MAX),
             Processor::Gpu(stream) => {
                 let gpu = stream.device();
-                (Device::Cuda(gpu.ordinal()), gpu.name(), GPU_TABLE, gpu.free_memory_bytes()?)
+                (Device::Cuda(gpu.ordinal()), gpu.name(), cases::GPU, gpu.free_memory_bytes()?)
             }
         };
-        let table = if arguments.quick { QUICK_TABLE } else { table };
+        let table = match (arguments.in_place, arguments.quick) {
+            (false, false) => table,
+            (false, true) => cases::QUICK,
+            (true, false) => cases::IN_PLACE,
+            (true, true) => &cases::IN_PLACE[..2],
+        };
         if !arguments.json {
             writeln!(
                 out,
-                "{:30}{:>12}{:>10}{:>11}",
+                "{:34}{:>12}{:>10}{:>11}",
                 format!("{device} {hardware}"),
                 "time",
                 "GB/s",
                 "of a copy"
             )?;
         }
-        for &(dtype, rows, cols) in asked.as_ref().map_or(table, |asked| &asked[..]) {
-            let name = format!("{dtype} {rows}x{cols}");
-            let case = case(dtype.parse()?, rows, cols, &arguments.packing)?;
+        for &name in asked.as_ref().map_or(table, |asked| &asked[..]) {
+            let case = name.case(&arguments.packing)?;
             let bytes = case.layout().src_bytes().max(case.layout().dst_bytes());
             if bytes > memory::available_bytes().min(device_bytes) / 20 * 9 {
                 let shortage =
@@ -169,16 +124,20 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
             }
             let moved_bytes = case.layout().src_bytes() + case.layout().dst_bytes();
             let timing = match processor {
-                Processor::Cpu => measure::on_cpu(case, options, repeats),
-                Processor::Gpu(stream) => measure::on_gpu(&case, stream, repeats),
+                Processor::Cpu => measure::on_cpu(case, arguments.in_place, options, repeats),
+                Processor::Gpu(stream) => {
+                    measure::on_gpu(&case, arguments.in_place, stream, repeats)
+                }
             };
             let timing = timing.with_context(|| format!("{name} on {device}"))?;
             let row = Row {
                 device: device.to_string(),
                 hardware: hardware.into(),
-                dtype,
-                rows,
-                cols,
+                dtype: name.0,
+                shape: name.1,
+                axes: name.axes(),
+                in_place: arguments.in_place,
+                scratch_bytes: timing.scratch_bytes,
                 plan: timing.plan,
                 seconds: timing.seconds,
                 copy_seconds: timing.copy_seconds,
@@ -189,7 +148,7 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 let (speed, percent) = (row.gigabytes_per_second, row.percent_of_copy);
                 writeln!(
                     out,
-                    "  {name:28}{:9.3} ms{speed:10.1}{percent:10.1}%",
+                    "  {name:32}{:9.3} ms{speed:10.1}{percent:10.1}%",
                     1e3 * row.seconds
                 )?;
             }

@@ -1,11 +1,14 @@
-//! The one parameter of every kernel: the mirror of `kernels/launch.cuh`.
+//! The one parameter of every kernel, which starts with the mirror of `kernels/launch.cuh`.
 
 use cornerturn::internal::{self, Form, MAX_AXES};
+
+use super::boxes::Shape;
+use super::in_place::RectangleParams;
 
 /// Divides numbers below 2^63, or more cheaply below 2^31, by multiplying.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-struct Divisor {
+pub(super) struct Divisor {
     value: u64,
     multiplier_64: u64,
     multiplier_32: u32,
@@ -16,7 +19,7 @@ impl Divisor {
     /// With `s = ceil(log2(value))`, the multiplier for numbers below `2^b` exceeds
     /// `2^(b + s) / value` by at most 1. A quotient is then too large by less than
     /// `2^-s <= 1 / value`, which the floor removes.
-    fn new(value: usize) -> Divisor {
+    pub(super) fn new(value: usize) -> Divisor {
         let value = value as u64;
         let shift = value.next_power_of_two().ilog2();
         let floor = ((1u128 << (63 + shift)) / u128::from(value)) as u64;
@@ -44,6 +47,7 @@ impl<Len> Axis<Len> {
     }
 }
 
+/// Each kernel declares as much of this as it needs, and the driver copies only that.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(crate) struct Params {
@@ -56,9 +60,12 @@ pub(crate) struct Params {
     digits: [Divisor; 4],
     batch_axes: u64,
     batch: [Axis<Divisor>; MAX_AXES - 2],
+    pub(super) shape: Shape,
+    pub(super) rectangle: RectangleParams,
 }
 
-const _: () = assert!(size_of::<Params>() == 1376, "launch.cuh must change with this file");
+const _: () =
+    assert!(std::mem::offset_of!(Params, shape) == 1376, "launch.cuh must change with this file");
 
 impl Params {
     /// For a kernel that needs only two addresses.
@@ -81,6 +88,16 @@ impl Params {
             *slot = Axis::new(Divisor::new(axis.len), axis);
         }
         params
+    }
+
+    /// Adds to the two addresses of a launch that has no others.
+    pub(super) fn move_by(&mut self, src_bytes: u64, dst_bytes: u64) {
+        (self.src, self.dst) = (self.src.wrapping_add(src_bytes), self.dst.wrapping_add(dst_bytes));
+    }
+
+    #[cfg(test)]
+    pub(super) fn digits(&self) -> [u64; 4] {
+        self.digits.map(|digit| digit.value)
     }
 }
 

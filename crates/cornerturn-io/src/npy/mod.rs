@@ -6,11 +6,11 @@
 mod descr;
 mod literal;
 
-use cornerturn::Layout;
+use cornerturn::{Layout, Strides};
 
-use crate::Error;
 use crate::format::Contents;
 use crate::input::Input;
+use crate::{Error, Options};
 use descr::BadDescr;
 use literal::{Literal, Value};
 
@@ -22,7 +22,7 @@ const MOST_AXES: usize = 64;
 /// The array starts at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-pub(crate) fn describe(input: &mut Input) -> Result<Contents, Error> {
+pub(crate) fn describe(input: &mut Input, options: &Options) -> Result<Contents, Error> {
     if !input.starts_with(&MAGIC[..MAGIC.len().min(input.len() as usize)])? {
         return Err(input.malformed(
             "it does not start as a .npy file does; for a raw matrix, add --format raw",
@@ -49,7 +49,8 @@ pub(crate) fn describe(input: &mut Input) -> Result<Contents, Error> {
         BadDescr::Object => Error::Pickled { path: input.path().into() },
         BadDescr::Unknown(text) => input.malformed(format!("bad .npy header: unknown type {text}")),
     })?;
-    let layout = header.layout(element_bytes).map_err(|cause| input.refuse(cause))?;
+    let axes = options.axes_for(input, header.shape.len())?;
+    let layout = header.layout(&axes, element_bytes).map_err(|cause| input.refuse(cause))?;
 
     let end = offset_bytes + layout.src_bytes() as u64;
     input.require(end)?;
@@ -60,7 +61,10 @@ pub(crate) fn describe(input: &mut Input) -> Result<Contents, Error> {
             input.len() - end
         )));
     }
-    Ok(Contents { offset_bytes, layout, output_header: header.transposed(major) })
+    let order = if header.fortran_order { ", in Fortran order" } else { "" };
+    let element = format!("{element_bytes} bytes, {}{order}", header.descr);
+    let output_header = header.permuted(&axes, major);
+    Ok(Contents { offset_bytes, layout, shape: header.shape, axes, element, output_header })
 }
 
 fn length_bytes(major: u8) -> usize {
@@ -109,27 +113,23 @@ impl<'a> Header<'a> {
         })
     }
 
-    fn layout(&self, element_bytes: usize) -> Result<Layout, cornerturn::Error> {
+    fn layout(&self, axes: &[usize], element_bytes: usize) -> Result<Layout, cornerturn::Error> {
         // A stride that saturates belongs to an array whose size the layout then refuses.
         let mut next = element_bytes;
-        let mut step = |&len: &usize| {
+        let step = |&len: &usize| {
             let stride = isize::try_from(next).unwrap_or(isize::MAX);
             next = next.saturating_mul(len);
             stride
         };
-        let mut strides: Vec<isize>;
-        if self.fortran_order {
-            strides = self.shape.iter().map(&mut step).collect();
-        } else {
-            strides = self.shape.iter().rev().map(&mut step).collect();
-            strides.reverse();
-        }
-        Layout::strided(&self.shape, &strides, element_bytes)
+        let fortran: Vec<isize> = self.shape.iter().map(step).collect();
+        let strides =
+            Strides { src_bytes: self.fortran_order.then_some(&fortran), dst_bytes: None };
+        Layout::permuted_strided(&self.shape, axes, element_bytes, strides)
     }
 
-    /// All that comes before the transposed array.
-    fn transposed(&self, input_major: u8) -> Vec<u8> {
-        let sides: Vec<String> = self.shape.iter().rev().map(usize::to_string).collect();
+    /// All that comes before the result's array.
+    fn permuted(&self, axes: &[usize], input_major: u8) -> Vec<u8> {
+        let sides: Vec<String> = axes.iter().map(|&axis| self.shape[axis].to_string()).collect();
         let comma = if sides.len() == 1 { "," } else { "" };
         let rest = format!(", 'fortran_order': False, 'shape': ({}{comma}), }}", sides.join(", "));
         let mut text = [b"{'descr': ", self.descr.source, rest.as_bytes()].concat();

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use super::reference::{Dense, Mismatch, Packed, UNTOUCHED, fill_source, hash};
-use crate::{BitOrder, Error, Layout, Packing, Pitches};
+use super::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source, hash};
+use crate::{BitOrder, Error, Layout, Packing, Pitches, Strides};
 
 /// Offsets count from a multiple of this, which is also what a GPU allocation is aligned to.
 const ALIGNMENT: usize = 256;
@@ -63,11 +63,12 @@ pub enum Failure<E> {
 #[derive(Clone, Debug)]
 enum Reference {
     Dense(Dense),
+    Strided(Strided),
     Packed(Packed),
 }
 
 /// Numbers below any limit, which depend only on `seed`.
-fn dice(seed: u64) -> impl FnMut(usize) -> usize {
+pub(super) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
     let mut state = hash(seed);
     move |limit| {
         state = hash(state);
@@ -119,6 +120,54 @@ impl Case {
     pub fn strided(shape: &[usize], strides_bytes: &[isize], element_bytes: usize) -> Case {
         let layout = Layout::strided(shape, strides_bytes, element_bytes);
         Case::new(layout, shape, strides_bytes, element_bytes, shape[0] * element_bytes)
+    }
+
+    /// A permutation between contiguous arrays.
+    pub fn permuted(shape: &[usize], axes: &[usize], element_bytes: usize) -> Case {
+        Case::permuted_strided(shape, axes, element_bytes, [None, None])
+    }
+
+    /// A permutation with the source's and the destination's [`Strides`].
+    pub fn permuted_strided(
+        shape: &[usize],
+        axes: &[usize],
+        element_bytes: usize,
+        [src_bytes, dst_bytes]: [Option<&[isize]>; 2],
+    ) -> Case {
+        let layout =
+            Layout::permuted_strided(shape, axes, element_bytes, Strides { src_bytes, dst_bytes });
+        let contiguous =
+            |axis: usize| (shape[axis + 1..].iter().product::<usize>() * element_bytes) as isize;
+        // The references take the result's last axis first.
+        let (mut shape, mut src_strides_bytes): (Vec<_>, Vec<_>) = axes
+            .iter()
+            .rev()
+            .map(|&axis| (shape[axis], src_bytes.map_or(contiguous(axis), |given| given[axis])))
+            .unzip();
+        let Some(dst_bytes) = dst_bytes else {
+            shape.push(1);
+            src_strides_bytes.push(0);
+            return Case::new(
+                layout,
+                &shape,
+                &src_strides_bytes,
+                element_bytes,
+                shape[0] * element_bytes,
+            );
+        };
+        let dst_strides_bytes = dst_bytes.iter().rev().copied().collect();
+        let reference = Reference::Strided(Strided {
+            shape,
+            src_strides_bytes,
+            dst_strides_bytes,
+            element_bytes,
+        });
+        Case {
+            layout: layout.expect("a case has a valid layout"),
+            reference,
+            src_offset: 0,
+            dst_offset: 0,
+        }
     }
 
     /// One packed matrix with no gaps.
@@ -229,11 +278,34 @@ impl Case {
         Ok((src, Buffer::new(self.layout.dst_bytes(), self.dst_offset)?))
     }
 
+    /// Fills the one buffer of a transpose in place: the source's elements, and untouched gaps.
+    pub fn fill_in_place(&self, data: &mut [u8]) {
+        fill_source(data);
+        match &self.reference {
+            Reference::Dense(reference) => reference.clear_gaps(data),
+            Reference::Strided(reference) => reference.clear_gaps(data),
+            Reference::Packed(reference) => reference.clear_gaps(data),
+        }
+    }
+
+    /// Has `transpose` work in place on a new buffer at the destination's offset, and checks it.
+    pub fn run_in_place<E: From<Error>>(
+        &self,
+        transpose: impl FnOnce(&mut Buffer) -> Result<(), E>,
+    ) -> Result<(), Failure<E>> {
+        let mut data = Buffer::new(self.layout.dst_bytes(), self.dst_offset)
+            .map_err(|error| Failure::Refused(error.into()))?;
+        self.fill_in_place(&mut data);
+        transpose(&mut data).map_err(Failure::Refused)?;
+        self.check(&data).map_err(Failure::Mismatch)
+    }
+
     /// Checks a destination that starts with `dst`, and that any more bytes of `dst` are untouched.
     pub fn check_bytes(&self, dst: &[u8]) -> Result<(), Mismatch> {
         assert!(dst.len() >= self.layout.dst_bytes(), "the destination is cut short");
         let mismatch = match &self.reference {
             Reference::Dense(reference) => reference.first_mismatch(dst),
+            Reference::Strided(reference) => reference.first_mismatch(dst),
             Reference::Packed(reference) => reference.first_mismatch(dst),
         };
         mismatch.map_or(Ok(()), Err)
@@ -273,6 +345,7 @@ impl fmt::Display for Case {
                 "shape {shape:?} of {element_bytes}-byte elements, source strides \
                  {src_strides_bytes:?}, destination pitch {dst_pitch_bytes}"
             ),
+            Reference::Strided(reference) => write!(f, "{reference:?}"),
             Reference::Packed(Packed { pitches: Pitches { src_bytes, dst_bytes }, .. }) => {
                 write!(f, "{}, pitches {src_bytes} and {dst_bytes}", self.layout)
             }

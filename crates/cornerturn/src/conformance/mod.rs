@@ -2,14 +2,17 @@
 //! end. It is no part of the stable API.
 
 mod case;
+mod in_place;
+mod permutations;
 mod reference;
 mod suite;
 
 use std::io::Write;
 
 pub use case::{Buffer, Case, Failure};
+pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
-pub use suite::{CPU_PATHS, huge_cases, large_cases, small_cases};
+pub use suite::{CPU_IN_PLACE_PATHS, CPU_PATHS, huge_cases, large_cases, small_cases};
 
 /// Says that a test could not run, past the test harness's capture of `eprintln!`.
 pub fn report_skip(what: impl std::fmt::Display) {

@@ -54,6 +54,11 @@ pub(super) struct Dense {
 }
 
 impl Dense {
+    /// Makes the gaps between the destination's rows untouched.
+    pub(super) fn clear_gaps(&self, dst: &mut [u8]) {
+        clear_row_ends(dst, self.dst_pitch_bytes, self.shape[0] * self.element_bytes);
+    }
+
     /// Checks `out[j][i] == in[i][j]`, and that every other byte of `dst` is untouched.
     pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
         let axes = || self.shape.iter().zip(&self.src_strides_bytes);
@@ -88,6 +93,59 @@ impl Dense {
     }
 }
 
+fn clear_row_ends(bytes: &mut [u8], pitch_bytes: usize, row_bytes: usize) {
+    if pitch_bytes > row_bytes {
+        bytes.chunks_mut(pitch_bytes).for_each(|row| row[row_bytes..].fill(UNTOUCHED));
+    }
+}
+
+/// A small array with any strides on both sides.
+#[derive(Clone, Debug)]
+pub(super) struct Strided {
+    pub(super) shape: Vec<usize>,
+    pub(super) src_strides_bytes: Vec<isize>,
+    pub(super) dst_strides_bytes: Vec<isize>,
+    pub(super) element_bytes: usize,
+}
+
+impl Strided {
+    /// For each of `len` bytes of the destination, the source's offset that it comes from.
+    fn origins(&self, len: usize) -> Vec<Option<usize>> {
+        let offset = |strides: &[isize], mut element: usize| {
+            let steps = self.shape.iter().zip(strides).map(|(&len, &stride)| {
+                let index = element % len;
+                element /= len;
+                (if stride < 0 { len - 1 - index } else { index }) * stride.unsigned_abs()
+            });
+            steps.sum::<usize>()
+        };
+        let mut origins = vec![None; len];
+        for element in 0..self.shape.iter().product() {
+            let (from, to) = (
+                offset(&self.src_strides_bytes, element),
+                offset(&self.dst_strides_bytes, element),
+            );
+            (0..self.element_bytes).for_each(|byte| origins[to + byte] = Some(from + byte));
+        }
+        origins
+    }
+
+    pub(super) fn clear_gaps(&self, dst: &mut [u8]) {
+        let origins = self.origins(dst.len());
+        dst.iter_mut()
+            .zip(origins)
+            .filter(|(_, origin)| origin.is_none())
+            .for_each(|(byte, _)| *byte = UNTOUCHED);
+    }
+
+    pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
+        (0..).zip(dst).zip(self.origins(dst.len())).find_map(|((offset, &found), origin)| {
+            let expected = origin.map_or(UNTOUCHED, source_byte);
+            (found != expected).then_some(Mismatch { offset, expected, found })
+        })
+    }
+}
+
 /// A batch of packed matrices, `strides` apart.
 #[derive(Clone, Debug)]
 pub(super) struct Packed {
@@ -100,6 +158,15 @@ pub(super) struct Packed {
 }
 
 impl Packed {
+    pub(super) fn clear_gaps(&self, dst: &mut [u8]) {
+        for matrix in dst.chunks_mut(self.strides.dst_bytes.max(1)) {
+            let (rows, gap) =
+                matrix.split_at_mut(matrix.len().min(self.cols * self.pitches.dst_bytes));
+            clear_row_ends(rows, self.pitches.dst_bytes, self.packing.row_bytes(self.rows));
+            gap.fill(UNTOUCHED);
+        }
+    }
+
     /// The byte of a row that holds an element, and the element's lowest bit in it.
     fn locate(&self, element: usize) -> (usize, usize) {
         let (bits, word_bits) = (self.packing.bits(), self.packing.word_bits());

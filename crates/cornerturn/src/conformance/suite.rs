@@ -1,9 +1,11 @@
 //! The cases that every back end must pass.
 
 use super::Case;
+use super::permutations::known_permutations;
 use crate::BitOrder::{self, LsbFirst, MsbFirst};
-use crate::Packing;
 use crate::cpu::Thresholds;
+use crate::in_place::Limits;
+use crate::{Options, Packing};
 
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 
@@ -20,8 +22,19 @@ pub const CPU_PATHS: [(&str, Thresholds); 5] = {
     ]
 };
 
-/// Known corners, every alignment class of every tuned width, `random` random dense cases and half
-/// as many packed ones. None is over a few megabytes.
+/// The same in place. Tiny blocks make small matrices take both passes.
+pub const CPU_IN_PLACE_PATHS: [(&str, Options); 3] = {
+    let (tuned, threaded) =
+        (Options::new(), Thresholds { bytes_per_thread: 1, ..Thresholds::TUNED });
+    [
+        ("as tuned", tuned),
+        ("tiny blocks", tuned.limits(Limits::TINY)),
+        ("tiny blocks, threaded", tuned.limits(Limits::TINY).thresholds(threaded)),
+    ]
+};
+
+/// Known corners, every alignment class of every tuned width, `random` random matrices, as many
+/// permutations and half as many packed ones. None is over a few megabytes.
 pub fn small_cases(random: u64) -> Vec<Case> {
     let mut cases = vec![
         Case::matrix(2, 3, 4),
@@ -66,11 +79,12 @@ pub fn small_cases(random: u64) -> Vec<Case> {
         ]);
     }
     cases.extend(small_packed_cases());
+    cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
     cases
 }
 
-fn packing(bits: usize, order: BitOrder, word_bits: usize) -> Packing {
+pub(super) fn packing(bits: usize, order: BitOrder, word_bits: usize) -> Packing {
     Packing::new(bits, order, word_bits).expect("it exists")
 }
 

@@ -24,7 +24,7 @@ unsafe impl Sync for Matrix {}
 impl Matrix {
     /// The first matrix of a layout's batch, given the lowest address of each buffer.
     pub(super) fn first_of(layout: &Layout, src: *const u8, dst: *mut u8) -> Matrix {
-        let src = src.wrapping_add(layout.src_origin_bytes());
+        let src = src.wrapping_add(layout.form().src_first_bytes());
         let &Form { element_bytes, rows, cols, .. } = layout.form();
         if layout.form().is_copy() {
             // As a row of bytes, it can be cut among threads like any other matrix.

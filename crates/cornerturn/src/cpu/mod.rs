@@ -1,12 +1,15 @@
 //! The CPU back end.
 //!
 //! [`Plan`] picks a kernel from `dense` or `packed`, `threads` cuts the work into parts, and
-//! `level` runs each part on the vectors of one instruction set from `arch`.
+//! `level` runs each part on the vectors of one instruction set from `arch`. [`InPlacePlan`] runs
+//! the same kernels on tiles, by way of small buffers.
 
 mod arch;
 mod dense;
+mod in_place;
 mod level;
 mod matrix;
+mod options;
 mod packed;
 mod plan;
 mod staging;
@@ -14,8 +17,10 @@ mod threads;
 mod tuning;
 mod vector;
 
+pub use in_place::InPlacePlan;
 pub use level::Level;
 use matrix::Matrix;
-pub use plan::{Options, Plan};
+pub use options::Options;
+pub use plan::Plan;
 pub use threads::available as available_threads;
 pub use tuning::Thresholds;

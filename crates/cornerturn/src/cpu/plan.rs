@@ -2,60 +2,12 @@
 
 use std::fmt;
 use std::mem::MaybeUninit;
-use std::num::NonZeroUsize;
 
 use bytemuck::Pod;
 
 use super::level::Supported;
-use super::{Level, Thresholds, dense, packed, threads};
+use super::{Level, Options, dense, packed};
 use crate::{Error, Layout};
-
-/// Choices for [`Plan::with_options`]. None of them changes the result.
-///
-/// ```
-/// use cornerturn::{Layout, Level, Options, Plan};
-///
-/// let options = Options::new().threads(1).level(Level::Portable);
-/// let plan = Plan::with_options(&Layout::matrix(4096, 4096, 4)?, options)?;
-/// assert_eq!((plan.threads(), plan.level()), (1, Level::Portable));
-/// # Ok::<(), cornerturn::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct Options {
-    threads: Option<NonZeroUsize>,
-    level: Option<Level>,
-    thresholds: Thresholds,
-}
-
-impl Options {
-    /// The best instruction set, and as many threads as pay.
-    pub const fn new() -> Self {
-        Options { threads: None, level: None, thresholds: Thresholds::TUNED }
-    }
-
-    /// Uses at most this many threads, the caller's included. 0, the default, leaves the size of
-    /// the current [`rayon`] pool as the only limit.
-    pub const fn threads(self, most: usize) -> Self {
-        Options { threads: NonZeroUsize::new(most), ..self }
-    }
-
-    /// Uses this instruction set instead of the best one.
-    pub const fn level(self, level: Level) -> Self {
-        Options { level: Some(level), ..self }
-    }
-
-    #[doc(hidden)]
-    pub const fn thresholds(self, thresholds: Thresholds) -> Self {
-        Options { thresholds, ..self }
-    }
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self::new()
-    }
-}
 
 /// A [`Layout`] and the way that this processor will run it.
 ///
@@ -100,18 +52,12 @@ impl Plan {
     ///
     /// [`Error::UnsupportedLevel`].
     pub fn with_options(layout: &Layout, options: Options) -> Result<Plan, Error> {
-        let level = options.level.map_or(Ok(Supported::best()), Supported::new)?;
-        Ok(Self::on(level, layout, options))
+        Ok(Self::on(options.supported_level()?, layout, options))
     }
 
-    fn on(level: Supported, layout: &Layout, options: Options) -> Plan {
+    pub(super) fn on(level: Supported, layout: &Layout, options: Options) -> Plan {
         let form = layout.form();
-        let worthwhile = form.bytes() / options.thresholds.bytes_per_thread;
-        let threads = match options.threads.map_or(worthwhile, |most| worthwhile.min(most.get())) {
-            // Asking for the pool's size would start it.
-            0 | 1 => 1,
-            many => many.min(threads::available()),
-        };
+        let threads = options.threads_for(form.bytes());
         let kernel = match form.packing {
             None => Kernel::Dense(dense::Kernel::choose(form, &options.thresholds)),
             Some(_) => Kernel::Packed(packed::Kernel::choose(form, &options.thresholds)),

@@ -63,7 +63,12 @@ pub fn available() -> usize {
 }
 
 /// Hands out `0..count` in chunks to this thread and `threads - 1` of the pool's.
-fn share(count: usize, chunk: usize, threads: usize, work: impl Fn(Range<usize>) + Sync) {
+pub(super) fn share(
+    count: usize,
+    chunk: usize,
+    threads: usize,
+    work: impl Fn(Range<usize>) + Sync,
+) {
     let next = AtomicUsize::new(0);
     let worker = || {
         loop {

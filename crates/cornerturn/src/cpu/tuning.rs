@@ -103,3 +103,58 @@ pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
 
 /// A packed matrix with fewer elements than this is quicker one element at a time.
 pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;
+
+/// The sizes of a transpose in place.
+pub(super) const IN_PLACE: crate::in_place::Limits = crate::in_place::Limits {
+    // A piece and its copy should both stay in the last-level cache.
+    small_bytes: 4 << 20,
+    // Narrower elements are moved faster in two passes of long runs than in one of short ones.
+    wide_bytes: 256,
+    odd_wide_bytes: 256,
+    least_block_bytes: 16,
+    // Each block is a miss of the page tables and a fresh start for the hardware prefetcher.
+    block_bytes: 4096,
+    // Bands end where blocks do, so the least lag already makes them a block long.
+    band_bytes: 1,
+    // Threads meet after each band, so it should outlast that.
+    lag_bytes: 4 << 20,
+    // Only threads need cuts, and the lag already breaks most cycles.
+    cut_spacing: 1024,
+};
+
+/// A tile of a rectangle's band. Its stage shares the second-level cache with the tile's own lines.
+pub(super) const BAND_TILE_BYTES: usize = 128 << 10;
+
+/// What such a tile takes of each long row. Half of it is up to a fifth slower, and twice no faster.
+pub(super) const BAND_RUN_BYTES: usize = 512;
+
+/// A tile with shorter rows than this is one run of the matrix, and is transposed from there. Longer
+/// ones are prefetched and copied first, since the direct kernel expects them in the cache.
+pub(super) const BAND_INBOX_FROM_BYTES: usize = 256;
+
+/// How many chains, and how many blocks to search for cycles, a thread takes at a time.
+pub(super) const CHAINS_AT_ONCE: usize = 16;
+pub(super) const SEARCHED_AT_ONCE: usize = 1024;
+
+/// The buffer for two tiles of a square whose elements have no kernel of their own.
+pub(super) const SQUARE_STAGE_BYTES: usize = 256 << 10;
+
+/// The side of the tiles that are swapped a line at a time. At a power-of-two pitch, the rows of two
+/// pairs must share one set of each page in the second-level cache; twice this is a tenth slower.
+pub(super) const fn square_tile_side(element_bytes: usize) -> usize {
+    if element_bytes <= 2 { 128 } else { 64 }
+}
+
+/// Squares up to this size pass whole through a buffer on the stack, as many at once as fit.
+pub(super) const WHOLE_SQUARE_BYTES: usize = 16 << 10;
+
+/// How many such groups, or pairs of tiles, a thread takes at a time.
+pub(super) const SQUARES_AT_ONCE: usize = 16;
+
+/// How far ahead of a copy of rows or blocks their lines are prefetched. A kilobyte is a fifth slower.
+pub(super) const COPY_AHEAD_BYTES: usize = 8192;
+
+/// Allowances for the buffer that a thread keeps for the kernels above: on dense tiles that fit the
+/// cache, and on anything.
+pub(super) const TILE_KERNEL_BYTES: usize = 192 << 10;
+pub(super) const ANY_KERNEL_BYTES: usize = 1 << 20;

@@ -1,0 +1,48 @@
+// Squares in place, for the widths of the tile kernel: each block swaps one pair of mirrored tiles.
+//
+//   . . U     Both are loaded before either is stored, and no other block writes them. They take
+//   . . .     turns in shared memory, while the second waits in registers.
+//   L . .
+//
+// There is no halo, because a neighbour may have been transposed already. None is needed either: a
+// sector that is written in part has just been read, so it is whole in the cache.
+#pragma once
+
+#include "pairs.cuh"
+#include "tile_load.cuh"
+#include "tile_store.cuh"
+
+namespace cornerturn {
+
+template <int BITS, int TILE_SIDE, int BLOCK_THREADS, Fit FIT>
+struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, BLOCK_THREADS, FIT> {
+  using T = TileShape<BITS, TILE_SIDE, TILE_SIDE, BLOCK_THREADS, FIT>;
+  using Params = Launch;
+  using Place = typename T::Place;
+  using Shared = typename T::Shared;
+
+  static CT_DEVICE void run(const Launch& launch, Shared& shared) {
+    const Pair pair = Pair::take(launch, T::COLS, T::COLS * BITS / 8);
+    if (pair.rows == 0) return;
+    const i64 pitch = pair.pitch_bytes;
+    const Packing packing = launch.first.packing;
+    const Place up = {pair.lower, pair.upper, pitch, pitch, packing, pair.rows, pair.cols, true};
+    const Place down = {pair.upper, pair.lower, pitch, pitch, packing, pair.cols, pair.rows, true};
+
+    // Only the lower tile can have a unit that reaches outside the buffer.
+    const Cells<T, Access::InPlace> upper(down, 0, pair.is_diagonal() ? 0 : down.rows);
+    const bool overhangs = T::SHIFTED || up.bytes(up.cols) % T::UNIT_BYTES != 0;
+    load_tile<T, Access::InPlace>(up, overhangs && pair.holds_first_row,
+                                  overhangs && pair.holds_last_row, shared);
+    __syncthreads();
+    store_tile<T>(up, shared);
+    if (pair.is_diagonal()) return;
+
+    __syncthreads();
+    upper.put(shared);
+    __syncthreads();
+    store_tile<T>(down, shared);
+  }
+};
+
+}  // namespace cornerturn

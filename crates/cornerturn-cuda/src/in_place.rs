@@ -1,0 +1,183 @@
+//! Planning and running a transpose in place on a GPU.
+
+use std::fmt;
+
+use bytemuck::Pod;
+use cornerturn::Layout;
+use cornerturn::internal::Limits;
+
+use crate::launch::{Operation, Schedule};
+use crate::{Buffer, Device, Error, Stream, tuning};
+
+/// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows` one.
+///
+/// A square is only queued. For a rectangle this allocates scratch, and so waits for the GPU before
+/// it frees that; an [`InPlacePlan`] does neither.
+///
+/// ```
+/// # cornerturn_emulator::install();
+/// use cornerturn_cuda::{Buffer, Device, Stream, transpose_in_place};
+///
+/// let stream = Stream::new(Device::open(0)?)?;
+/// let mut data = Buffer::from_slice(&stream, &[1, 2, 3, 4, 5, 6])?;
+/// transpose_in_place(&stream, &mut data, 2, 3)?;
+/// assert_eq!(data.to_vec(&stream)?, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), cornerturn_cuda::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Invalid`] unless the buffer holds exactly `rows * cols` elements, [`Error::OutOfMemory`],
+/// and those of [`InPlacePlan::new`] and [`InPlacePlan::run`].
+pub fn transpose_in_place<T: Pod>(
+    stream: &Stream,
+    data: &mut Buffer<T>,
+    rows: usize,
+    cols: usize,
+) -> Result<(), Error> {
+    let plan = InPlacePlan::new(
+        stream.device(),
+        &Layout::filling::<T>(rows, cols, data.len(), data.len())?,
+    )?;
+    plan.run(stream, data, &mut Buffer::allocate(stream.device(), plan.scratch_bytes())?)
+}
+
+/// A [`Layout`] whose result is to replace its source, made ready for one GPU.
+///
+/// It takes the layouts that [`cornerturn::InPlacePlan`] does, within the same bound on scratch, and
+/// never goes through the host. Running it queues a few operations on the caller's stream, and
+/// neither allocates device memory nor waits, so a CUDA graph can capture it. Everything is checked
+/// and every kernel is loaded before the first is queued, so such an error leaves the array as it was.
+///
+/// ```
+/// # cornerturn_emulator::install();
+/// use cornerturn::{Layout, Pitches};
+/// use cornerturn_cuda::{Buffer, Device, InPlacePlan, Stream};
+///
+/// let stream = Stream::new(Device::open(0)?)?;
+///
+/// // A 500x500 grey image, with rows padded as `cudaMallocPitch` would.
+/// let layout = Layout::pitched(500, 500, 1, Pitches { src_bytes: 512, dst_bytes: 512 })?;
+/// let plan = InPlacePlan::new(stream.device(), &layout)?;
+/// let mut scratch = Buffer::zeroed(&stream, plan.scratch_bytes())?;
+/// assert!(scratch.is_empty());
+///
+/// let mut image = vec![0u8; 500 * 512];
+/// image[3 * 512 + 7] = 255;
+/// let mut data = Buffer::from_slice(&stream, &image)?;
+/// plan.run(&stream, &mut data, &mut scratch)?;
+/// assert_eq!(data.to_vec(&stream)?[7 * 512 + 3], 255);
+/// # Ok::<(), cornerturn_cuda::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct InPlacePlan {
+    device: Device,
+    layout: Layout,
+    schedule: Schedule,
+}
+
+impl InPlacePlan {
+    /// Plans, and loads the kernels for an array that is aligned as allocations are.
+    ///
+    /// Other addresses may need other kernels, which their first run loads.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the layout cannot be done in place, [`Error::TooLarge`] or
+    /// [`Error::Driver`].
+    pub fn new(device: Device, layout: &Layout) -> Result<InPlacePlan, Error> {
+        Self::with_limits(device, layout, &tuning::IN_PLACE)
+    }
+
+    #[doc(hidden)]
+    pub fn with_limits(
+        device: Device,
+        layout: &Layout,
+        limits: &Limits,
+    ) -> Result<InPlacePlan, Error> {
+        let plan = InPlacePlan {
+            device,
+            layout: layout.clone(),
+            schedule: Schedule::new(layout, limits)?,
+        };
+        plan.prepare(0, 0)?;
+        Ok(plan)
+    }
+
+    /// What was planned.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The GPU that it runs on.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// The device memory that a run needs beside the array, at any alignment.
+    pub fn scratch_bytes(&self) -> usize {
+        self.schedule.scratch_bytes()
+    }
+
+    /// Queues the transpose of `data`. The contents of `scratch` mean nothing before or after.
+    ///
+    /// The buffer is taken as bytes, so `T` need not be as wide as the layout's elements, and it may
+    /// be longer than the layout needs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if either buffer is too short, [`Error::WrongDevice`] or [`Error::Driver`].
+    pub fn run<T: Pod>(
+        &self,
+        stream: &Stream,
+        data: &mut Buffer<T>,
+        scratch: &mut Buffer<u8>,
+    ) -> Result<(), Error> {
+        stream.device().require(data.device())?;
+        stream.device().require(scratch.device())?;
+        self.layout.check_sizes(data.bytes(), data.bytes())?;
+        // SAFETY: the buffer spans the layout, and dropping either waits for the GPU.
+        unsafe { self.run_raw(stream, data.address(), scratch.address(), scratch.len()) }
+    }
+
+    /// Queues the transpose of the array whose lowest device address is `data`, at any alignment.
+    ///
+    /// Gaps between its rows may be read, and are never written.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the scratch is too small or overlaps the array, [`Error::WrongDevice`]
+    /// or [`Error::Driver`].
+    ///
+    /// # Safety
+    ///
+    /// The [`Layout::src_bytes`] from `data` and the `scratch_bytes` from `scratch` are memory that
+    /// the GPU can read and write. Until the stream has done the work they stay so, and nothing else
+    /// touches the elements or the scratch.
+    pub unsafe fn run_raw(
+        &self,
+        stream: &Stream,
+        data: u64,
+        scratch: u64,
+        scratch_bytes: usize,
+    ) -> Result<(), Error> {
+        stream.device().require(self.device)?;
+        self.layout.check_scratch(data, (scratch, scratch_bytes), self.scratch_bytes())?;
+        // SAFETY: the operations stay within the ranges that the caller vouches for.
+        self.prepare(data, scratch)?
+            .iter()
+            .try_for_each(|operation| unsafe { stream.queue(operation) })
+    }
+
+    fn prepare(&self, data: u64, scratch: u64) -> Result<Vec<Operation>, Error> {
+        let operations = self.schedule.operations(self.device.hardware(), data, scratch)?;
+        operations.iter().try_for_each(|operation| self.device.load(operation))?;
+        Ok(operations)
+    }
+}
+
+impl fmt::Display for InPlacePlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.schedule.fmt(f)
+    }
+}

@@ -1,0 +1,88 @@
+//! Planning the kernels for squares in place.
+
+use cornerturn::Layout;
+use cornerturn::internal::Form;
+
+use super::within_boxes;
+use crate::catalog::{CHUNK_BYTES, Fit, Kernel, Module, WARP, WIDE_FETCH_BYTES};
+use crate::launch::boxes::{Grid, Space};
+use crate::launch::request::Request;
+use crate::launch::{Hardware, Launch, Operation, Params, tiles};
+use crate::{Error, tuning};
+
+pub(super) fn plan(
+    hardware: &Hardware,
+    layout: &Layout,
+    array: u64,
+) -> Result<Vec<Operation>, Error> {
+    let request = &Request::new(hardware, layout, array, array);
+    let (form, bits) = (request.form, request.form.element_bits());
+    let is_aligned = request.src_row_alignment() >= CHUNK_BYTES;
+    let has_tiles = is_aligned && CHUNK_BYTES.is_multiple_of(form.element_bytes);
+    let launch = if form.packing.is_some() {
+        if form.rows.len * form.row_bytes(form.cols.len) <= Kernel::SwapPacked(bits).threads() {
+            swap_packed(request)
+        } else {
+            swap_tiles(request, if is_aligned { Fit::Aligned } else { Fit::Ragged })
+        }
+    } else if has_tiles && form.rows.len >= tuning::swap_tile_size(bits, Fit::Aligned).cols {
+        swap_tiles(request, Fit::Aligned)
+    } else if let Some(launches) = within_boxes(hardware, layout, array)? {
+        return Ok(launches);
+    } else if form.element_bytes < tuning::SWAP_WIDE_FROM_BYTES {
+        swap_boxes(request)
+    } else {
+        swap_wide(request)
+    };
+    Ok(vec![Operation::Launch(launch?)])
+}
+
+/// The digits of `kernels/pairs.cuh`, for tiles with this side.
+fn pair_digits(form: &Form, side: usize) -> [usize; 4] {
+    let tiles = form.rows.len.div_ceil(side);
+    [tiles / 2 + 1, tiles, 1, 1]
+}
+
+/// Whether tiles with this side share the blocks that wide fetches bring.
+fn shares_blocks(request: &Request, side: usize) -> bool {
+    request.src_row_alignment() < WIDE_FETCH_BYTES
+        || !request.form.row_bytes(side).is_multiple_of(WIDE_FETCH_BYTES)
+}
+
+fn swap_tiles(request: &Request, fit: Fit) -> Result<Launch, Error> {
+    let bits = request.form.element_bits();
+    let side = tuning::swap_tile_size(bits, fit).cols - tiles::lent_cols(bits, fit);
+    let module =
+        request.module_for_rows(Kernel::SwapTiles(bits, fit), shares_blocks(request, side));
+    request.launch(module, pair_digits(request.form, side), 1)
+}
+
+fn swap_boxes(request: &Request) -> Result<Launch, Error> {
+    let kernel = Kernel::SwapBoxes(Space::unit_bytes(request));
+    let space = Space::new(request, kernel);
+    let (boxing, side) = space.square(request.form.rows.len, request.form.element_bytes);
+    let module = request.module_for_rows(kernel, shares_blocks(request, side));
+    let mut launch = request.launch(module, pair_digits(request.form, side), 1)?;
+    launch.params.shape = Grid::new(request, &space, &boxing).shape;
+    Ok(launch)
+}
+
+fn swap_wide(request: &Request) -> Result<Launch, Error> {
+    let (side, kernel) = (
+        request.form.rows.len,
+        Kernel::SwapWide(super::rectangles::slice_unit(request.element_alignment())),
+    );
+    let slices = request.form.element_bytes.div_ceil(WARP * CHUNK_BYTES);
+    request.launch(Module::plain(kernel), [slices, side / 2, side, 1], kernel.threads() / WARP)
+}
+
+fn swap_packed(request: &Request) -> Result<Launch, Error> {
+    let (form, kernel) = (request.form, Kernel::SwapPacked(request.form.element_bits()));
+    let (side, row_bytes) = (form.rows.len, form.row_bytes(form.cols.len));
+    let per_block = kernel.threads() / (side * row_bytes);
+    Ok(Launch {
+        module: Module::plain(kernel),
+        blocks: request.grid(form.matrices().div_ceil(per_block))?,
+        params: Params::new(form, request.src, request.dst, [row_bytes, side, per_block, 1]),
+    })
+}

@@ -1,0 +1,103 @@
+//! A transpose at given addresses, and what the planners of all kernels ask about it.
+
+use cornerturn::Layout;
+use cornerturn::internal::Form;
+
+use super::{Hardware, Launch, Params};
+use crate::catalog::{Kernel, Module, WIDE_FETCH_BYTES, WIDE_FETCH_MAJOR};
+use crate::{Error, tuning};
+
+/// A form with at least one axis, and the addresses of its first element.
+pub(super) struct Request<'a> {
+    pub(super) hardware: &'a Hardware,
+    pub(super) form: &'a Form,
+    pub(super) src: u64,
+    pub(super) dst: u64,
+    /// What the source spans.
+    pub(super) src_bytes: usize,
+}
+
+impl<'a> Request<'a> {
+    /// For buffers with these lowest addresses.
+    pub(super) fn new(hardware: &'a Hardware, layout: &'a Layout, src: u64, dst: u64) -> Self {
+        let form = layout.form();
+        let src = src.wrapping_add(form.src_first_bytes() as u64);
+        Request { hardware, form, src, dst, src_bytes: layout.src_bytes() }
+    }
+
+    /// The largest power of two that divides the width and both addresses of every element.
+    pub(super) fn element_alignment(&self) -> usize {
+        let strides =
+            self.form.axes().flat_map(|axis| [axis.src_stride_bytes, axis.dst_stride_bytes]);
+        alignment(self.src | self.dst | self.form.element_bytes as u64, strides)
+    }
+
+    /// The largest power of two that divides the address of every source row.
+    pub(super) fn src_row_alignment(&self) -> usize {
+        let axes = self.form.batch.iter().chain([&self.form.rows]);
+        alignment(self.src, axes.map(|axis| axis.src_stride_bytes))
+    }
+
+    /// The kernel's module, with wide fetches if they are wanted, possible and not wasteful. The
+    /// source has a gap of `gap_bytes` for every `row_bytes`.
+    pub(super) fn module(
+        &self,
+        kernel: Kernel,
+        wanted: bool,
+        [row_bytes, gap_bytes]: [usize; 2],
+    ) -> Module {
+        let wide_fetches = wanted
+            && self.hardware.compute_capability.0 >= WIDE_FETCH_MAJOR
+            && gap_bytes <= row_bytes / tuning::WIDE_FETCH_WASTE_DIVISOR;
+        Module { kernel, wide_fetches }
+    }
+
+    /// The same, for a kernel that reads pitched rows.
+    pub(super) fn module_for_rows(&self, kernel: Kernel, wanted: bool) -> Module {
+        let row_bytes = self.form.row_bytes(self.form.cols.len);
+        let gap_bytes = self.form.rows.src_stride_bytes.unsigned_abs().saturating_sub(row_bytes);
+        self.module(kernel, wanted, [row_bytes, gap_bytes.min(WIDE_FETCH_BYTES)])
+    }
+
+    /// The panels for a grid of tiles that each fetch this much, and share sectors sideways.
+    ///
+    /// Walking down the source writes each destination row in order, which memory likes best. But
+    /// tiles that share sectors must also run close together, to find them in L2.
+    pub(super) fn panels(&self, down: usize, across: usize, fetched_bytes: usize) -> usize {
+        let close =
+            (self.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR).div_ceil(fetched_bytes).max(1);
+        if down <= close {
+            1
+        } else if across <= close {
+            down
+        } else {
+            down.div_ceil(close)
+        }
+    }
+
+    /// A launch that gives `per_block` of the numbers made of `digits` and the batch to each block.
+    pub(super) fn launch(
+        &self,
+        module: Module,
+        digits: [usize; 4],
+        per_block: usize,
+    ) -> Result<Launch, Error> {
+        let numbers =
+            digits.iter().fold(self.form.matrices(), |all, &digit| all.saturating_mul(digit));
+        let blocks = self.grid(numbers.div_ceil(per_block))?;
+        Ok(Launch { module, blocks, params: Params::new(self.form, self.src, self.dst, digits) })
+    }
+
+    /// A count that the kernels' 32-bit arithmetic can take.
+    pub(super) fn grid(&self, count: usize) -> Result<u32, Error> {
+        let count =
+            i32::try_from(count).map_err(|_| Error::TooLarge { bytes: self.form.bytes() })?;
+        Ok(count.unsigned_abs())
+    }
+}
+
+/// The largest power of two, up to a wide fetch, that divides an address and all the strides.
+pub(super) fn alignment(address: u64, strides: impl IntoIterator<Item = isize>) -> usize {
+    let start = address | WIDE_FETCH_BYTES as u64;
+    1 << strides.into_iter().fold(start, |bits, stride| bits | stride as u64).trailing_zeros()
+}

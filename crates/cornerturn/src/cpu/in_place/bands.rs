@@ -1,0 +1,131 @@
+//! The pass over bands: between a matrix's short rows and the slots of its long rows' blocks.
+//!
+//! A band is as many short rows as the lag allows, so its tiles are independent, and threads meet
+//! only between bands. Each tile passes through its thread's stage:
+//!
+//! ```text
+//!  short rows  --copy-->  inbox  --transpose-->  pieces of long rows  --copy-->  slots
+//!  short rows  <------------------transpose----  pieces of long rows  <--copy--  slots
+//! ```
+
+use std::iter::from_fn;
+use std::ops::Range;
+
+use super::copier::{Cold, Run, copy_runs, stage_pitch};
+use super::crew::Crew;
+use super::rectangles::Places;
+use crate::cpu::tuning::{BAND_INBOX_FROM_BYTES, BAND_RUN_BYTES, BAND_TILE_BYTES};
+use crate::cpu::vector::LINE_BYTES;
+use crate::in_place::{Direction, Sizes};
+use crate::{Layout, Pitches};
+
+/// A tile, and an inbox whose rows are each padded by up to two lines.
+pub(super) const STAGE_BYTES: usize = 2 * BAND_TILE_BYTES + BAND_TILE_BYTES / 2;
+const _: () = assert!(
+    BAND_INBOX_FROM_BYTES >= 4 * LINE_BYTES && BAND_RUN_BYTES * 4 * LINE_BYTES <= BAND_TILE_BYTES
+);
+
+/// Moves the short rows to the slots, or back.
+///
+/// # Safety
+///
+/// The places are the crew's alone, and were made for these sizes.
+pub(super) unsafe fn transpose(crew: &Crew, sizes: &Sizes, places: &Places) {
+    let (short, element_bytes) = (places.blocks.rows, sizes.matrix.element_bytes);
+    // A tile spans the short rows if it can, which makes them one run.
+    let spanning_bytes = (BAND_TILE_BYTES / short).saturating_sub(2 * LINE_BYTES);
+    let len = (spanning_bytes.max(BAND_RUN_BYTES) / element_bytes).max(1);
+    let len = if len > LINE_BYTES { len / LINE_BYTES * LINE_BYTES } else { len };
+    let pitch_bytes = stage_pitch(len * element_bytes);
+    let width = short.div_ceil(short.div_ceil(BAND_TILE_BYTES / pitch_bytes));
+    let across = short.div_ceil(width);
+
+    for band in sizes.bands(places.blocks.direction) {
+        let down = band.len().div_ceil(len);
+        crew.share(down * across, 1, |thread, tiles| {
+            for index in tiles {
+                let (top, left) = (band.start + index % down * len, index / down * width);
+                let (short_rows, long_rows) =
+                    (top..band.end.min(top + len), left..short.min(left + width));
+                let tile = Tile {
+                    short_rows,
+                    long_rows,
+                    element_bytes,
+                    stage: places.stage(thread),
+                    pitch_bytes,
+                };
+                // SAFETY: the caller's promise. The tile fits the stage, and is within one band.
+                unsafe { tile.transpose(crew, places) };
+            }
+        });
+    }
+}
+
+/// The elements that some short rows share with some long rows, and a stage for them.
+struct Tile {
+    short_rows: Range<usize>,
+    long_rows: Range<usize>,
+    element_bytes: usize,
+    stage: *mut u8,
+    /// Between the long rows in the stage.
+    pitch_bytes: usize,
+}
+
+impl Tile {
+    unsafe fn transpose(&self, crew: &Crew, places: &Places) {
+        let Tile { element_bytes, stage, pitch_bytes, .. } = *self;
+        let (len, width) = (self.short_rows.len(), self.long_rows.len());
+        let (short_pitch, bytes) = (places.blocks.rows * element_bytes, width * element_bytes);
+        let corner = places
+            .matrix
+            .at(self.short_rows.start * short_pitch + self.long_rows.start * element_bytes);
+        let layout = |rows, cols, src_bytes, dst_bytes| {
+            Layout::pitched(rows, cols, element_bytes, Pitches { src_bytes, dst_bytes })
+                .expect("a tile of a valid matrix is valid")
+        };
+        // SAFETY: the lag keeps the slots of a band apart from its short rows, and from all that are
+        // still needed. No two tiles share a byte of either.
+        unsafe {
+            if places.blocks.direction == Direction::ToSlots {
+                let back = |run: Run| Run { from: run.to, to: run.from, ..run };
+                copy_runs(crew.level, Cold::From, self.runs_to_slots(places).map(back));
+                return crew.transpose(
+                    &layout(width, len, pitch_bytes, short_pitch),
+                    stage,
+                    corner,
+                );
+            }
+            let (mut from, mut from_pitch) = (corner, short_pitch);
+            if bytes >= BAND_INBOX_FROM_BYTES {
+                (from, from_pitch) = (stage.add(BAND_TILE_BYTES), stage_pitch(bytes));
+                debug_assert!(BAND_TILE_BYTES + len * from_pitch <= STAGE_BYTES);
+                let row = |row| Run {
+                    from: corner.add(row * short_pitch),
+                    to: from.add(row * from_pitch),
+                    bytes,
+                };
+                copy_runs(crew.level, Cold::From, (0..len).map(row));
+            }
+            crew.transpose(&layout(len, width, from_pitch, pitch_bytes), from, stage);
+            copy_runs(crew.level, Cold::To, self.runs_to_slots(places));
+        }
+    }
+
+    /// The staged long rows, cut where their blocks end.
+    fn runs_to_slots(&self, places: &Places) -> impl Iterator<Item = Run> {
+        self.long_rows.clone().enumerate().flat_map(move |(index, row)| {
+            let start = row * places.blocks.row_len + self.short_rows.start * self.element_bytes;
+            let staged = self.stage.wrapping_add(index * self.pitch_bytes);
+            let mut left = 0..self.short_rows.len() * self.element_bytes;
+            from_fn(move || {
+                let (place, within) =
+                    (!left.is_empty()).then(|| places.blocks.waiting_place(start + left.start))?;
+                let (from, to) =
+                    (staged.wrapping_add(left.start), places.address(place).wrapping_add(within));
+                let bytes = left.len().min(places.block_bytes - within);
+                left.start += bytes;
+                Some(Run { from, to, bytes })
+            })
+        })
+    }
+}

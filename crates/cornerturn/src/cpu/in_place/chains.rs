@@ -1,0 +1,104 @@
+//! The pass over blocks: each moves once, along the chains and cycles of their permutation.
+//!
+//! Chains mark the blocks that they free, so that only the few others are searched for cycles.
+
+use std::iter::{from_fn, once};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::bands::STAGE_BYTES;
+use super::copier::{Cold, Run, copy_runs};
+use super::crew::Crew;
+use super::rectangles::Places;
+use crate::cpu::tuning::{CHAINS_AT_ONCE, SEARCHED_AT_ONCE};
+use crate::in_place::Direction;
+
+/// The moves of some bytes of each block from `start` on, each with the place that it frees. A cycle
+/// ends by reading `spare`.
+fn moves(
+    places: &Places,
+    start: usize,
+    slice: Range<usize>,
+    spare: *mut u8,
+) -> impl Iterator<Item = (usize, Run)> {
+    let mut next = Some(start);
+    from_fn(move || {
+        let (to, from) = next.and_then(|to| Some((to, places.blocks.source_of(to)?)))?;
+        next = Some(from).filter(|&from| from != start);
+        let at = |place| places.address(place).wrapping_add(slice.start);
+        Some((from, Run { from: next.map_or(spare, at), to: at(to), bytes: slice.len() }))
+    })
+}
+
+/// Moves the cuts to the scratch, where a pass over bands would have left them.
+///
+/// # Safety
+///
+/// The places are the crew's alone.
+pub(super) unsafe fn park_cuts(crew: &Crew, places: &Places) {
+    crew.share(places.blocks.first_seam, CHAINS_AT_ONCE, |_, groups| {
+        let (at, bytes) = (|place| places.address(place), places.block_bytes);
+        let runs =
+            groups.map(|group| Run { from: at(places.blocks.cut(group)), to: at(group), bytes });
+        // SAFETY: each group has its own cut, and its own place in the scratch.
+        unsafe { copy_runs(crew.level, Cold::From, runs) }
+    });
+}
+
+/// Moves every block between its slot and its own place.
+///
+/// # Safety
+///
+/// The places are the crew's alone.
+pub(super) unsafe fn permute(crew: &Crew, places: &Places) {
+    let blocks = &places.blocks;
+    let count = blocks.end - blocks.first_block;
+    // SAFETY: there is a byte for each block, and zero is `false`.
+    let freed: &[AtomicBool] = unsafe {
+        places.marks.0.write_bytes(0, count);
+        std::slice::from_raw_parts(places.marks.0.cast(), count)
+    };
+
+    let ends = blocks.ends().into_iter().filter(|end| !end.is_empty()).map(|end| {
+        let (seam, within) = blocks.waiting_place(end.start);
+        let (own, waiting) =
+            (places.matrix.at(end.start), places.address(seam).wrapping_add(within));
+        let (from, to) =
+            if blocks.direction == Direction::ToSlots { (own, waiting) } else { (waiting, own) };
+        Run { from, to, bytes: end.len() }
+    });
+    // SAFETY: the ends are within the matrix, and their seams within the scratch.
+    unsafe { copy_runs(crew.level, Cold::From, ends) };
+
+    // An element that is wider than a stage moves a slice at a time.
+    let slices = places.block_bytes.div_ceil(STAGE_BYTES);
+    let slice =
+        |index: usize| index * STAGE_BYTES..places.block_bytes.min((index + 1) * STAGE_BYTES);
+    crew.share(blocks.chain_starts() * slices, CHAINS_AT_ONCE.div_ceil(slices), |thread, share| {
+        let starts =
+            share.filter_map(|index| Some((blocks.chain_start(index / slices)?, index % slices)));
+        let moves = starts
+            .flat_map(|(start, index)| moves(places, start, slice(index), places.stage(thread)));
+        let runs = moves.map(|(from, run)| {
+            if let Some(block) = from.checked_sub(blocks.first_block) {
+                freed[block].store(true, Ordering::Relaxed);
+            }
+            run
+        });
+        // SAFETY: every place is in one chain or cycle, and each slice of that is one thread's.
+        unsafe { copy_runs(crew.level, Cold::From, runs) }
+    });
+    crew.share(count * slices, SEARCHED_AT_ONCE.div_ceil(slices * slices), |thread, share| {
+        let spare = places.stage(thread);
+        let left = share.filter(|index| !freed[index / slices].load(Ordering::Relaxed));
+        let left = left.map(|index| (blocks.first_block + index / slices, slice(index % slices)));
+        let runs =
+            left.filter(|&(block, _)| blocks.leads_cycle(block)).flat_map(|(leader, slice)| {
+                let from = places.address(leader).wrapping_add(slice.start);
+                let save = Run { from, to: spare, bytes: slice.len() };
+                once(save).chain(moves(places, leader, slice, spare).map(|(_, run)| run))
+            });
+        // SAFETY: as above, and a slice fits the thread's stage.
+        unsafe { copy_runs(crew.level, Cold::From, runs) }
+    });
+}

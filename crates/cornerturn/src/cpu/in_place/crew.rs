@@ -1,0 +1,78 @@
+//! The threads of one run, each with a stage of its own.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::Layout;
+use crate::cpu::level::Supported;
+use crate::cpu::{Options, Plan, threads};
+
+/// An address that threads share. Whoever uses it vouches that they touch different bytes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Address(pub(super) *mut u8);
+
+// SAFETY: it is only an address.
+unsafe impl Sync for Address {}
+
+impl Address {
+    pub(super) fn at(self, offset_bytes: usize) -> *mut u8 {
+        self.0.wrapping_add(offset_bytes)
+    }
+}
+
+/// Who does a step, and with what.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Crew {
+    pub(super) level: Supported,
+    pub(super) options: Options,
+    pub(super) threads: usize,
+}
+
+impl Crew {
+    /// Calls `work` once on each thread, with its number and its share of `0..count`. Shares are
+    /// handed out `chunk` at a time, so a slow thread gets less.
+    pub(super) fn share(&self, count: usize, chunk: usize, work: impl Fn(usize, Share) + Sync) {
+        let next = AtomicUsize::new(0);
+        let run = |thread| work(thread, Share { next: &next, count, chunk, taken: 0..0 });
+        match self.threads.min(count.div_ceil(chunk)) {
+            0 | 1 => run(0),
+            threads => threads::share(threads, 1, threads, |numbers| numbers.for_each(run)),
+        }
+    }
+
+    /// Plans a layout out of place, for this thread alone.
+    pub(super) fn plan(&self, layout: &Layout) -> Plan {
+        Plan::on(self.level, layout, self.options.threads(1))
+    }
+
+    /// Runs one.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Plan::run_raw`], and the two ranges are apart.
+    pub(super) unsafe fn transpose(&self, layout: &Layout, src: *const u8, dst: *mut u8) {
+        // SAFETY: the caller's promise.
+        let outcome = unsafe { self.plan(layout).run_raw(src, dst) };
+        outcome.expect("the scratch is apart from the array");
+    }
+}
+
+/// One thread's numbers.
+pub(super) struct Share<'a> {
+    next: &'a AtomicUsize,
+    count: usize,
+    chunk: usize,
+    taken: Range<usize>,
+}
+
+impl Iterator for Share<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        if self.taken.is_empty() {
+            let start = self.next.fetch_add(self.chunk, Ordering::Relaxed);
+            self.taken = start..self.count.min(start + self.chunk);
+        }
+        self.taken.next()
+    }
+}

@@ -1,0 +1,218 @@
+//! Planning and running a transpose in place on the CPU.
+
+use std::fmt;
+use std::mem::MaybeUninit;
+
+use bytemuck::Pod;
+
+use super::crew::{Address, Crew};
+use super::rectangles::Rectangles;
+use super::small::Small;
+use super::{bands, squares};
+use crate::cpu::vector::LINE_BYTES;
+use crate::cpu::{Level, Options, tuning};
+use crate::in_place::{Step, most_scratch_bytes, plan_steps};
+use crate::{Error, Layout, memory};
+
+/// A [`Layout`] whose result is to replace its source, and the way that this processor will run it.
+///
+/// | Layout | Passes | Scratch |
+/// |---|---|---|
+/// | Squares, with one pitch for both sides; dense or packed | 1 | None |
+/// | Contiguous rectangles | 2 | At most 2% of the array or 16 MiB, whichever is larger |
+/// | Permutations of a contiguous array | Up to 2 for each axis after the first | The same |
+///
+/// Each may be [batched](Layout::batched), with one stride for both sides. Gaps are left as they
+/// are. Nothing can fail once the first byte has moved, so after an error the array is as it was.
+///
+/// ```
+/// use cornerturn::{InPlacePlan, Layout};
+///
+/// let plan = InPlacePlan::new(&Layout::matrix(2, 3, size_of::<u16>())?)?;
+/// let mut scratch = Vec::with_capacity(plan.scratch_bytes());
+/// let mut data = [1u16, 2, 3, 4, 5, 6];
+/// plan.run_with_scratch(&mut data, scratch.spare_capacity_mut())?;
+/// assert_eq!(data, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct InPlacePlan {
+    layout: Layout,
+    crew: Crew,
+    steps: Vec<(Step, Method)>,
+}
+
+/// How a step is done.
+#[derive(Clone, Debug)]
+enum Method {
+    Squares(Layout),
+    Small(Small),
+    Rectangles(Rectangles),
+}
+
+impl InPlacePlan {
+    /// Plans with the default [`Options`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotContiguous`] or [`Error::PackedNotSquare`].
+    pub fn new(layout: &Layout) -> Result<InPlacePlan, Error> {
+        Self::with_options(layout, Options::new())
+    }
+
+    /// Plans with the given options.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`InPlacePlan::new`], and [`Error::UnsupportedLevel`].
+    pub fn with_options(layout: &Layout, options: Options) -> Result<InPlacePlan, Error> {
+        let level = options.supported_level()?;
+        let steps = plan_steps(layout, &options.limits)?;
+        let bytes = if steps.is_empty() { 0 } else { layout.form().bytes() };
+        // What the threads hold counts towards the bound, and may take half of it.
+        let most_bytes = most_scratch_bytes(bytes);
+        let thread_bytes = steps.iter().map(|step| match step {
+            Step::Squares(layout) if layout.form().packing.is_none() => {
+                tuning::SQUARE_STAGE_BYTES + tuning::TILE_KERNEL_BYTES
+            }
+            Step::Rectangles(..) => bands::STAGE_BYTES + tuning::TILE_KERNEL_BYTES,
+            Step::Squares(_) | Step::Small(_) => {
+                tuning::SQUARE_STAGE_BYTES + tuning::ANY_KERNEL_BYTES
+            }
+        });
+        let thread_bytes = thread_bytes.max().unwrap_or(1);
+        let threads = options.threads_for(bytes).min(most_bytes / 2 / thread_bytes);
+        let room_bytes = most_bytes - threads * thread_bytes;
+        let method = |step: &Step| match step {
+            Step::Squares(layout) => Method::Squares(layout.clone()),
+            Step::Small(pieces) => Method::Small(Small::new(pieces, threads, room_bytes)),
+            Step::Rectangles(pieces, matrix) => Method::Rectangles(Rectangles::new(
+                pieces,
+                *matrix,
+                &options.limits,
+                threads,
+                room_bytes,
+            )),
+        };
+        let steps = steps.into_iter().map(|step| (step.clone(), method(&step))).collect();
+        Ok(InPlacePlan { layout: layout.clone(), crew: Crew { level, options, threads }, steps })
+    }
+
+    /// What was planned.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The instruction set in use.
+    pub fn level(&self) -> Level {
+        self.crew.level.level()
+    }
+
+    /// The most threads that share the work, the caller's included.
+    pub fn threads(&self) -> usize {
+        self.crew.threads
+    }
+
+    /// The scratch that a run needs, at any alignment.
+    pub fn scratch_bytes(&self) -> usize {
+        let aligned = self.steps.iter().map(|(_, method)| match method {
+            Method::Squares(_) => 0,
+            Method::Small(small) => small.scratch_bytes(),
+            Method::Rectangles(rectangles) => rectangles.scratch_bytes(),
+        });
+        aligned.max().filter(|&bytes| bytes > 0).map_or(0, |bytes| bytes + LINE_BYTES - 1)
+    }
+
+    /// Transposes `data`, with scratch that it allocates and frees.
+    ///
+    /// The slice is taken as bytes, so `T` need not be as wide as the layout's elements, and it may
+    /// be longer than the layout needs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooShort`] or [`Error::OutOfMemory`].
+    pub fn run<T: Pod>(&self, data: &mut [T]) -> Result<(), Error> {
+        self.layout.check_sizes(size_of_val(data), size_of_val(data))?;
+        // SAFETY: the slice spans the layout, and any bytes make a valid `T`.
+        unsafe { self.run_allocating(data.as_mut_ptr().cast()) }
+    }
+
+    /// Transposes `data` with the caller's scratch, whose contents mean nothing before or after.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooShort`] or [`Error::ScratchTooSmall`].
+    pub fn run_with_scratch<T: Pod>(
+        &self,
+        data: &mut [T],
+        scratch: &mut [MaybeUninit<u8>],
+    ) -> Result<(), Error> {
+        self.layout.check_sizes(size_of_val(data), size_of_val(data))?;
+        // SAFETY: the slice spans the layout, and any bytes make a valid `T`.
+        unsafe {
+            self.run_raw(data.as_mut_ptr().cast(), scratch.as_mut_ptr().cast(), scratch.len())
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `data` is as for [`InPlacePlan::run_raw`].
+    pub(crate) unsafe fn run_allocating(&self, data: *mut u8) -> Result<(), Error> {
+        let mut scratch = memory::with_capacity::<u8>(self.scratch_bytes())?;
+        // SAFETY: the caller's promise, and the scratch is ours.
+        unsafe { self.run_raw(data, scratch.as_mut_ptr(), scratch.capacity()) }
+    }
+
+    /// Transposes the array whose lowest address is `data`, at any alignment.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ScratchTooSmall`] or [`Error::ScratchOverlap`].
+    ///
+    /// # Safety
+    ///
+    /// The [`Layout::src_bytes`] from `data` lie within one allocation, and its elements are
+    /// initialised. They and the `scratch_bytes` from `scratch` are readable and writable, and
+    /// nothing else touches them until the call returns.
+    pub unsafe fn run_raw(
+        &self,
+        data: *mut u8,
+        scratch: *mut u8,
+        scratch_bytes: usize,
+    ) -> Result<(), Error> {
+        let given = (scratch.addr() as u64, scratch_bytes);
+        self.layout.check_scratch(data.addr() as u64, given, self.scratch_bytes())?;
+        let aligned = scratch.wrapping_add(scratch.addr().wrapping_neg() % LINE_BYTES);
+        let (crew, array, scratch) = (&self.crew, Address(data), Address(aligned));
+        for (_, method) in &self.steps {
+            // SAFETY: the caller's promise, and the scratch is enough for each step.
+            unsafe {
+                match method {
+                    Method::Squares(layout) => squares::transpose(crew, layout.form(), array),
+                    Method::Small(small) => small.run(crew, array, scratch),
+                    Method::Rectangles(rectangles) => rectangles.run(crew, array, scratch),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for InPlacePlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (step, method) in &self.steps {
+            match method {
+                Method::Squares(_) => write!(f, "{step}: mirrored tiles swap; "),
+                Method::Small(_) => write!(f, "{step}: through the scratch; "),
+                Method::Rectangles(rectangles) => write!(f, "{step}: {}; ", rectangles.sizes),
+            }?;
+        }
+        let (threads, scratch_bytes) = (self.threads(), self.scratch_bytes());
+        let plural = if threads == 1 { "" } else { "s" };
+        write!(
+            f,
+            "in place, {scratch_bytes} bytes of scratch, {}, {threads} thread{plural}",
+            self.level()
+        )
+    }
+}

@@ -1,0 +1,54 @@
+//! Pieces that fit the cache: each group of them is copied out, and permuted on its way back.
+
+use super::crew::{Address, Crew};
+use crate::cpu::{Plan, tuning};
+use crate::in_place::Pieces;
+
+/// How a step's pieces are grouped and shared.
+#[derive(Clone, Debug)]
+pub(super) struct Small {
+    pieces: Pieces,
+    /// The pieces in a full group.
+    size: usize,
+    /// The threads that each take whole groups. If it is one, all work on the same group.
+    side_by_side: usize,
+}
+
+impl Small {
+    pub(super) fn new(pieces: &Pieces, threads: usize, room_bytes: usize) -> Small {
+        let size = (tuning::BAND_TILE_BYTES / pieces.bytes()).clamp(1, pieces.most_in_group());
+        let most = pieces.groups(size).min(room_bytes / (size * pieces.bytes()));
+        Small { pieces: pieces.clone(), size, side_by_side: threads.min(most).max(1) }
+    }
+
+    pub(super) fn scratch_bytes(&self) -> usize {
+        self.side_by_side * self.size * self.pieces.bytes()
+    }
+
+    /// # Safety
+    ///
+    /// The array and the scratch are large enough, apart, and the crew's alone.
+    pub(super) unsafe fn run(&self, crew: &Crew, array: Address, scratch: Address) {
+        let Small { pieces, size, side_by_side } = self;
+        let options = crew.options.threads(crew.threads / side_by_side);
+        let plans =
+            |count| pieces.through_scratch(count).map(|one| Plan::on(crew.level, &one, options));
+        let (full, last) = (plans(*size), plans((pieces.most_in_group() - 1) % size + 1));
+        Crew { threads: *side_by_side, ..*crew }.share(
+            pieces.groups(*size),
+            1,
+            |thread, groups| {
+                let own = scratch.at(thread * size * pieces.bytes());
+                for (offset, count) in groups.map(|index| pieces.group(*size, index)) {
+                    let [out, back] = if count == *size { &full } else { &last };
+                    // SAFETY: the caller's promise. Each group and each part of the scratch has one thread.
+                    let outcome = unsafe {
+                        out.run_raw(array.at(offset), own)
+                            .and_then(|()| back.run_raw(own, array.at(offset)))
+                    };
+                    outcome.expect("the scratch is apart from the array");
+                }
+            },
+        );
+    }
+}

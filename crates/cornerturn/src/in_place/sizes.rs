@@ -1,0 +1,187 @@
+//! Fitting the blocks, the lag and the cuts of a large rectangle into the scratch allowed.
+
+use std::ops::Range;
+
+use super::{Direction, Rectangle};
+
+/// The most scratch that a transpose in place takes: 2% of the array or 16 MiB, whichever is larger.
+pub fn most_scratch_bytes(array_bytes: usize) -> usize {
+    (array_bytes / 50).max(16 << 20)
+}
+
+/// What a back end would like, if the scratch allowed it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Pieces up to this size go through scratch whole.
+    pub small_bytes: usize,
+    /// Elements from this width are blocks already, and need only the second pass.
+    pub wide_bytes: usize,
+    /// The same for widths that are not whole 32-bit words.
+    pub odd_wide_bytes: usize,
+    /// The smallest block that the back end can move. A power of two.
+    pub least_block_bytes: usize,
+    /// The size of a block. A power of two.
+    pub block_bytes: usize,
+    /// How much of each long row a band should be able to cover, wherever it starts.
+    pub band_bytes: usize,
+    /// The least distance between the reads and the writes of the pass over bands.
+    pub lag_bytes: usize,
+    /// The blocks for each cut. A power of two, from 2.
+    pub cut_spacing: usize,
+}
+
+impl Limits {
+    /// For tests: sends even the smallest matrices through both passes, in many bands and chains.
+    pub const TINY: Limits = Limits {
+        small_bytes: 0,
+        wide_bytes: 24,
+        odd_wide_bytes: 24,
+        least_block_bytes: 16,
+        block_bytes: 32,
+        band_bytes: 40,
+        lag_bytes: 0,
+        cut_spacing: 16,
+    };
+
+    pub(super) fn is_wide(&self, element_bytes: usize) -> bool {
+        element_bytes
+            >= if element_bytes.is_multiple_of(4) { self.wide_bytes } else { self.odd_wide_bytes }
+    }
+}
+
+/// The sizes for one rectangle, which do not depend on its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sizes {
+    /// The matrix.
+    pub matrix: Rectangle,
+    /// The size of a block: a power of two, or the element if there is no pass over bands.
+    pub block_bytes: usize,
+    /// How many slots come before the first that lies in the matrix; 0 if there is no such pass.
+    pub lag_slots: usize,
+    /// The blocks for each cut. A power of two.
+    pub cut_spacing: usize,
+}
+
+impl Sizes {
+    /// Sizes whose scratch, with `extra_bytes_per_block` of the back end's, is within `room_bytes`.
+    /// That must be at least half of [`most_scratch_bytes`].
+    pub fn fit(
+        matrix: Rectangle,
+        limits: &Limits,
+        room_bytes: usize,
+        extra_bytes_per_block: usize,
+    ) -> Sizes {
+        let Rectangle { rows, cols, element_bytes } = matrix;
+        let (long, short) = (rows.max(cols), rows.min(cols));
+        let bytes = rows * cols * element_bytes;
+        // Cuts are a fixed share of the matrix, whatever the size of a block.
+        let spacing =
+            |room: usize| bytes.div_ceil(room).next_power_of_two().max(limits.cut_spacing);
+
+        let largest = limits.block_bytes.min(long * element_bytes).ilog2();
+        let blocks =
+            (limits.least_block_bytes.ilog2()..=largest).rev().map(|power| 1usize << power);
+        let mut two_passes =
+            blocks.filter(|_| !limits.is_wide(element_bytes)).filter_map(|block_bytes| {
+                let bare = Sizes {
+                    matrix,
+                    block_bytes,
+                    lag_slots: 1,
+                    cut_spacing: spacing(room_bytes / 3),
+                };
+                let taken = bare.scratch_bytes() + extra_bytes_per_block * (bytes / block_bytes);
+                let most_lag = room_bytes.checked_sub(taken)? / block_bytes;
+                // A band and a block of every long row, and a block for the matrix's own misalignment.
+                let lag_for = |band: usize| {
+                    (band.max(element_bytes) * short).div_ceil(block_bytes) + short + 1
+                };
+                let wanted = lag_for(limits.band_bytes).max(limits.lag_bytes / block_bytes);
+                let enough = most_lag >= lag_for(block_bytes.min(limits.band_bytes));
+                enough.then_some(Sizes { lag_slots: wanted.min(most_lag), ..bare })
+            });
+        two_passes.next().unwrap_or_else(|| {
+            let room_bytes = room_bytes.saturating_sub(extra_bytes_per_block * rows * cols).max(1);
+            Sizes {
+                matrix,
+                block_bytes: element_bytes,
+                lag_slots: 0,
+                cut_spacing: spacing(room_bytes),
+            }
+        })
+    }
+
+    /// Whether there is a pass over bands, as well as the one over blocks.
+    pub fn has_bands(&self) -> bool {
+        self.lag_slots > 0
+    }
+
+    /// The longer side, along which bands follow each other, and the shorter.
+    pub fn long_and_short(&self) -> (usize, usize) {
+        let Rectangle { rows, cols, .. } = self.matrix;
+        (rows.max(cols), rows.min(cols))
+    }
+
+    /// The size of the matrix.
+    pub fn bytes(&self) -> usize {
+        self.matrix.rows * self.matrix.cols * self.matrix.element_bytes
+    }
+
+    /// The lag, as bytes of each long row, less a block for the matrix's misalignment.
+    fn lead_bytes(&self) -> usize {
+        (self.lag_slots - 1) * self.block_bytes / self.long_and_short().1
+    }
+
+    /// The most short rows that a band can have, wherever it starts, and not overlap its own slots.
+    pub fn most_band_len(&self) -> usize {
+        (self.lead_bytes() - self.block_bytes) / self.matrix.element_bytes
+    }
+
+    /// The longest such bands, in the order of the pass. They end where blocks do, which gains one.
+    pub fn bands(&self, direction: Direction) -> impl Iterator<Item = Range<usize>> {
+        let (Sizes { block_bytes, .. }, width) = (*self, self.matrix.element_bytes);
+        let (lead_bytes, mut left) = (self.lead_bytes(), 0..self.long_and_short().0);
+        std::iter::from_fn(move || {
+            let band = if direction == Direction::ToBlocks {
+                let end_bytes = (left.start * width + lead_bytes) / block_bytes * block_bytes;
+                let end = left.end.min(end_bytes / width);
+                std::mem::replace(&mut left.start, end)..end
+            } else {
+                let end_bytes = (left.end * width).next_multiple_of(block_bytes);
+                let start = end_bytes.saturating_sub(lead_bytes).div_ceil(width);
+                start..std::mem::replace(&mut left.end, start)
+            };
+            Some(band).filter(|band| !band.is_empty())
+        })
+    }
+
+    /// The most short rows by which an element's slot lies behind its own.
+    pub fn most_lag_len(&self) -> usize {
+        let lag_bytes = (self.lag_slots * self.block_bytes).div_ceil(self.long_and_short().1);
+        (lag_bytes + 2 * self.block_bytes).div_ceil(self.matrix.element_bytes) + 1
+    }
+
+    /// The number of cuts. Any alignment leaves room for this many whole groups of blocks.
+    pub(super) fn cuts(&self) -> usize {
+        (self.bytes() / self.block_bytes - usize::from(self.has_bands())) / self.cut_spacing
+    }
+
+    pub(super) fn seams(&self) -> usize {
+        if self.has_bands() { self.long_and_short().1 + 1 } else { 0 }
+    }
+
+    /// The scratch that holds the cuts, the seams and the lag.
+    pub fn scratch_bytes(&self) -> usize {
+        (self.cuts() + self.seams() + self.lag_slots) * self.block_bytes
+    }
+}
+
+impl std::fmt::Display for Sizes {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Sizes { matrix, block_bytes, .. } = self;
+        match (self.has_bands(), matrix.rows > matrix.cols) {
+            (false, _) => f.write_str("chains of elements"),
+            (true, true) => write!(f, "bands, then chains of {block_bytes}-byte blocks"),
+            (true, false) => write!(f, "chains of {block_bytes}-byte blocks, then bands"),
+        }
+    }
+}
