@@ -22,9 +22,9 @@
 //! | run a [`Layout`] on an NVIDIA GPU | the `cornerturn-cuda` crate |
 //!
 //! Elements are any type without padding bytes ([`bytemuck::NoUninit`]). They move as bytes and
-//! never as numbers, so every NaN payload survives. Widths from 1 bit to 16 bytes that are a power
-//! of two have AVX-512, AVX2 and NEON kernels, chosen at run time. Large matrices are shared among
-//! the threads of the current [`rayon`] pool; small ones never wake it.
+//! never as numbers, so every NaN payload survives. The kernels use AVX-512, AVX2 or NEON, chosen
+//! at run time. Large matrices are shared among the threads of the current [`rayon`] pool; small
+//! ones never wake it, and allocate nothing.
 //!
 //! The `ndarray` feature adds a module of that name.
 

@@ -1,32 +1,49 @@
 //! Every instruction set and every path of the CPU back end, against the reference.
 
+use std::collections::HashSet;
+
 use cornerturn::conformance::{CPU_PATHS, Case, large_cases, report_skip, small_cases};
 use cornerturn::{BitOrder, Level, Options, Packing, Plan};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-/// Calls `test` with the options for each path on `level`, or reports that the level is missing.
-fn for_each_path(level: Level, what: &str, test: impl Fn(&str, Options)) {
+/// Whether this processor has `level`. If not, that is reported.
+fn can_test(level: Level, what: &str) -> bool {
     if !level.is_supported() {
-        return report_skip(format_args!("{what} on {level}: this processor lacks it"));
+        report_skip(format_args!("{what} on {level}: this processor lacks it"));
     }
-    for (path, thresholds) in CPU_PATHS {
-        test(path, Options::new().level(level).thresholds(thresholds));
-    }
+    level.is_supported()
 }
 
-fn verdict(case: &Case, path: &str, options: Options) -> Result<(), String> {
-    let plan = Plan::with_options(case.layout(), options).unwrap();
-    case.run(|src, dst| plan.run(src, dst)).map_err(|why| format!("{path}: {case}: {plan}: {why}"))
+/// Each different plan that the paths make of a case, the tuned one first.
+fn plans(level: Level, case: &Case) -> Vec<Plan> {
+    let mut seen = HashSet::new();
+    let plans = CPU_PATHS.iter().map(|&(_, thresholds)| {
+        let options = Options::new().level(level).thresholds(thresholds);
+        Plan::with_options(case.layout(), options).unwrap()
+    });
+    plans.filter(|plan| seen.insert(plan.to_string())).collect()
+}
+
+fn verdict(case: &Case, plan: &Plan) -> Result<(), String> {
+    case.run(|src, dst| plan.run(src, dst)).map_err(|why| format!("{case}: {plan}: {why}"))
+}
+
+fn verdict_on_each_path(level: Level, case: &Case) -> Result<(), String> {
+    plans(level, case).iter().try_for_each(|plan| verdict(case, plan))
 }
 
 fn known_cases(level: Level) {
-    for_each_path(level, "known cases", |path, options| {
-        let large = if path == CPU_PATHS[0].0 { large_cases() } else { Vec::new() };
-        for case in small_cases(200).iter().chain(&large) {
-            verdict(case, path, options).unwrap();
-        }
-    });
+    if !can_test(level, "known cases") {
+        return;
+    }
+    let permutations = (0..400).map(Case::random_short_axes);
+    for case in small_cases(200).into_iter().chain(short_sides()).chain(permutations) {
+        verdict_on_each_path(level, &case).unwrap();
+    }
+    for case in large_cases() {
+        verdict(&case, &plans(level, &case)[0]).unwrap();
+    }
 }
 
 fn properties(level: Level) {
@@ -48,12 +65,21 @@ fn properties(level: Level) {
             Case::packed_batch(count, rows, cols, packing, gaps).at(offsets[0], offsets[1])
         });
     let cases = prop_oneof![dense, packed];
-    for_each_path(level, "properties", |path, options| {
+    if can_test(level, "properties") {
         let config =
             Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-        let test = |case| verdict(&case, path, options).map_err(TestCaseError::fail);
+        let test = |case| verdict_on_each_path(level, &case).map_err(TestCaseError::fail);
         TestRunner::new(config).run(&cases, test).unwrap();
-    });
+    }
+}
+
+/// Every pairing of a width and a short side, since each takes its own block or its own edge.
+fn short_sides() -> impl Iterator<Item = Case> {
+    let pairs = (1..=9).flat_map(|width| (2..=18).map(move |short| (width, short)));
+    pairs.flat_map(|(width, short)| {
+        let long = 130 + 1100 / (width * short);
+        [Case::matrix(long, short, width), Case::matrix(short, long, width)]
+    })
 }
 
 /// Sanitizers do not see streaming stores or reads within a vector, but the page tables do.
@@ -85,17 +111,22 @@ fn guard_pages(level: Level) {
         }
     }
 
-    for_each_path(level, "guard pages", |path, options| {
-        let (mut src, mut dst) = (Guarded::new(), Guarded::new());
-        for (case, end) in small_cases(100).iter().flat_map(|case| [(case, false), (case, true)]) {
+    if !can_test(level, "guard pages") {
+        return;
+    }
+    let (mut src, mut dst) = (Guarded::new(), Guarded::new());
+    let permutations = (0..100).map(Case::random_short_axes);
+    for case in small_cases(100).into_iter().chain(short_sides()).chain(permutations) {
+        for (plan, end) in plans(level, &case).iter().flat_map(|plan| [(plan, false), (plan, true)])
+        {
             let src = src.touching(end, case.layout().src_bytes());
             let dst = dst.touching(end, case.layout().dst_bytes());
             fill_source(src);
             dst.fill(UNTOUCHED);
-            Plan::with_options(case.layout(), options).unwrap().run(src, dst).unwrap();
-            assert_eq!(case.check_bytes(dst), Ok(()), "{path}: {case}");
+            plan.run(src, dst).unwrap();
+            assert_eq!(case.check_bytes(dst), Ok(()), "{case}: {plan}");
         }
-    });
+    }
 }
 
 macro_rules! level_tests {

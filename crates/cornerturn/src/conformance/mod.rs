@@ -5,6 +5,7 @@ mod case;
 mod in_place;
 mod permutations;
 mod reference;
+mod shapes;
 mod suite;
 
 use std::io::Write;
@@ -12,6 +13,7 @@ use std::io::Write;
 pub use case::{Buffer, Case, Failure};
 pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
+pub use shapes::shape_cases;
 pub use suite::{CPU_IN_PLACE_PATHS, CPU_PATHS, huge_cases, large_cases, small_cases};
 
 /// Says that a test could not run, past the test harness's capture of `eprintln!`.

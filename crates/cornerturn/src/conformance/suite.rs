@@ -10,15 +10,16 @@ use crate::{Options, Packing};
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 
 /// Thresholds that send even small matrices down each path of the CPU back end.
-pub const CPU_PATHS: [(&str, Thresholds); 5] = {
+pub const CPU_PATHS: [(&str, Thresholds); 6] = {
     let (never, tuned) = (usize::MAX, Thresholds::TUNED);
-    let streamed = Thresholds { small_bytes: 0, cached_bytes: 0, ..tuned };
+    let streamed = Thresholds { small_bytes: 0, cached_bytes: 0, long_row_bytes: 0, ..tuned };
     [
         ("as tuned", tuned),
         ("direct", Thresholds { small_bytes: never, ..tuned }),
         ("staged", Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }),
         ("streamed", streamed),
-        ("threaded", Thresholds { bytes_per_thread: 1, ..streamed }),
+        ("tiled", Thresholds { long_row_bytes: never / 2, ..streamed }),
+        ("threaded", Thresholds { bytes_per_thread: 1, long_row_bytes: 256, ..streamed }),
     ]
 };
 
@@ -78,6 +79,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
             Case::padded(rows - 3, cols - 5, element_bytes, [5, 3].map(|n| n * element_bytes)),
         ]);
     }
+    cases.extend(super::shape_cases());
     cases.extend(small_packed_cases());
     cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));

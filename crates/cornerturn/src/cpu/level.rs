@@ -79,6 +79,39 @@ pub(super) trait Runner: Copy + Sync {
     ///
     /// The job's own conditions hold.
     unsafe fn run(self, job: impl Job);
+
+    /// Calls the vector's [`Vector::fence`].
+    fn fence(self) {
+        struct Fence;
+        impl Job for Fence {
+            #[inline(always)]
+            unsafe fn run<V: Vector>(self) {
+                // SAFETY: the caller vouches for `V`.
+                unsafe { V::fence() }
+            }
+        }
+        // SAFETY: the job has no conditions.
+        unsafe { self.run(Fence) }
+    }
+
+    /// A runner whose vectors have fewer lanes, for work that does not fill these.
+    fn narrower(self) -> Option<Self> {
+        None
+    }
+
+    /// The vector's [`Vector::LANES`].
+    fn lanes(self) -> usize {
+        struct Count<'a>(&'a mut usize);
+        impl Job for Count<'_> {
+            unsafe fn run<V: Vector>(self) {
+                *self.0 = V::LANES;
+            }
+        }
+        let mut lanes = 0;
+        // SAFETY: the job has no conditions.
+        unsafe { self.run(Count(&mut lanes)) };
+        lanes
+    }
 }
 
 /// A level that this processor was seen to have.
@@ -120,6 +153,14 @@ macro_rules! run_with {
 }
 
 impl Runner for Supported {
+    fn narrower(self) -> Option<Self> {
+        match self.0 {
+            Level::Avx512 if Level::Avx2.is_supported() => Some(Supported(Level::Avx2)),
+            Level::Portable => None,
+            _ => Some(Supported(Level::Portable)),
+        }
+    }
+
     unsafe fn run(self, job: impl Job) {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

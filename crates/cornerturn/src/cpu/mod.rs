@@ -9,6 +9,7 @@ mod dense;
 mod in_place;
 mod level;
 mod matrix;
+mod odometer;
 mod options;
 mod packed;
 mod plan;

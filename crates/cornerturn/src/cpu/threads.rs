@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::odometer::Odometer;
 use super::tuning;
 use crate::form::Form;
 
@@ -24,31 +25,53 @@ pub(super) fn for_each_part(
     threads: usize,
     work: impl Fn(Part) + Sync,
 ) {
-    let whole = |index| {
-        let (src_offset, dst_offset) = form.matrix_offsets(index);
-        Part { src_offset, dst_offset, rows: 0..rows, cols: 0..cols }
+    let whole = |batch: &Odometer| Part {
+        src_offset: batch.src_offset,
+        dst_offset: batch.dst_offset,
+        rows: 0..rows,
+        cols: 0..cols,
     };
     let matrices = form.matrices();
-    if threads == 1 {
-        return (0..matrices).for_each(|index| work(whole(index)));
+    let wanted = parts_wanted(form.bytes(), threads);
+    if matrices >= wanted {
+        return for_each_range(matrices, threads, |range| {
+            let mut batch = Odometer::at(&form.batch, range.start);
+            for _ in range {
+                work(whole(&batch));
+                batch.advance();
+            }
+        });
     }
 
     // The longer side is cut, which leaves the longest runs in both buffers.
-    let most = threads * tuning::PARTS_PER_THREAD;
-    let wanted =
-        (form.bytes() / tuning::SPARE_PART_BYTES).next_multiple_of(threads).clamp(threads, most);
     let side = rows.max(cols);
     let grain = (8 * tuning::PART_GRAIN_BYTES / element_bits).max(1);
     let step = side.div_ceil(wanted.div_ceil(matrices)).next_multiple_of(grain);
     let cuts = side.div_ceil(step);
-    let parts = matrices * cuts;
     let part = |index: usize| {
-        let (mut part, start) = (whole(index / cuts), index % cuts * step);
+        let mut part = whole(&Odometer::at(&form.batch, index / cuts));
+        let start = index % cuts * step;
         *(if rows > cols { &mut part.rows } else { &mut part.cols }) =
             start..side.min(start + step);
         part
     };
-    share(parts, parts.div_ceil(most), threads, |range| range.for_each(|at| work(part(at))));
+    share(matrices * cuts, 1, threads, |range| range.for_each(|at| work(part(at))));
+}
+
+/// Calls `work`, on up to `threads` threads, with ranges that cover `0..count` once.
+pub(super) fn for_each_range(count: usize, threads: usize, work: impl Fn(Range<usize>) + Sync) {
+    if threads == 1 {
+        return work(0..count);
+    }
+    share(count, count.div_ceil(threads * tuning::PARTS_PER_THREAD), threads, work);
+}
+
+fn parts_wanted(bytes: usize, threads: usize) -> usize {
+    if threads == 1 {
+        return 1;
+    }
+    let most = threads * tuning::PARTS_PER_THREAD;
+    (bytes / tuning::SPARE_PART_BYTES).next_multiple_of(threads).clamp(threads, most)
 }
 
 /// The size of the current pool, which starts the global one. It is 1 if no threads can be made.

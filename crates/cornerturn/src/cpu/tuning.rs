@@ -1,5 +1,7 @@
 //! Every tuning constant of the CPU back end, chosen on Zen 3 (AVX2) and Sapphire Rapids (AVX-512).
 
+use crate::in_place::Limits;
+
 /// The sizes at which the planner changes its mind. Tests lower them to reach every path with
 /// small matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +12,9 @@ pub struct Thresholds {
     pub cached_bytes: usize,
     /// How many source rows of a direct block may share a set of the first-level cache.
     pub rows_per_set: usize,
+    /// The shortest source row that is staged beyond the cache. Destination rows need half of that,
+    /// and both a quarter at a pitch that crowds the first-level cache.
+    pub long_row_bytes: usize,
     /// The least work that is worth a thread.
     pub bytes_per_thread: usize,
 }
@@ -24,6 +29,8 @@ impl Thresholds {
         // The ways of that cache. With more rows, each line is fetched once for each of its lanes,
         // and the direct kernel falls to a third of its speed.
         rows_per_set: 8,
+        // With shorter rows most staged tiles overhang the matrix, and the tiled kernel is faster.
+        long_row_bytes: 2048,
         // Tens of microseconds of work, to outweigh waking the thread.
         bytes_per_thread: 1 << 20,
     };
@@ -104,8 +111,92 @@ pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
 /// A packed matrix with fewer elements than this is quicker one element at a time.
 pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;
 
+/// The least work that repays the half microsecond that planning tiles takes.
+pub(super) const PLANNED_FROM_BYTES: usize = 3 << 10;
+
+/// Elements this wide are long enough runs to be copied one by one.
+pub(super) const RUN_ELEMENT_BYTES: usize = 1024;
+
+/// The largest matrix that is permuted by a table, whose work grows with it. Larger ones outweigh
+/// the cost of a tile each.
+pub(super) const MOST_CELL_BYTES: usize = 512;
+
+/// The fewest such matrices in a row that are worth a tile.
+pub(super) const LEAST_CELLS: usize = 16;
+
+/// The least that the tiled kernel's tiles hold, to outweigh the cost of setting one up. Two
+/// buffers of it and their source stay in the first-level cache.
+pub(super) const SMALL_TILE_BYTES: usize = 8 << 10;
+
+/// The most that they hold. Tiles of hundreds of rows need this much for runs of a kilobyte.
+pub(super) const LARGE_TILE_BYTES: usize = 384 << 10;
+
+/// What the tiled kernel reads on each visit to a source row, in a tile of this many rows. The
+/// processor's prefetcher follows a few dozen rows from tile to tile, so their runs can be short
+/// and their buffers stay in the first-level cache. More rows are fast only in longer runs.
+pub(super) const fn tile_run_bytes(rows: usize) -> usize {
+    match rows {
+        ..=64 => 256,
+        65..=160 => 512,
+        _ => 1024,
+    }
+}
+
+/// Source rows up to this long are not cut, so that a contiguous source is read in order.
+pub(super) const WHOLE_ROW_BYTES: usize = 2048;
+
+/// What it writes on each visit to a destination row. An even cut may leave half, which must still
+/// be a line.
+pub(super) const TILE_WINDOW_BYTES: usize = 256;
+
+/// The least side of a tile of wide elements, so that setting it up is a small part of the work.
+pub(super) const TILE_SIDE_ELEMENTS: usize = 8;
+
+/// Destination rows that follow each other are written as one run, up to these many bytes and
+/// elements. Longer ones lose little to the parts of lines at their ends.
+pub(super) const JOINED_ROW_BYTES: usize = 2048;
+pub(super) const JOINED_ROWS: usize = 640;
+
+/// The width of its panels. A quarter of it is up to a quarter slower, and each column costs a
+/// carried line.
+pub(super) const TILE_PANEL_COLS: usize = 4096;
+
+/// A side of a tile takes in another axis while its runs are shorter than this.
+pub(super) const GROUPED_RUN_BYTES: usize = 1024;
+
+/// With fewer elements than this, setting a tile up costs more than moving them one by one.
+pub(super) const LEAST_TILE_ELEMENTS: usize = 256;
+
+/// Runs shorter than this cost more to start than to move.
+pub(super) const SHORT_RUN_BYTES: usize = 256;
+
+/// A tile up to this many blocks across is read several times from top to bottom, because sweeps
+/// across it would be too short. It is then small enough for the first-level cache.
+pub(super) const NARROW_BLOCKS: usize = 4;
+
+/// What a fill moves between turns of the pump. The stores of one turn fit the processor's store
+/// buffer, so that the fill goes on while they wait for memory.
+pub(super) const BURST_BYTES: usize = 512;
+
+/// How far the source is prefetched beyond the rows being read. A third of it is up to a fifth
+/// slower on a contiguous source.
+pub(super) const LEAD_BYTES: usize = 6 << 10;
+
+/// How many runs ahead the partly written lines at their ends are prefetched.
+pub(super) const EDGE_PREFETCH_RUNS: usize = 4;
+
+/// The pages whose pieces are prefetched in turn, as a power of two. One thread reads a few streams
+/// faster than one, because the processor's prefetcher runs only so far ahead in each page. It
+/// gains up to a fifth on Sapphire Rapids, and loses a tenth on Zen 1.
+pub(super) const WOVEN_PAGES_LOG: usize = 4;
+
+/// That is done for up to this many source streams, if they are long enough that their first pages,
+/// which it misses, hardly count.
+pub(super) const WOVEN_STREAMS: usize = 4;
+pub(super) const WOVEN_FROM_BYTES: usize = 1 << 20;
+
 /// The sizes of a transpose in place.
-pub(super) const IN_PLACE: crate::in_place::Limits = crate::in_place::Limits {
+pub(super) const IN_PLACE: Limits = Limits {
     // A piece and its copy should both stay in the last-level cache.
     small_bytes: 4 << 20,
     // Narrower elements are moved faster in two passes of long runs than in one of short ones.

@@ -9,6 +9,8 @@ pub(super) const LANE_BYTES: usize = 16;
 pub(super) const LINE_BYTES: usize = 64;
 /// The lanes in a cache line.
 pub(super) const LINE_LANES: usize = LINE_BYTES / LANE_BYTES;
+/// The index for which [`Vector::shuffle`] gives zero.
+pub(super) const NO_BYTE: u8 = 0x80;
 
 /// A SIMD register.
 ///
@@ -30,6 +32,9 @@ pub(super) trait Vector: Copy {
     unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self;
 
     unsafe fn store(self, to: *mut u8);
+
+    /// Stores one lane. `lane` is below [`Vector::LANES`], and should be a constant.
+    unsafe fn store_lane(self, lane: usize, to: *mut u8);
 
     /// Stores past the caches, to an address aligned to the vector. [`Vector::fence`] must follow
     /// before anything else touches that memory.
@@ -61,6 +66,14 @@ pub(super) trait Vector: Copy {
     /// Interleaves the `WIDTH`-byte elements of each lane with those of the same lane of `other`:
     /// `abcd` and `ABCD` give `aAbB` and `cCdD`. `WIDTH` is 1, 2, 4 or 8.
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self);
+
+    /// Picks each byte from its own lane. An index is below 16, or is [`NO_BYTE`].
+    unsafe fn shuffle(self, indices: Self) -> Self;
+
+    unsafe fn or(self, other: Self) -> Self;
+
+    /// The bytes of `other` where those of `mask` are 0xFF, and its own where they are 0.
+    unsafe fn blend(self, other: Self, mask: Self) -> Self;
 
     /// Swaps the odd `BITS`-wide fields of each byte with the even ones of the same byte of `other`.
     /// `BITS` is 1, 2 or 4.
@@ -108,10 +121,20 @@ pub(super) unsafe fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
 ) -> [V; N] {
     for _ in 0..N.ilog2() {
         let before = vectors;
-        for pair in 0..N / 2 {
-            // SAFETY: the caller's promise.
-            let zipped = unsafe { before[pair].zip::<WIDTH>(before[pair + N / 2]) };
-            (vectors[2 * pair], vectors[2 * pair + 1]) = zipped;
+        macro_rules! zip_pair {
+            ($($pair:expr),*) => {$({
+                // SAFETY: the caller's promise.
+                let zipped = unsafe { before[$pair].zip::<WIDTH>(before[$pair + N / 2]) };
+                (vectors[2 * $pair], vectors[2 * $pair + 1]) = zipped;
+            })*};
+        }
+        if const { N == 16 && V::LANES == 4 } {
+            // The loop over this many wide vectors stays rolled, and takes them through memory.
+            zip_pair!(0, 1, 2, 3, 4, 5, 6, 7);
+        } else {
+            for pair in 0..N / 2 {
+                zip_pair!(pair);
+            }
         }
     }
     vectors
@@ -134,6 +157,32 @@ pub(super) unsafe fn load_rows<V: Vector, const ROWS: usize>(
             *vector = V::load(from.offset(row as isize * pitch));
         }
         vectors
+    }
+}
+
+/// The starts of blocks of `block_len` that cover `0..len`, which is no shorter than one. The last
+/// overlaps the one before.
+#[inline(always)]
+pub(super) fn starts(len: usize, block_len: usize) -> impl Iterator<Item = usize> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = (next < len).then_some(next.min(len - block_len));
+        next += block_len;
+        start
+    })
+}
+
+/// Starts fetching the line that the end of a run cuts through, if it does. Part of a line cannot
+/// be streamed, and a store that has to wait for its line holds up all the later ones.
+///
+/// # Safety
+///
+/// The processor supports `V`.
+#[inline(always)]
+pub(super) unsafe fn prefetch_shared_line<V: Vector>(boundary: *const u8) {
+    if !boundary.addr().is_multiple_of(LINE_BYTES) {
+        // SAFETY: the caller's promise, and any address will do.
+        unsafe { V::prefetch_to_write(boundary) };
     }
 }
 

@@ -46,6 +46,30 @@ impl Vector for __m256i {
     }
 
     #[inline(always)]
+    unsafe fn store_lane(self, lane: usize, to: *mut u8) {
+        let lane = match lane {
+            0 => _mm256_castsi256_si128(self),
+            _ => _mm256_extracti128_si256::<1>(self),
+        };
+        _mm_storeu_si128(to.cast(), lane);
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        _mm256_shuffle_epi8(self, indices)
+    }
+
+    #[inline(always)]
+    unsafe fn or(self, other: Self) -> Self {
+        _mm256_or_si256(self, other)
+    }
+
+    #[inline(always)]
+    unsafe fn blend(self, other: Self, mask: Self) -> Self {
+        _mm256_blendv_epi8(self, other, mask)
+    }
+
+    #[inline(always)]
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         match WIDTH {
             1 => (_mm256_unpacklo_epi8(self, other), _mm256_unpackhi_epi8(self, other)),

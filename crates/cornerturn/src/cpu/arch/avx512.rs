@@ -4,6 +4,9 @@ use std::arch::x86_64::*;
 
 use crate::cpu::vector::{Vector, even_fields, ramp};
 
+/// The truth table of "if the first, the second, and else the third".
+const SELECT: i32 = 0xCA;
+
 impl Vector for __m512i {
     const LANES: usize = 4;
 
@@ -48,6 +51,32 @@ impl Vector for __m512i {
     }
 
     #[inline(always)]
+    unsafe fn store_lane(self, lane: usize, to: *mut u8) {
+        let lane = match lane {
+            0 => _mm512_castsi512_si128(self),
+            1 => _mm512_extracti32x4_epi32::<1>(self),
+            2 => _mm512_extracti32x4_epi32::<2>(self),
+            _ => _mm512_extracti32x4_epi32::<3>(self),
+        };
+        _mm_storeu_si128(to.cast(), lane);
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        _mm512_shuffle_epi8(self, indices)
+    }
+
+    #[inline(always)]
+    unsafe fn or(self, other: Self) -> Self {
+        _mm512_or_si512(self, other)
+    }
+
+    #[inline(always)]
+    unsafe fn blend(self, other: Self, mask: Self) -> Self {
+        _mm512_ternarylogic_epi64::<SELECT>(mask, other, self)
+    }
+
+    #[inline(always)]
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         match WIDTH {
             1 => (_mm512_unpacklo_epi8(self, other), _mm512_unpackhi_epi8(self, other)),
@@ -59,8 +88,6 @@ impl Vector for __m512i {
 
     #[inline(always)]
     unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
-        /// The truth table of "if the first, the second, and else the third".
-        const SELECT: i32 = 0xCA;
         let (even, bits) = (_mm512_set1_epi8(even_fields(BITS) as i8), _mm_cvtsi32_si128(BITS));
         (
             _mm512_ternarylogic_epi64::<SELECT>(even, self, _mm512_sll_epi64(other, bits)),

@@ -52,6 +52,26 @@ impl Vector for uint8x16x2_t {
     }
 
     #[inline(always)]
+    unsafe fn store_lane(self, lane: usize, to: *mut u8) {
+        vst1q_u8(to, if lane == 0 { self.0 } else { self.1 });
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        uint8x16x2_t(vqtbl1q_u8(self.0, indices.0), vqtbl1q_u8(self.1, indices.1))
+    }
+
+    #[inline(always)]
+    unsafe fn or(self, other: Self) -> Self {
+        uint8x16x2_t(vorrq_u8(self.0, other.0), vorrq_u8(self.1, other.1))
+    }
+
+    #[inline(always)]
+    unsafe fn blend(self, other: Self, mask: Self) -> Self {
+        uint8x16x2_t(vbslq_u8(mask.0, other.0, self.0), vbslq_u8(mask.1, other.1, self.1))
+    }
+
+    #[inline(always)]
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let (first, second) = (zip::<WIDTH>(self.0, other.0), zip::<WIDTH>(self.1, other.1));
         (uint8x16x2_t(first.0, second.0), uint8x16x2_t(first.1, second.1))

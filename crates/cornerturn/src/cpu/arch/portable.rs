@@ -31,6 +31,31 @@ impl<const LANES: usize> Vector for Portable<LANES> {
     }
 
     #[inline(always)]
+    unsafe fn store_lane(self, lane: usize, to: *mut u8) {
+        to.cast::<Lane>().write(self.0[lane]);
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        Self(std::array::from_fn(|lane| shuffle(&self.0[lane], &indices.0[lane])))
+    }
+
+    #[inline(always)]
+    unsafe fn or(self, other: Self) -> Self {
+        Self(std::array::from_fn(|lane| {
+            std::array::from_fn(|byte| self.0[lane][byte] | other.0[lane][byte])
+        }))
+    }
+
+    #[inline(always)]
+    unsafe fn blend(self, other: Self, mask: Self) -> Self {
+        Self(std::array::from_fn(|lane| {
+            let (own, other, mask) = (self.0[lane], other.0[lane], mask.0[lane]);
+            std::array::from_fn(|byte| own[byte] & !mask[byte] | other[byte] & mask[byte])
+        }))
+    }
+
+    #[inline(always)]
     unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let half = |start: usize| {
             Self(std::array::from_fn(|lane| {
@@ -73,4 +98,10 @@ impl<const LANES: usize> Vector for Portable<LANES> {
             (low | high).to_le_bytes()
         }))
     }
+}
+
+/// Out of line, because sixteen lookups for each lane of each block would swell the kernels.
+#[inline(never)]
+fn shuffle(lane: &Lane, indices: &Lane) -> Lane {
+    indices.map(|index| lane.get(usize::from(index)).copied().unwrap_or(0))
 }

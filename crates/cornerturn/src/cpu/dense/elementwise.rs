@@ -2,38 +2,159 @@
 
 use crate::cpu::Matrix;
 use crate::cpu::tuning::BAND_ROWS;
+use crate::form::Axis;
 
 /// # Safety
 ///
 /// The matrix is valid.
 pub(super) unsafe fn transpose(matrix: &Matrix) {
-    // SAFETY: the caller's promise. Each arm only turns the width into a constant, so that an
-    // element is a move or two instead of a call to `memcpy`.
+    let &Matrix { rows, cols, element_bytes, .. } = matrix;
+    // Short loops are mostly overhead, so a matrix of few rows is walked along them.
+    let flat = rows.len < cols.len.min(BAND_ROWS / 4);
+    let (inner, outer) = if flat { (cols, rows) } else { (rows, cols) };
+    for start in (0..inner.len).step_by(BAND_ROWS) {
+        let (row, col) = if flat { (0, start) } else { (start, 0) };
+        let band = Axis { len: BAND_ROWS.min(inner.len - start), ..inner };
+        let (from, to) = (matrix.src_at(row, col), matrix.dst_at(row, col));
+        // SAFETY: the band is within the matrix, which the caller vouches for.
+        unsafe { move_elements(from, to, element_bytes, [band, outer]) };
+    }
+}
+
+/// Moves the elements at all indices of two axes, of which the first turns fastest.
+///
+/// # Safety
+///
+/// Those elements are as a valid matrix's.
+pub(super) unsafe fn move_elements(
+    from: *const u8,
+    to: *mut u8,
+    element_bytes: usize,
+    axes: [Axis; 2],
+) {
+    // SAFETY: the caller's promise.
+    unsafe { move_all(element_bytes, Strided { from, to, axes }) }
+}
+
+/// For each index of `outer`, moves the elements at these source offsets to adjacent places.
+///
+/// # Safety
+///
+/// Those elements are as a valid matrix's.
+pub(super) unsafe fn gather_elements(
+    from: *const u8,
+    to: *mut u8,
+    element_bytes: usize,
+    offsets: &[isize],
+    outer: Axis,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { move_all(element_bytes, Listed { from, to, element_bytes, offsets, outer }) }
+}
+
+#[inline(always)]
+unsafe fn move_all(bytes: usize, places: impl Places) {
+    // SAFETY: the caller vouches for the places. Each arm only has an element be one or two moves
+    // of a constant width, instead of a call to `memcpy`.
     unsafe {
-        match matrix.element_bytes {
-            1 => move_bands(matrix, 1),
-            2 => move_bands(matrix, 2),
-            3 => move_bands(matrix, 3),
-            4 => move_bands(matrix, 4),
-            6 => move_bands(matrix, 6),
-            8 => move_bands(matrix, 8),
-            12 => move_bands(matrix, 12),
-            16 => move_bands(matrix, 16),
-            other => move_bands(matrix, other),
+        match bytes {
+            1 => places.each(|from, to| copy::<1>(from, to, 0)),
+            2 => places.each(|from, to| copy::<2>(from, to, 0)),
+            4 => places.each(|from, to| copy::<4>(from, to, 0)),
+            8 => places.each(|from, to| copy::<8>(from, to, 0)),
+            16 => places.each(|from, to| copy::<16>(from, to, 0)),
+            3 => places.each(|from, to| copy_ends::<2>(from, to, 3)),
+            5..8 => places.each(|from, to| copy_ends::<4>(from, to, bytes)),
+            9..16 => places.each(|from, to| copy_ends::<8>(from, to, bytes)),
+            17..=32 => places.each(|from, to| copy_ends::<16>(from, to, bytes)),
+            33..=64 => places.each(|from, to| copy_ends::<32>(from, to, bytes)),
+            65..=128 => places.each(|from, to| copy_ends::<64>(from, to, bytes)),
+            _ => places.each(|from, to| from.copy_to_nonoverlapping(to, bytes)),
         }
     }
 }
 
-#[inline(always)]
-unsafe fn move_bands(&matrix: &Matrix, element_bytes: usize) {
-    let (rows, cols) = (matrix.rows.len, matrix.cols.len);
-    for top in (0..rows).step_by(BAND_ROWS) {
-        for col in 0..cols {
-            for row in top..rows.min(top + BAND_ROWS) {
-                let (from, to) = (matrix.src_at(row, col), matrix.dst_at(row, col));
-                // SAFETY: the indices are within the matrix, which the caller vouches for.
-                unsafe { from.copy_to_nonoverlapping(to, element_bytes) };
+/// Some elements, and where they go.
+trait Places {
+    fn each(self, visit: impl Fn(*const u8, *mut u8));
+}
+
+struct Strided {
+    from: *const u8,
+    to: *mut u8,
+    axes: [Axis; 2],
+}
+
+impl Places for Strided {
+    #[inline(always)]
+    fn each(self, visit: impl Fn(*const u8, *mut u8)) {
+        let Strided { from, to, axes: [inner, outer] } = self;
+        along(outer, from, to, |from, to| along(inner, from, to, &visit));
+    }
+}
+
+struct Listed<'a> {
+    from: *const u8,
+    to: *mut u8,
+    element_bytes: usize,
+    offsets: &'a [isize],
+    outer: Axis,
+}
+
+impl Places for Listed<'_> {
+    #[inline(always)]
+    fn each(self, visit: impl Fn(*const u8, *mut u8)) {
+        along(self.outer, self.from, self.to, |from, mut to| {
+            for &offset in self.offsets {
+                visit(from.wrapping_offset(offset), to);
+                to = to.wrapping_add(self.element_bytes);
             }
+        });
+    }
+}
+
+#[inline(always)]
+fn along(axis: Axis, mut from: *const u8, mut to: *mut u8, visit: impl Fn(*const u8, *mut u8)) {
+    for _ in 0..axis.len {
+        visit(from, to);
+        from = from.wrapping_offset(axis.src_stride_bytes);
+        to = to.wrapping_offset(axis.dst_stride_bytes);
+    }
+}
+
+/// Copies fewer than 64 bytes without a call.
+///
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline(always)]
+pub(super) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise, and each arm has at least the bytes of one move.
+    unsafe {
+        match bytes {
+            32.. => copy_ends::<32>(from, to, bytes),
+            16.. => copy_ends::<16>(from, to, bytes),
+            8.. => copy_ends::<8>(from, to, bytes),
+            4.. => copy_ends::<4>(from, to, bytes),
+            2.. => copy_ends::<2>(from, to, bytes),
+            1 => copy::<1>(from, to, 0),
+            0 => {}
         }
     }
+}
+
+/// Copies from `WIDTH` to twice as many bytes, as two moves that may overlap.
+#[inline(always)]
+unsafe fn copy_ends<const WIDTH: usize>(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: both moves are within the bytes that the caller provides.
+    unsafe {
+        copy::<WIDTH>(from, to, 0);
+        copy::<WIDTH>(from, to, bytes - WIDTH);
+    }
+}
+
+#[inline(always)]
+unsafe fn copy<const WIDTH: usize>(from: *const u8, to: *mut u8, at: usize) {
+    // SAFETY: the caller provides these bytes.
+    unsafe { from.add(at).copy_to_nonoverlapping(to.add(at), WIDTH) }
 }

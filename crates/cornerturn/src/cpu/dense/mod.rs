@@ -5,17 +5,20 @@
 
 mod direct;
 mod elementwise;
+mod runs;
 mod staged;
+mod tiled;
 
 use std::fmt;
 
 use super::level::Runner;
-use super::vector::LANE_BYTES;
-use super::{Matrix, Thresholds, threads};
+use super::vector::{LANE_BYTES, LINE_BYTES};
+use super::{Matrix, Thresholds, threads, tuning};
 use crate::Layout;
 use crate::form::Form;
+use tiled::{Cell, Route};
 
-/// A way to transpose one matrix.
+/// A way to transpose a batch of matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
     /// One contiguous run, given as a row of bytes.
@@ -28,25 +31,55 @@ pub(super) enum Kernel {
     Staged,
     /// Vectors, through a buffer, past the cache.
     Streamed,
+    /// Short sides, odd widths and many axes.
+    Tiled(Route),
+    /// Small matrices that follow each other in both buffers.
+    Cells(Route),
+    /// Elements of many lines, past the cache.
+    Runs,
 }
 
 impl Kernel {
     pub(super) fn choose(form: &Form, thresholds: &Thresholds) -> Kernel {
-        let matrix_bytes = form.rows.len * form.cols.len * form.element_bytes;
+        let &Form { element_bytes, rows, cols, .. } = form;
+        let streamed = form.bytes() > thresholds.cached_bytes.max(thresholds.small_bytes);
+        let planned_from = tuning::PLANNED_FROM_BYTES.min(thresholds.small_bytes);
         if form.is_copy() {
-            Kernel::Copy
-        } else if !form.is_pitched() || !LANE_BYTES.is_multiple_of(form.element_bytes) {
-            Kernel::Elementwise
-        } else if matrix_bytes <= thresholds.small_bytes {
+            return Kernel::Copy;
+        } else if element_bytes >= tuning::RUN_ELEMENT_BYTES {
+            return if streamed { Kernel::Runs } else { Kernel::Elementwise };
+        } else if rows.dst_stride_bytes != element_bytes as isize {
+            return Kernel::Elementwise;
+        } else if form.bytes() >= planned_from && Cell::find(form).is_some() {
+            return Kernel::Cells(if streamed { Route::Streamed } else { Route::Direct });
+        }
+
+        let (dst_row_bytes, src_row_bytes) = (rows.len * element_bytes, cols.len * element_bytes);
+        let (matrix_bytes, shorter_bytes) =
+            (dst_row_bytes * cols.len, dst_row_bytes.min(src_row_bytes));
+        let fills_lanes = LANE_BYTES.is_multiple_of(element_bytes)
+            && cols.src_stride_bytes.unsigned_abs() == element_bytes;
+        let crowded = || {
+            matrix_bytes > thresholds.small_bytes
+                && direct::rows_per_set(element_bytes, rows.src_stride_bytes)
+                    > thresholds.rows_per_set
+        };
+        if streamed {
+            let long = thresholds.long_row_bytes;
+            let staged = fills_lanes
+                && (src_row_bytes >= long && dst_row_bytes >= long / 2
+                    || shorter_bytes >= long / 4 && crowded());
+            if staged { Kernel::Streamed } else { Kernel::Tiled(Route::Streamed) }
+        } else if fills_lanes && shorter_bytes >= LINE_BYTES {
+            if crowded() { Kernel::Staged } else { Kernel::Direct }
+        } else if form.bytes() >= 2 * planned_from && tiled::groups_axes(form) {
+            Kernel::Tiled(Route::Buffered)
+        } else if form.bytes() >= planned_from && tiled::has_blocks(form) {
+            Kernel::Tiled(Route::Direct)
+        } else if fills_lanes {
             Kernel::Direct
-        } else if form.bytes() > thresholds.cached_bytes {
-            Kernel::Streamed
-        } else if direct::rows_per_set(form.element_bytes, form.rows.src_stride_bytes)
-            > thresholds.rows_per_set
-        {
-            Kernel::Staged
         } else {
-            Kernel::Direct
+            Kernel::Elementwise
         }
     }
 
@@ -64,6 +97,14 @@ impl Kernel {
         threads: usize,
     ) {
         let first = &Matrix::first_of(layout, src, dst);
+        if let Kernel::Tiled(route) | Kernel::Cells(route) = self {
+            let form = layout.form();
+            let cell = matches!(self, Kernel::Cells(_)).then(|| Cell::find(form)).flatten();
+            // SAFETY: the caller's promise. `choose` saw that destination rows are contiguous.
+            return unsafe {
+                tiled::transpose(level, first, &form.batch, cell.as_ref(), route, threads)
+            };
+        }
         let (sides, bits) =
             ([first.rows.len, first.cols.len], first.element_bytes.saturating_mul(8));
         threads::for_each_part(layout.form(), sides, bits, threads, |part| {
@@ -77,12 +118,20 @@ impl Kernel {
     /// # Safety
     ///
     /// The matrix is valid, and is part of a form that this kernel was chosen for.
-    unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
+    pub(super) unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
+        if matrix.rows.len == 0 || matrix.cols.len == 0 {
+            return;
+        }
+        let matrix = &matrix.forwards();
         // SAFETY: the caller's promise. `choose` saw to the strides that each kernel needs.
         unsafe {
             match (self, matrix.element_bytes) {
                 (Kernel::Copy, _) => matrix.src.copy_to_nonoverlapping(matrix.dst, matrix.cols.len),
                 (Kernel::Elementwise, _) => elementwise::transpose(matrix),
+                (Kernel::Runs, _) => level.run(runs::Runs(matrix)),
+                (Kernel::Tiled(route) | Kernel::Cells(route), _) => {
+                    tiled::transpose(level, matrix, &[], None, route, 1)
+                }
                 (_, 1) => self.run_vectors::<1, 16>(level, matrix),
                 (_, 2) => self.run_vectors::<2, 8>(level, matrix),
                 (_, 4) => self.run_vectors::<4, 4>(level, matrix),
@@ -119,6 +168,12 @@ impl fmt::Display for Kernel {
             Kernel::Direct => "direct vector blocks",
             Kernel::Staged => "staged tiles",
             Kernel::Streamed => "staged tiles with streaming stores",
+            Kernel::Tiled(Route::Direct) => "direct tiles",
+            Kernel::Tiled(Route::Buffered) => "buffered tiles",
+            Kernel::Tiled(Route::Streamed) => "buffered tiles with streaming stores",
+            Kernel::Cells(Route::Streamed) => "shuffled cells with streaming stores",
+            Kernel::Cells(_) => "shuffled cells",
+            Kernel::Runs => "element by element with streaming stores",
         })
     }
 }
@@ -126,30 +181,50 @@ impl fmt::Display for Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::conformance::Case;
+    use crate::conformance::{CPU_PATHS, Case, shape_cases};
     use crate::cpu::level::FourLanes;
+
+    fn run_on_four_lanes(kernel: Kernel, case: &Case) {
+        let outcome = case.run(|src, dst| {
+            // SAFETY: the case's buffers span its layout, which the caller saw to suit the kernel.
+            unsafe { kernel.run_all(FourLanes, case.layout(), src.as_ptr(), dst.as_mut_ptr(), 1) };
+            Ok::<(), crate::Error>(())
+        });
+        outcome.unwrap_or_else(|failure| panic!("{kernel}: {case}: {failure}"));
+    }
 
     #[test]
     fn four_lanes_work_on_any_processor() {
         let mut tested = 0;
         for case in (0..300).map(Case::random) {
             let form = case.layout().form();
-            if Kernel::choose(form, &Thresholds::TUNED) == Kernel::Elementwise || form.is_copy() {
-                continue;
-            }
-            for kernel in [Kernel::Direct, Kernel::Staged, Kernel::Streamed] {
-                let outcome = case.run(|src, dst| {
-                    // SAFETY: the case's buffers span its layout, which is pitched.
-                    unsafe {
-                        kernel.run_all(FourLanes, case.layout(), src.as_ptr(), dst.as_mut_ptr(), 1)
-                    };
-                    Ok::<(), crate::Error>(())
-                });
-                outcome.unwrap_or_else(|failure| panic!("{kernel}: {case}: {failure}"));
-                tested += 1;
+            if form.is_pitched() && LANE_BYTES.is_multiple_of(form.element_bytes) {
+                for kernel in [Kernel::Direct, Kernel::Staged, Kernel::Streamed] {
+                    run_on_four_lanes(kernel, &case);
+                    tested += 1;
+                }
             }
         }
         assert!(tested > 300, "only {tested} runs reached a vector kernel");
+    }
+
+    #[test]
+    fn the_cases_reach_every_kernel_and_pass_on_four_lanes() {
+        let mut reached = Vec::new();
+        for case in shape_cases().into_iter().chain((0..100).map(Case::random_short_axes)) {
+            let mut kernels =
+                CPU_PATHS.map(|(_, path)| Kernel::choose(case.layout().form(), &path)).to_vec();
+            kernels.dedup();
+            for kernel in kernels {
+                run_on_four_lanes(kernel, &case);
+                reached.push(kernel);
+            }
+        }
+        let routes = [Route::Direct, Route::Buffered, Route::Streamed].map(Kernel::Tiled);
+        let others = [Kernel::Cells(Route::Direct), Kernel::Cells(Route::Streamed), Kernel::Runs];
+        for kernel in routes.iter().chain(&others) {
+            assert!(reached.contains(kernel), "no case reaches {kernel}");
+        }
     }
 
     #[test]
@@ -159,10 +234,25 @@ mod tests {
             Kernel::choose(layout.form(), &Thresholds::TUNED)
         };
         assert_eq!(chosen(1, 9000, 4), Kernel::Copy);
-        assert_eq!(chosen(900, 900, 3), Kernel::Elementwise);
+        assert_eq!(chosen(9, 9, 3), Kernel::Elementwise);
+        assert_eq!(chosen(900, 900, 3), Kernel::Tiled(Route::Direct));
         assert_eq!(chosen(900, 900, 4), Kernel::Direct);
         assert_eq!(chosen(900, 1024, 4), Kernel::Staged);
         assert_eq!(chosen(900, 1025, 4), Kernel::Staged);
         assert_eq!(chosen(9000, 900, 4), Kernel::Streamed);
+        assert_eq!(chosen(9000, 900, 3), Kernel::Tiled(Route::Streamed));
+        assert_eq!(chosen(3, 9_000_000, 4), Kernel::Tiled(Route::Streamed));
+        assert_eq!(chosen(90, 90, 4000), Kernel::Runs);
+    }
+
+    #[test]
+    fn the_kernel_follows_the_batch() {
+        let chosen = |shape: &[usize], order: &[usize]| {
+            Kernel::choose(Case::permuted(shape, order, 4).layout().form(), &Thresholds::TUNED)
+        };
+        assert_eq!(chosen(&[9000, 3, 3], &[0, 2, 1]), Kernel::Cells(Route::Direct));
+        assert_eq!(chosen(&[900_000, 3, 3], &[0, 2, 1]), Kernel::Cells(Route::Streamed));
+        assert_eq!(chosen(&[9000, 30, 40], &[0, 2, 1]), Kernel::Tiled(Route::Streamed));
+        assert_eq!(chosen(&[60, 60, 10, 3], &[3, 2, 1, 0]), Kernel::Tiled(Route::Buffered));
     }
 }

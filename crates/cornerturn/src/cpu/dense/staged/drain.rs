@@ -4,7 +4,7 @@ use super::strip_bytes;
 use crate::cpu::Matrix;
 use crate::cpu::staging::{Fit, StagedRow, Tile};
 use crate::cpu::tuning::{PREFETCH_ROWS, WINDOW_LINES};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, step};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, prefetch_shared_line, step};
 
 /// A staged tile on its way out, one destination row at a time.
 #[derive(Clone, Copy)]
@@ -67,11 +67,17 @@ impl<const E: usize, const N: usize, const STREAM: bool> Drain<E, N, STREAM> {
         self.to = step(self.to, self.dst_pitch_bytes).cast_mut();
         // SAFETY: the caller's promise.
         unsafe {
+            let coming = row.to.wrapping_offset(self.dst_pitch_bytes.wrapping_mul(PREFETCH_ROWS));
             if !STREAM {
-                let coming =
-                    row.to.wrapping_offset(self.dst_pitch_bytes.wrapping_mul(PREFETCH_ROWS));
                 for line in 0..WINDOW_LINES {
                     V::prefetch(coming.wrapping_add(line * LINE_BYTES));
+                }
+            } else if fit == Fit::Clipped {
+                if self.before_bytes == 0 {
+                    prefetch_shared_line::<V>(coming);
+                }
+                if self.after_bytes < (WINDOW_LINES * LINE_BYTES) as isize {
+                    prefetch_shared_line::<V>(coming.wrapping_offset(self.after_bytes));
                 }
             }
             row.write::<V, STREAM>(WINDOW_LINES, fit);

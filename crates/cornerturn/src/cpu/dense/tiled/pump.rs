@@ -1,0 +1,82 @@
+//! Keeping memory busy while a tile is transposed within the cache.
+//!
+//! For each line that a fill moves, the pump writes out a line of the tile before, and prefetches
+//! one of the source rows to come.
+
+use super::drain::Drain;
+use super::lookahead::Lookahead;
+use crate::cpu::level::{Job, Runner};
+use crate::cpu::tuning::BURST_BYTES;
+use crate::cpu::vector::Vector;
+
+/// Working a pump needs its drain's conditions to hold.
+#[derive(Default)]
+pub(super) struct Pump<'a> {
+    pub(super) drain: Drain<'a>,
+    pub(super) lookahead: Lookahead<'a>,
+    /// What the fill has moved since the pump last worked.
+    owed_bytes: usize,
+    /// The level that it works on. Inlined instead, the pump would be most of every fill's code.
+    level: Option<&'a dyn PumpLevel>,
+}
+
+/// A [`Runner`], for the one job that fills call.
+pub(super) trait PumpLevel {
+    /// # Safety
+    ///
+    /// The pump's conditions hold.
+    unsafe fn work(&self, pump: &mut Pump);
+}
+
+impl<R: Runner> PumpLevel for R {
+    unsafe fn work(&self, pump: &mut Pump) {
+        // SAFETY: the caller's promise.
+        unsafe { self.run(Work(pump)) }
+    }
+}
+
+impl<'a> Pump<'a> {
+    /// A pump with nothing to do yet. The default one never has.
+    pub(super) fn on(level: &'a dyn PumpLevel) -> Self {
+        Pump { level: Some(level), ..Pump::default() }
+    }
+
+    /// Keeps up with a fill that has moved this much more.
+    ///
+    /// # Safety
+    ///
+    /// The drain's conditions hold.
+    #[inline(always)]
+    pub(super) unsafe fn advance(&mut self, bytes: usize) {
+        let Some(level) = self.level else { return };
+        self.owed_bytes += bytes;
+        if self.owed_bytes >= BURST_BYTES / 2 {
+            // SAFETY: the caller's promise.
+            unsafe { level.work(self) };
+        }
+    }
+
+    /// Does all that is left to do.
+    ///
+    /// # Safety
+    ///
+    /// The drain's conditions hold.
+    pub(super) unsafe fn finish(&mut self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.advance(isize::MAX as usize / 2) }
+    }
+}
+
+struct Work<'a, 'b>(&'a mut Pump<'b>);
+
+impl Job for Work<'_, '_> {
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let bytes = std::mem::take(&mut self.0.owed_bytes) as isize;
+        // SAFETY: the caller vouches for `V` and the pump.
+        unsafe {
+            self.0.lookahead.fetch::<V>(bytes);
+            self.0.drain.write::<V>(bytes);
+        }
+    }
+}
