@@ -77,8 +77,9 @@ pub enum Error {
         device_len: usize,
     },
 
-    /// The transpose needs more than 2^31 blocks, which takes over 500 GB of data.
-    #[error("a transpose of {bytes} bytes is too large for one launch; split it")]
+    /// The transpose needs more than 2^31 blocks, or in place more than 2^16 groups of launches.
+    /// For a contiguous array, either takes over 500 GB of data.
+    #[error("a transpose of {bytes} bytes is too large for one call; split it")]
     TooLarge {
         /// The size of the transpose.
         bytes: usize,

@@ -50,7 +50,8 @@ pub fn run_case_in_place(
         let array = Buffer::from_slice(stream, all)?;
         let (needed, offset) = (plan.scratch_bytes(), case.dst_offset);
         let scratch = Buffer::from_slice(stream, &vec![UNTOUCHED; offset + needed])?;
-        // SAFETY: the buffers span the layout and the scratch from these offsets, and outlive the work.
+        // SAFETY: the buffers span the layout and the scratch from these offsets, and outlive the
+        // work.
         unsafe {
             plan.run_raw(
                 stream,

@@ -9,7 +9,8 @@ use cornerturn::internal::Limits;
 use crate::launch::{Operation, Schedule};
 use crate::{Buffer, Device, Error, Stream, tuning};
 
-/// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows` one.
+/// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows`
+/// one.
 ///
 /// A square is only queued. For a rectangle this allocates scratch, and so waits for the GPU before
 /// it frees that; an [`InPlacePlan`] does neither.
@@ -27,8 +28,8 @@ use crate::{Buffer, Device, Error, Stream, tuning};
 ///
 /// # Errors
 ///
-/// [`Error::Invalid`] unless the buffer holds exactly `rows * cols` elements, [`Error::OutOfMemory`],
-/// and those of [`InPlacePlan::new`] and [`InPlacePlan::run`].
+/// [`Error::Invalid`] unless the buffer holds exactly `rows * cols` elements,
+/// [`Error::OutOfMemory`], and those of [`InPlacePlan::new`] and [`InPlacePlan::run`].
 pub fn transpose_in_place<T: Pod>(
     stream: &Stream,
     data: &mut Buffer<T>,
@@ -44,10 +45,11 @@ pub fn transpose_in_place<T: Pod>(
 
 /// A [`Layout`] whose result is to replace its source, made ready for one GPU.
 ///
-/// It takes the layouts that [`cornerturn::InPlacePlan`] does, within the same bound on scratch, and
-/// never goes through the host. Running it queues a few operations on the caller's stream, and
-/// neither allocates device memory nor waits, so a CUDA graph can capture it. Everything is checked
-/// and every kernel is loaded before the first is queued, so such an error leaves the array as it was.
+/// It takes the layouts that [`cornerturn::InPlacePlan`] does, within the same bound on scratch,
+/// and never goes through the host. Running it queues up to three operations for each step, or for
+/// each 16 MiB of a batch of rectangles, on the caller's stream, and neither allocates device
+/// memory nor waits, so a CUDA graph can capture it. Everything is checked and every kernel is
+/// loaded before the first is queued, so such an error leaves the array as it was.
 ///
 /// ```
 /// # cornerturn_emulator::install();
@@ -121,12 +123,13 @@ impl InPlacePlan {
 
     /// Queues the transpose of `data`. The contents of `scratch` mean nothing before or after.
     ///
-    /// The buffer is taken as bytes, so `T` need not be as wide as the layout's elements, and it may
-    /// be longer than the layout needs.
+    /// The buffer is taken as bytes, so `T` need not be as wide as the layout's elements, and it
+    /// may be longer than the layout needs.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if either buffer is too short, [`Error::WrongDevice`] or [`Error::Driver`].
+    /// [`Error::Invalid`] if either buffer is too short, [`Error::WrongDevice`] or
+    /// [`Error::Driver`].
     pub fn run<T: Pod>(
         &self,
         stream: &Stream,
@@ -152,8 +155,8 @@ impl InPlacePlan {
     /// # Safety
     ///
     /// The [`Layout::src_bytes`] from `data` and the `scratch_bytes` from `scratch` are memory that
-    /// the GPU can read and write. Until the stream has done the work they stay so, and nothing else
-    /// touches the elements or the scratch.
+    /// the GPU can read and write. Until the stream has done the work they stay so, and nothing
+    /// else touches the elements or the scratch.
     pub unsafe fn run_raw(
         &self,
         stream: &Stream,

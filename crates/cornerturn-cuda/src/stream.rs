@@ -72,8 +72,8 @@ impl Stream {
     /// It was planned for device memory that stays allocated until it is done.
     pub(crate) unsafe fn queue(&self, operation: &Operation) -> Result<(), Error> {
         let driver = self.device.enter()?;
-        // SAFETY: the caller's promise. Every kernel takes one parameter, of which the driver copies
-        // as much as the kernel declares before it returns.
+        // SAFETY: the caller's promise. Every kernel takes one parameter, of which the driver
+        // copies as much as the kernel declares before it returns.
         unsafe {
             match *operation {
                 Operation::Copy { bytes: 0, .. } => Ok(()),

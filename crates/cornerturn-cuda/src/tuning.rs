@@ -90,8 +90,8 @@ pub(crate) struct BoxSize {
 }
 
 /// Loads in flight need the first-level cache, which is what shared memory leaves. A multiprocessor
-/// whose blocks take 200 KiB is a fifth slower than one whose blocks take 160. Bands have the larger
-/// box, since each also waits for a ticket and a counter.
+/// whose blocks take 200 KiB is a fifth slower than one whose blocks take 160. Bands have the
+/// larger box, since each also waits for a ticket and a counter.
 pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
     match kernel {
         Kernel::SwapBoxes(_) => BoxSize { loads: 5, shared_bytes: 21 << 10 },

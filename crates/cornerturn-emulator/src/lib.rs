@@ -2,8 +2,8 @@
 //!
 //! It runs the real kernel source, compiled as host C++, with one fiber for each thread of a block.
 //! Shared memory starts as garbage, warps run in a different order in each block, blocks run as
-//! far out of order as their waits allow, and every access to global memory is checked for bounds and alignment. That proves the kernels' logic; it says
-//! nothing of their speed or of the PTX.
+//! far out of order as their waits allow, and every access to global memory is checked for bounds
+//! and alignment. That proves the kernels' logic; it says nothing of their speed or of the PTX.
 //!
 //! These variables describe the machine that it pretends to be:
 //!

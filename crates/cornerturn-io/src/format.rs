@@ -33,6 +33,11 @@ pub(crate) struct Contents {
     pub(crate) output_header: Vec<u8>,
 }
 
+/// The width of an element, in words.
+pub(crate) fn in_words(bytes: usize) -> String {
+    format!("{bytes} byte{}", if bytes == 1 { "" } else { "s" })
+}
+
 impl Format {
     /// The format of `input`, having checked that no option contradicts it.
     pub(crate) fn of(input: &mut Input, options: &Options) -> Result<Format, Error> {

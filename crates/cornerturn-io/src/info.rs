@@ -28,7 +28,8 @@ pub struct Info {
 ///
 /// # Errors
 ///
-/// Those of [`transpose_file`](crate::transpose_file) that concern the input, the options or the GPU.
+/// Those of [`transpose_file`](crate::transpose_file) that concern the input, the options or the
+/// GPU.
 pub fn inspect_file(input: impl AsRef<Path>, options: &Options) -> Result<Info, Error> {
     let mut input = Input::open(input.as_ref())?;
     let format = Format::of(&mut input, options)?;

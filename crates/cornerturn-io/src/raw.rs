@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use cornerturn::{Layout, Packing, Pitches};
+use cornerturn::{Layout, Packing, Pitches, Side};
 
-use crate::format::Contents;
+use crate::format::{Contents, in_words};
 use crate::input::Input;
 use crate::{Error, Options, ParseError};
 
@@ -108,6 +108,9 @@ pub(crate) fn describe(input: &Input, options: &Options) -> Result<Contents, Err
         None if u128::from(data_bytes).is_multiple_of(known_bytes) => {
             Ok(usize::try_from(u128::from(data_bytes) / known_bytes).unwrap_or(usize::MAX))
         }
+        None if known_bytes > u128::from(u64::MAX) => {
+            Err(input.refuse(cornerturn::Error::SizeOverflow { side: Side::Source }))
+        }
         None => Err(wrong(format!(
             "{has}, which is {} more than a whole number of {known_bytes}-byte {}; \
              check --shape, --dtype and --offset",
@@ -119,7 +122,7 @@ pub(crate) fn describe(input: &Input, options: &Options) -> Result<Contents, Err
 
     let axes = options.axes_for(input, shape.len())?;
     let (layout, element) = match element {
-        Element::Bytes(bytes) => (Layout::permuted(&shape, &axes, bytes), format!("{bytes} bytes")),
+        Element::Bytes(bytes) => (Layout::permuted(&shape, &axes, bytes), in_words(bytes)),
         Element::Packed(packing) => (packed_layout(&shape, &axes, packing)?, packing.to_string()),
     };
     let layout = layout.map_err(|cause| input.refuse(cause))?;
@@ -127,7 +130,8 @@ pub(crate) fn describe(input: &Input, options: &Options) -> Result<Contents, Err
         let rows =
             outer.iter().flatten().fold(1u128, |rows, &len| rows.saturating_mul(len as u128));
         return Err(wrong(format!(
-            "{has}, but {rows} rows of {row_bytes} bytes are {}; check --shape, --dtype and --offset",
+            "{has}, but {rows} rows of {row_bytes} bytes are {}; \
+             check --shape, --dtype and --offset",
             layout.src_bytes()
         )));
     }
@@ -141,14 +145,17 @@ fn packed_layout(
     packing: Packing,
 ) -> Result<Result<Layout, cornerturn::Error>, Error> {
     let rank = shape.len();
-    let swapped = || (0..rank - 2).chain([rank - 1, rank - 2]);
-    let (&[ref batch @ .., rows, cols], true) =
-        (shape, rank >= 2 && swapped().eq(axes.iter().copied()))
-    else {
-        let reason = "packed elements can only have their last two axes swapped; for a stack of \
-                      matrices, add --axes 0,2,1";
-        return Err(Error::Usage(reason.into()));
+    let (batch, &[rows, cols]) = shape.split_at(rank.saturating_sub(2)) else {
+        return Err(Error::Usage("packed elements need a shape of two or more sides".into()));
     };
+    let swapped: Vec<usize> = (0..rank - 2).chain([rank - 1, rank - 2]).collect();
+    if axes != swapped {
+        let swapped: Vec<String> = swapped.iter().map(usize::to_string).collect();
+        return Err(Error::Usage(format!(
+            "packed elements can only have their last two axes swapped; use --axes {}",
+            swapped.join(",")
+        )));
+    }
     let count = batch.iter().fold(1usize, |count, &len| count.saturating_mul(len));
     Ok(Layout::packed(rows, cols, packing).and_then(|one| {
         let strides = Pitches { src_bytes: one.src_bytes(), dst_bytes: one.dst_bytes() };

@@ -153,8 +153,8 @@ pub enum Error {
 
     /// A packed matrix to be transposed in place is not square.
     #[error(
-        "cannot transpose a packed {rows}x{cols} matrix in place: its rows are padded to whole \
-         words, so only a square keeps its size; transpose into a second buffer, or pad it to a square"
+        "cannot transpose a packed {rows}x{cols} matrix in place: only squares can be, since the \
+         padding of rows may change the size; transpose into a second buffer, or pad it to a square"
     )]
     PackedNotSquare {
         /// Its rows.

@@ -121,7 +121,8 @@ impl Form {
         [&self.rows, &self.cols].into_iter().chain(&self.batch).filter(|axis| axis.len > 1)
     }
 
-    /// How far the first element is from the source's lowest address. In the destination it is there.
+    /// How far the first element is from the source's lowest address. In the destination it is
+    /// there.
     pub fn src_first_bytes(&self) -> usize {
         self.axes().map(|axis| (axis.len - 1) * axis.src_stride_bytes.min(0).unsigned_abs()).sum()
     }

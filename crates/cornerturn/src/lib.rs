@@ -13,8 +13,9 @@
 //! | transpose one slice into another | [`transpose`] |
 //! | get a new vector | [`transpose_to_vec`] |
 //! | reorder the axes of an array | [`permute`] |
-//! | do without a second buffer | [`transpose_in_place`], [`permute_in_place`], [`transpose_packed_in_place`] |
+//! | do without a second buffer | [`transpose_in_place`], [`permute_in_place`] |
 //! | transpose elements of 1, 2 or 4 bits | [`transpose_packed`], [`transpose_packed_rows`] |
+//! | do that to a square in place | [`transpose_packed_in_place`] |
 //! | describe pitched or strided buffers, or a width known only at run time | [`Layout`] |
 //! | repeat a transpose, or write to uninitialised memory or raw pointers | [`Plan`] |
 //! | repeat one in place, or supply its scratch | [`InPlacePlan`] |

@@ -50,7 +50,8 @@ pub fn transpose_to_vec<T: NoUninit>(src: &[T], rows: usize, cols: usize) -> Res
     unsafe { run_to_vec(&plan, src.as_ptr(), src.len()) }
 }
 
-/// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows` one.
+/// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows`
+/// one.
 ///
 /// It allocates at most 2% of the matrix or 16 MiB, whichever is larger; see [`InPlacePlan`].
 ///

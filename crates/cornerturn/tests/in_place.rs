@@ -1,6 +1,7 @@
 //! Transposes in place on the CPU: every level against the reference, and bad input.
 
 use std::mem::MaybeUninit;
+use std::sync::LazyLock;
 
 use cornerturn::conformance::{
     CPU_IN_PLACE_PATHS, Case, every_small_shape, in_place_cases, large_in_place_cases, report_skip,
@@ -12,6 +13,7 @@ use cornerturn::{
 use cornerturn::{permute_in_place, transpose_in_place, transpose_packed_in_place};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Runs with exactly the scratch that the plan asks for, and checks the bytes around that too.
 #[track_caller]
@@ -64,7 +66,7 @@ fn known_cases_on_avx512() {
 
 #[test]
 fn large_cases_on_one_thread_and_on_many() {
-    let many = rayon::ThreadPoolBuilder::new().num_threads(7).build().unwrap();
+    let many = ThreadPoolBuilder::new().num_threads(7).build().unwrap();
     for case in large_in_place_cases() {
         check(&case, "one thread", Options::new().threads(1));
         many.install(|| check(&case, "seven threads", Options::new()));
@@ -185,7 +187,30 @@ proptest! {
     ) {
         let reversed: Vec<usize> = (0..shape.len()).rev().collect();
         let layout = Layout::permuted(&shape, &reversed, element_bytes).unwrap();
-        let plan = InPlacePlan::new(&layout).unwrap();
-        prop_assert!(plan.scratch_bytes() <= most_scratch_bytes(layout.src_bytes()), "{}", plan);
+        check_bound(&layout);
+    }
+}
+
+/// Threads take their share of the scratch, so it plans for few and for many.
+#[track_caller]
+fn check_bound(layout: &Layout) {
+    static MANY: LazyLock<ThreadPool> =
+        LazyLock::new(|| ThreadPoolBuilder::new().num_threads(64).build().unwrap());
+    let plans = MANY.install(|| {
+        [1, 64].map(|threads| InPlacePlan::with_options(layout, Options::new().threads(threads)))
+    });
+    for plan in plans.map(Result::unwrap) {
+        assert!(plan.scratch_bytes() <= most_scratch_bytes(layout.src_bytes()), "{plan}");
+    }
+}
+
+#[test]
+fn scratch_is_within_the_bound_where_that_is_tightest() {
+    for (element_bytes, megabytes) in
+        (1..300).flat_map(|width| [400, 839, 1600].map(|size| (width, size)))
+    {
+        let side = (megabytes * 1_000_000usize / element_bytes).isqrt();
+        check_bound(&Layout::matrix(side + 1, side, element_bytes).unwrap());
+        check_bound(&Layout::permuted(&[side, side / 3, 3], &[2, 1, 0], element_bytes).unwrap());
     }
 }

@@ -53,14 +53,14 @@ fn run(case: &Case, data: &mut [u8], threads: usize, refused_from: usize) -> Res
 #[test]
 fn memory_stays_within_the_bound_and_running_out_loses_nothing() {
     let batches = [
-        Case::permuted(&[9, 1000, 1024], &[0, 2, 1], 4),
+        Case::permuted(&[60, 1000, 1024], &[0, 2, 1], 4),
         Case::permuted(&[12, 3, 500, 400, 5], &[0, 4, 3, 2, 1], 1),
         Case::matrix(3001, 3001, 3),
     ];
     for case in large_in_place_cases().iter().chain(&batches) {
         let bound = most_scratch_bytes(case.layout().src_bytes());
         let within = |data: &mut [u8]| {
-            let peak = run(case, data, 32, usize::MAX)?;
+            let peak = run(case, data, 64, usize::MAX)?;
             assert!(peak <= bound, "{case} took {peak} bytes");
             Ok::<(), Error>(())
         };

@@ -41,8 +41,11 @@ fn known_cases(level: Level) {
     for case in small_cases(200).into_iter().chain(short_sides()).chain(permutations) {
         verdict_on_each_path(level, &case).unwrap();
     }
-    for case in large_cases() {
-        verdict(&case, &plans(level, &case)[0]).unwrap();
+}
+
+fn large_matrices(level: Level) {
+    if can_test(level, "large matrices") {
+        large_cases().iter().for_each(|case| verdict(case, &plans(level, case)[0]).unwrap());
     }
 }
 
@@ -137,6 +140,11 @@ macro_rules! level_tests {
             #[test]
             fn known_cases() {
                 super::known_cases(Level::$level);
+            }
+
+            #[test]
+            fn large_matrices() {
+                super::large_matrices(Level::$level);
             }
 
             #[test]

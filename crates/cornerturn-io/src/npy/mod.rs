@@ -8,7 +8,7 @@ mod literal;
 
 use cornerturn::{Layout, Strides};
 
-use crate::format::Contents;
+use crate::format::{Contents, in_words};
 use crate::input::Input;
 use crate::{Error, Options};
 use descr::BadDescr;
@@ -62,7 +62,7 @@ pub(crate) fn describe(input: &mut Input, options: &Options) -> Result<Contents,
         )));
     }
     let order = if header.fortran_order { ", in Fortran order" } else { "" };
-    let element = format!("{element_bytes} bytes, {}{order}", header.descr);
+    let element = format!("{}, {}{order}", in_words(element_bytes), header.descr);
     let output_header = header.permuted(&axes, major);
     Ok(Contents { offset_bytes, layout, shape: header.shape, axes, element, output_header })
 }

@@ -1,53 +1,10 @@
 //! One transpose to try: its layout, its alignment, its buffers and its verdict.
 
 use std::fmt;
-use std::ops::{Deref, DerefMut};
 
-use super::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source, hash};
-use crate::{BitOrder, Error, Layout, Packing, Pitches, Strides};
-
-/// Offsets count from a multiple of this, which is also what a GPU allocation is aligned to.
-const ALIGNMENT: usize = 256;
-
-/// Bytes at a chosen alignment, on ordinary pages, with [`UNTOUCHED`] bytes on both sides.
-#[derive(Debug)]
-pub struct Buffer {
-    bytes: Vec<u8>,
-    start: usize,
-    len: usize,
-}
-
-impl Buffer {
-    /// `len` [`UNTOUCHED`] bytes that start `offset` past an aligned address.
-    pub fn new(len: usize, offset: usize) -> Result<Buffer, Error> {
-        let total = len.saturating_add(offset + 3 * ALIGNMENT);
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(total).map_err(|_| Error::OutOfMemory { bytes: total })?;
-        bytes.resize(total, UNTOUCHED);
-        let start = bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT + ALIGNMENT + offset;
-        Ok(Buffer { bytes, start, len })
-    }
-
-    /// The bytes and their surroundings, from an aligned address, and where in that they start.
-    pub fn surroundings(&mut self) -> (&mut [u8], usize) {
-        let aligned = self.bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT;
-        (&mut self.bytes[aligned..], self.start - aligned)
-    }
-}
-
-impl Deref for Buffer {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.bytes[self.start..][..self.len]
-    }
-}
-
-impl DerefMut for Buffer {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.start..][..self.len]
-    }
-}
+use super::Buffer;
+use super::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source};
+use crate::{Error, Layout, Packing, Pitches, Strides};
 
 /// Why a case did not pass.
 #[derive(Debug, thiserror::Error)]
@@ -65,29 +22,6 @@ enum Reference {
     Dense(Dense),
     Strided(Strided),
     Packed(Packed),
-}
-
-/// Numbers below any limit, which depend only on `seed`.
-pub(super) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
-    let mut state = hash(seed);
-    move |limit| {
-        state = hash(state);
-        state as usize % limit
-    }
-}
-
-/// A gap to follow rows of this length, and an offset, that share some alignment.
-fn placement(
-    below: &mut impl FnMut(usize) -> usize,
-    row_bytes: usize,
-    natural: usize,
-) -> (usize, usize) {
-    let align = [1, natural, 16, 32, 64][below(5)];
-    let gap = match below(3) {
-        0 => 0,
-        _ => row_bytes.next_multiple_of(align) - row_bytes + below(3) * align,
-    };
-    (gap, below(5) * align)
 }
 
 /// A valid layout, placed at given offsets from aligned addresses.
@@ -221,51 +155,6 @@ impl Case {
         Case { src_offset, dst_offset, ..self }
     }
 
-    /// A small case that depends only on `seed`. Sides, pitches and offsets favour the boundaries
-    /// of tiles and of alignment classes.
-    pub fn random(seed: u64) -> Case {
-        let mut below = dice(seed);
-        let element_bytes = [1, 1, 2, 2, 4, 4, 8, 16, 1 + below(40)][below(9)];
-        let mut side = || match below(4) {
-            0 => 1 + below(20),
-            1 => ((1 + below(5)) * (256 / element_bytes) + below(3)).saturating_sub(1),
-            _ => 1 + below(1400 / element_bytes),
-        };
-        let (rows, cols) = (side(), side());
-        let (src_gap, src_offset) = placement(&mut below, cols * element_bytes, element_bytes);
-        let (dst_gap, dst_offset) = placement(&mut below, rows * element_bytes, element_bytes);
-
-        let (element, pitch) = (element_bytes as isize, (cols * element_bytes + src_gap) as isize);
-        let case = match below(12) {
-            0 => Case::strided(&[rows, cols], &[-pitch, element], element_bytes),
-            1 => Case::strided(&[rows, cols], &[2 * pitch, -2 * element], element_bytes),
-            2 => Case::strided(&[rows, 3, cols], &[3 * pitch, pitch, element], element_bytes),
-            3 if seed.is_multiple_of(2) => {
-                Case::strided(&[rows, cols], &[0, element], element_bytes)
-            }
-            _ => Case::padded(rows, cols, element_bytes, [src_gap, dst_gap]),
-        };
-        case.at(src_offset, dst_offset)
-    }
-
-    /// A small packed case that depends only on `seed`. Any 24 seeds in a row cover every packing.
-    pub fn random_packed(seed: u64) -> Case {
-        let mut below = dice(!seed);
-        let order = [BitOrder::MsbFirst, BitOrder::LsbFirst][(seed / 12 % 2) as usize];
-        let packing = Packing::new(1 << (seed % 3), order, 8 << (seed / 3 % 4)).expect("it exists");
-        let mut side = || match below(4) {
-            0 => 1 + below(140),
-            1 => (1 + below(9)) * 256 / packing.bits() + below(3) - 1,
-            _ => 1 + below(3000 / packing.bits()),
-        };
-        let (rows, cols) = (side(), side());
-        let (src_gap, src_offset) = placement(&mut below, packing.row_bytes(cols), 4);
-        let (dst_gap, dst_offset) = placement(&mut below, packing.row_bytes(rows), 4);
-        let count = if below(8) == 0 { 3 } else { 1 };
-        Case::packed_batch(count, rows, cols, packing, [src_gap, dst_gap])
-            .at(src_offset, dst_offset)
-    }
-
     /// What to run.
     pub fn layout(&self) -> &Layout {
         &self.layout
@@ -357,6 +246,7 @@ impl fmt::Display for Case {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::BitOrder;
 
     #[test]
     fn the_check_sees_any_one_wrong_byte() {

@@ -1,8 +1,8 @@
 //! The cases that every back end must pass in place.
 
 use super::Case;
-use super::case::dice;
 use super::permutations::random_shape;
+use super::random::dice;
 use super::suite::packing;
 use crate::BitOrder::{LsbFirst, MsbFirst};
 

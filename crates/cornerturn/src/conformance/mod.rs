@@ -1,16 +1,19 @@
 //! One definition of a right answer, for the tests, the self-test and the benchmarks of every back
 //! end. It is no part of the stable API.
 
+mod buffer;
 mod case;
 mod in_place;
 mod permutations;
+mod random;
 mod reference;
 mod shapes;
 mod suite;
 
 use std::io::Write;
 
-pub use case::{Buffer, Case, Failure};
+pub use buffer::Buffer;
+pub use case::{Case, Failure};
 pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
 pub use shapes::shape_cases;

@@ -1,7 +1,7 @@
 //! Cases that permute several axes, between arrays with any strides.
 
 use super::Case;
-use super::case::dice;
+use super::random::dice;
 
 /// A random order of `0..len`.
 fn shuffled(below: &mut impl FnMut(usize) -> usize, len: usize) -> Vec<usize> {

@@ -108,7 +108,8 @@ fn small_packed_cases() -> Vec<Case> {
     ];
     for (bits, order, word_bits) in [(1, MsbFirst, 64), (2, LsbFirst, 8), (4, MsbFirst, 16)] {
         let packing = packing(bits, order, word_bits);
-        // Several tiles each way; then rows of whole 256-byte blocks; then narrow views of wide rows.
+        // Several tiles each way; then rows of whole 256-byte blocks; then narrow views of wide
+        // rows.
         let (rows, cols, block) = (4608 / bits, 1280 / bits, 2048 / bits);
         cases.extend([
             Case::packed(13, 7, packing),

@@ -7,7 +7,8 @@ use super::{Level, Thresholds, threads, tuning};
 use crate::Error;
 use crate::in_place::Limits;
 
-/// Choices for [`Plan`](crate::Plan) and [`InPlacePlan`](crate::InPlacePlan). None of them changes the result.
+/// Choices for [`Plan`](crate::Plan) and [`InPlacePlan`](crate::InPlacePlan). None of them changes
+/// the result.
 ///
 /// ```
 /// use cornerturn::{Layout, Level, Options, Plan};

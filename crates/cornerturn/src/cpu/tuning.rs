@@ -95,7 +95,8 @@ pub(super) const fn packed_window_lines(element_bits: usize, skews_differ: bool)
 pub(super) const PACKED_STAGE_BYTES: usize = 256 << 10;
 
 /// The most that one strip holds, and so the buffer that each passes through. Only short
-/// destination rows reach it; half of it makes their source runs too short, and is a quarter slower.
+/// destination rows reach it; half of it makes their source runs too short, and is a quarter
+/// slower.
 pub(super) const PACKED_STRIP_BYTES: usize = 128 << 10;
 
 /// The width of its panels. Each line is hundreds of destination rows, and with more of them their
@@ -216,11 +217,12 @@ pub(super) const IN_PLACE: Limits = Limits {
 /// A tile of a rectangle's band. Its stage shares the second-level cache with the tile's own lines.
 pub(super) const BAND_TILE_BYTES: usize = 128 << 10;
 
-/// What such a tile takes of each long row. Half of it is up to a fifth slower, and twice no faster.
+/// What such a tile takes of each long row. Half of it is up to a fifth slower, and twice no
+/// faster.
 pub(super) const BAND_RUN_BYTES: usize = 512;
 
-/// A tile with shorter rows than this is one run of the matrix, and is transposed from there. Longer
-/// ones are prefetched and copied first, since the direct kernel expects them in the cache.
+/// A tile with shorter rows than this is one run of the matrix, and is transposed from there.
+/// Longer ones are prefetched and copied first, since the direct kernel expects them in the cache.
 pub(super) const BAND_INBOX_FROM_BYTES: usize = 256;
 
 /// How many chains, and how many blocks to search for cycles, a thread takes at a time.
@@ -230,8 +232,9 @@ pub(super) const SEARCHED_AT_ONCE: usize = 1024;
 /// The buffer for two tiles of a square whose elements have no kernel of their own.
 pub(super) const SQUARE_STAGE_BYTES: usize = 256 << 10;
 
-/// The side of the tiles that are swapped a line at a time. At a power-of-two pitch, the rows of two
-/// pairs must share one set of each page in the second-level cache; twice this is a tenth slower.
+/// The side of the tiles that are swapped a line at a time. At a power-of-two pitch, the rows of
+/// two pairs must share one set of each page in the second-level cache; twice this is a tenth
+/// slower.
 pub(super) const fn square_tile_side(element_bytes: usize) -> usize {
     if element_bytes <= 2 { 128 } else { 64 }
 }
@@ -242,10 +245,13 @@ pub(super) const WHOLE_SQUARE_BYTES: usize = 16 << 10;
 /// How many such groups, or pairs of tiles, a thread takes at a time.
 pub(super) const SQUARES_AT_ONCE: usize = 16;
 
-/// How far ahead of a copy of rows or blocks their lines are prefetched. A kilobyte is a fifth slower.
+/// How far ahead of a copy of rows or blocks their lines are prefetched. A kilobyte is a fifth
+/// slower.
 pub(super) const COPY_AHEAD_BYTES: usize = 8192;
 
-/// Allowances for the buffer that a thread keeps for the kernels above: on dense tiles that fit the
-/// cache, and on anything.
-pub(super) const TILE_KERNEL_BYTES: usize = 192 << 10;
-pub(super) const ANY_KERNEL_BYTES: usize = 1 << 20;
+/// An allowance for the buffer that a thread keeps for the kernels above, on work that fits the
+/// cache. On one dense tile they keep none.
+pub(super) const KERNEL_BYTES: usize = 1 << 20;
+
+/// And one for a plan in place itself, and for aligning its scratch.
+pub(super) const PLAN_BYTES: usize = 256 << 10;

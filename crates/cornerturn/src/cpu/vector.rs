@@ -75,8 +75,8 @@ pub(super) trait Vector: Copy {
     /// The bytes of `other` where those of `mask` are 0xFF, and its own where they are 0.
     unsafe fn blend(self, other: Self, mask: Self) -> Self;
 
-    /// Swaps the odd `BITS`-wide fields of each byte with the even ones of the same byte of `other`.
-    /// `BITS` is 1, 2 or 4.
+    /// Swaps the odd `BITS`-wide fields of each byte with the even ones of the same byte of
+    /// `other`. `BITS` is 1, 2 or 4.
     unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self);
 
     /// Transposes each eight bytes as a square of bits, whose *last* byte is its first row.

@@ -14,8 +14,8 @@
 //! ```
 //!
 //! The first slots are in the scratch, so the rest *lag* behind the short rows that they replace.
-//! One block in each group is a *cut*: the slot that would lie there is kept in the scratch instead.
-//! That breaks the long cycles of the permutation into *chains*, which are independent.
+//! One block in each group is a *cut*: the slot that would lie there is kept in the scratch
+//! instead. That breaks the long cycles of the permutation into *chains*, which are independent.
 
 use std::ops::Range;
 
@@ -131,7 +131,8 @@ impl Blocks {
         block.map(|block| self.first_block + block)
     }
 
-    /// The place in which a position of the long rows waits between the passes, and how far into it.
+    /// The place in which a position of the long rows waits between the passes, and how far into
+    /// it.
     pub fn waiting_place(&self, position: usize) -> (usize, usize) {
         let within = position.wrapping_sub(self.head) & (self.len() - 1);
         (self.home(self.slot_of(position + (self.len() - 1 - within))), within)

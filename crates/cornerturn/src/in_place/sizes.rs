@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::{Direction, Rectangle};
 
-/// The most scratch that a transpose in place takes: 2% of the array or 16 MiB, whichever is larger.
+/// The most scratch that a transpose in place takes: 2% of the array or 16 MiB, whichever is
+/// larger.
 pub fn most_scratch_bytes(array_bytes: usize) -> usize {
     (array_bytes / 50).max(16 << 20)
 }
@@ -63,14 +64,9 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// Sizes whose scratch, with `extra_bytes_per_block` of the back end's, is within `room_bytes`.
-    /// That must be at least half of [`most_scratch_bytes`].
-    pub fn fit(
-        matrix: Rectangle,
-        limits: &Limits,
-        room_bytes: usize,
-        extra_bytes_per_block: usize,
-    ) -> Sizes {
+    /// Sizes whose scratch, with the back end's `mark_bits` for each block, is within `room_bytes`.
+    /// That must be about half or more of [`most_scratch_bytes`].
+    pub fn fit(matrix: Rectangle, limits: &Limits, room_bytes: usize, mark_bits: usize) -> Sizes {
         let Rectangle { rows, cols, element_bytes } = matrix;
         let (long, short) = (rows.max(cols), rows.min(cols));
         let bytes = rows * cols * element_bytes;
@@ -89,9 +85,10 @@ impl Sizes {
                     lag_slots: 1,
                     cut_spacing: spacing(room_bytes / 3),
                 };
-                let taken = bare.scratch_bytes() + extra_bytes_per_block * (bytes / block_bytes);
+                let taken = bare.scratch_bytes() + bare.marks_bytes(mark_bits);
                 let most_lag = room_bytes.checked_sub(taken)? / block_bytes;
-                // A band and a block of every long row, and a block for the matrix's own misalignment.
+                // A band and a block of every long row, and a block for the matrix's own
+                // misalignment.
                 let lag_for = |band: usize| {
                     (band.max(element_bytes) * short).div_ceil(block_bytes) + short + 1
                 };
@@ -100,7 +97,8 @@ impl Sizes {
                 enough.then_some(Sizes { lag_slots: wanted.min(most_lag), ..bare })
             });
         two_passes.next().unwrap_or_else(|| {
-            let room_bytes = room_bytes.saturating_sub(extra_bytes_per_block * rows * cols).max(1);
+            let room_bytes =
+                room_bytes.saturating_sub((mark_bits * rows * cols).div_ceil(8)).max(1);
             Sizes {
                 matrix,
                 block_bytes: element_bytes,
@@ -167,6 +165,11 @@ impl Sizes {
 
     pub(super) fn seams(&self) -> usize {
         if self.has_bands() { self.long_and_short().1 + 1 } else { 0 }
+    }
+
+    /// The size of this many bits for each block.
+    pub fn marks_bytes(&self, mark_bits: usize) -> usize {
+        (mark_bits * (self.bytes() / self.block_bytes)).div_ceil(8)
     }
 
     /// The scratch that holds the cuts, the seams and the lag.

@@ -34,7 +34,8 @@ pub struct Pieces {
     element_bytes: usize,
     /// The axes within a piece, the source's densest first.
     inner: Vec<Axis>,
-    /// The axes from piece to piece, the densest first. There is at least one.
+    /// The axes from piece to piece. There is at least one, and groups lie along the first, which
+    /// is the longest.
     outer: Vec<Axis>,
 }
 
@@ -82,6 +83,7 @@ impl Pieces {
         if outer.is_empty() {
             outer.push(Axis::ABSENT);
         }
+        outer.sort_by_key(|axis| std::cmp::Reverse(axis.len));
 
         let mut by_dst = inner.clone();
         by_dst.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
@@ -138,7 +140,8 @@ impl Pieces {
         wanted.map_or([0; 3], |at| [0, at, at + 1])
     }
 
-    /// Takes the result's sparsest axis outside all others, which shrinks the pieces of later steps.
+    /// Takes the result's sparsest axis outside all others, which shrinks the pieces of later
+    /// steps.
     fn place_outermost(&self) -> [usize; 3] {
         let wanted = (0..self.inner.len()).max_by_key(|&at| self.inner[at].dst_stride_bytes);
         wanted.map_or([0; 3], |at| [at, at + 1, self.inner.len()])

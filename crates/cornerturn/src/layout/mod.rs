@@ -203,11 +203,21 @@ impl Layout {
     }
 
     /// The one way to a non-empty layout. The destination must not overlap itself.
-    #[doc(hidden)]
-    pub fn from_axes(element_bytes: usize, axes: &mut [Axis]) -> Result<Self, Error> {
+    pub(crate) fn from_axes(element_bytes: usize, axes: &mut [Axis]) -> Result<Self, Error> {
         let src = Span::of(Side::Source, element_bytes, axes)?;
         let dst = Span::of(Side::Destination, element_bytes, axes)?;
         Ok(Layout { form: Form::normalise(element_bytes, axes), src, dst })
+    }
+
+    /// This dense layout, with at most `len` indices of one of its form's axes.
+    #[doc(hidden)]
+    pub fn shortened(&self, axis: &Axis, len: usize) -> Layout {
+        assert!(self.form.packing.is_none());
+        let shorten = |own: &Axis| {
+            if own == axis { Axis { len: len.clamp(1, own.len), ..*own } } else { *own }
+        };
+        let mut axes: Vec<Axis> = self.form.axes().map(shorten).collect();
+        Layout::from_axes(self.form.element_bytes, &mut axes).expect("it is part of a valid layout")
     }
 
     /// The least size of a source buffer.

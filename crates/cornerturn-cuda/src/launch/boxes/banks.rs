@@ -1,8 +1,9 @@
 //! Keeping the words that a warp gathers at once in different banks of shared memory.
 //!
 //! Neighbouring threads gather for neighbouring chunks, so they read a multiple of 16 bytes apart,
-//! and at worst all from one bank. XOR-ing higher bits of the address into the bank's undoes any one
-//! even stride exactly. Other patterns are irregular, so each candidate is tried on a few warps.
+//! and at worst all from one bank. XOR-ing higher bits of the address into the bank's undoes any
+//! one even stride exactly. Other patterns are irregular, so each candidate is tried on a few
+//! warps.
 
 use super::shape::Shape;
 use crate::catalog::{CHUNK_BYTES, WARP};

@@ -1,7 +1,7 @@
 //! Choosing a box: how many indices of each axis it has, and how far apart boxes are.
 //!
-//! A box grows along the densest axis of either buffer that it does not span yet. So it cuts at most
-//! two axes, and the others are whole or left to the batch.
+//! A box grows along the densest axis of either buffer that it does not span yet. So it cuts at
+//! most two axes, and the others are whole or left to the batch.
 
 use cornerturn::internal::{Axis, MAX_AXES};
 
@@ -136,7 +136,8 @@ impl Space {
         Some(boxing)
     }
 
-    /// Gives short misaligned destination runs a halo, and shrinks cut axes to equal, aligned steps.
+    /// Gives short misaligned destination runs a halo, and shrinks cut axes to equal, aligned
+    /// steps.
     fn settle(&self, boxing: Boxing, dst: u64) -> Boxing {
         let (Boxing { mut extents, mut steps, .. }, Geometry { src: src_runs, dst: dst_runs, .. }) =
             (boxing, boxing.geometry);

@@ -77,6 +77,7 @@ impl Schedule {
                         operations.extend(launches);
                         continue;
                     }
+                    check_count(pieces, *size)?;
                     for (offset, count) in
                         (0..pieces.groups(*size)).map(|index| pieces.group(*size, index))
                     {
@@ -87,6 +88,7 @@ impl Schedule {
                     }
                 }
                 Method::Rectangles(pieces, sizes) => {
+                    check_count(pieces, 1)?;
                     for (offset, _) in (0..pieces.groups(1)).map(|index| pieces.group(1, index)) {
                         operations.extend(rectangles::plan(
                             hardware,
@@ -100,6 +102,15 @@ impl Schedule {
         }
         Ok(operations)
     }
+}
+
+/// Each group takes a few operations, and each of those two kilobytes of the host's memory.
+fn check_count(pieces: &Pieces, size: usize) -> Result<(), Error> {
+    const MOST_GROUPS: usize = 1 << 16;
+    if pieces.groups(size) > MOST_GROUPS {
+        return Err(Error::TooLarge { bytes: pieces.whole().form().bytes() });
+    }
+    Ok(())
 }
 
 /// One pass with no scratch, if a box can hold whole matrices of a dense layout.
@@ -124,9 +135,7 @@ fn within_boxes(
 
     let (even, mut operations) = (axis.len / extent * extent, Vec::new());
     for (start, len) in [(0, even), (even, axis.len - even)] {
-        let shorten = |other: &Axis| if is_cut(other) { Axis { len, ..axis } } else { *other };
-        let mut axes: Vec<Axis> = request.form.axes().map(shorten).collect();
-        let part = Layout::from_axes(request.form.element_bytes, &mut axes)?;
+        let part = layout.shortened(&axis, len);
         let first = array + (start * axis.dst_stride_bytes.unsigned_abs()) as u64;
         let Some(launches) = within_boxes(hardware, &part, first)? else { return Ok(None) };
         operations.extend(launches);
@@ -157,6 +166,22 @@ mod tests {
     use super::*;
     use crate::launch::tests::H100;
     use crate::tuning;
+
+    #[test]
+    fn the_operations_stay_few_or_are_refused() {
+        let count = |layout: Result<Layout, _>| {
+            let schedule = Schedule::new(&layout.unwrap(), &tuning::IN_PLACE).unwrap();
+            schedule.operations(&H100, 0, 1 << 62).map(|operations| operations.len())
+        };
+        let (src, dst) = ([96_000, 32_000, 160, 1], [96_000, 32_000, 200, 1]);
+        let strides = cornerturn::Strides { src_bytes: Some(&src), dst_bytes: Some(&dst) };
+        let view = Layout::permuted_strided(&[50_000, 2, 200, 160], &[0, 1, 3, 2], 1, strides);
+        assert_eq!(count(view), Ok(2 * 2 * 50_000usize.div_ceil((16 << 20) / 32_000)));
+        for [rows, cols] in [[200, 300], [5000, 6000]] {
+            let absurd = Layout::permuted(&[1 << 35, rows, cols], &[0, 2, 1], 1);
+            assert_eq!(count(absurd), Err(Error::TooLarge { bytes: (rows * cols) << 35 }));
+        }
+    }
 
     /// Numbers from 1 to `2^bits`, of every size.
     fn up_to(bits: u32) -> impl Strategy<Value = usize> {

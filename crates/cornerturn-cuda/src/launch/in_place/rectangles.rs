@@ -1,5 +1,7 @@
-//! Planning the two passes of a large rectangle in place. The scratch holds the places, and then the
-//! counters of the pass over bands.
+//! Planning the two passes of a large rectangle in place. The scratch holds the places, and then
+//! the counters of the pass over bands.
+
+use std::ops::RangeInclusive;
 
 use cornerturn::Layout;
 use cornerturn::internal::{Blocks, Direction, Limits, Rectangle, Sizes};
@@ -85,13 +87,20 @@ fn bands(
     let (bands, len, step) = (grid.boxes[along], grid.extents[along], grid.steps[along]);
     assert!(bands < counters(sizes), "{bands} bands are too many for {sizes:?}");
 
-    // The last band starts early, so it reaches one further than the others.
-    params.nearest_band = (most_len - len + 1).div_ceil(step).min(bands) as u32;
-    params.farthest_band = ((sizes.most_lag_len() + len).div_ceil(step) + 1).min(bands) as u32;
+    let awaited = awaited_bands(sizes, len, step);
+    params.nearest_band = bands.min(*awaited.start()) as u32;
+    params.farthest_band = bands.min(*awaited.end()) as u32;
     let digits = [grid.boxes[1 - along], bands, 1, 1];
     let mut launch = grid.numbered(request, kernel, digits)?;
     launch.params.rectangle = params;
     Ok((launch, 1 + bands))
+}
+
+/// How far back in the pass those bands are whose loads a band may overwrite. The last starts
+/// early, and so reaches one further than the others.
+fn awaited_bands(sizes: &Sizes, len: usize, step: usize) -> RangeInclusive<usize> {
+    (sizes.most_band_len() - len + 1).div_ceil(step)
+        ..=(sizes.most_lag_len() + len).div_ceil(step) + 1
 }
 
 /// The pass over blocks, or the parking of its cuts.
@@ -125,4 +134,54 @@ fn chains(
         blocks: warps.div_ceil((kernel.threads() / WARP) as u32),
         params: all,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The emulator runs a deferred block after all earlier ones, so it cannot see a wait that does
+    /// not reach far enough back.
+    #[test]
+    fn a_band_waits_for_every_band_whose_loads_it_overwrites() {
+        let mut overwrites = 0;
+        for index in 0..3000 {
+            let (long, short, width) =
+                (90 + index % 61, 2 + index % 7, [1, 2, 3, 4, 12][index % 5]);
+            let limits = Limits { band_bytes: 12 * (1 + index % 4), ..Limits::TINY };
+            let sizes = Sizes::fit(
+                Rectangle { rows: long, cols: short, element_bytes: width },
+                &limits,
+                1 << 20,
+                0,
+            );
+            let blocks = Blocks::new(&sizes, index as u64 % 37);
+            let len = 1 + index / 3 % sizes.most_band_len();
+            let step = len - index / 11 % len.div_ceil(2);
+            let (awaited, last) = (awaited_bands(&sizes, len, step), (long - len).div_ceil(step));
+            let holding = |row| {
+                (0..=last).filter(move |band| {
+                    (0..len).contains(&usize::wrapping_sub(row, (band * step).min(long - len)))
+                })
+            };
+
+            // Either way, the band of an element's short row and the bands of the short row in
+            // which it waits must keep their order, and the later in the pass waits.
+            for position in 0..short * blocks.row_len {
+                let (place, within) = blocks.waiting_place(position);
+                let Some(block) = place.checked_sub(blocks.first_block) else { continue };
+                let waits_in = (blocks.head + block * sizes.block_bytes + within) / (short * width);
+                for own in holding(position % blocks.row_len / width) {
+                    for other in holding(waits_in) {
+                        assert!(
+                            own > other && awaited.contains(&(own - other)),
+                            "{sizes:?}, {len}, {step}"
+                        );
+                        overwrites += 1;
+                    }
+                }
+            }
+        }
+        assert!(overwrites > 1_000_000, "only {overwrites} bytes were overwritten");
+    }
 }

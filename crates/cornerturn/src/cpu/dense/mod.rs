@@ -118,7 +118,7 @@ impl Kernel {
     /// # Safety
     ///
     /// The matrix is valid, and is part of a form that this kernel was chosen for.
-    pub(super) unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
+    unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
         if matrix.rows.len == 0 || matrix.cols.len == 0 {
             return;
         }

@@ -83,8 +83,8 @@ impl Tile {
             Layout::pitched(rows, cols, element_bytes, Pitches { src_bytes, dst_bytes })
                 .expect("a tile of a valid matrix is valid")
         };
-        // SAFETY: the lag keeps the slots of a band apart from its short rows, and from all that are
-        // still needed. No two tiles share a byte of either.
+        // SAFETY: the lag keeps the slots of a band apart from its short rows, and from all that
+        // are still needed. No two tiles share a byte of either.
         unsafe {
             if places.blocks.direction == Direction::ToSlots {
                 let back = |run: Run| Run { from: run.to, to: run.from, ..run };

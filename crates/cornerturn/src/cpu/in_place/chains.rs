@@ -4,7 +4,7 @@
 
 use std::iter::{from_fn, once};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use super::bands::STAGE_BYTES;
 use super::copier::{Cold, Run, copy_runs};
@@ -13,8 +13,23 @@ use super::rectangles::Places;
 use crate::cpu::tuning::{CHAINS_AT_ONCE, SEARCHED_AT_ONCE};
 use crate::in_place::Direction;
 
-/// The moves of some bytes of each block from `start` on, each with the place that it frees. A cycle
-/// ends by reading `spare`.
+/// A bit for each block. Two threads may lose each other's marks, which costs only a search, and
+/// spares each a locked instruction that would wait for all its stores.
+struct Marks<'a>(&'a [AtomicU8]);
+
+impl Marks<'_> {
+    fn set(&self, block: usize) {
+        let byte = &self.0[block / 8];
+        byte.store(byte.load(Ordering::Relaxed) | 1 << (block % 8), Ordering::Relaxed);
+    }
+
+    fn has(&self, block: usize) -> bool {
+        self.0[block / 8].load(Ordering::Relaxed) >> (block % 8) & 1 == 1
+    }
+}
+
+/// The moves of some bytes of each block from `start` on, each with the place that it frees. A
+/// cycle ends by reading `spare`.
 fn moves(
     places: &Places,
     start: usize,
@@ -53,11 +68,11 @@ pub(super) unsafe fn park_cuts(crew: &Crew, places: &Places) {
 pub(super) unsafe fn permute(crew: &Crew, places: &Places) {
     let blocks = &places.blocks;
     let count = blocks.end - blocks.first_block;
-    // SAFETY: there is a byte for each block, and zero is `false`.
-    let freed: &[AtomicBool] = unsafe {
-        places.marks.0.write_bytes(0, count);
-        std::slice::from_raw_parts(places.marks.0.cast(), count)
-    };
+    // SAFETY: there is a bit for each block.
+    let freed = Marks(unsafe {
+        places.marks.0.write_bytes(0, count.div_ceil(8));
+        std::slice::from_raw_parts(places.marks.0.cast(), count.div_ceil(8))
+    });
 
     let ends = blocks.ends().into_iter().filter(|end| !end.is_empty()).map(|end| {
         let (seam, within) = blocks.waiting_place(end.start);
@@ -81,7 +96,7 @@ pub(super) unsafe fn permute(crew: &Crew, places: &Places) {
             .flat_map(|(start, index)| moves(places, start, slice(index), places.stage(thread)));
         let runs = moves.map(|(from, run)| {
             if let Some(block) = from.checked_sub(blocks.first_block) {
-                freed[block].store(true, Ordering::Relaxed);
+                freed.set(block);
             }
             run
         });
@@ -90,7 +105,7 @@ pub(super) unsafe fn permute(crew: &Crew, places: &Places) {
     });
     crew.share(count * slices, SEARCHED_AT_ONCE.div_ceil(slices * slices), |thread, share| {
         let spare = places.stage(thread);
-        let left = share.filter(|index| !freed[index / slices].load(Ordering::Relaxed));
+        let left = share.filter(|index| !freed.has(index / slices));
         let left = left.map(|index| (blocks.first_block + index / slices, slice(index % slices)));
         let runs =
             left.filter(|&(block, _)| blocks.leads_cycle(block)).flat_map(|(leader, slice)| {

@@ -7,8 +7,8 @@ use crate::cpu::vector::{LINE_BYTES, Vector};
 /// The most runs that wait at once.
 const QUEUE_LEN: usize = 32;
 
-/// The distance between rows of this length in a stage. An odd number of lines spreads them over the
-/// sets of the cache.
+/// The distance between rows of this length in a stage. An odd number of lines spreads them over
+/// the sets of the cache.
 pub(super) fn stage_pitch(row_bytes: usize) -> usize {
     (row_bytes.div_ceil(LINE_BYTES) | 1) * LINE_BYTES
 }

@@ -1,5 +1,5 @@
-//! Transposes in place on the CPU: a module for each kind of step, and one for each of a rectangle's
-//! two passes.
+//! Transposes in place on the CPU: a module for each kind of step, and one for each of a
+//! rectangle's two passes.
 
 mod bands;
 mod chains;

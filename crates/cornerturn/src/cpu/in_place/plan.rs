@@ -23,7 +23,7 @@ use crate::{Error, Layout, memory};
 /// | Permutations of a contiguous array | Up to 2 for each axis after the first | The same |
 ///
 /// Each may be [batched](Layout::batched), with one stride for both sides. Gaps are left as they
-/// are. Nothing can fail once the first byte has moved, so after an error the array is as it was.
+/// are. Every error comes before the first byte moves, so after one the array is as it was.
 ///
 /// ```
 /// use cornerturn::{InPlacePlan, Layout};
@@ -38,8 +38,8 @@ use crate::{Error, Layout, memory};
 #[derive(Clone, Debug)]
 pub struct InPlacePlan {
     layout: Layout,
-    crew: Crew,
-    steps: Vec<(Step, Method)>,
+    level: Level,
+    steps: Vec<(Step, Method, Crew)>,
 }
 
 /// How a step is done.
@@ -69,33 +69,43 @@ impl InPlacePlan {
         let level = options.supported_level()?;
         let steps = plan_steps(layout, &options.limits)?;
         let bytes = if steps.is_empty() { 0 } else { layout.form().bytes() };
-        // What the threads hold counts towards the bound, and may take half of it.
-        let most_bytes = most_scratch_bytes(bytes);
-        let thread_bytes = steps.iter().map(|step| match step {
-            Step::Squares(layout) if layout.form().packing.is_none() => {
-                tuning::SQUARE_STAGE_BYTES + tuning::TILE_KERNEL_BYTES
-            }
-            Step::Rectangles(..) => bands::STAGE_BYTES + tuning::TILE_KERNEL_BYTES,
-            Step::Squares(_) | Step::Small(_) => {
-                tuning::SQUARE_STAGE_BYTES + tuning::ANY_KERNEL_BYTES
-            }
-        });
-        let thread_bytes = thread_bytes.max().unwrap_or(1);
-        let threads = options.threads_for(bytes).min(most_bytes / 2 / thread_bytes);
-        let room_bytes = most_bytes - threads * thread_bytes;
-        let method = |step: &Step| match step {
-            Step::Squares(layout) => Method::Squares(layout.clone()),
-            Step::Small(pieces) => Method::Small(Small::new(pieces, threads, room_bytes)),
-            Step::Rectangles(pieces, matrix) => Method::Rectangles(Rectangles::new(
-                pieces,
-                *matrix,
-                &options.limits,
-                threads,
-                room_bytes,
-            )),
+        let (threads, most_bytes) = (options.threads_for(bytes), most_scratch_bytes(bytes));
+
+        // The buffers that threads keep for themselves count towards the bound. They may take half
+        // of it, or a quarter beside a rectangle's stages, which may take another.
+        let is_rectangle = |step: &Step| matches!(step, Step::Rectangles(..));
+        let share_bytes = most_bytes / if steps.iter().any(is_rectangle) { 4 } else { 2 };
+        let held_bytes = |step: &Step| match step {
+            Step::Rectangles(..) => bands::STAGE_BYTES,
+            Step::Squares(layout) if layout.form().packing.is_none() => tuning::SQUARE_STAGE_BYTES,
+            Step::Squares(_) | Step::Small(_) => tuning::SQUARE_STAGE_BYTES + tuning::KERNEL_BYTES,
         };
-        let steps = steps.into_iter().map(|step| (step.clone(), method(&step))).collect();
-        Ok(InPlacePlan { layout: layout.clone(), crew: Crew { level, options, threads }, steps })
+        // Each step may get other threads of the pool, though always the caller's too.
+        let keeping = steps.iter().filter(|step| !is_rectangle(step)).map(held_bytes);
+        let (own_bytes, other_bytes) = (keeping.clone().max().unwrap_or(0), keeping.sum::<usize>());
+        let keepers = threads.min(1 + (share_bytes - own_bytes) / other_bytes.max(1));
+        let room_bytes = most_bytes - own_bytes - (keepers - 1) * other_bytes - tuning::PLAN_BYTES;
+
+        let plan = |step: &Step| {
+            let (threads, method) = match step {
+                Step::Squares(layout) => (keepers, Method::Squares(layout.clone())),
+                Step::Small(pieces) => {
+                    (keepers, Method::Small(Small::new(pieces, keepers, room_bytes)))
+                }
+                Step::Rectangles(pieces, matrix) => {
+                    let threads = threads.min(share_bytes / held_bytes(step));
+                    let method =
+                        Rectangles::new(pieces, *matrix, &options.limits, threads, room_bytes);
+                    (threads, Method::Rectangles(method))
+                }
+            };
+            (step.clone(), method, Crew { level, options, threads })
+        };
+        Ok(InPlacePlan {
+            layout: layout.clone(),
+            level: level.level(),
+            steps: steps.iter().map(plan).collect(),
+        })
     }
 
     /// What was planned.
@@ -105,17 +115,17 @@ impl InPlacePlan {
 
     /// The instruction set in use.
     pub fn level(&self) -> Level {
-        self.crew.level.level()
+        self.level
     }
 
     /// The most threads that share the work, the caller's included.
     pub fn threads(&self) -> usize {
-        self.crew.threads
+        self.steps.iter().map(|(.., crew)| crew.threads).max().unwrap_or(1)
     }
 
     /// The scratch that a run needs, at any alignment.
     pub fn scratch_bytes(&self) -> usize {
-        let aligned = self.steps.iter().map(|(_, method)| match method {
+        let aligned = self.steps.iter().map(|(_, method, _)| match method {
             Method::Squares(_) => 0,
             Method::Small(small) => small.scratch_bytes(),
             Method::Rectangles(rectangles) => rectangles.scratch_bytes(),
@@ -183,8 +193,8 @@ impl InPlacePlan {
         let given = (scratch.addr() as u64, scratch_bytes);
         self.layout.check_scratch(data.addr() as u64, given, self.scratch_bytes())?;
         let aligned = scratch.wrapping_add(scratch.addr().wrapping_neg() % LINE_BYTES);
-        let (crew, array, scratch) = (&self.crew, Address(data), Address(aligned));
-        for (_, method) in &self.steps {
+        let (array, scratch) = (Address(data), Address(aligned));
+        for (_, method, crew) in &self.steps {
             // SAFETY: the caller's promise, and the scratch is enough for each step.
             unsafe {
                 match method {
@@ -200,7 +210,7 @@ impl InPlacePlan {
 
 impl fmt::Display for InPlacePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (step, method) in &self.steps {
+        for (step, method, _) in &self.steps {
             match method {
                 Method::Squares(_) => write!(f, "{step}: mirrored tiles swap; "),
                 Method::Small(_) => write!(f, "{step}: through the scratch; "),

@@ -1,4 +1,5 @@
-//! Large rectangles, one after another: the order of the two passes, and the memory that they share.
+//! Large rectangles, one after another: the order of the two passes, and the memory that they
+//! share.
 
 use super::bands::{self, STAGE_BYTES};
 use super::chains;
@@ -14,7 +15,7 @@ pub(super) struct Rectangles {
 }
 
 impl Rectangles {
-    /// For this many threads, whose stages are not part of `room_bytes`.
+    /// For this many threads, and with no more scratch than `room_bytes`.
     pub(super) fn new(
         pieces: &Pieces,
         matrix: Rectangle,
@@ -24,15 +25,13 @@ impl Rectangles {
     ) -> Self {
         Rectangles {
             pieces: pieces.clone(),
-            sizes: Sizes::fit(matrix, limits, room_bytes, 1),
+            sizes: Sizes::fit(matrix, limits, room_bytes - threads * STAGE_BYTES, 1),
             stages: threads,
         }
     }
 
     pub(super) fn scratch_bytes(&self) -> usize {
-        self.stages * STAGE_BYTES
-            + self.sizes.scratch_bytes()
-            + self.sizes.bytes() / self.sizes.block_bytes
+        self.stages * STAGE_BYTES + self.sizes.scratch_bytes() + self.sizes.marks_bytes(1)
     }
 
     /// # Safety
@@ -79,7 +78,7 @@ pub(super) struct Places {
     /// The places that are in the scratch.
     held: Address,
     stages: Address,
-    /// A byte for each block.
+    /// A bit for each block.
     pub(super) marks: Address,
 }
 

@@ -10,7 +10,7 @@ pub(super) struct Small {
     pieces: Pieces,
     /// The pieces in a full group.
     size: usize,
-    /// The threads that each take whole groups. If it is one, all work on the same group.
+    /// The threads that each take whole groups.
     side_by_side: usize,
 }
 
@@ -30,7 +30,10 @@ impl Small {
     /// The array and the scratch are large enough, apart, and the crew's alone.
     pub(super) unsafe fn run(&self, crew: &Crew, array: Address, scratch: Address) {
         let Small { pieces, size, side_by_side } = self;
-        let options = crew.options.threads(crew.threads / side_by_side);
+        // Only a lone group is shared. Otherwise every thread of the pool might come to keep a
+        // buffer.
+        let options =
+            crew.options.threads(if pieces.groups(*size) == 1 { crew.threads } else { 1 });
         let plans =
             |count| pieces.through_scratch(count).map(|one| Plan::on(crew.level, &one, options));
         let (full, last) = (plans(*size), plans((pieces.most_in_group() - 1) % size + 1));
@@ -41,7 +44,8 @@ impl Small {
                 let own = scratch.at(thread * size * pieces.bytes());
                 for (offset, count) in groups.map(|index| pieces.group(*size, index)) {
                     let [out, back] = if count == *size { &full } else { &last };
-                    // SAFETY: the caller's promise. Each group and each part of the scratch has one thread.
+                    // SAFETY: the caller's promise. Each group and each part of the scratch has one
+                    // thread.
                     let outcome = unsafe {
                         out.run_raw(array.at(offset), own)
                             .and_then(|()| back.run_raw(own, array.at(offset)))

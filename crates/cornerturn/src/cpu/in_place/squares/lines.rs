@@ -1,11 +1,16 @@
-//! The vector kernel for squares: it swaps mirrored blocks that are a line wide and as many rows high.
+//! The vector kernel for squares: it swaps mirrored blocks, each a line wide and square.
 //!
 //! ```text
-//!   . . U U      Both blocks are copied to a few kilobytes of stack, a line at a time, and each is
-//!   . . U U      transposed from there to the other's place. So every line is loaded once and stored
-//!   L L . .      once, however many rows share a set of the cache. With each line that it copies, the
-//!   L L . .      kernel prefetches one of the next pair of tiles, along their rows.
+//!   . . U U
+//!   . . U U
+//!   L L . .
+//!   L L . .
 //! ```
+//!
+//! Both blocks are copied to a few kilobytes of stack, a line at a time, and each is transposed
+//! from there to the other's place. So every line is loaded once and stored once, however many rows
+//! share a set of the cache. With each line that it copies, the kernel prefetches one of the next
+//! pair of tiles, along their rows.
 
 use std::mem::MaybeUninit;
 
@@ -61,7 +66,8 @@ impl<const E: usize, const N: usize> Job for Lines<'_, E, N> {
             for left in (if pair.is_diagonal() { top } else { 0 }..pair.cols).step_by(len) {
                 let upper = pair.upper.wrapping_add(top * pitch + left * E);
                 let lower = pair.lower.wrapping_add(left * pitch + top * E);
-                // SAFETY: both blocks are within the pair, and are copied before either is replaced.
+                // SAFETY: both blocks are within the pair, and are copied before either is
+                // replaced.
                 unsafe {
                     copy_block::<V>(upper, pitch, upper_copy, len, &mut above);
                     copy_block::<V>(lower, pitch, lower_copy, len, &mut below);

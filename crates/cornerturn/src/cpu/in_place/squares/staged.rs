@@ -1,4 +1,5 @@
-//! Squares of any element, by way of a buffer: rows are copied out, and transposed on their way back.
+//! Squares of any element, by way of a buffer: rows are copied out, and transposed on their way
+//! back.
 
 use std::mem::MaybeUninit;
 
@@ -72,7 +73,8 @@ impl Stage<'_> {
             })
         });
         let pitches = Pitches { src_bytes: staged_pitch, dst_bytes: pair.pitch_bytes };
-        // SAFETY: each tile fits its half of the buffer, and both are there before either is replaced.
+        // SAFETY: each tile fits its half of the buffer, and both are there before either is
+        // replaced.
         unsafe {
             copy_runs(self.crew.level, Cold::From, runs);
             for &(_, staged, to, rows, cols) in tiles {
@@ -93,8 +95,8 @@ impl Stage<'_> {
     ///
     /// # Safety
     ///
-    /// They follow each other along the form's first batch axis, are this thread's alone, and fit the
-    /// buffer with no gaps.
+    /// They follow each other along the form's first batch axis, are this thread's alone, and fit
+    /// the buffer with no gaps.
     pub(super) unsafe fn transpose_groups(self, groups: impl Iterator<Item = (*mut u8, usize)>) {
         let (room, mut planned) = (self.room.as_mut_ptr().cast::<u8>(), None);
         for (first, count) in groups {

@@ -1,0 +1,75 @@
+//! Seeded random matrices, dense and packed.
+
+use super::Case;
+use super::reference::hash;
+use crate::{BitOrder, Packing};
+
+/// Numbers below any limit, which depend only on `seed`.
+pub(super) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
+    let mut state = hash(seed);
+    move |limit| {
+        state = hash(state);
+        state as usize % limit
+    }
+}
+
+/// A gap to follow rows of this length, and an offset, that share some alignment.
+fn placement(
+    below: &mut impl FnMut(usize) -> usize,
+    row_bytes: usize,
+    natural: usize,
+) -> (usize, usize) {
+    let align = [1, natural, 16, 32, 64][below(5)];
+    let gap = match below(3) {
+        0 => 0,
+        _ => row_bytes.next_multiple_of(align) - row_bytes + below(3) * align,
+    };
+    (gap, below(5) * align)
+}
+
+impl Case {
+    /// A small case that depends only on `seed`. Sides, pitches and offsets favour the boundaries
+    /// of tiles and of alignment classes.
+    pub fn random(seed: u64) -> Case {
+        let mut below = dice(seed);
+        let element_bytes = [1, 1, 2, 2, 4, 4, 8, 16, 1 + below(40)][below(9)];
+        let mut side = || match below(4) {
+            0 => 1 + below(20),
+            1 => ((1 + below(5)) * (256 / element_bytes) + below(3)).saturating_sub(1),
+            _ => 1 + below(1400 / element_bytes),
+        };
+        let (rows, cols) = (side(), side());
+        let (src_gap, src_offset) = placement(&mut below, cols * element_bytes, element_bytes);
+        let (dst_gap, dst_offset) = placement(&mut below, rows * element_bytes, element_bytes);
+
+        let (element, pitch) = (element_bytes as isize, (cols * element_bytes + src_gap) as isize);
+        let case = match below(12) {
+            0 => Case::strided(&[rows, cols], &[-pitch, element], element_bytes),
+            1 => Case::strided(&[rows, cols], &[2 * pitch, -2 * element], element_bytes),
+            2 => Case::strided(&[rows, 3, cols], &[3 * pitch, pitch, element], element_bytes),
+            3 if seed.is_multiple_of(2) => {
+                Case::strided(&[rows, cols], &[0, element], element_bytes)
+            }
+            _ => Case::padded(rows, cols, element_bytes, [src_gap, dst_gap]),
+        };
+        case.at(src_offset, dst_offset)
+    }
+
+    /// A small packed case that depends only on `seed`. Any 24 seeds in a row cover every packing.
+    pub fn random_packed(seed: u64) -> Case {
+        let mut below = dice(!seed);
+        let order = [BitOrder::MsbFirst, BitOrder::LsbFirst][(seed / 12 % 2) as usize];
+        let packing = Packing::new(1 << (seed % 3), order, 8 << (seed / 3 % 4)).expect("it exists");
+        let mut side = || match below(4) {
+            0 => 1 + below(140),
+            1 => (1 + below(9)) * 256 / packing.bits() + below(3) - 1,
+            _ => 1 + below(3000 / packing.bits()),
+        };
+        let (rows, cols) = (side(), side());
+        let (src_gap, src_offset) = placement(&mut below, packing.row_bytes(cols), 4);
+        let (dst_gap, dst_offset) = placement(&mut below, packing.row_bytes(rows), 4);
+        let count = if below(8) == 0 { 3 } else { 1 };
+        Case::packed_batch(count, rows, cols, packing, [src_gap, dst_gap])
+            .at(src_offset, dst_offset)
+    }
+}
