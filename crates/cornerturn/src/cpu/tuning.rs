@@ -214,16 +214,18 @@ pub(super) const IN_PLACE: Limits = Limits {
     cut_spacing: 1024,
 };
 
-/// A tile of a rectangle's band. Its stage shares the second-level cache with the tile's own lines.
-pub(super) const BAND_TILE_BYTES: usize = 128 << 10;
+/// A tile of a rectangle's band: the larger is a tenth faster, and the smaller leaves room in the
+/// scratch for twice the threads.
+pub(super) const BAND_TILE_BYTES: [usize; 2] = [256 << 10, 128 << 10];
 
-/// What such a tile takes of each long row. Half of it is up to a fifth slower, and twice no
-/// faster.
-pub(super) const BAND_RUN_BYTES: usize = 512;
+/// The long rows that such a tile has, unless there are fewer.
+pub(super) const BAND_TILE_WIDTH: usize = 256;
 
-/// A tile with shorter rows than this is one run of the matrix, and is transposed from there.
-/// Longer ones are prefetched and copied first, since the direct kernel expects them in the cache.
-pub(super) const BAND_INBOX_FROM_BYTES: usize = 256;
+/// Small pieces are copied out in groups of up to this size, which stay in the second-level cache.
+pub(super) const SMALL_GROUP_BYTES: usize = 128 << 10;
+
+/// Short rows from this length are padded in the stage, so that they share no set of the cache.
+pub(super) const BAND_PADDED_FROM_BYTES: usize = 256;
 
 /// How many chains, and how many blocks to search for cycles, a thread takes at a time.
 pub(super) const CHAINS_AT_ONCE: usize = 16;

@@ -128,7 +128,7 @@ fn along(axis: Axis, mut from: *const u8, mut to: *mut u8, visit: impl Fn(*const
 ///
 /// As for [`std::ptr::copy_nonoverlapping`].
 #[inline(always)]
-pub(super) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
+pub(in crate::cpu) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
     // SAFETY: the caller's promise, and each arm has at least the bytes of one move.
     unsafe {
         match bytes {

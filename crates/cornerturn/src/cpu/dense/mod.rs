@@ -16,6 +16,7 @@ use super::vector::{LANE_BYTES, LINE_BYTES};
 use super::{Matrix, Thresholds, threads, tuning};
 use crate::Layout;
 use crate::form::Form;
+pub(super) use elementwise::copy_short;
 use tiled::{Cell, Route};
 
 /// A way to transpose a batch of matrices.

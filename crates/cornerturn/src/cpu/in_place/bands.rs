@@ -4,8 +4,7 @@
 //! only between bands. Each tile passes through its thread's stage:
 //!
 //! ```text
-//!  short rows  --copy-->  inbox  --transpose-->  pieces of long rows  --copy-->  slots
-//!  short rows  <------------------transpose----  pieces of long rows  <--copy--  slots
+//!  short rows  <--copy-->  inbox  <--transpose-->  pieces of long rows  <--copy-->  slots
 //! ```
 
 use std::iter::from_fn;
@@ -14,16 +13,16 @@ use std::ops::Range;
 use super::copier::{Cold, Run, copy_runs, stage_pitch};
 use super::crew::Crew;
 use super::rectangles::Places;
-use crate::cpu::tuning::{BAND_INBOX_FROM_BYTES, BAND_RUN_BYTES, BAND_TILE_BYTES};
+use crate::cpu::tuning::{BAND_PADDED_FROM_BYTES, BAND_TILE_WIDTH};
 use crate::cpu::vector::LINE_BYTES;
 use crate::in_place::{Direction, Sizes};
 use crate::{Layout, Pitches};
 
 /// A tile, and an inbox whose rows are each padded by up to two lines.
-pub(super) const STAGE_BYTES: usize = 2 * BAND_TILE_BYTES + BAND_TILE_BYTES / 2;
-const _: () = assert!(
-    BAND_INBOX_FROM_BYTES >= 4 * LINE_BYTES && BAND_RUN_BYTES * 4 * LINE_BYTES <= BAND_TILE_BYTES
-);
+pub(super) const fn stage_bytes(tile_bytes: usize) -> usize {
+    const { assert!(BAND_PADDED_FROM_BYTES >= 4 * LINE_BYTES && BAND_TILE_WIDTH >= 4 * LINE_BYTES) };
+    2 * tile_bytes + tile_bytes / 2
+}
 
 /// Moves the short rows to the slots, or back.
 ///
@@ -33,11 +32,11 @@ const _: () = assert!(
 pub(super) unsafe fn transpose(crew: &Crew, sizes: &Sizes, places: &Places) {
     let (short, element_bytes) = (places.blocks.rows, sizes.matrix.element_bytes);
     // A tile spans the short rows if it can, which makes them one run.
-    let spanning_bytes = (BAND_TILE_BYTES / short).saturating_sub(2 * LINE_BYTES);
-    let len = (spanning_bytes.max(BAND_RUN_BYTES) / element_bytes).max(1);
+    let spanning_bytes = (places.tile_bytes / short).saturating_sub(2 * LINE_BYTES);
+    let len = (spanning_bytes.max(places.tile_bytes / BAND_TILE_WIDTH) / element_bytes).max(1);
     let len = if len > LINE_BYTES { len / LINE_BYTES * LINE_BYTES } else { len };
     let pitch_bytes = stage_pitch(len * element_bytes);
-    let width = short.div_ceil(short.div_ceil(BAND_TILE_BYTES / pitch_bytes));
+    let width = short.div_ceil(short.div_ceil(places.tile_bytes / pitch_bytes));
     let across = short.div_ceil(width);
 
     for band in sizes.bands(places.blocks.direction) {
@@ -83,31 +82,32 @@ impl Tile {
             Layout::pitched(rows, cols, element_bytes, Pitches { src_bytes, dst_bytes })
                 .expect("a tile of a valid matrix is valid")
         };
+        // Narrow rows are one run, and stay so in the inbox.
+        let (inbox, is_run) = (
+            stage.wrapping_add(places.tile_bytes),
+            bytes < BAND_PADDED_FROM_BYTES && bytes == short_pitch,
+        );
+        let (inbox_pitch, runs, bytes) =
+            if is_run { (bytes, 1, len * bytes) } else { (stage_pitch(bytes), len, bytes) };
+        debug_assert!(places.tile_bytes + len * inbox_pitch <= stage_bytes(places.tile_bytes));
+        let to_inbox = (0..runs).map(|row| Run {
+            from: corner.wrapping_add(row * short_pitch),
+            to: inbox.wrapping_add(row * inbox_pitch),
+            bytes,
+        });
+        let back = |run: Run| Run { from: run.to, to: run.from, ..run };
         // SAFETY: the lag keeps the slots of a band apart from its short rows, and from all that
         // are still needed. No two tiles share a byte of either.
         unsafe {
-            if places.blocks.direction == Direction::ToSlots {
-                let back = |run: Run| Run { from: run.to, to: run.from, ..run };
+            if places.blocks.direction == Direction::ToBlocks {
+                copy_runs(crew.level, Cold::From, to_inbox);
+                crew.transpose(&layout(len, width, inbox_pitch, pitch_bytes), inbox, stage);
+                copy_runs(crew.level, Cold::To, self.runs_to_slots(places));
+            } else {
                 copy_runs(crew.level, Cold::From, self.runs_to_slots(places).map(back));
-                return crew.transpose(
-                    &layout(width, len, pitch_bytes, short_pitch),
-                    stage,
-                    corner,
-                );
+                crew.transpose(&layout(width, len, pitch_bytes, inbox_pitch), stage, inbox);
+                copy_runs(crew.level, Cold::To, to_inbox.map(back));
             }
-            let (mut from, mut from_pitch) = (corner, short_pitch);
-            if bytes >= BAND_INBOX_FROM_BYTES {
-                (from, from_pitch) = (stage.add(BAND_TILE_BYTES), stage_pitch(bytes));
-                debug_assert!(BAND_TILE_BYTES + len * from_pitch <= STAGE_BYTES);
-                let row = |row| Run {
-                    from: corner.add(row * short_pitch),
-                    to: from.add(row * from_pitch),
-                    bytes,
-                };
-                copy_runs(crew.level, Cold::From, (0..len).map(row));
-            }
-            crew.transpose(&layout(len, width, from_pitch, pitch_bytes), from, stage);
-            copy_runs(crew.level, Cold::To, self.runs_to_slots(places));
         }
     }
 

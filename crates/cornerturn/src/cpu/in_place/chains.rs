@@ -6,7 +6,6 @@ use std::iter::{from_fn, once};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use super::bands::STAGE_BYTES;
 use super::copier::{Cold, Run, copy_runs};
 use super::crew::Crew;
 use super::rectangles::Places;
@@ -85,10 +84,11 @@ pub(super) unsafe fn permute(crew: &Crew, places: &Places) {
     // SAFETY: the ends are within the matrix, and their seams within the scratch.
     unsafe { copy_runs(crew.level, Cold::From, ends) };
 
-    // An element that is wider than a stage moves a slice at a time.
-    let slices = places.block_bytes.div_ceil(STAGE_BYTES);
-    let slice =
-        |index: usize| index * STAGE_BYTES..places.block_bytes.min((index + 1) * STAGE_BYTES);
+    // An element that is wider than a tile moves a slice at a time.
+    let slices = places.block_bytes.div_ceil(places.tile_bytes);
+    let slice = |index: usize| {
+        index * places.tile_bytes..places.block_bytes.min((index + 1) * places.tile_bytes)
+    };
     crew.share(blocks.chain_starts() * slices, CHAINS_AT_ONCE.div_ceil(slices), |thread, share| {
         let starts =
             share.filter_map(|index| Some((blocks.chain_start(index / slices)?, index % slices)));

@@ -1,8 +1,9 @@
-//! Copying many short runs to or from cold memory, by fetching each a few runs before it is needed.
+//! Copying many short runs to or from memory that is not in the cache.
 
+use crate::cpu::dense::copy_short;
 use crate::cpu::level::{Job, Runner, Supported};
 use crate::cpu::tuning::COPY_AHEAD_BYTES;
-use crate::cpu::vector::{LINE_BYTES, Vector};
+use crate::cpu::vector::{LINE_BYTES, Vector, step};
 
 /// The most runs that wait at once.
 const QUEUE_LEN: usize = 32;
@@ -24,7 +25,9 @@ pub(super) struct Run {
 /// The side of a copy that is not in the cache.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cold {
+    /// It is prefetched.
     From,
+    /// Its whole lines are streamed, so that they need not be read.
     To,
 }
 
@@ -32,7 +35,8 @@ pub(super) enum Cold {
 ///
 /// # Safety
 ///
-/// Each run's two ranges are apart, and are this thread's to read and to write.
+/// Each run's two ranges are apart, and are this thread's to read and to write. With [`Cold::To`],
+/// no run reads what another wrote.
 pub(super) unsafe fn copy_runs(level: Supported, cold: Cold, runs: impl Iterator<Item = Run>) {
     // SAFETY: the caller's promise.
     unsafe { level.run(Copier(runs, cold)) }
@@ -41,34 +45,85 @@ pub(super) unsafe fn copy_runs(level: Supported, cold: Cold, runs: impl Iterator
 struct Copier<I>(I, Cold);
 
 impl<I: Iterator<Item = Run>> Job for Copier<I> {
+    /// Runs wait in a queue. With each line of the oldest that is copied, one of the newest is
+    /// prefetched.
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let mut runs = self.0.fuse();
-        let mut queue =
-            [Run { from: std::ptr::null_mut(), to: std::ptr::null_mut(), bytes: 0 }; QUEUE_LEN];
-        let (mut oldest, mut newest, mut waiting_bytes) = (0, 0, 0);
+        let Copier(runs, cold) = self;
+        let none = Run { from: std::ptr::null_mut(), to: std::ptr::null_mut(), bytes: 0 };
+        let (mut queue, mut oldest, mut newest, mut waiting_bytes) = ([none; QUEUE_LEN], 0, 0, 0);
+        let mut runs = runs.fuse();
         loop {
-            while newest - oldest < 2
-                || waiting_bytes < COPY_AHEAD_BYTES && newest - oldest < QUEUE_LEN
-            {
-                let Some(run) = runs.next() else { break };
-                // The hardware takes over on a long run.
-                let cold = if self.1 == Cold::From { run.from } else { run.to };
-                let ahead_bytes = cold.addr() % LINE_BYTES + run.bytes.min(COPY_AHEAD_BYTES);
-                for line in (0..ahead_bytes).step_by(LINE_BYTES) {
-                    // SAFETY: any address may be prefetched.
-                    unsafe { V::prefetch(cold.wrapping_add(line)) };
-                }
-                queue[newest % QUEUE_LEN] = run;
-                (newest, waiting_bytes) = (newest + 1, waiting_bytes + run.bytes);
+            let coming = runs.next();
+            let is_full = newest - oldest == QUEUE_LEN || waiting_bytes >= COPY_AHEAD_BYTES;
+            let due = if newest > oldest && (is_full || coming.is_none()) {
+                oldest += 1;
+                queue[(oldest - 1) % QUEUE_LEN]
+            } else if coming.is_none() {
+                // SAFETY: the caller's processor supports `V`.
+                return unsafe { V::fence() };
+            } else {
+                none
+            };
+            waiting_bytes -= due.bytes;
+            if let Some(coming) = coming {
+                queue[newest % QUEUE_LEN] = coming;
+                (newest, waiting_bytes) = (newest + 1, waiting_bytes + coming.bytes);
             }
-            if oldest == newest {
-                return;
-            }
-            let Run { from, to, bytes } = queue[oldest % QUEUE_LEN];
             // SAFETY: the caller's promise.
-            unsafe { from.copy_to_nonoverlapping(to, bytes) };
-            (oldest, waiting_bytes) = (oldest + 1, waiting_bytes - bytes);
+            unsafe { due.copy::<V>(cold, coming.unwrap_or(none)) };
+        }
+    }
+}
+
+impl Run {
+    /// Copies this run, and starts to fetch the cold side of another.
+    #[inline(always)]
+    unsafe fn copy<V: Vector>(self, cold: Cold, coming: Run) {
+        let Run { from, to, bytes } = self;
+        let head = bytes.min(to.addr().wrapping_neg() % LINE_BYTES);
+        let end = bytes - (bytes - head) % LINE_BYTES;
+        // The hardware takes over on a long run.
+        let (mut ahead, last) = (coming.from.cast_const(), coming.bytes.min(COPY_AHEAD_BYTES));
+        let ahead_end = ahead.wrapping_add(last);
+        // SAFETY: the head, the aligned lines and the tail make up the run, which the caller
+        // vouches for. Any address may be prefetched.
+        unsafe {
+            if head > 0 {
+                copy_short(from, to, head);
+            }
+            for line in (head..end).step_by(LINE_BYTES) {
+                if cold == Cold::From && ahead < ahead_end {
+                    V::prefetch(ahead);
+                    ahead = step(ahead, LINE_BYTES as isize);
+                }
+                for at in (0..LINE_BYTES / V::BYTES).map(|part| line + part * V::BYTES) {
+                    let vector = V::load(from.add(at));
+                    if cold == Cold::To {
+                        vector.stream(to.add(at))
+                    } else {
+                        vector.store(to.add(at))
+                    }
+                }
+            }
+            if end < bytes {
+                copy_short(from.add(end), to.add(end), bytes - end);
+            }
+            if cold == Cold::To {
+                // Only a line that is written in part must be read.
+                let partial = [coming.to, coming.to.wrapping_add(coming.bytes)];
+                for line in
+                    partial.into_iter().filter(|line| !line.addr().is_multiple_of(LINE_BYTES))
+                {
+                    V::prefetch(line);
+                }
+            } else if last > 0 {
+                while ahead < ahead_end {
+                    V::prefetch(ahead);
+                    ahead = step(ahead, LINE_BYTES as isize);
+                }
+                V::prefetch(ahead_end.wrapping_sub(1));
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::crew::{Address, Crew};
 use super::rectangles::Rectangles;
 use super::small::Small;
-use super::{bands, squares};
+use super::squares;
 use crate::cpu::vector::LINE_BYTES;
 use crate::cpu::{Level, Options, tuning};
 use crate::in_place::{Step, most_scratch_bytes, plan_steps};
@@ -76,12 +76,12 @@ impl InPlacePlan {
         let is_rectangle = |step: &Step| matches!(step, Step::Rectangles(..));
         let share_bytes = most_bytes / if steps.iter().any(is_rectangle) { 4 } else { 2 };
         let held_bytes = |step: &Step| match step {
-            Step::Rectangles(..) => bands::STAGE_BYTES,
+            Step::Rectangles(..) => 0,
             Step::Squares(layout) if layout.form().packing.is_none() => tuning::SQUARE_STAGE_BYTES,
             Step::Squares(_) | Step::Small(_) => tuning::SQUARE_STAGE_BYTES + tuning::KERNEL_BYTES,
         };
         // Each step may get other threads of the pool, though always the caller's too.
-        let keeping = steps.iter().filter(|step| !is_rectangle(step)).map(held_bytes);
+        let keeping = steps.iter().map(held_bytes);
         let (own_bytes, other_bytes) = (keeping.clone().max().unwrap_or(0), keeping.sum::<usize>());
         let keepers = threads.min(1 + (share_bytes - own_bytes) / other_bytes.max(1));
         let room_bytes = most_bytes - own_bytes - (keepers - 1) * other_bytes - tuning::PLAN_BYTES;
@@ -93,10 +93,14 @@ impl InPlacePlan {
                     (keepers, Method::Small(Small::new(pieces, keepers, room_bytes)))
                 }
                 Step::Rectangles(pieces, matrix) => {
-                    let threads = threads.min(share_bytes / held_bytes(step));
-                    let method =
-                        Rectangles::new(pieces, *matrix, &options.limits, threads, room_bytes);
-                    (threads, Method::Rectangles(method))
+                    let method = Rectangles::new(
+                        pieces,
+                        *matrix,
+                        &options.limits,
+                        threads,
+                        [share_bytes, room_bytes],
+                    );
+                    (method.threads, Method::Rectangles(method))
                 }
             };
             (step.clone(), method, Crew { level, options, threads })

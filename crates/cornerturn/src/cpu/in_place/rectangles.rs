@@ -1,9 +1,10 @@
 //! Large rectangles, one after another: the order of the two passes, and the memory that they
 //! share.
 
-use super::bands::{self, STAGE_BYTES};
+use super::bands::{self, stage_bytes};
 use super::chains;
 use super::crew::{Address, Crew};
+use crate::cpu::tuning::BAND_TILE_BYTES;
 use crate::in_place::{Blocks, Direction, Limits, Pieces, Rectangle, Sizes};
 
 /// How a step's matrices are done. The scratch holds the stages, the places and the marks.
@@ -11,27 +12,31 @@ use crate::in_place::{Blocks, Direction, Limits, Pieces, Rectangle, Sizes};
 pub(super) struct Rectangles {
     pieces: Pieces,
     pub(super) sizes: Sizes,
-    stages: usize,
+    pub(super) threads: usize,
+    tile_bytes: usize,
 }
 
 impl Rectangles {
-    /// For this many threads, and with no more scratch than `room_bytes`.
+    /// For up to `threads`, with scratch within `room_bytes`, of which stages may take
+    /// `share_bytes`.
     pub(super) fn new(
         pieces: &Pieces,
         matrix: Rectangle,
         limits: &Limits,
         threads: usize,
-        room_bytes: usize,
+        [share_bytes, room_bytes]: [usize; 2],
     ) -> Self {
-        Rectangles {
-            pieces: pieces.clone(),
-            sizes: Sizes::fit(matrix, limits, room_bytes - threads * STAGE_BYTES, 1),
-            stages: threads,
-        }
+        let [large, small] = BAND_TILE_BYTES;
+        let tile_bytes = if threads * stage_bytes(large) <= share_bytes { large } else { small };
+        let threads = threads.min(share_bytes / stage_bytes(tile_bytes));
+        let sizes = Sizes::fit(matrix, limits, room_bytes - threads * stage_bytes(tile_bytes), 1);
+        Rectangles { pieces: pieces.clone(), sizes, threads, tile_bytes }
     }
 
     pub(super) fn scratch_bytes(&self) -> usize {
-        self.stages * STAGE_BYTES + self.sizes.scratch_bytes() + self.sizes.marks_bytes(1)
+        self.threads * stage_bytes(self.tile_bytes)
+            + self.sizes.scratch_bytes()
+            + self.sizes.marks_bytes(1)
     }
 
     /// # Safety
@@ -39,11 +44,11 @@ impl Rectangles {
     /// The array and the scratch are large enough, apart, and the crew's alone, and it has no more
     /// threads than were planned for.
     pub(super) unsafe fn run(&self, crew: &Crew, array: Address, scratch: Address) {
-        let Rectangles { pieces, sizes, stages } = self;
+        let &Rectangles { ref pieces, ref sizes, threads, tile_bytes } = self;
         for index in 0..pieces.groups(1) {
             let (matrix, held) = (
                 Address(array.at(pieces.group(1, index).0)),
-                Address(scratch.at(stages * STAGE_BYTES)),
+                Address(scratch.at(threads * stage_bytes(tile_bytes))),
             );
             let places = &Places {
                 blocks: Blocks::new(sizes, matrix.0.addr() as u64),
@@ -51,6 +56,7 @@ impl Rectangles {
                 matrix,
                 held,
                 stages: scratch,
+                tile_bytes,
                 marks: Address(held.at(sizes.scratch_bytes())),
             };
             // SAFETY: the caller's promise.
@@ -78,6 +84,8 @@ pub(super) struct Places {
     /// The places that are in the scratch.
     held: Address,
     stages: Address,
+    /// What the tile in each stage may hold.
+    pub(super) tile_bytes: usize,
     /// A bit for each block.
     pub(super) marks: Address,
 }
@@ -90,8 +98,8 @@ impl Places {
         }
     }
 
-    /// A thread's [`STAGE_BYTES`].
+    /// A thread's stage.
     pub(super) fn stage(&self, thread: usize) -> *mut u8 {
-        self.stages.at(thread * STAGE_BYTES)
+        self.stages.at(thread * stage_bytes(self.tile_bytes))
     }
 }

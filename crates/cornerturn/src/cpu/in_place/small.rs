@@ -16,7 +16,7 @@ pub(super) struct Small {
 
 impl Small {
     pub(super) fn new(pieces: &Pieces, threads: usize, room_bytes: usize) -> Small {
-        let size = (tuning::BAND_TILE_BYTES / pieces.bytes()).clamp(1, pieces.most_in_group());
+        let size = (tuning::SMALL_GROUP_BYTES / pieces.bytes()).clamp(1, pieces.most_in_group());
         let most = pieces.groups(size).min(room_bytes / (size * pieces.bytes()));
         Small { pieces: pieces.clone(), size, side_by_side: threads.min(most).max(1) }
     }
