@@ -55,7 +55,7 @@ pub(super) fn for_each_part(
             start..side.min(start + step);
         part
     };
-    share(matrices * cuts, 1, threads, |range| range.for_each(|at| work(part(at))));
+    share(matrices * cuts, 1, threads, |_, chunks| chunks.flatten().for_each(|at| work(part(at))));
 }
 
 /// Calls `work`, on up to `threads` threads, with ranges that cover `0..count` once.
@@ -63,7 +63,8 @@ pub(super) fn for_each_range(count: usize, threads: usize, work: impl Fn(Range<u
     if threads == 1 {
         return work(0..count);
     }
-    share(count, count.div_ceil(threads * tuning::PARTS_PER_THREAD), threads, work);
+    let chunk = count.div_ceil(threads * tuning::PARTS_PER_THREAD).max(1);
+    share(count, chunk, threads, |_, chunks| chunks.for_each(&work));
 }
 
 fn parts_wanted(bytes: usize, threads: usize) -> usize {
@@ -85,27 +86,37 @@ pub fn available() -> usize {
     if works { rayon::current_num_threads() } else { 1 }
 }
 
-/// Hands out `0..count` in chunks to this thread and `threads - 1` of the pool's.
+/// One thread's chunks of a range that several take from.
+pub(super) struct Chunks<'a> {
+    next: &'a AtomicUsize,
+    count: usize,
+    chunk: usize,
+}
+
+impl Iterator for Chunks<'_> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        let start = self.next.fetch_add(self.chunk, Ordering::Relaxed);
+        (start < self.count).then(|| start..self.count.min(start + self.chunk))
+    }
+}
+
+/// Hands out `0..count` in chunks to this thread and up to `threads - 1` of the pool's, so a slow
+/// one gets less. Each calls `work` once, with its own number. One thread never touches the pool.
 pub(super) fn share(
     count: usize,
     chunk: usize,
     threads: usize,
-    work: impl Fn(Range<usize>) + Sync,
+    work: impl Fn(usize, Chunks) + Sync,
 ) {
     let next = AtomicUsize::new(0);
-    let worker = || {
-        loop {
-            let start = next.fetch_add(chunk, Ordering::Relaxed);
-            if start >= count {
-                break;
-            }
-            work(start..count.min(start + chunk));
-        }
-    };
-    rayon::in_place_scope(|scope| {
-        for _ in 1..threads.min(count) {
-            scope.spawn(|_| worker());
-        }
-        worker();
-    });
+    let worker = &|number| work(number, Chunks { next: &next, count, chunk });
+    match threads.min(count.div_ceil(chunk)) {
+        0 | 1 => worker(0),
+        threads => rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|number| scope.spawn(move |_| worker(number)));
+            worker(0);
+        }),
+    }
 }

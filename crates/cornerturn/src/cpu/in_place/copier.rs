@@ -3,7 +3,7 @@
 use crate::cpu::dense::copy_short;
 use crate::cpu::level::{Job, Runner, Supported};
 use crate::cpu::tuning::COPY_AHEAD_BYTES;
-use crate::cpu::vector::{LINE_BYTES, Vector, step};
+use crate::cpu::vector::{LINE_BYTES, Vector, prefetch_shared_line, step};
 
 /// The most runs that wait at once.
 const QUEUE_LEN: usize = 32;
@@ -110,13 +110,8 @@ impl Run {
                 copy_short(from.add(end), to.add(end), bytes - end);
             }
             if cold == Cold::To {
-                // Only a line that is written in part must be read.
-                let partial = [coming.to, coming.to.wrapping_add(coming.bytes)];
-                for line in
-                    partial.into_iter().filter(|line| !line.addr().is_multiple_of(LINE_BYTES))
-                {
-                    V::prefetch(line);
-                }
+                prefetch_shared_line::<V>(coming.to);
+                prefetch_shared_line::<V>(coming.to.wrapping_add(coming.bytes));
             } else if last > 0 {
                 while ahead < ahead_end {
                     V::prefetch(ahead);

@@ -1,11 +1,11 @@
 //! The threads of one run, each with a stage of its own.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::iter::Flatten;
 
 use crate::Layout;
 use crate::cpu::level::Supported;
-use crate::cpu::{Options, Plan, threads};
+use crate::cpu::threads::{self, Chunks};
+use crate::cpu::{Options, Plan};
 
 /// An address that threads share. Whoever uses it vouches that they touch different bytes.
 #[derive(Clone, Copy, Debug)]
@@ -29,15 +29,14 @@ pub(super) struct Crew {
 }
 
 impl Crew {
-    /// Calls `work` once on each thread, with its number and its share of `0..count`. Shares are
-    /// handed out `chunk` at a time, so a slow thread gets less.
-    pub(super) fn share(&self, count: usize, chunk: usize, work: impl Fn(usize, Share) + Sync) {
-        let next = AtomicUsize::new(0);
-        let run = |thread| work(thread, Share { next: &next, count, chunk, taken: 0..0 });
-        match self.threads.min(count.div_ceil(chunk)) {
-            0 | 1 => run(0),
-            threads => threads::share(threads, 1, threads, |numbers| numbers.for_each(run)),
-        }
+    /// Calls `work` once on each thread, with its number and its share of `0..count`.
+    pub(super) fn share(
+        &self,
+        count: usize,
+        chunk: usize,
+        work: impl Fn(usize, Flatten<Chunks>) + Sync,
+    ) {
+        threads::share(count, chunk, self.threads, |thread, chunks| work(thread, chunks.flatten()));
     }
 
     /// Plans a layout out of place, for this thread alone.
@@ -54,25 +53,5 @@ impl Crew {
         // SAFETY: the caller's promise.
         let outcome = unsafe { self.plan(layout).run_raw(src, dst) };
         outcome.expect("the scratch is apart from the array");
-    }
-}
-
-/// One thread's numbers.
-pub(super) struct Share<'a> {
-    next: &'a AtomicUsize,
-    count: usize,
-    chunk: usize,
-    taken: Range<usize>,
-}
-
-impl Iterator for Share<'_> {
-    type Item = usize;
-
-    fn next(&mut self) -> Option<usize> {
-        if self.taken.is_empty() {
-            let start = self.next.fetch_add(self.chunk, Ordering::Relaxed);
-            self.taken = start..self.count.min(start + self.chunk);
-        }
-        self.taken.next()
     }
 }
