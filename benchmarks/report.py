@@ -1,4 +1,4 @@
-"""What the two benchmarks share: their command line, their verdicts and their tables."""
+"""What the two benchmarks share: their command line, verdicts, tables and JSON."""
 
 import argparse
 import json
@@ -11,6 +11,8 @@ from cases import Case, Sweep
 
 OURS = "cornerturn"
 WORST_NAMED = 5
+# Runs differ by far more than this many significant digits can show.
+DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,33 @@ def print_sweep(sweep: Sweep, seed: int, results: list[Result]) -> bool:
     return met
 
 
+def to_json(hardware: str, results: list[Result], seed: int, swept: list[Result]) -> str:
+    """A document that is fit to commit: rounded figures, and a line for each case."""
+
+    def line(result: Result) -> str:
+        text = json.dumps(asdict(result))
+        rounded = json.loads(text, parse_float=lambda figure: float(f"{float(figure):.{DIGITS}g}"))
+        return json.dumps(rounded, separators=(",", ":"))
+
+    def array(results: list[Result]) -> str:
+        return "[" + ",".join(f"\n{line(result)}" for result in results) + "\n]"
+
+    return (
+        f'{{"hardware":{json.dumps(hardware)},\n"results":{array(results)},\n'
+        f'"sweep":{{"seed":{seed},"results":{array(swept)}}}}}\n'
+    )
+
+
+def from_json(text: str) -> tuple[str, list[Result]]:
+    """The hardware and the table of such a document."""
+    document, results = json.loads(text), []
+    for result in document["results"]:
+        case = result["case"]
+        case.update(shape=tuple(case["shape"]), order=tuple(case["order"]))
+        results.append(Result(**result | {"case": Case(**case)}))
+    return document["hardware"], results
+
+
 def report(
     arguments: argparse.Namespace,
     hardware: str,
@@ -111,10 +140,5 @@ def report(
         swept = [measure(case, False) for case in sweep.cases(arguments.seed)]
         met &= print_sweep(sweep, arguments.seed, swept)
     if arguments.json:
-        document = {
-            "hardware": hardware,
-            "results": [asdict(result) for result in results],
-            "sweep": {"seed": arguments.seed, "results": [asdict(result) for result in swept]},
-        }
-        arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+        arguments.json.write_text(to_json(hardware, results, arguments.seed, swept))
     return int(not met)
