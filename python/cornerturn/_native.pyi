@@ -8,6 +8,7 @@ from cornerturn._files import Path as _Path
 _Array = TypeVar("_Array")
 
 VERSION: str
+LEAST_BUDGET_BYTES: int
 
 @final
 class Library:

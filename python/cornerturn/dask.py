@@ -32,7 +32,6 @@ _Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
 _SHARE_OF_LIMIT = 4
 # For a worker that has no limit, or has not arrived yet.
 _DEFAULT_WORKER_BYTES = 512 << 20
-_LEAST_TASK_BYTES = 4 << 10
 # Shared file systems fail now and then, and a part that fails for good does so at once.
 _RETRIES = 2
 
@@ -215,9 +214,9 @@ def _task_bytes(client: distributed.Client | None, memory: int | str | None) -> 
         int(given or (limit or 0) // _SHARE_OF_LIMIT or _DEFAULT_WORKER_BYTES) // int(threads)
         for limit, threads in limits
     )
-    if task_bytes < _LEAST_TASK_BYTES:
+    if task_bytes < _native.LEAST_BUDGET_BYTES:
         raise ValueError(
             f"memory leaves {task_bytes} bytes for each of a worker's threads, and they need "
-            f"{_LEAST_TASK_BYTES}; give a unit, as in '512M'"
+            f"{_native.LEAST_BUDGET_BYTES}; give a unit, as in '512M'"
         )
     return task_bytes

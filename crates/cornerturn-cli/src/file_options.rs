@@ -4,9 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cornerturn_io::{ByteSize, Device, Dtype, Format, Options, Shape};
-
-const FORMATS: [&str; 8] = ["npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors"];
+use cornerturn_io::internal::{ByteSize, format_names};
+use cornerturn_io::{Device, Dtype, Format, Options, Shape};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -28,7 +27,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     temp_dir: Option<PathBuf>,
     /// The input's format [default: by content, then by extension]
-    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
+    #[arg(long, value_parser = PossibleValuesParser::new(format_names()).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
     /// The input's shape, such as 7000x6000, autox385 or 480x640x3
     #[arg(long, value_name = "RxC", help_heading = "Raw files")]

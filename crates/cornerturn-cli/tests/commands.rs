@@ -93,6 +93,7 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - - --format tsv --device cuda", 2, "--device cuda is for binary"),
         ("transpose - - --temp-dir no-such-place", 1, "temporary file in no-such-place"),
         ("bench --shape 0x3", 2, "all above 0"),
+        ("bench --shape 2x3 --axes 0,-2", 2, "axis 0 is repeated"),
         ("transpose - - --shape 2x3 --dtype u8 --axes 0,0", 2, "axis 0 is repeated"),
         ("transpose - - --shape 2x3 --dtype u8 --axes 0,2", 2, "there is no axis 2"),
         ("transpose - - --shape 2x3 --dtype u8 --axes -3,0", 2, "there is no axis -3"),
@@ -191,12 +192,18 @@ fn bench_reports_each_device_as_json() {
         assert!((number("percent_of_copy") / percent - 1.0).abs() < 1e-9);
     }
     assert!(rows[1]["plan"].as_str().unwrap().contains(" blocks of "));
+    let keys: Vec<&str> = rows[0].as_object().unwrap().keys().map(String::as_str).collect();
+    assert_eq!(
+        keys.join(" "),
+        "axes copy_seconds device dtype gigabytes_per_second hardware in_place percent_of_copy \
+         plan scratch_bytes seconds shape"
+    );
 }
 
 #[test]
 fn bench_times_permutations_in_place() {
     let (json, _) =
-        texts(&mut cornerturn("bench --quick --json --in-place --shape 30x20x50 --axes 1,2,0"), 0);
+        texts(&mut cornerturn("bench --quick --json --in-place --shape 30x20x50 --axes -2,2,0"), 0);
     let rows: Vec<serde_json::Value> = serde_json::from_str(&json).unwrap();
     assert_eq!(rows.len(), 3);
     for row in &rows {

@@ -11,7 +11,7 @@ use crate::{Device, Error, Stream};
 ///
 /// Work on one stream sees the buffer in the order queued. Before using it on another stream,
 /// [synchronize](Stream::synchronize) the first, or its values are unspecified. Dropping it waits
-/// for the GPU.
+/// for the GPU. The [crate's page](crate) has an example.
 #[derive(Debug)]
 pub struct Buffer<T> {
     device: Device,

@@ -1,10 +1,12 @@
 //! What can go wrong on the way to a GPU.
 
 /// Why a call failed.
+///
+/// A later release may add kinds and reword messages, but each kind keeps its fields.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The layout or the buffers are wrong. Nothing was queued.
+    /// The layout or the buffers are wrong, or the host has no memory. Nothing was queued.
     #[error(transparent)]
     Invalid(#[from] cornerturn::Error),
 
@@ -73,6 +75,7 @@ pub enum Error {
         "{address:#x} is not GPU memory; a CUDA call needs device pointers, such as cudaMalloc \
          gives, and host memory has the host calls"
     )]
+    #[doc(hidden)]
     NotDeviceMemory {
         /// The pointer.
         address: u64,
@@ -80,6 +83,7 @@ pub enum Error {
 
     /// An array would run past the end of its GPU allocation.
     #[error("the array spans {bytes} bytes, but its GPU allocation ends after {room_bytes}")]
+    #[doc(hidden)]
     PastAllocation {
         /// What the array spans.
         bytes: usize,

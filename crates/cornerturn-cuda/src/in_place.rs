@@ -15,7 +15,7 @@ use crate::{Buffer, Device, Error, Stream, tuning};
 /// one.
 ///
 /// A square is only queued. For a rectangle this allocates scratch, and so waits for the GPU before
-/// it frees that; an [`InPlacePlan`] does neither.
+/// it frees that; [`InPlacePlan::run_with_scratch`] does neither.
 ///
 /// ```
 /// # cornerturn_emulator::install();
@@ -30,8 +30,8 @@ use crate::{Buffer, Device, Error, Stream, tuning};
 ///
 /// # Errors
 ///
-/// [`Error::Invalid`] unless the buffer holds exactly `rows * cols` elements,
-/// [`Error::OutOfMemory`], and those of [`InPlacePlan::new`] and [`InPlacePlan::run`].
+/// [`Error::Invalid`] unless the buffer holds exactly `rows * cols` elements, and those of
+/// [`InPlacePlan::new`] and [`InPlacePlan::run`].
 pub fn transpose_in_place<T: Pod>(
     stream: &Stream,
     data: &mut Buffer<T>,
@@ -42,16 +42,17 @@ pub fn transpose_in_place<T: Pod>(
         stream.device(),
         &Layout::filling::<T>(rows, cols, data.len(), data.len())?,
     )?;
-    plan.run(stream, data, &mut Buffer::allocate(stream.device(), plan.scratch_bytes())?)
+    plan.run(stream, data)
 }
 
 /// A [`Layout`] whose result is to replace its source, made ready for one GPU.
 ///
 /// It takes the layouts that [`cornerturn::InPlacePlan`] does, within the same bound on scratch,
 /// and never goes through the host. Running it queues up to three operations for each step, or for
-/// each 16 MiB of a batch of rectangles, on the caller's stream, and neither allocates device
-/// memory nor waits, so a CUDA graph can capture it. Everything is checked and every kernel is
-/// loaded before the first is queued, so such an error leaves the array as it was.
+/// each 16 MiB of a batch of rectangles, on the caller's stream. With the caller's scratch it
+/// neither allocates device memory nor waits, so a CUDA graph can capture it. Everything is checked
+/// and every kernel is loaded before the first is queued, so such an error leaves the array as it
+/// was.
 ///
 /// ```
 /// # cornerturn_emulator::install();
@@ -69,7 +70,7 @@ pub fn transpose_in_place<T: Pod>(
 /// let mut image = vec![0u8; 500 * 512];
 /// image[3 * 512 + 7] = 255;
 /// let mut data = Buffer::from_slice(&stream, &image)?;
-/// plan.run(&stream, &mut data, &mut scratch)?;
+/// plan.run_with_scratch(&stream, &mut data, &mut scratch)?;
 /// assert_eq!(data.to_vec(&stream)?[7 * 512 + 3], 255);
 /// # Ok::<(), cornerturn_cuda::Error>(())
 /// ```
@@ -131,16 +132,27 @@ impl InPlacePlan {
         self.schedule.scratch_bytes()
     }
 
-    /// Queues the transpose of `data`. The contents of `scratch` mean nothing before or after.
+    /// Transposes `data`, with scratch that it allocates and frees. If it needs any it waits for
+    /// the GPU, and otherwise the work is only queued.
     ///
     /// The buffer is taken as bytes, so `T` need not be as wide as the layout's elements, and it
     /// may be longer than the layout needs.
     ///
     /// # Errors
     ///
+    /// Those of [`InPlacePlan::run_with_scratch`], and [`Error::OutOfMemory`].
+    pub fn run<T: Pod>(&self, stream: &Stream, data: &mut Buffer<T>) -> Result<(), Error> {
+        let mut scratch = Buffer::allocate(stream.device(), self.scratch_bytes())?;
+        self.run_with_scratch(stream, data, &mut scratch)
+    }
+
+    /// Queues the transpose of `data`. The contents of `scratch` mean nothing before or after.
+    ///
+    /// # Errors
+    ///
     /// [`Error::Invalid`] if either buffer is too short, [`Error::WrongDevice`] or
     /// [`Error::Driver`].
-    pub fn run<T: Pod>(
+    pub fn run_with_scratch<T: Pod>(
         &self,
         stream: &Stream,
         data: &mut Buffer<T>,

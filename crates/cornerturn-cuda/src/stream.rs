@@ -36,6 +36,16 @@ impl Stream {
 
     /// Borrows a `CUstream` or `cudaStream_t`. Null is the default stream.
     ///
+    /// ```
+    /// # cornerturn_emulator::install();
+    /// use cornerturn_cuda::{Device, Stream};
+    ///
+    /// // SAFETY: the default stream always exists, and cannot be captured.
+    /// let stream = unsafe { Stream::from_raw(Device::open(0)?, std::ptr::null_mut()) };
+    /// stream.synchronize()?;
+    /// # Ok::<(), cornerturn_cuda::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// The stream belongs to the device's primary context and outlives the result. If it is being

@@ -2,8 +2,14 @@
 
 use cornerturn::Side::{Destination, Source};
 use cornerturn::{Error as Invalid, Layout};
-use cornerturn_cuda::{Buffer, Device, Error, Plan, Stream, transpose};
+use cornerturn_cuda::{Buffer, Device, Error, InPlacePlan, Plan, Stream, transpose};
 use cornerturn_emulator::{Activity, activity, fail_next};
+
+/// Any private field could take one of these away, and so break a caller.
+const _: () = {
+    const fn shareable<T: std::fmt::Debug + Send + Sync + Unpin>() {}
+    shareable::<(Device, Stream, Buffer<f32>, Plan, InPlacePlan, Error)>();
+};
 
 fn stream_on(ordinal: usize) -> Stream {
     cornerturn_emulator::install();
@@ -64,7 +70,7 @@ fn bad_requests_launch_nothing() {
     );
     assert_eq!(
         transpose(&stream, &src, &mut dst, 2, 3),
-        invalid(Invalid::WrongLength { side: Destination, expected: 6, actual: 5 })
+        invalid(Invalid::WrongLength { side: Destination, needed_len: 6, actual_len: 5 })
     );
     assert_eq!(
         plan.run(&stream, &src, &mut dst),

@@ -22,7 +22,7 @@ fn a_planned_run_only_queues_work() {
         let mut scratch = Buffer::zeroed(&stream, plan.scratch_bytes()).unwrap();
 
         let before = activity();
-        plan.run(&stream, &mut data, &mut scratch).unwrap();
+        plan.run_with_scratch(&stream, &mut data, &mut scratch).unwrap();
         let launches = before.launches + launches;
         assert_eq!(activity(), Activity { launches, last_stream: stream.as_raw(), ..before });
         let expected = (0..host.len()).map(|at| host[at % rows * cols + at / rows]);
@@ -46,14 +46,17 @@ fn after_an_error_the_array_is_as_it_was() {
     let pitched = Layout::pitched(2, 3, 1, Pitches { src_bytes: 4, dst_bytes: 4 }).unwrap();
     assert_eq!(InPlacePlan::new(device, &pitched).map(drop), invalid(Invalid::NotContiguous));
     let too_small = Invalid::ScratchTooSmall { needed_bytes, actual_bytes: 9 };
-    assert_eq!(plan.run(&stream, &mut data, &mut room(&stream, 9)), invalid(too_small));
+    assert_eq!(
+        plan.run_with_scratch(&stream, &mut data, &mut room(&stream, 9)),
+        invalid(too_small)
+    );
     let too_short = Invalid::BufferTooShort { side, needed_bytes: 48_000, actual_bytes: 9 };
     assert_eq!(
-        plan.run(&stream, &mut room(&stream, 9), &mut room(&stream, needed_bytes)),
+        plan.run_with_scratch(&stream, &mut room(&stream, 9), &mut room(&stream, needed_bytes)),
         invalid(too_short)
     );
     let wrong = Err(Error::WrongDevice { expected: 0, actual: 1 });
-    assert_eq!(plan.run(&stream, &mut data, &mut room(&other, needed_bytes)), wrong);
+    assert_eq!(plan.run_with_scratch(&stream, &mut data, &mut room(&other, needed_bytes)), wrong);
     // SAFETY: both ranges are within `data`.
     let overlapping =
         unsafe { plan.run_raw(&stream, data.address(), data.address(), needed_bytes) };

@@ -4,11 +4,14 @@ use std::io;
 use std::path::PathBuf;
 
 /// Why a file was not transposed. The input, and any earlier file at the output's path, are intact.
+///
+/// A later release may add kinds and fields, and reword messages.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The input cannot be read.
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Read {
         /// The input.
         path: PathBuf,
@@ -18,6 +21,7 @@ pub enum Error {
 
     /// The output cannot be written.
     #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
     Write {
         /// The output.
         path: PathBuf,
@@ -30,6 +34,7 @@ pub enum Error {
         "cannot write a temporary file in {}: {cause}; choose another directory with --temp-dir",
         directory.display()
     )]
+    #[non_exhaustive]
     Temporary {
         /// Where it was to be.
         directory: PathBuf,
@@ -46,6 +51,7 @@ pub enum Error {
         "{} is truncated: it has {actual_bytes} bytes, and its header promises {needed_bytes}",
         path.display()
     )]
+    #[non_exhaustive]
     Truncated {
         /// The input.
         path: PathBuf,
@@ -61,6 +67,7 @@ pub enum Error {
          convert the array with astype() and save it again",
         path.display()
     )]
+    #[non_exhaustive]
     Pickled {
         /// The input.
         path: PathBuf,
@@ -68,6 +75,7 @@ pub enum Error {
 
     /// The input breaks the rules of its format, or a stated limit.
     #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
     Malformed {
         /// The input.
         path: PathBuf,
@@ -77,6 +85,7 @@ pub enum Error {
 
     /// The size of a raw file does not fit the shape that was given.
     #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
     WrongSize {
         /// The input.
         path: PathBuf,
@@ -90,6 +99,7 @@ pub enum Error {
 
     /// The array is too large to describe or to hold in memory.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Transpose {
         /// The input.
         path: PathBuf,
@@ -120,7 +130,7 @@ impl Error {
 }
 
 /// Why a text does not name a [`Shape`](crate::Shape), [`Dtype`](crate::Dtype),
-/// [`ByteSize`](crate::ByteSize), [`Format`](crate::Format) or [`Device`](crate::Device).
+/// [`Format`](crate::Format) or [`Device`](crate::Device).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("expected {0}")]
 pub struct ParseError(pub(crate) &'static str);

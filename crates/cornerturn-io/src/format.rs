@@ -11,7 +11,7 @@ use crate::output::Output;
 use crate::{ArrayInfo, Device, Error, Options, ParseError, table};
 
 /// A file format. The output always has the input's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
     /// NumPy's `.npy`, versions 1 to 3.
@@ -43,6 +43,11 @@ const NAMES: [(Format, &str, &[&str]); 8] = [
     (Format::Bed, "bed", &[]),
     (Format::Safetensors, "safetensors", &[]),
 ];
+
+/// What [`Format`] parses.
+pub fn format_names() -> impl Iterator<Item = &'static str> {
+    NAMES.into_iter().map(|(_, name, _)| name)
+}
 
 pub(crate) fn is_named_gzip(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))

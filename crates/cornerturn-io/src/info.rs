@@ -26,7 +26,7 @@ pub struct ArrayInfo {
     pub shape: Vec<usize>,
     /// The shape of its result.
     pub output_shape: Vec<usize>,
-    /// Its element, in words.
+    /// Its element, in words that may change in any release.
     pub element: String,
     /// Its size.
     pub bytes: u64,
@@ -38,6 +38,18 @@ pub struct ArrayInfo {
 /// Describes a file, and plans its transpose.
 ///
 /// Of a binary file only the headers are read. A text table, a pipe or gzip is read to its end.
+///
+/// ```
+/// use cornerturn_io::{Format, Options, inspect_file};
+///
+/// # let directory = tempfile::tempdir()?;
+/// # let path = directory.path().join("table.csv");
+/// std::fs::write(&path, "a,b,c\n1,2,3\n")?;
+/// let info = inspect_file(&path, &Options::default())?;
+/// assert_eq!(info.format, Format::Csv);
+/// assert_eq!(info.arrays[0].output_shape, [3, 2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 ///

@@ -11,8 +11,8 @@ use crate::engine::Crew;
 use crate::spool::{self, Spool};
 use crate::{ByteSize, Device, Error, Options, Progress, memory};
 
-/// Anything less is a size whose unit was forgotten.
-const LEAST_BUDGET_BYTES: u64 = 4 << 10;
+/// The least budget. Anything less is a size whose unit was forgotten.
+pub const LEAST_BUDGET_BYTES: u64 = 4 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Job<'a> {

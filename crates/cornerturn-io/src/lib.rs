@@ -19,6 +19,7 @@
 
 mod buffer;
 mod disk;
+mod dtype;
 mod engine;
 mod error;
 mod format;
@@ -38,20 +39,24 @@ mod spool;
 mod table;
 mod transpose;
 
+pub use cornerturn::BitOrder;
+pub use dtype::Dtype;
 pub use error::{Error, ParseError};
 pub use format::Format;
-pub use formats::raw::Dtype;
 pub use info::{ArrayInfo, Info, inspect_file};
 pub use options::{Device, Options};
 pub use progress::Progress;
 pub use shape::Shape;
-pub use size::ByteSize;
+use size::ByteSize;
 pub use transpose::{transpose_file, transpose_file_with_progress};
 
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::engine::{Parts, StagedOutput};
+    pub use crate::format::format_names;
+    pub use crate::job::LEAST_BUDGET_BYTES;
     pub use crate::memory::available_bytes;
+    pub use crate::size::ByteSize;
     pub use crate::transpose::transpose_bytes;
 }

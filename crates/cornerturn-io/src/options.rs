@@ -4,13 +4,15 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use cornerturn::{BitOrder, Layout};
+use cornerturn::BitOrder;
+use cornerturn::internal::Permutation;
 
 use crate::input::Input;
 use crate::{Dtype, Error, Format, ParseError, Shape};
 
-/// Choices for [`transpose_file`](crate::transpose_file), named as on the command line.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// Choices for [`transpose_file`](crate::transpose_file), named as on the command line, which
+/// is also how messages spell them. Start from the default, and set fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Options {
     /// The order of the result's axes, as in NumPy: negative ones count from the end. By default
@@ -21,7 +23,7 @@ pub struct Options {
     /// The most CPU threads to use; 0 for no limit.
     pub threads: usize,
     /// The most memory for buffers. The process takes up to 32 MiB more. The default is a quarter
-    /// of what is available. [`ByteSize`](crate::ByteSize) parses sizes such as `512M`.
+    /// of what is available.
     pub memory_bytes: Option<u64>,
     /// Where temporary files go. The default is the output's directory, or else the system's.
     pub temp_dir: Option<PathBuf>,
@@ -52,24 +54,17 @@ pub struct Options {
 impl Options {
     /// The order of the result's axes, for an input that has `rank` of them.
     pub(crate) fn axes_for(&self, input: &Input, rank: usize) -> Result<Vec<usize>, Error> {
-        let Some(axes) = &self.axes else { return Ok((0..rank).rev().collect()) };
-        let unfit = |why: String| {
-            Error::Usage(format!("--axes does not fit {}: {why}", input.path().display()))
-        };
-        let from_start = |&axis: &isize| {
-            let index =
-                if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) };
-            index.ok_or_else(|| unfit(format!("there is no axis {axis}: the array has {rank}")))
-        };
-        let axes: Vec<usize> = axes.iter().map(from_start).collect::<Result<_, _>>()?;
-        // An array of one element cannot be refused for anything but its axes.
-        Layout::permuted(&vec![1; rank], &axes, 1).map_err(|cause| unfit(cause.to_string()))?;
-        Ok(axes)
+        match Permutation::<Vec<usize>>::signed(self.axes.as_deref(), rank) {
+            Ok(axes) => Ok(axes.to_vec()),
+            Err(why) => {
+                Err(Error::Usage(format!("--axes does not fit {}: {why}", input.path().display())))
+            }
+        }
     }
 }
 
 /// A processor, written `cpu`, `cuda` or `cuda:N`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Device {
     /// The host's own.

@@ -8,7 +8,15 @@ use crate::ParseError;
 /// The lengths of a raw file's axes, written `7000x6000` or `480x640x3`.
 ///
 /// One of them may be `auto`, as in `autox385`, and then follows from the file's size.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use cornerturn_io::Shape;
+///
+/// assert_eq!("7000x6000".parse(), Ok(Shape::new(&[7000, 6000])));
+/// assert_eq!("autox385".parse::<Shape>()?.sides(), None);
+/// # Ok::<(), cornerturn_io::ParseError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape(pub(crate) Vec<Option<usize>>);
 
 impl Shape {

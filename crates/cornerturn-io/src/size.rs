@@ -12,7 +12,7 @@ const PREFIXES: [char; 4] = ['K', 'M', 'G', 'T'];
 /// `K`, `M`, `G` and `T` are powers of 1024, in either case, with or without `B` or `iB`.
 ///
 /// ```
-/// use cornerturn_io::ByteSize;
+/// use cornerturn_io::internal::ByteSize;
 ///
 /// assert_eq!("1.5k".parse(), Ok(ByteSize(1536)));
 /// assert_eq!(ByteSize(512 << 20).to_string(), "512 MiB");

@@ -11,6 +11,7 @@ use crate::{Error, Format, Options, Progress};
 ///
 /// The output appears whole or not at all, so it may be the input. `-` is standard input or
 /// standard output. gzip is decompressed, and an output whose name ends in `.gz` is compressed.
+/// The [crate's page](crate) has an example.
 ///
 /// # Errors
 ///
@@ -24,6 +25,20 @@ pub fn transpose_file(
 }
 
 /// [`transpose_file`], which another thread can watch and cancel through `progress`.
+///
+/// ```
+/// use cornerturn_io::{Error, Options, Progress, transpose_file_with_progress};
+///
+/// # let directory = tempfile::tempdir()?;
+/// # let path = directory.path().join("table.csv");
+/// std::fs::write(&path, "a,b,c\n1,2,3\n")?;
+/// let progress = Progress::new();
+/// progress.cancel(); // usually a clone, on another thread
+/// let outcome = transpose_file_with_progress(&path, &path, &Options::default(), &progress);
+/// assert!(matches!(outcome, Err(Error::Cancelled)));
+/// assert_eq!(std::fs::read_to_string(&path)?, "a,b,c\n1,2,3\n");
+/// # Ok::<(), std::io::Error>(())
+/// ```
 ///
 /// # Errors
 ///

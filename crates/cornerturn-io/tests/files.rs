@@ -4,13 +4,20 @@
 use std::fs;
 use std::path::Path;
 
+use cornerturn_io::internal::ByteSize;
 use cornerturn_io::internal::Parts;
 use cornerturn_io::{
-    ByteSize, Device, Dtype, Error, Format, Options, Progress, Shape, transpose_file,
+    Device, Dtype, Error, Format, Options, Progress, Shape, transpose_file,
     transpose_file_with_progress,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+/// Any private field could take one of these away, and so break a caller.
+const _: () = {
+    const fn shareable<T: std::fmt::Debug + Send + Sync + Unpin>() {}
+    shareable::<(Options, Progress, cornerturn_io::Info, Error, cornerturn_io::ParseError)>();
+};
 
 const DATA: [u8; 6] = [1, 2, 3, 4, 5, 6];
 const TURNED: [u8; 6] = [1, 4, 2, 5, 3, 6];

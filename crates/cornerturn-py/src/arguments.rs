@@ -8,18 +8,11 @@ use pyo3::prelude::*;
 use crate::array::PerAxis;
 use crate::error::{Result, raise};
 use crate::framework::Word;
+use crate::operation::Axes;
 
 /// The order of the result's axes as NumPy takes it, for an array that has `rank` of them.
-pub(crate) fn axes(given: Option<&Bound<PyAny>>, rank: usize) -> Result<PerAxis<usize>> {
-    let Some(given) = given else { return Ok((0..rank).rev().collect()) };
-    let from_start = |&axis: &isize| {
-        let index = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis as usize) };
-        let Some(index) = index else {
-            raise!(PyValueError, "there is no axis {axis}: the array has {rank}");
-        };
-        Ok(index)
-    };
-    signed_axes(given)?.iter().map(from_start).collect()
+pub(crate) fn axes(given: Option<&Bound<PyAny>>, rank: usize) -> Result<Axes> {
+    Ok(Axes::signed(given.map(signed_axes).transpose()?.as_deref(), rank)?)
 }
 
 /// A sequence of axes, or the only one.

@@ -12,7 +12,7 @@ use pyo3::types::PyTuple;
 use crate::array::{Array, PerAxis, Place, as_tuple};
 use crate::error::{Result, raise};
 use crate::framework::{Framework, Object};
-use crate::operation::Operation;
+use crate::operation::{Axes, Operation};
 use crate::run::{self, InPlace};
 use crate::{arguments, xla};
 
@@ -24,6 +24,18 @@ pub(crate) struct Call<'a, 'py> {
     pub(crate) x: &'a Object<'py>,
     pub(crate) array: Array,
     threads: Option<NonZeroUsize>,
+}
+
+/// The caller's array for the result, once it has been checked.
+struct Out<'a, 'py> {
+    object: &'a Object<'py>,
+    array: Array,
+}
+
+impl Out<'_, '_> {
+    fn strides_bytes(&self) -> &[isize] {
+        &self.array.strides_bytes
+    }
 }
 
 impl<'a, 'py> Call<'a, 'py> {
@@ -43,12 +55,21 @@ impl<'a, 'py> Call<'a, 'py> {
         out: Option<&Object<'py>>,
     ) -> Result<Object<'py>> {
         let shape = operation.result_shape(&self.array);
-        let given = out.map(|out| self.check_out(out, &shape)).transpose()?;
-        let layout =
-            match operation.layout(&self.array, given.as_ref().map(|out| &out.strides_bytes[..])) {
-                Err(Invalid::NotContiguous) => return self.by_way_of_a_copy(operation, out),
-                layout => layout?,
-            };
+        let out = out.map(|object| self.check_out(object, &shape)).transpose()?;
+        self.write(operation, &shape, out.as_ref())
+    }
+
+    /// The same, given the result's shape and an `out` that has it.
+    fn write(
+        &self,
+        operation: &Operation,
+        shape: &[usize],
+        out: Option<&Out<'_, 'py>>,
+    ) -> Result<Object<'py>> {
+        let layout = match operation.layout(&self.array, out.map(Out::strides_bytes)) {
+            Err(Invalid::NotContiguous) => return self.by_way_of_a_copy(operation, shape, out),
+            layout => layout?,
+        };
         if let Some(submit) = self.framework.submit() {
             let py = self.x.py();
             let request = xla::encode(operation, self.array.item_bytes, self.threads);
@@ -56,9 +77,9 @@ impl<'a, 'py> Call<'a, 'py> {
             return Ok(submit.bind(py).call1(arguments)?);
         }
 
-        let (result, address) = match out.zip(given) {
-            Some((out, given)) => (out.clone(), given.address),
-            None => self.allocate(&shape, layout.dst_bytes())?,
+        let (result, address) = match out {
+            Some(out) => (out.object.clone(), out.array.address),
+            None => self.allocate(shape, layout.dst_bytes())?,
         };
         let (place, addresses) = (self.array.place, [self.array.address, address]);
         // SAFETY: the framework vouches for both arrays, and we hold them. As with its own
@@ -74,23 +95,22 @@ impl<'a, 'py> Call<'a, 'py> {
     fn by_way_of_a_copy(
         &self,
         operation: &Operation,
-        out: Option<&Object<'py>>,
+        result_shape: &[usize],
+        out: Option<&Out<'_, 'py>>,
     ) -> Result<Object<'py>> {
         let Array { shape, item_bytes, place, .. } = &self.array;
         let mut array = Array::contiguous(0, shape.clone(), *item_bytes, *place);
-        if let Some(out) = out {
-            let strides = self.framework.describe(out)?.strides_bytes;
-            if operation.layout(&array, Some(&strides)).is_err() {
-                raise!(
-                    PyValueError,
-                    "the words of a packed out must be next to each other, with rows in order"
-                );
-            }
+        if out.is_some_and(|out| operation.layout(&array, Some(out.strides_bytes())).is_err()) {
+            raise!(
+                PyValueError,
+                "the words of a packed out must be next to each other, with rows in order"
+            );
         }
-        let copy = self.apart(&Operation::Permute((0..shape.len()).collect()), None)?;
+        let unchanged = Axes::new((0..shape.len()).collect(), shape.len())?;
+        let copy = self.write(&Operation::Permute(unchanged), shape, None)?;
         array.address = self.framework.describe(&copy)?.address;
-        Call { framework: self.framework, x: &copy, array, threads: self.threads }
-            .apart(operation, out)
+        let call = Call { framework: self.framework, x: &copy, array, threads: self.threads };
+        call.write(operation, result_shape, out)
     }
 
     /// Transposes within the array, into the first of `choices` of strides that lies on its bytes.
@@ -136,7 +156,7 @@ impl<'a, 'py> Call<'a, 'py> {
         self.work(&layout, |threads| run::explain(&layout, place, threads))
     }
 
-    fn check_out(&self, out: &Object, shape: &[usize]) -> Result<Array> {
+    fn check_out<'o>(&self, out: &'o Object<'py>, shape: &[usize]) -> Result<Out<'o, 'py>> {
         if !self.framework.owns(out)? {
             let [x, out] = [self.x.get_type(), out.get_type()];
             raise!(PyTypeError, "out must be from the same library as x, which is {x}, not {out}");
@@ -158,7 +178,7 @@ impl<'a, 'py> Call<'a, 'py> {
             let [given, wanted] = [&array.shape, shape].map(as_tuple);
             raise!(PyValueError, "out has the shape {given}, but the result has {wanted}");
         }
-        Ok(array)
+        Ok(Out { object: out, array })
     }
 
     fn allocate(&self, shape: &[usize], bytes: usize) -> Result<(Object<'py>, u64)> {

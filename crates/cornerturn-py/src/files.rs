@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use cornerturn_io::internal::{self, available_bytes};
-use cornerturn_io::{ByteSize, Options, ParseError, Progress, transpose_file_with_progress};
+use cornerturn_io::internal::{self, ByteSize, available_bytes};
+use cornerturn_io::{Options, ParseError, Progress, transpose_file_with_progress};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 

@@ -31,6 +31,9 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_export]
+    const LEAST_BUDGET_BYTES: u64 = cornerturn_io::internal::LEAST_BUDGET_BYTES;
+
     /// Runs the command, and returns its exit status.
     #[pyfunction]
     fn run_command(py: Python, words: Vec<OsString>) -> u8 {

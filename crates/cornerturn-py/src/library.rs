@@ -108,5 +108,5 @@ impl Library {
 }
 
 fn permutation(x: &Array, axes: Option<&Object>) -> Result<Operation> {
-    Operation::permute(x, arguments::axes(axes, x.shape.len())?)
+    arguments::axes(axes, x.shape.len()).map(Operation::Permute)
 }

@@ -1,13 +1,16 @@
 //! From what was asked of an array to the shape of the result, and to a layout.
 
+use cornerturn::internal::Permutation;
 use cornerturn::{Error as Invalid, Layout, Packing, Pitches, Strides};
 
 use crate::array::{Array, PerAxis, as_tuple, contiguous_strides};
 use crate::error::{Result, raise};
 
+pub(crate) type Axes = Permutation<PerAxis<usize>>;
+
 /// A transpose that has been checked against the shape of its array.
 pub(crate) enum Operation {
-    Permute(PerAxis<usize>),
+    Permute(Axes),
     /// Of the last two axes, `rows` x `words`.
     Packed {
         cols: usize,
@@ -16,11 +19,6 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    pub(crate) fn permute(x: &Array, axes: PerAxis<usize>) -> Result<Operation> {
-        Layout::check_permutation(&axes, x.shape.len())?;
-        Ok(Operation::Permute(axes))
-    }
-
     /// Rows may have more words than `cols` needs.
     pub(crate) fn packed(x: &Array, cols: usize, packing: Packing) -> Result<Operation> {
         let ([_, words], needed) = (rows_and_words(x)?, cols.div_ceil(packing.word_elements()));
@@ -71,7 +69,7 @@ impl Operation {
             Operation::Permute(ref axes) => {
                 let strides =
                     Strides { src_bytes: Some(&x.strides_bytes), dst_bytes: dst_strides_bytes };
-                Layout::permuted_strided(&x.shape, axes, x.item_bytes, strides)
+                Layout::reordered(&x.shape, axes, x.item_bytes, strides)
             }
             Operation::Packed { cols, packing } => {
                 let contiguous = contiguous_strides(&self.result_shape(x), x.item_bytes);

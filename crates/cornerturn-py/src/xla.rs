@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::array::{Array, PerAxis, Place};
-use crate::operation::Operation;
+use crate::operation::{Axes, Operation};
 use crate::run;
 
 const EXTENSION_METADATA: c_int = 1;
@@ -144,9 +144,9 @@ pub(crate) fn encode(
 ) -> Vec<usize> {
     let mut numbers = vec![threads.map_or(0, NonZeroUsize::get), item_bytes];
     match operation {
-        Operation::Permute(axes) => numbers.extend([0].iter().chain(axes)),
+        Operation::Permute(axes) => numbers.extend([0].iter().chain(axes.iter())),
         Operation::Packed { cols, packing } => {
-            let is_msb = packing.order() == BitOrder::MsbFirst;
+            let is_msb = packing.bit_order() == BitOrder::MsbFirst;
             numbers.extend([packing.bits(), is_msb.into(), *cols]);
         }
     }
@@ -156,7 +156,7 @@ pub(crate) fn encode(
 fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
     Ok(match *numbers {
         [threads, item_bytes, 0, ref axes @ ..] => {
-            (Operation::Permute(axes.into()), item_bytes, threads)
+            (Operation::Permute(Axes::new(axes.into(), axes.len())?), item_bytes, threads)
         }
         [threads, item_bytes, bits, is_msb, cols] => {
             let order = if is_msb == 1 { BitOrder::MsbFirst } else { BitOrder::LsbFirst };

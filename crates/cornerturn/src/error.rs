@@ -24,6 +24,8 @@ impl fmt::Display for Side {
 }
 
 /// Why a transpose was refused. Both buffers are as they were.
+///
+/// A later release may add kinds and reword messages, but each kind keeps its fields.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -57,47 +59,47 @@ pub enum Error {
     },
 
     /// A slice does not hold exactly the elements of its shape.
-    #[error("the {side} holds {actual} elements, but the shape has {expected}")]
+    #[error("the {side} holds {actual_len} elements, but the shape has {needed_len}")]
     WrongLength {
         /// The slice whose length is wrong.
         side: Side,
         /// The product of the sides.
-        expected: usize,
+        needed_len: usize,
         /// The slice's length.
-        actual: usize,
+        actual_len: usize,
     },
 
     /// A slice of words is not exactly its packed matrix.
-    #[error("the {side} holds {actual} words, but its padded rows are {expected}")]
+    #[error("the {side} holds {actual_words} words, but its padded rows are {needed_words}")]
     WrongWordCount {
         /// The slice whose length is wrong.
         side: Side,
         /// The words in the matrix.
-        expected: usize,
+        needed_words: usize,
         /// The slice's length.
-        actual: usize,
+        actual_words: usize,
     },
 
     /// Separately allocated rows have no room for all their elements.
-    #[error("the {side} rows hold {words} words, but their elements need {needed_words}")]
+    #[error("the {side} rows hold {actual_words} words, but their elements need {needed_words}")]
     RowTooShort {
         /// The matrix whose rows are short.
         side: Side,
-        /// The length of a row.
-        words: usize,
         /// The least length.
         needed_words: usize,
+        /// The length of a row.
+        actual_words: usize,
     },
 
     /// Separately allocated rows differ in length.
-    #[error("{side} row {row} holds {words} words, but row 0 holds {first_words}")]
+    #[error("{side} row {row} holds {actual_words} words, but row 0 holds {first_words}")]
     UnequalRows {
         /// The matrix whose rows differ.
         side: Side,
         /// The first row that differs.
         row: usize,
         /// Its length.
-        words: usize,
+        actual_words: usize,
         /// The length of row 0.
         first_words: usize,
     },
@@ -188,8 +190,8 @@ pub enum Error {
     /// A permutation names an axis that the array lacks.
     #[error("there is no axis {axis}: the array has {rank}, counted from 0")]
     AxisOutOfRange {
-        /// The axis that was named.
-        axis: usize,
+        /// The axis that was named, which is negative if it was counted from the end.
+        axis: isize,
         /// The length of the shape.
         rank: usize,
     },
@@ -202,12 +204,12 @@ pub enum Error {
     },
 
     /// A shape and its strides differ in length.
-    #[error("the shape has {axes} axes, but there are {strides} strides")]
+    #[error("the shape has {rank} axes, but there are {given} strides")]
     StrideCount {
         /// The length of the shape.
-        axes: usize,
+        rank: usize,
         /// The number of strides.
-        strides: usize,
+        given: usize,
     },
 
     /// An array has more than 32 axes that are longer than 1.

@@ -27,7 +27,8 @@
 //! at run time. Large matrices are shared among the threads of the current [`rayon`] pool; small
 //! ones never wake it, and allocate nothing. A child of `fork` gets a pool of its own.
 //!
-//! The `ndarray` feature adds a module of that name.
+//! The `ndarray` feature adds a module of that name, for version 0.17 of that crate. Its types and
+//! [`bytemuck`]'s traits are the only ones of other crates in this API.
 
 #[doc(hidden)]
 pub mod conformance;
@@ -56,5 +57,6 @@ pub mod internal {
     pub use crate::cpu::{Thresholds, available_threads};
     pub use crate::form::{Axis, Form, MAX_AXES};
     pub use crate::in_place::*;
+    pub use crate::layout::Permutation;
     pub use crate::memory::{ask_for_huge_pages, with_capacity};
 }

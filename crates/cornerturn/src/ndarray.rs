@@ -1,4 +1,4 @@
-//! Transposes of [`ndarray`] arrays. Needs the `ndarray` feature.
+//! Transposes of [`ndarray`] arrays. Needs the `ndarray` feature, which stays with version 0.17.
 
 use bytemuck::NoUninit;
 use ndarray::{Array, ArrayRef, Dimension};

@@ -28,9 +28,9 @@ pub fn transpose_packed<W: Pod>(
     rows: usize,
     cols: usize,
     bits: usize,
-    order: BitOrder,
+    bit_order: BitOrder,
 ) -> Result<(), Error> {
-    let layout = Layout::packed(rows, cols, Packing::new(bits, order, 8 * size_of::<W>())?)?;
+    let layout = Layout::packed(rows, cols, Packing::new(bits, bit_order, 8 * size_of::<W>())?)?;
     check_words(Side::Source, src, layout.src_bytes())?;
     check_words(Side::Destination, dst, layout.dst_bytes())?;
     Plan::new(&layout).run(src, dst)
@@ -54,17 +54,17 @@ pub fn transpose_packed_in_place<W: Pod>(
     data: &mut [W],
     side: usize,
     bits: usize,
-    order: BitOrder,
+    bit_order: BitOrder,
 ) -> Result<(), Error> {
-    let layout = Layout::packed(side, side, Packing::new(bits, order, 8 * size_of::<W>())?)?;
+    let layout = Layout::packed(side, side, Packing::new(bits, bit_order, 8 * size_of::<W>())?)?;
     check_words(Side::Source, data, layout.src_bytes())?;
     InPlacePlan::new(&layout)?.run(data)
 }
 
 fn check_words<W>(side: Side, words: &[W], bytes: usize) -> Result<(), Error> {
-    let (expected, actual) = (bytes / size_of::<W>(), words.len());
-    if actual != expected {
-        return Err(Error::WrongWordCount { side, expected, actual });
+    let (needed_words, actual_words) = (bytes / size_of::<W>(), words.len());
+    if actual_words != needed_words {
+        return Err(Error::WrongWordCount { side, needed_words, actual_words });
     }
     Ok(())
 }
@@ -93,10 +93,10 @@ pub fn transpose_packed_rows<W: Pod>(
     src: &[impl AsRef<[W]>],
     dst: &mut [impl AsMut<[W]>],
     bits: usize,
-    order: BitOrder,
+    bit_order: BitOrder,
     options: Options,
 ) -> Result<(), Error> {
-    let packing = Packing::new(bits, order, 8 * size_of::<W>())?;
+    let packing = Packing::new(bits, bit_order, 8 * size_of::<W>())?;
     let (rows, cols) = (src.len(), dst.len());
     let plan = Plan::with_options(&Layout::packed(rows, cols, packing)?, options)?;
     let src = src.iter().map(|row| std::ptr::from_ref(row.as_ref()).cast_mut());
@@ -118,11 +118,11 @@ fn row_starts<W>(
     let mut starts = crate::memory::with_capacity(rows.len())?;
     let mut first_words = None;
     for (row, slice) in rows.enumerate() {
-        let (words, first_words) = (slice.len(), *first_words.get_or_insert(slice.len()));
-        if words != first_words {
-            return Err(Error::UnequalRows { side, row, words, first_words });
-        } else if words < needed_words {
-            return Err(Error::RowTooShort { side, words, needed_words });
+        let (actual_words, first_words) = (slice.len(), *first_words.get_or_insert(slice.len()));
+        if actual_words != first_words {
+            return Err(Error::UnequalRows { side, row, actual_words, first_words });
+        } else if actual_words < needed_words {
+            return Err(Error::RowTooShort { side, needed_words, actual_words });
         }
         starts.push(slice.cast());
     }

@@ -17,10 +17,18 @@ pub enum BitOrder {
 ///
 /// MSB-first bytes and MSB-first 32-bit words are different layouts. Padding bits are ignored in
 /// the source, and are zero in the destination.
+///
+/// ```
+/// use cornerturn::{BitOrder, Packing};
+///
+/// let genotypes = Packing::new(2, BitOrder::LsbFirst, 8)?;
+/// assert_eq!(genotypes.row_bytes(1001), 251);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Packing {
     bits: usize,
-    order: BitOrder,
+    bit_order: BitOrder,
     word_bits: usize,
     big_endian: bool,
 }
@@ -31,10 +39,10 @@ impl Packing {
     /// # Errors
     ///
     /// [`Error::UnsupportedPacking`].
-    pub fn new(bits: usize, order: BitOrder, word_bits: usize) -> Result<Packing, Error> {
+    pub fn new(bits: usize, bit_order: BitOrder, word_bits: usize) -> Result<Packing, Error> {
         match (bits, word_bits) {
             (1 | 2 | 4, 8 | 16 | 32 | 64) => {
-                Ok(Packing { bits, order, word_bits, big_endian: false })
+                Ok(Packing { bits, bit_order, word_bits, big_endian: false })
             }
             _ => Err(Error::UnsupportedPacking { bits, word_bits }),
         }
@@ -52,8 +60,8 @@ impl Packing {
     }
 
     /// Where in each word the first element is.
-    pub fn order(self) -> BitOrder {
-        self.order
+    pub fn bit_order(self) -> BitOrder {
+        self.bit_order
     }
 
     /// The width of a word.
@@ -75,7 +83,7 @@ impl Packing {
     /// byte. That is all that the order and the word change, so no kernel depends on them.
     #[doc(hidden)]
     pub fn flip(self) -> usize {
-        let reverse_elements = match self.order {
+        let reverse_elements = match self.bit_order {
             BitOrder::MsbFirst => self.word_elements() - 1,
             BitOrder::LsbFirst => 0,
         };
@@ -86,7 +94,7 @@ impl Packing {
 
 impl fmt::Display for Packing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let order = match self.order {
+        let order = match self.bit_order {
             BitOrder::MsbFirst => "MSB",
             BitOrder::LsbFirst => "LSB",
         };

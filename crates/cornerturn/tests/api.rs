@@ -1,11 +1,29 @@
 //! The public API: known answers, and bad input.
 
+use std::fmt::Debug;
 use std::mem::MaybeUninit;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use cornerturn::Side::{Destination, Source};
-use cornerturn::{Error, Layout, Level, Options, Pitches, Plan, transpose, transpose_to_vec};
+use cornerturn::{
+    Error, InPlacePlan, Layout, Level, Options, Packing, Pitches, Plan, Strides, transpose,
+    transpose_to_vec,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+/// A strided array, with its axes reversed.
+fn strided(shape: &[usize], src_bytes: &[isize], element_bytes: usize) -> Result<Layout, Error> {
+    let reversed: Vec<usize> = (0..shape.len()).rev().collect();
+    let strides = Strides { src_bytes: Some(src_bytes), dst_bytes: None };
+    Layout::permuted_strided(shape, &reversed, element_bytes, strides)
+}
+
+/// Any private field could take one of these away, and so break a caller.
+const _: () = {
+    const fn shareable<T: Clone + Debug + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    shareable::<(Layout, Packing, Options, Plan, InPlacePlan, Error)>();
+};
 
 #[test]
 fn known_answers() {
@@ -47,11 +65,11 @@ fn overflowing_sizes_are_refused() {
     assert_eq!(dst, [9]);
     assert_eq!(Layout::matrix(side, side, 1), Err(overflow.clone()));
     assert_eq!(Layout::matrix(1, 1, side), Err(overflow.clone()));
-    assert_eq!(Layout::strided(&[2, 2], &[isize::MIN, 1], 1), Err(overflow));
+    assert_eq!(strided(&[2, 2], &[isize::MIN, 1], 1), Err(overflow));
 
     let overflow = Err(Error::SizeOverflow { side: Destination });
     assert_eq!(Layout::pitched(3, 3, 1, Pitches { src_bytes: 3, dst_bytes: side / 2 }), overflow);
-    assert_eq!(Layout::strided(&[side / 2, 4], &[0, 0], 1), overflow);
+    assert_eq!(strided(&[side / 2, 4], &[0, 0], 1), overflow);
 }
 
 #[test]
@@ -74,11 +92,11 @@ fn wrong_buffer_sizes_are_refused_and_nothing_is_written() {
     let mut dst = [9u16; 7];
     assert_eq!(
         transpose(&[1; 5], &mut dst[..6], 2, 3),
-        Err(Error::WrongLength { side: Source, expected: 6, actual: 5 })
+        Err(Error::WrongLength { side: Source, needed_len: 6, actual_len: 5 })
     );
     assert_eq!(
         transpose(&[1; 6], &mut dst, 2, 3),
-        Err(Error::WrongLength { side: Destination, expected: 6, actual: 7 })
+        Err(Error::WrongLength { side: Destination, needed_len: 6, actual_len: 7 })
     );
 
     let plan =
@@ -114,16 +132,16 @@ fn overlap_is_refused_and_touching_is_not() {
 
 #[test]
 fn strides_of_axes_of_length_one_do_not_matter() {
-    let layout = Layout::strided(&[1, 1, 8], &[isize::MIN, 12345, 8], 8).unwrap();
-    assert_eq!(layout, Layout::strided(&[1, 1, 8], &[64, 64, 8], 8).unwrap());
+    let layout = strided(&[1, 1, 8], &[isize::MIN, 12345, 8], 8).unwrap();
+    assert_eq!(layout, strided(&[1, 1, 8], &[64, 64, 8], 8).unwrap());
     assert_eq!((layout.src_bytes(), layout.dst_bytes()), (64, 64));
 }
 
 #[test]
 fn malformed_arrays_are_refused() {
-    assert_eq!(Layout::strided(&[2, 3], &[1], 1), Err(Error::StrideCount { axes: 2, strides: 1 }));
-    assert_eq!(Layout::strided(&[2; 33], &[0; 33], 1), Err(Error::TooManyAxes { axes: 33 }));
-    assert_eq!(Layout::strided(&[1; 64], &[7; 64], 4).unwrap().dst_bytes(), 4);
+    assert_eq!(strided(&[2, 3], &[1], 1), Err(Error::StrideCount { rank: 2, given: 1 }));
+    assert_eq!(strided(&[2; 33], &[0; 33], 1), Err(Error::TooManyAxes { axes: 33 }));
+    assert_eq!(strided(&[1; 64], &[7; 64], 4).unwrap().dst_bytes(), 4);
 }
 
 #[test]
@@ -132,7 +150,7 @@ fn uninitialised_output_is_returned_only_up_to_its_first_gap() {
     let pitches = Pitches { src_bytes: 3, dst_bytes: 3 };
     let plan = Plan::new(&Layout::pitched(2, 3, 1, pitches).unwrap());
     assert_eq!(plan.run_uninit(&[1u8, 2, 3, 4, 5, 6], &mut room).unwrap(), [1, 4]);
-    let plan = Plan::new(&Layout::strided(&[2, 2, 2], &[4, 2, 1], 1).unwrap());
+    let plan = Plan::new(&strided(&[2, 2, 2], &[4, 2, 1], 1).unwrap());
     let turned = plan.run_uninit(&[0u8, 1, 2, 3, 4, 5, 6, 7], &mut room).unwrap();
     assert_eq!(turned, [0, 4, 2, 6, 1, 5, 3, 7]);
 }

@@ -135,13 +135,13 @@ fn after_an_error_the_array_is_as_it_was() {
     );
     assert_eq!(
         transpose_in_place(&mut memory, 2, 3),
-        Err(Error::WrongLength { side, expected: 6, actual: 200 })
+        Err(Error::WrongLength { side, needed_len: 6, actual_len: 200 })
     );
     assert_eq!(
         permute_in_place(&mut memory, &[2, 100], &[1, 1]),
         Err(Error::RepeatedAxis { axis: 1 })
     );
-    let words = Error::WrongWordCount { side, expected: 8, actual: 200 };
+    let words = Error::WrongWordCount { side, needed_words: 8, actual_words: 200 };
     assert_eq!(transpose_packed_in_place(&mut memory, 8, 1, BitOrder::MsbFirst), Err(words));
     let start = memory.as_mut_ptr();
     for (data, scratch) in [(0, 5), (needed_bytes - 1, 0)] {

@@ -78,15 +78,15 @@ fn bad_rows_are_refused_and_nothing_is_written() {
     };
     assert_eq!(
         attempt(&[&[1, 2], &[3]], &[1, 1]),
-        Err(Error::UnequalRows { side: Source, row: 1, words: 1, first_words: 2 })
+        Err(Error::UnequalRows { side: Source, row: 1, actual_words: 1, first_words: 2 })
     );
     assert_eq!(
         attempt(&[&[1], &[3]], &[1, 1, 1]),
-        Err(Error::RowTooShort { side: Source, words: 1, needed_words: 2 })
+        Err(Error::RowTooShort { side: Source, needed_words: 2, actual_words: 1 })
     );
     assert_eq!(
         attempt(&[&[1], &[3]], &[1, 2]),
-        Err(Error::UnequalRows { side: Destination, row: 1, words: 2, first_words: 1 })
+        Err(Error::UnequalRows { side: Destination, row: 1, actual_words: 2, first_words: 1 })
     );
     assert_eq!(attempt(&[], &[0, 0]), Ok(()));
 }
@@ -105,7 +105,7 @@ fn bad_layouts_are_refused() {
     );
     assert_eq!(
         transpose_packed(&[0u32; 2], &mut [0; 33], 2, 33, 1, LsbFirst),
-        Err(Error::WrongWordCount { side: Source, expected: 4, actual: 2 })
+        Err(Error::WrongWordCount { side: Source, needed_words: 4, actual_words: 2 })
     );
     assert_eq!(
         Layout::packed_pitched(2, 33, packing, pitches(5, 4)),

@@ -35,7 +35,7 @@ fn bad_requests_write_nothing() {
     assert_eq!(refusal(&[0, 3], &[1, 1]), Error::RepeatedAxis { axis: 1 });
     assert_eq!(
         refusal(&[2, 2], &[1, 0]),
-        Error::WrongLength { side: Source, expected: 4, actual: 6 }
+        Error::WrongLength { side: Source, needed_len: 4, actual_len: 6 }
     );
     assert!(matches!(refusal(&[1 << 40, 1 << 40], &[1, 0]), Error::SizeOverflow { .. }));
 
@@ -49,7 +49,7 @@ fn bad_requests_write_nothing() {
     assert_eq!(run(None, Some(&[-1, 4])), outside(Destination));
     assert_eq!(run(None, Some(&[1, 2])), Err(Error::SelfOverlap));
     assert_eq!(run(None, Some(&[1, 0])), Err(Error::SelfOverlap));
-    assert_eq!(run(None, Some(&[1])), Err(Error::StrideCount { axes: 2, strides: 1 }));
+    assert_eq!(run(None, Some(&[1])), Err(Error::StrideCount { rank: 2, given: 1 }));
     assert_eq!(run(None, Some(&[isize::MIN, 1])), Err(Error::SizeOverflow { side: Destination }));
     assert_eq!(dst, [9; 6]);
 }

@@ -95,7 +95,7 @@ pub(super) fn on_gpu(
         .map_or((plan.to_string(), 0), |plan| (plan.to_string(), plan.scratch_bytes()));
     let mut scratch = Buffer::zeroed(stream, described.1)?;
     let mut run = |src: &Buffer<u8>, dst: &mut Buffer<u8>| match &within {
-        Some(within) => within.run(stream, dst, &mut scratch),
+        Some(within) => within.run_with_scratch(stream, dst, &mut scratch),
         None => plan.run(stream, src, dst),
     };
     let (host_src, mut host_dst) = case.buffers()?;

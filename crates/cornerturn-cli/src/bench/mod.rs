@@ -7,8 +7,9 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, ensure};
+use cornerturn::internal::Permutation;
 use cornerturn::{Level, Options};
-use cornerturn_io::{Device, Dtype, Shape};
+use cornerturn_io::{Device, Dtype, Error, Shape};
 
 use crate::devices::Processor;
 use cases::Entry;
@@ -29,7 +30,8 @@ pub(crate) struct Arguments {
     shape: Option<Shape>,
     /// The order of the result's axes, such as 0,3,1,2 [default: reversed]
     #[arg(long, value_name = "A,B,..", value_delimiter = ',', requires = "shape")]
-    axes: Vec<usize>,
+    #[arg(allow_hyphen_values = true, action = clap::ArgAction::Set)]
+    axes: Option<Vec<isize>>,
     /// Time transposes in place
     #[arg(long)]
     in_place: bool,
@@ -47,6 +49,17 @@ pub(crate) struct Arguments {
     packing: crate::packing::Arguments,
 }
 
+impl Arguments {
+    /// The axes of an [`Entry`] that has `rank` of them.
+    fn axes_for(&self, rank: usize) -> Result<Vec<usize>, Error> {
+        let Some(axes) = &self.axes else { return Ok(Vec::new()) };
+        match Permutation::<Vec<usize>>::signed(Some(axes), rank) {
+            Ok(axes) => Ok(axes.to_vec()),
+            Err(why) => Err(Error::Usage(format!("--axes does not fit --shape: {why}"))),
+        }
+    }
+}
+
 fn parse_shape(text: &str) -> Result<Shape, &'static str> {
     let is_given = |shape: &Shape| shape.sides().is_some_and(|sides| !sides.contains(&0));
     text.parse()
@@ -60,6 +73,7 @@ fn parse_level(name: &str) -> Result<Level, &'static str> {
     level.ok_or("expected portable, neon, avx2 or avx512")
 }
 
+/// One result of `--json`. Scripts read these keys, so none may go or change its meaning.
 #[derive(serde::Serialize)]
 struct Row<'a> {
     device: String,
@@ -79,12 +93,13 @@ struct Row<'a> {
 }
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let processors = Processor::select(arguments.device)?;
     let level = arguments.cpu_level.unwrap_or_else(Level::detect);
     let options = Options::new().threads(arguments.threads.get()).level(level);
     let repeats = if arguments.quick { 5 } else { 21 };
     let sides = arguments.shape.as_ref().and_then(Shape::sides);
-    let asked = sides.as_ref().map(|sides| [Entry(&arguments.dtype, sides, &arguments.axes)]);
+    let axes = arguments.axes_for(sides.as_ref().map_or(0, Vec::len))?;
+    let asked = sides.as_ref().map(|sides| [Entry(&arguments.dtype, sides, &axes)]);
+    let processors = Processor::select(arguments.device)?;
 
     let mut results = Vec::new();
     for processor in &processors {

@@ -1,47 +1,11 @@
 //! Raw files: elements in row-major order, with the shape and type given by the user.
 
-use std::str::FromStr;
-
 use cornerturn::{Packing, Side};
 
 use super::{Contents, foreign};
 use crate::engine::{Array, Element, Order};
 use crate::input::Input;
-use crate::{Error, Options, ParseError};
-
-/// The type of an element, of which only the width matters.
-///
-/// It is written as in Rust (`u8`, `i16`, `f32`, also `f16` and `bf16`), as in NumPy (`uint8`,
-/// `float32`, `complex64`), as `bytesN`, or as `b1`, `b2` or `b4` for packed elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Dtype {
-    /// An element of this many bytes.
-    Bytes(usize),
-    /// A packed element of this many bits.
-    Bits(usize),
-}
-
-impl FromStr for Dtype {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let bytes = match text {
-            "b1" => return Ok(Dtype::Bits(1)),
-            "b2" => return Ok(Dtype::Bits(2)),
-            "b4" => return Ok(Dtype::Bits(4)),
-            "u8" | "i8" | "uint8" | "int8" | "bool" => Some(1),
-            "u16" | "i16" | "f16" | "bf16" | "uint16" | "int16" | "float16" | "bfloat16" => Some(2),
-            "u32" | "i32" | "f32" | "uint32" | "int32" | "float32" => Some(4),
-            "u64" | "i64" | "f64" | "uint64" | "int64" | "float64" | "complex64" => Some(8),
-            "u128" | "i128" | "float128" | "complex128" => Some(16),
-            _ => text.strip_prefix("bytes").and_then(|count| count.parse().ok()),
-        };
-        bytes.filter(|&bytes| bytes > 0).map(Dtype::Bytes).ok_or(ParseError(
-            "a type such as u8, i16, bf16, f32, float64 or complex64, bytesN for N bytes, or b1, b2 or b4",
-        ))
-    }
-}
+use crate::{Dtype, Error, Options};
 
 impl Element {
     fn new(dtype: Dtype, options: &Options) -> Result<Element, Error> {

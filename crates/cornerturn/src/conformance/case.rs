@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Buffer;
 use super::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source};
-use crate::{Error, Layout, Packing, Pitches, Strides};
+use crate::{Error, Layout, Pitches};
 
 /// Why a case did not pass.
 #[derive(Debug, thiserror::Error)]
@@ -18,7 +18,7 @@ pub enum Failure<E> {
 }
 
 #[derive(Clone, Debug)]
-enum Reference {
+pub(super) enum Reference {
     Dense(Dense),
     Strided(Strided),
     Packed(Packed),
@@ -36,115 +36,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// A contiguous matrix. Like the other constructors, it panics if the size overflows.
-    pub fn matrix(rows: usize, cols: usize, element_bytes: usize) -> Case {
-        Case::padded(rows, cols, element_bytes, [0, 0])
-    }
-
-    /// A matrix with gaps of these many bytes after each source row and each destination row.
-    pub fn padded(rows: usize, cols: usize, element_bytes: usize, gaps: [usize; 2]) -> Case {
-        let src_bytes = cols * element_bytes + gaps[0];
-        let dst_bytes = rows * element_bytes + gaps[1];
-        let layout = Layout::pitched(rows, cols, element_bytes, Pitches { src_bytes, dst_bytes });
-        let strides = [src_bytes as isize, element_bytes as isize];
-        Case::new(layout, &[rows, cols], &strides, element_bytes, dst_bytes)
-    }
-
-    /// A strided array of at least one axis.
-    pub fn strided(shape: &[usize], strides_bytes: &[isize], element_bytes: usize) -> Case {
-        let layout = Layout::strided(shape, strides_bytes, element_bytes);
-        Case::new(layout, shape, strides_bytes, element_bytes, shape[0] * element_bytes)
-    }
-
-    /// A permutation between contiguous arrays.
-    pub fn permuted(shape: &[usize], axes: &[usize], element_bytes: usize) -> Case {
-        Case::permuted_strided(shape, axes, element_bytes, [None, None])
-    }
-
-    /// A permutation with the source's and the destination's [`Strides`].
-    pub fn permuted_strided(
-        shape: &[usize],
-        axes: &[usize],
-        element_bytes: usize,
-        [src_bytes, dst_bytes]: [Option<&[isize]>; 2],
-    ) -> Case {
-        let layout =
-            Layout::permuted_strided(shape, axes, element_bytes, Strides { src_bytes, dst_bytes });
-        let contiguous =
-            |axis: usize| (shape[axis + 1..].iter().product::<usize>() * element_bytes) as isize;
-        // The references take the result's last axis first.
-        let (mut shape, mut src_strides_bytes): (Vec<_>, Vec<_>) = axes
-            .iter()
-            .rev()
-            .map(|&axis| (shape[axis], src_bytes.map_or(contiguous(axis), |given| given[axis])))
-            .unzip();
-        let Some(dst_bytes) = dst_bytes else {
-            shape.push(1);
-            src_strides_bytes.push(0);
-            return Case::new(
-                layout,
-                &shape,
-                &src_strides_bytes,
-                element_bytes,
-                shape[0] * element_bytes,
-            );
-        };
-        let dst_strides_bytes = dst_bytes.iter().rev().copied().collect();
-        let reference = Reference::Strided(Strided {
-            shape,
-            src_strides_bytes,
-            dst_strides_bytes,
-            element_bytes,
-        });
-        Case {
-            layout: layout.expect("a case has a valid layout"),
-            reference,
-            src_offset: 0,
-            dst_offset: 0,
-        }
-    }
-
-    /// One packed matrix with no gaps.
-    pub fn packed(rows: usize, cols: usize, packing: Packing) -> Case {
-        Case::packed_batch(1, rows, cols, packing, [0, 0])
-    }
-
-    /// Packed matrices with gaps as in [`Case::padded`], and one more gap after each matrix.
-    pub fn packed_batch(
-        count: usize,
-        rows: usize,
-        cols: usize,
-        packing: Packing,
-        gaps: [usize; 2],
-    ) -> Case {
-        let src_bytes = packing.row_bytes(cols) + gaps[0];
-        let dst_bytes = packing.row_bytes(rows) + gaps[1];
-        let pitches = Pitches { src_bytes, dst_bytes };
-        let strides = Pitches {
-            src_bytes: rows * src_bytes + gaps[0],
-            dst_bytes: cols * dst_bytes + gaps[1],
-        };
-        let layout = Layout::packed_pitched(rows, cols, packing, pitches);
-        let layout = layout.and_then(|one| one.batched(count, strides));
-        let reference = Reference::Packed(Packed { count, rows, cols, packing, pitches, strides });
-        Case {
-            layout: layout.expect("a case has a valid layout"),
-            reference,
-            src_offset: 0,
-            dst_offset: 0,
-        }
-    }
-
-    fn new(
-        layout: Result<Layout, Error>,
-        shape: &[usize],
-        strides: &[isize],
-        element_bytes: usize,
-        dst_pitch_bytes: usize,
-    ) -> Case {
-        let (shape, src_strides_bytes) = (shape.to_vec(), strides.to_vec());
-        let reference =
-            Reference::Dense(Dense { shape, src_strides_bytes, element_bytes, dst_pitch_bytes });
+    pub(super) fn new(layout: Result<Layout, Error>, reference: Reference) -> Case {
         let layout = layout.expect("a case has a valid layout");
         Case { layout, reference, src_offset: 0, dst_offset: 0 }
     }
@@ -246,7 +138,7 @@ impl fmt::Display for Case {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::BitOrder;
+    use crate::{BitOrder, Packing};
 
     #[test]
     fn the_check_sees_any_one_wrong_byte() {

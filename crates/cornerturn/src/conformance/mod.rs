@@ -3,7 +3,9 @@
 
 mod buffer;
 mod case;
+mod constructors;
 mod in_place;
+mod paths;
 mod permutations;
 mod random;
 mod reference;
@@ -15,9 +17,10 @@ use std::io::Write;
 pub use buffer::Buffer;
 pub use case::{Case, Failure};
 pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};
+pub use paths::{CPU_IN_PLACE_PATHS, CPU_PATHS};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
 pub use shapes::shape_cases;
-pub use suite::{CPU_IN_PLACE_PATHS, CPU_PATHS, huge_cases, large_cases, small_cases};
+pub use suite::{huge_cases, large_cases, small_cases};
 
 /// Says that a test could not run, past the test harness's capture of `eprintln!`.
 pub fn report_skip(what: impl std::fmt::Display) {

@@ -1,8 +1,10 @@
-//! Seeded random matrices, dense and packed.
+//! Seeded random cases: dense, packed and in place.
 
 use super::Case;
+use super::constructors::packing;
+use super::permutations::random_shape;
 use super::reference::hash;
-use crate::{BitOrder, Packing};
+use crate::BitOrder::{LsbFirst, MsbFirst};
 
 /// Numbers below any limit, which depend only on `seed`.
 pub(super) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
@@ -58,8 +60,8 @@ impl Case {
     /// A small packed case that depends only on `seed`. Any 24 seeds in a row cover every packing.
     pub fn random_packed(seed: u64) -> Case {
         let mut below = dice(!seed);
-        let order = [BitOrder::MsbFirst, BitOrder::LsbFirst][(seed / 12 % 2) as usize];
-        let packing = Packing::new(1 << (seed % 3), order, 8 << (seed / 3 % 4)).expect("it exists");
+        let order = [MsbFirst, LsbFirst][(seed / 12 % 2) as usize];
+        let packing = packing(1 << (seed % 3), order, 8 << (seed / 3 % 4));
         let mut side = || match below(4) {
             0 => 1 + below(140),
             1 => (1 + below(9)) * 256 / packing.bits() + below(3) - 1,
@@ -71,5 +73,49 @@ impl Case {
         let count = if below(8) == 0 { 3 } else { 1 };
         Case::packed_batch(count, rows, cols, packing, [src_gap, dst_gap])
             .at(src_offset, dst_offset)
+    }
+
+    /// A small case that can be done in place, and depends only on `seed`.
+    pub fn random_in_place(seed: u64) -> Case {
+        let mut below = dice(seed ^ 0x1_91ACE << 32);
+        let element_bytes = [1, 1, 2, 4, 4, 8, 16, 3, 1 + below(40), 1 + below(1500)][below(10)];
+        let (count, offset) =
+            (1 + below(2) * below(5), [0, 16, element_bytes, below(64)][below(4)]);
+        let longest = (150_000 / element_bytes / count).isqrt();
+        let most = if below(4) == 0 { longest.min(12) } else { longest };
+        let side = 1 + below(most);
+        let gap = |below: &mut dyn FnMut(usize) -> usize, row_bytes: usize| {
+            [0, below(40), row_bytes.next_multiple_of(16 << below(6)) - row_bytes][below(3)]
+        };
+        let case = match below(6) {
+            0 => Case::squares(
+                count,
+                side,
+                element_bytes,
+                [gap(&mut below, side * element_bytes), 16 * below(3)],
+            ),
+            1 => {
+                let packing = packing(1 << below(3), [MsbFirst, LsbFirst][below(2)], 8 << below(4));
+                let most = if below(3) == 0 { 70 } else { 1300 / packing.bits() };
+                let side = 1 + below(most);
+                Case::packed_batch(
+                    count,
+                    side,
+                    side,
+                    packing,
+                    [gap(&mut below, packing.row_bytes(side)); 2],
+                )
+            }
+            2 | 3 => {
+                let (shape, axes) = random_shape(&mut below, 40_000 / element_bytes);
+                Case::permuted(&shape, &axes, element_bytes)
+            }
+            _ => {
+                let other = 1 + below(longest * longest / side / 3 + 1);
+                let (rows, cols) = if below(2) == 0 { (side, other) } else { (other, side) };
+                Case::rectangles(count, rows, cols, element_bytes, below(2) * below(50))
+            }
+        };
+        case.at(offset, offset)
     }
 }

@@ -172,7 +172,7 @@ impl Packed {
         let (bits, word_bits) = (self.packing.bits(), self.packing.word_bits());
         // Words are a power of two wide, and dividing would take most of the time.
         let from_start = (element * bits) & (word_bits - 1);
-        let in_word = match self.packing.order() {
+        let in_word = match self.packing.bit_order() {
             BitOrder::MsbFirst => word_bits - bits - from_start,
             BitOrder::LsbFirst => from_start,
         };

@@ -1,38 +1,11 @@
 //! The cases that every back end must pass.
 
 use super::Case;
+use super::constructors::packing;
 use super::permutations::known_permutations;
-use crate::BitOrder::{self, LsbFirst, MsbFirst};
-use crate::cpu::Thresholds;
-use crate::in_place::Limits;
-use crate::{Options, Packing};
+use crate::BitOrder::{LsbFirst, MsbFirst};
 
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
-
-/// Thresholds that send even small matrices down each path of the CPU back end.
-pub const CPU_PATHS: [(&str, Thresholds); 6] = {
-    let (never, tuned) = (usize::MAX, Thresholds::TUNED);
-    let streamed = Thresholds { small_bytes: 0, cached_bytes: 0, long_row_bytes: 0, ..tuned };
-    [
-        ("as tuned", tuned),
-        ("direct", Thresholds { small_bytes: never, ..tuned }),
-        ("staged", Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }),
-        ("streamed", streamed),
-        ("tiled", Thresholds { long_row_bytes: never / 2, ..streamed }),
-        ("threaded", Thresholds { bytes_per_thread: 1, long_row_bytes: 256, ..streamed }),
-    ]
-};
-
-/// The same in place. Tiny blocks make small matrices take both passes.
-pub const CPU_IN_PLACE_PATHS: [(&str, Options); 3] = {
-    let (tuned, threaded) =
-        (Options::new(), Thresholds { bytes_per_thread: 1, ..Thresholds::TUNED });
-    [
-        ("as tuned", tuned),
-        ("tiny blocks", tuned.limits(Limits::TINY)),
-        ("tiny blocks, threaded", tuned.limits(Limits::TINY).thresholds(threaded)),
-    ]
-};
 
 /// Known corners, every alignment class of every tuned width, `random` random matrices, as many
 /// permutations and half as many packed ones. None is over a few megabytes.
@@ -84,10 +57,6 @@ pub fn small_cases(random: u64) -> Vec<Case> {
     cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
     cases
-}
-
-pub(super) fn packing(bits: usize, order: BitOrder, word_bits: usize) -> Packing {
-    Packing::new(bits, order, word_bits).expect("it exists")
 }
 
 fn small_packed_cases() -> Vec<Case> {

@@ -1,6 +1,8 @@
 //! Layouts that permute the axes of an array of any rank.
 
-use super::{Layout, overlap, signed};
+use std::ops::Deref;
+
+use super::{Layout, Permutation, overlap, signed};
 use crate::form::{Axis, MAX_AXES};
 use crate::{Error, Side};
 
@@ -51,48 +53,23 @@ impl Layout {
         shape: &[usize],
         axes: &[usize],
         element_bytes: usize,
-        strides: Strides,
+        strides: Strides<'_>,
     ) -> Result<Self, Error> {
-        Self::check_permutation(axes, shape.len())?;
-        Self::reordered(shape, axes.iter().copied(), element_bytes, strides)
+        Self::reordered(shape, &Permutation::new(axes, shape.len())?, element_bytes, strides)
     }
 
-    /// A strided array with its axes reversed, into a contiguous row-major one: NumPy's
-    /// `x.T.copy()`. The strides are as in [`Strides`].
-    ///
-    /// ```
-    /// use cornerturn::{Layout, Plan};
-    ///
-    /// // A 2x3 matrix whose rows are stored bottom-up.
-    /// let layout = Layout::strided(&[2, 3], &[-3, 1], 1)?;
-    /// let mut dst = [0u8; 6];
-    /// Plan::new(&layout).run(&[4u8, 5, 6, 1, 2, 3], &mut dst)?;
-    /// assert_eq!(dst, [1, 4, 2, 5, 3, 6]);
-    /// # Ok::<(), cornerturn::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Error::StrideCount`], [`Error::TooManyAxes`] or [`Error::SizeOverflow`].
-    pub fn strided(
+    /// [`Layout::permuted_strided`], for axes that have been checked against this shape's rank.
+    #[doc(hidden)]
+    pub fn reordered(
         shape: &[usize],
-        src_strides_bytes: &[isize],
+        order: &Permutation<impl Deref<Target = [usize]>>,
         element_bytes: usize,
+        strides: Strides<'_>,
     ) -> Result<Self, Error> {
-        let strides = Strides { src_bytes: Some(src_strides_bytes), dst_bytes: None };
-        Self::reordered(shape, (0..shape.len()).rev(), element_bytes, strides)
-    }
-
-    /// `order` is a permutation of the axes.
-    fn reordered(
-        shape: &[usize],
-        order: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator,
-        element_bytes: usize,
-        strides: Strides,
-    ) -> Result<Self, Error> {
+        assert_eq!(order.len(), shape.len());
         let mut given = [strides.src_bytes, strides.dst_bytes].into_iter().flatten();
         if let Some(wrong) = given.find(|strides| strides.len() != shape.len()) {
-            return Err(Error::StrideCount { axes: shape.len(), strides: wrong.len() });
+            return Err(Error::StrideCount { rank: shape.len(), given: wrong.len() });
         } else if shape.contains(&0) || element_bytes == 0 {
             return Ok(Self::empty());
         }
@@ -104,7 +81,8 @@ impl Layout {
 
         let mut axes = [Axis::ABSENT; MAX_AXES];
         let mut dst_sweep_bytes = element_bytes;
-        let long_axes = order.enumerate().rev().filter(|&(_, from)| shape[from] > 1);
+        let long_axes =
+            order.iter().copied().enumerate().rev().filter(|&(_, from)| shape[from] > 1);
         for (axis, (to, from)) in axes.iter_mut().zip(long_axes) {
             let src_sweep_bytes = || {
                 shape[from + 1..].iter().try_fold(element_bytes, |all, &len| all.checked_mul(len))
@@ -124,21 +102,5 @@ impl Layout {
             overlap::check_destination(&layout.form)?;
         }
         Ok(layout)
-    }
-
-    /// Checks that `axes` names each of `rank` axes once.
-    #[doc(hidden)]
-    pub fn check_permutation(axes: &[usize], rank: usize) -> Result<(), Error> {
-        if axes.len() != rank {
-            return Err(Error::AxisCount { rank, given: axes.len() });
-        }
-        for (index, &axis) in axes.iter().enumerate() {
-            if axis >= rank {
-                return Err(Error::AxisOutOfRange { axis, rank });
-            } else if axes[..index].contains(&axis) {
-                return Err(Error::RepeatedAxis { axis });
-            }
-        }
-        Ok(())
     }
 }

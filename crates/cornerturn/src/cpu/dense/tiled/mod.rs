@@ -123,7 +123,8 @@ mod tests {
         // The innermost two change places, and so do all the others.
         let order = [1, 0].into_iter().chain((2..MAX_AXES).rev());
         let strides: Vec<isize> = order.map(|axis| 1 << axis).collect();
-        let layout = crate::Layout::strided(&[2; MAX_AXES], &strides, 1).unwrap();
+        let layout =
+            crate::conformance::Case::strided(&[2; MAX_AXES], &strides, 1).layout().clone();
         let first = Matrix::first_of(&layout, std::ptr::null(), std::ptr::null_mut());
         let grid = Grid::new(&first, &layout.form().batch, true, 1);
         assert_eq!(grid.tile_count() * grid.rows.tile_len * grid.cols.tile_len, 1 << MAX_AXES);
