@@ -53,6 +53,13 @@ def test_the_library_exports_exactly_what_the_header_declares():
     assert all(name.startswith("cornerturn_") for name in declared)
 
 
+def test_what_was_released_is_unchanged():
+    assert run("cc", "-std=c11", "-Werror", "-fsyntax-only", LINK[0], HERE / "released.c") == ""
+    dynamic = run("readelf", "--dynamic", PREFIX / "lib/libcornerturn.so")
+    assert "[libcornerturn.so.0]" in dynamic
+    assert "NODELETE" in dynamic
+
+
 @needs_pkg_config
 def test_the_dense_example(build):
     assert run(build(*C99, EXAMPLES / "dense.c", *pkg_config("--cflags", "--libs"))) == DENSE

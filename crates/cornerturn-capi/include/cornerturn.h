@@ -14,6 +14,9 @@
 // stream. They only queue work, allocate nothing on the GPU and leave the current context alone, so
 // a graph can capture them. The first use of each kernel loads it, which takes some milliseconds.
 // Make no CUDA call after cudaDeviceReset().
+//
+// A program keeps working with every later libcornerturn.so.0. No structure or function ever
+// changes: new abilities come as new ones. There may be new statuses, which are all failures.
 
 #ifndef CORNERTURN_H
 #define CORNERTURN_H

@@ -1,0 +1,69 @@
+// The interface as it was first released. It must go on compiling beside today's header.
+
+#include <cornerturn.h>
+
+#define FIELD(type, name, words) \
+  _Static_assert(offsetof(type, name) == (words) * sizeof(size_t), #type "." #name " has moved")
+#define SIZE(type, words) \
+  _Static_assert(sizeof(type) == (words) * sizeof(size_t), #type " has another size")
+
+FIELD(cornerturn_matrix, rows, 0);
+FIELD(cornerturn_matrix, cols, 1);
+FIELD(cornerturn_matrix, element_bytes, 2);
+FIELD(cornerturn_matrix, src_pitch_bytes, 3);
+FIELD(cornerturn_matrix, dst_pitch_bytes, 4);
+SIZE(cornerturn_matrix, 5);
+
+FIELD(cornerturn_array, rank, 0);
+FIELD(cornerturn_array, shape, 1);
+FIELD(cornerturn_array, axes, 2);
+FIELD(cornerturn_array, element_bytes, 3);
+FIELD(cornerturn_array, src_strides_bytes, 4);
+FIELD(cornerturn_array, dst_strides_bytes, 5);
+SIZE(cornerturn_array, 6);
+
+FIELD(cornerturn_packed, rows, 0);
+FIELD(cornerturn_packed, cols, 1);
+FIELD(cornerturn_packed, bits, 2);
+FIELD(cornerturn_packed, word_bits, 3);
+FIELD(cornerturn_packed, bit_order, 4);
+FIELD(cornerturn_packed, src_pitch_bytes, 5);
+FIELD(cornerturn_packed, dst_pitch_bytes, 6);
+SIZE(cornerturn_packed, 7);
+
+_Static_assert(CORNERTURN_MSB_FIRST == 1 && CORNERTURN_LSB_FIRST == 2, "a bit order has changed");
+_Static_assert(CORNERTURN_OK == 0 && CORNERTURN_INVALID_ARGUMENT == 1 &&
+                   CORNERTURN_OUT_OF_MEMORY == 2 && CORNERTURN_NO_DEVICE == 3 &&
+                   CORNERTURN_CUDA_ERROR == 4 && CORNERTURN_INTERNAL_ERROR == 5,
+               "a status has changed");
+
+typedef cornerturn_status status;
+typedef const cornerturn_matrix *matrix;
+typedef const cornerturn_array *array;
+typedef const cornerturn_packed *packed;
+
+// Each name must be declared already, and with this type.
+#define FUNCTION(result, name, ...) \
+  _Static_assert(_Generic(cornerturn_##name, result(*)(__VA_ARGS__): 1), "")
+
+FUNCTION(const char *, version, void);
+FUNCTION(const char *, last_error, void);
+FUNCTION(status, transpose_packed_rows, const void *, const void *, packed, size_t);
+
+FUNCTION(status, transpose, const void *, void *, matrix, size_t);
+FUNCTION(status, permute, const void *, void *, array, size_t);
+FUNCTION(status, transpose_packed, const void *, void *, packed, size_t);
+FUNCTION(status, transpose_in_place, void *, matrix, void *, size_t, size_t);
+FUNCTION(status, permute_in_place, void *, array, void *, size_t, size_t);
+FUNCTION(status, transpose_packed_in_place, void *, packed, size_t);
+FUNCTION(status, transpose_scratch_bytes, matrix, size_t, size_t *);
+FUNCTION(status, permute_scratch_bytes, array, size_t, size_t *);
+
+FUNCTION(status, cuda_transpose, const void *, void *, matrix, void *);
+FUNCTION(status, cuda_permute, const void *, void *, array, void *);
+FUNCTION(status, cuda_transpose_packed, const void *, void *, packed, void *);
+FUNCTION(status, cuda_transpose_in_place, void *, matrix, void *, size_t, void *);
+FUNCTION(status, cuda_permute_in_place, void *, array, void *, size_t, void *);
+FUNCTION(status, cuda_transpose_packed_in_place, void *, packed, void *);
+FUNCTION(status, cuda_transpose_scratch_bytes, matrix, size_t *);
+FUNCTION(status, cuda_permute_scratch_bytes, array, size_t *);
