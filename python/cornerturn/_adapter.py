@@ -1,12 +1,10 @@
 """What the native module asks of a framework other than NumPy."""
 
-from collections.abc import Iterable
-from typing import Generic, SupportsIndex, TypeAlias, TypeVar
+from typing import Generic, TypeAlias
 
-Array = TypeVar("Array")
+from cornerturn._types import Array
+
 Shape: TypeAlias = tuple[int, ...]
-Axes: TypeAlias = Iterable[SupportsIndex] | None
-Threads: TypeAlias = SupportsIndex | None
 
 # The first element's address; the shape; the strides, or None in C order; the bytes in a unit of
 # stride; the bytes in an item; the GPU's number, or HOST; and the current stream there. A named

@@ -1,27 +1,14 @@
 """The functions on arrays. Each hands its arguments to the library that the array belongs to."""
 
 import sys
-from typing import Literal, Protocol, TypeVar
+from typing import Literal
 
-from cornerturn._adapter import Axes, Threads
 from cornerturn._libraries import NUMPY, library_of
-
-
-class _Array(Protocol):
-    """A `numpy.ndarray`, `torch.Tensor`, `cupy.ndarray` or `jax.Array`."""
-
-    @property
-    def ndim(self) -> int: ...
-
-    @property
-    def dtype(self) -> object: ...
-
-
-Array = TypeVar("Array", bound=_Array)
+from cornerturn._types import Array, Axes, BitOrder, Threads, Transposable
 
 
 def transpose(
-    x: Array,
+    x: Transposable[Array],
     axes: Axes = None,
     *,
     out: Array | None = None,
@@ -58,7 +45,9 @@ def transpose(
     return library.transpose(x, axes, out, threads)
 
 
-def transpose_inplace(x: Array, axes: Axes = None, *, threads: Threads = None) -> Array:
+def transpose_inplace(
+    x: Transposable[Array], axes: Axes = None, *, threads: Threads = None
+) -> Array:
     """Transposes within the memory of `x`, and returns the new view of that memory.
 
     **`x` and every other older view of that memory are stale afterwards**: they keep their shapes,
@@ -87,7 +76,11 @@ def transpose_inplace(x: Array, axes: Axes = None, *, threads: Threads = None) -
 
 
 def to_order(
-    x: Array, order: Literal["C", "F"], *, inplace: bool = False, threads: Threads = None
+    x: Transposable[Array],
+    order: Literal["C", "F"],
+    *,
+    inplace: bool = False,
+    threads: Threads = None,
 ) -> Array:
     """Returns an array with the shape and values of `x`, stored in C or in Fortran order.
 
@@ -120,10 +113,10 @@ def to_order(
 
 
 def transpose_packed(
-    x: Array,
+    x: Transposable[Array],
     cols: int,
     *,
-    bit_order: Literal["msb", "lsb"],
+    bit_order: BitOrder,
     bits: int = 1,
     out: Array | None = None,
     threads: Threads = None,
@@ -155,7 +148,7 @@ def transpose_packed(
 
 
 def transpose_packed_inplace(
-    x: Array, *, bit_order: Literal["msb", "lsb"], bits: int = 1, threads: Threads = None
+    x: Transposable[Array], *, bit_order: BitOrder, bits: int = 1, threads: Threads = None
 ) -> Array:
     """Transposes packed squares within the memory of `x`, and returns a view of it.
 
@@ -180,7 +173,7 @@ def transpose_packed_inplace(
     return library_of(x).transpose_packed_inplace(x, bit_order, bits, threads)
 
 
-def explain(x: _Array, axes: Axes = None) -> str:
+def explain(x: Transposable[object], axes: Axes = None) -> str:
     """Tells how `transpose(x, axes)` would be done, in words that may change in any release.
 
     >>> import numpy as np

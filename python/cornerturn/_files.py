@@ -1,19 +1,14 @@
 """Transposing files."""
 
 import operator
-import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
 
 from cornerturn import _native
-from cornerturn._adapter import Axes, Threads
+from cornerturn._types import Axes, BitOrder, Format, Path, RawShape, Threads, TorchDevice
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
-
-Path: TypeAlias = str | os.PathLike[str]
-RawShape: TypeAlias = str | Sequence[int | None]
-Format: TypeAlias = Literal["npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors"]
 
 
 def transpose_file(
@@ -22,14 +17,14 @@ def transpose_file(
     *,
     memory: int | str | None = None,
     axes: Axes = None,
-    device: str = "cpu",
+    device: str | TorchDevice = "cpu",
     threads: Threads = None,
     temp_dir: Path | None = None,
     format: Format | None = None,
     shape: RawShape | None = None,
     dtype: "DTypeLike | None" = None,
     offset: int = 0,
-    bit_order: Literal["msb", "lsb"] | None = None,
+    bit_order: BitOrder | None = None,
     word_bits: int | None = None,
     tensor: str | Sequence[str] | None = None,
     delimiter: str | None = None,
@@ -55,7 +50,7 @@ def transpose_file(
         memory: The most memory to use, in bytes or as "512M". By default it is a quarter of what
             is available.
         axes: As for `transpose`.
-        device: "cpu", "cuda" or "cuda:N".
+        device: "cpu", "cuda" or "cuda:N", or a `torch.device` that is one of those.
         threads: The most CPU threads to use.
         temp_dir: Where temporary files go. By default it is beside the output.
         format: By default it is told by content, and then by extension.

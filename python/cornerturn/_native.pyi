@@ -1,11 +1,10 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar, final
+from typing import Any, Self, final
 
-from cornerturn._adapter import Adapter, Axes, Threads
-from cornerturn._files import Path as _Path
-
-_Array = TypeVar("_Array")
+from cornerturn._adapter import Adapter
+from cornerturn._types import Array, Axes, Threads, Transposable
+from cornerturn._types import Path as _Path
 
 VERSION: str
 LEAST_BUDGET_BYTES: int
@@ -14,26 +13,26 @@ LEAST_BUDGET_BYTES: int
 class Library:
     def __new__(cls, adapter: Adapter[Any] | None = None, /) -> Library: ...
     def transpose(
-        self, x: _Array, axes: Axes, out: _Array | None, threads: Threads, /
-    ) -> _Array: ...
+        self, x: Transposable[Array], axes: Axes, out: Array | None, threads: Threads, /
+    ) -> Array: ...
     def transpose_inplace(
-        self, x: _Array, axes: Axes, contiguous: bool, threads: Threads, /
-    ) -> _Array: ...
+        self, x: Transposable[Array], axes: Axes, contiguous: bool, threads: Threads, /
+    ) -> Array: ...
     def transpose_packed(
         self,
-        x: _Array,
+        x: Transposable[Array],
         cols: int,
         bit_order: str,
         bits: int,
-        out: _Array | None,
+        out: Array | None,
         threads: Threads,
         /,
-    ) -> _Array: ...
+    ) -> Array: ...
     def transpose_packed_inplace(
-        self, x: _Array, bit_order: str, bits: int, threads: Threads, /
-    ) -> _Array: ...
+        self, x: Transposable[Array], bit_order: str, bits: int, threads: Threads, /
+    ) -> Array: ...
     def explain(self, x: object, axes: Axes, /) -> str: ...
-    def reversed_view(self, x: _Array, /) -> _Array: ...
+    def reversed_view(self, x: Array, /) -> Array: ...
 
 @final
 class StagedOutput:

@@ -47,17 +47,16 @@ def before_each_part(client):
     """Has the workers call a function before each part, with its job and its number."""
 
     def install(hook):
-        import cornerturn.dask
+        from cornerturn.dask._files import _Job
 
-        run = cornerturn.dask._Job.run
-        cornerturn.dask._Job.run = lambda job, part: (hook(job, part), run(job, part))[1]
-        cornerturn.dask._Job.original = run
+        run = _Job.run
+        _Job.run = lambda job, part: (hook(job, part), run(job, part))[1]
+        _Job.original = run
 
     def remove():
-        import cornerturn.dask
+        from cornerturn.dask._files import _Job
 
-        job = cornerturn.dask._Job
-        job.run = vars(job).get("original", job.run)
+        _Job.run = vars(_Job).get("original", _Job.run)
 
     yield lambda hook: client.run(install, hook)
     client.run(remove)
@@ -224,7 +223,12 @@ def test_a_killed_worker_costs_only_time(client, matrix, before_each_part):
 
 
 def test_the_examples_in_the_docstrings_need_no_cluster():
-    assert doctest.testmod(cornerturn_dask) == (0, 4)
+    modules = cornerturn_dask._arrays, cornerturn_dask._files
+    assert [doctest.testmod(module) for module in modules] == [(0, 2), (0, 2)]
+
+
+def test_only_the_public_names_show():
+    assert [name for name in dir(cornerturn_dask) if name[0] != "_"] == cornerturn_dask.__all__
 
 
 def test_without_dask_the_error_names_the_extra():

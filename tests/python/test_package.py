@@ -31,6 +31,10 @@ def test_no_framework_is_imported():
     assert python("-c", script).stdout == "[]\n['numpy']\n"
 
 
+def test_only_the_public_names_show():
+    assert [name for name in dir(ct) if name[0] != "_" and name != "dask"] == ct.__all__
+
+
 def test_the_examples_in_the_docstrings():
     for name in ct.__all__:
         assert ">>>" in getattr(ct, name).__doc__

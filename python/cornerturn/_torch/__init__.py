@@ -9,9 +9,9 @@ from torch._C import _are_functorch_transforms_active, _len_torch_dispatch_stack
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
-from cornerturn._adapter import Axes, Threads
 from cornerturn._torch import memory, operators
 from cornerturn._torch.memory import RAW, has_tangent
+from cornerturn._types import Axes, Threads
 
 _Result = TypeVar("_Result")
 

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from cornerturn._adapter import HOST, Adapter, Axes, Description, Shape, Threads
+from cornerturn._adapter import HOST, Adapter, Description, Shape
 from cornerturn._native import Library
+from cornerturn._types import Axes, Threads
 
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _INTEGER_DTYPES = frozenset(getattr(torch, name) for name in _INTEGERS)

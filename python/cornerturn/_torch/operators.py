@@ -8,8 +8,8 @@ from torch import Tensor
 from torch._C import _are_functorch_transforms_active, _len_torch_dispatch_stack
 from torch.autograd import forward_ad
 
-from cornerturn._adapter import Axes, Threads
 from cornerturn._torch import memory
+from cornerturn._types import Axes, Threads
 
 PLAIN = (Tensor, torch.nn.Parameter)
 # TorchScript is on its way out of PyTorch. Without it, this is `bool()`.

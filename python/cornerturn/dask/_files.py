@@ -1,32 +1,22 @@
-"""Transposes on Dask, for arrays and files beyond one machine. It needs `cornerturn[dask]`."""
+"""Transposing a file on a shared file system, a part for each task."""
 
 import os
 import socket
 import uuid
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
-try:
-    import dask
-    import dask.array
-    import dask.system
-    import distributed
-except ModuleNotFoundError as missing:
-    missing.add_note("cornerturn.dask needs Dask: pip install 'cornerturn[dask]'")
-    raise
+import dask
+import dask.system
+import distributed
 
 import cornerturn
 from cornerturn import _native
-from cornerturn._adapter import Axes
-from cornerturn._arrays import Array
-from cornerturn._files import Path, RawShape, raw_options
+from cornerturn._files import raw_options
+from cornerturn._types import Axes, BitOrder, Path, RawShape
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
-
-__all__ = ["transpose", "transpose_file"]
-
-_Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
 
 # Dask starts to spill at 60% of a worker's limit, and the worker has other things to hold.
 _SHARE_OF_LIMIT = 4
@@ -34,59 +24,6 @@ _SHARE_OF_LIMIT = 4
 _DEFAULT_WORKER_BYTES = 512 << 20
 # Shared file systems fail now and then, and a part that fails for good does so at once.
 _RETRIES = 2
-
-
-def transpose(
-    array: dask.array.Array, axes: Axes = None, *, chunks: _Chunks = "auto"
-) -> dask.array.Array:
-    """Returns `array.transpose(axes).rechunk(chunks)`, lazily, with every block in C order.
-
-    >>> frames = dask.array.zeros((10_000, 4096), chunks=(100, -1))
-    >>> transpose(frames, chunks=(512, -1)).chunksize
-    (512, 10000)
-
-    Args:
-        array: A Dask array whose blocks `cornerturn.transpose` takes.
-        axes: As for `cornerturn.transpose`.
-        chunks: Those of the result, in any form that `rechunk` takes. "auto" keeps the proportions
-            of the blocks, which needs the least exchange. For whole rows, pass `("auto", -1)`.
-
-    Raises:
-        ValueError: The chunks of `array` have unknown sizes, or `axes` or `chunks` do not fit it.
-        TypeError: `array` is no Dask array, or holds objects.
-    """
-    if not isinstance(array, dask.array.Array):
-        raise TypeError(f"array must be a Dask array, not {type(array).__name__}")
-    if not all(isinstance(side, int) for side in array.shape):
-        raise ValueError("the array has unknown chunk sizes; call its compute_chunk_sizes() first")
-    axes = None if axes is None else tuple(axes)
-    # This refuses bad axes and dtypes now, and not in a task.
-    meta = cornerturn.transpose(dask.array.utils.meta_from_array(array), axes)
-    indices = tuple(range(array.ndim))
-    order = indices[::-1] if axes is None else tuple(indices[axis] for axis in axes)
-
-    # The exchange comes first, so that it moves whole runs and the last step sets the order.
-    exchanged = array.rechunk(_chunks_before(chunks, order))
-    return dask.array.blockwise(
-        _transpose_block, order, exchanged, indices, order=order, meta=meta, token="cornerturn"
-    )
-
-
-def _transpose_block(block: Array, order: tuple[int, ...]) -> Array:
-    # The block of an array with no axes may be a scalar. Dask gives each task one thread.
-    return cornerturn.transpose(block, order, threads=1) if order else block
-
-
-def _chunks_before(chunks: _Chunks, order: tuple[int, ...]) -> _Chunks:
-    """The chunks of the source that become `chunks` of the result."""
-    rank = len(order)
-    if isinstance(chunks, dict) and all(-rank <= axis < rank for axis in chunks):
-        return {order[axis]: chunk for axis, chunk in chunks.items()}
-    if isinstance(chunks, tuple | list) and len(chunks) == rank:
-        return tuple(chunks[order.index(axis)] for axis in range(rank))
-    if isinstance(chunks, dict | tuple | list) and rank > 1:
-        raise ValueError(f"chunks is {chunks}, but the result has {rank} axes")
-    return chunks
 
 
 def transpose_file(
@@ -101,7 +38,7 @@ def transpose_file(
     shape: RawShape | None = None,
     dtype: "DTypeLike | None" = None,
     offset: int = 0,
-    bit_order: Literal["msb", "lsb"] | None = None,
+    bit_order: BitOrder | None = None,
     word_bits: int | None = None,
 ) -> None:
     """Transposes a .npy or raw file on a file system that this process and all workers share.

@@ -1,0 +1,40 @@
+"""The types of the public functions' arguments."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Literal, Protocol, SupportsIndex, TypeAlias, TypeVar
+
+Array = TypeVar("Array")
+_Result_co = TypeVar("_Result_co", covariant=True)
+
+
+class Transposable(Protocol[_Result_co]):
+    """A `numpy.ndarray`, `torch.Tensor`, `cupy.ndarray` or `jax.Array`.
+
+    A result has the type of `T`, which is not always the array's own: that of a
+    `torch.nn.Parameter` is a plain tensor. Naming the classes would need every framework installed.
+    """
+
+    @property
+    def ndim(self) -> int: ...
+
+    @property
+    def T(self) -> _Result_co: ...
+
+
+class TorchDevice(Protocol):
+    """A `torch.device`, which prints as the command line takes it."""
+
+    @property
+    def type(self) -> str: ...
+
+    @property
+    def index(self) -> int | None: ...
+
+
+Axes: TypeAlias = Iterable[SupportsIndex] | None
+BitOrder: TypeAlias = Literal["msb", "lsb"]
+Format: TypeAlias = Literal["npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors"]
+Path: TypeAlias = str | os.PathLike[str]
+RawShape: TypeAlias = str | Sequence[int | None]
+Threads: TypeAlias = SupportsIndex | None

@@ -1,0 +1,63 @@
+"""Transposing Dask arrays, a block at a time."""
+
+from typing import Any, TypeAlias
+
+import dask.array
+
+import cornerturn
+from cornerturn._types import Axes, Transposable
+
+_Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
+
+
+def transpose(
+    array: dask.array.Array, axes: Axes = None, *, chunks: _Chunks = "auto"
+) -> dask.array.Array:
+    """Returns `array.transpose(axes).rechunk(chunks)`, lazily, with every block in C order.
+
+    >>> frames = dask.array.zeros((10_000, 4096), chunks=(100, -1))
+    >>> transpose(frames, chunks=(512, -1)).chunksize
+    (512, 10000)
+
+    Args:
+        array: A Dask array whose blocks `cornerturn.transpose` takes.
+        axes: As for `cornerturn.transpose`.
+        chunks: Those of the result, in any form that `rechunk` takes. "auto" keeps the proportions
+            of the blocks, which needs the least exchange. For whole rows, pass `("auto", -1)`.
+
+    Raises:
+        ValueError: The chunks of `array` have unknown sizes, or `axes` or `chunks` do not fit it.
+        TypeError: `array` is no Dask array, or holds objects.
+    """
+    if not isinstance(array, dask.array.Array):
+        raise TypeError(f"array must be a Dask array, not {type(array).__name__}")
+    if not all(isinstance(side, int) for side in array.shape):
+        raise ValueError("the array has unknown chunk sizes; call its compute_chunk_sizes() first")
+    axes = None if axes is None else tuple(axes)
+    # This refuses bad axes and dtypes now, and not in a task.
+    meta = cornerturn.transpose(dask.array.utils.meta_from_array(array), axes)
+    indices = tuple(range(array.ndim))
+    order = indices[::-1] if axes is None else tuple(indices[axis] for axis in axes)
+
+    # The exchange comes first, so that it moves whole runs and the last step sets the order.
+    exchanged = array.rechunk(_chunks_before(chunks, order))
+    return dask.array.blockwise(
+        _transpose_block, order, exchanged, indices, order=order, meta=meta, token="cornerturn"
+    )
+
+
+def _transpose_block(block: Transposable[object], order: tuple[int, ...]) -> object:
+    # The block of an array with no axes may be a scalar. Dask gives each task one thread.
+    return cornerturn.transpose(block, order, threads=1) if order else block
+
+
+def _chunks_before(chunks: _Chunks, order: tuple[int, ...]) -> _Chunks:
+    """The chunks of the source that become `chunks` of the result."""
+    rank = len(order)
+    if isinstance(chunks, dict) and all(-rank <= axis < rank for axis in chunks):
+        return {order[axis]: chunk for axis, chunk in chunks.items()}
+    if isinstance(chunks, tuple | list) and len(chunks) == rank:
+        return tuple(chunks[order.index(axis)] for axis in range(rank))
+    if isinstance(chunks, dict | tuple | list) and rank > 1:
+        raise ValueError(f"chunks is {chunks}, but the result has {rank} axes")
+    return chunks
