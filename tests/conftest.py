@@ -1,5 +1,6 @@
 """Tests that compare cornerturn with other tools. `cargo xtask test` runs them."""
 
+import functools
 import os
 import subprocess
 
@@ -42,3 +43,17 @@ def cornerturn():
     """Runs the binary that $CORNERTURN names."""
     program = os.environ["CORNERTURN"]
     return lambda *arguments: subprocess.run([program, *arguments], capture_output=True, text=True)
+
+
+@pytest.fixture
+def transposer(cornerturn, tmp_path):
+    """For an extension, a function from a file's bytes and options to those of its transpose."""
+
+    def transpose(extension, contents, *options):
+        source, target = tmp_path / f"in.{extension}", tmp_path / f"out.{extension}"
+        source.write_bytes(contents)
+        done = cornerturn("transpose", source, target, *options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return target.read_bytes()
+
+    return lambda extension: functools.partial(transpose, extension)

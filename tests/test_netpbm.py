@@ -27,15 +27,8 @@ def noise(directory, kind, width, height, maxval=255):
 
 
 @pytest.fixture
-def transposed(cornerturn, tmp_path):
-    def transpose(image, *options):
-        source, target = tmp_path / "in.pnm", tmp_path / "out.pnm"
-        source.write_bytes(image)
-        done = cornerturn("transpose", source, target, *options)
-        assert (done.returncode, done.stderr) == (0, "")
-        return target.read_bytes()
-
-    return transpose
+def transposed(transposer):
+    return transposer("pnm")
 
 
 def assert_as_pamflip(transposed, image, plain, *options):

@@ -59,15 +59,8 @@ def assert_same_to_pillow(source, result):
 
 
 @pytest.fixture
-def transposed(cornerturn, tmp_path):
-    def transpose(image, *options):
-        source, target = tmp_path / "in.png", tmp_path / "out.png"
-        source.write_bytes(image)
-        done = cornerturn("transpose", source, target, *options)
-        assert (done.returncode, done.stderr) == (0, "")
-        return target.read_bytes()
-
-    return transpose
+def transposed(transposer):
+    return transposer("png")
 
 
 @pytest.mark.parametrize("interlace", [False, True], ids=["rows", "interlaced"])

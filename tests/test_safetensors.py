@@ -27,15 +27,8 @@ def entry(dtype="U8", shape=(2, 3), offsets=(0, 6), **more):
 
 
 @pytest.fixture
-def transposed(cornerturn, tmp_path):
-    def transpose(contents, *options):
-        source, target = tmp_path / "in.safetensors", tmp_path / "out.safetensors"
-        source.write_bytes(contents)
-        done = cornerturn("transpose", source, target, *options)
-        assert (done.returncode, done.stderr) == (0, "")
-        return target.read_bytes()
-
-    return transpose
+def transposed(transposer):
+    return transposer("safetensors")
 
 
 def assert_transposes(transposed, tensors, chosen, *options, axes=None):
