@@ -4,7 +4,8 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-const KERNELS: &str = "../cornerturn-cuda/kernels";
+/// A link to cornerturn-cuda's, which `cargo package` follows.
+const KERNELS: &str = "kernels";
 
 fn main() {
     println!("cargo::rerun-if-changed=cpp");

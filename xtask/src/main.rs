@@ -103,7 +103,7 @@ fn test(no_skips: bool) -> Result<()> {
     let python = Python::with("test")?;
     // With the tests in the same build, both commands get the same features, and share all of it.
     let tested = "--locked --workspace --exclude xtask --exclude cornerturn-engines --all-features";
-    cargo(&format!("build {tested} --lib --bins --tests")).run()?;
+    cargo(&format!("build {tested} --lib --bins --examples --tests")).run()?;
     cargo(&format!("test {tested}")).run()?;
 
     let (built, staged) = (target_dir().join("debug"), target_dir().join("staged"));
@@ -117,7 +117,7 @@ fn test(no_skips: bool) -> Result<()> {
         .env("PYTHONPATH", env::join_paths([staged.clone()].into_iter().chain(others))?)
         .env("CORNERTURN", built.join("cornerturn"))
         .env("CORNERTURN_PREFIX", staged)
-        .env("EMULATOR", Command::new(built.join("cornerturn-emulator")).read()?)
+        .env("EMULATOR", Command::new(built.join("examples/emulator_directory")).read()?)
         .run()
 }
 
@@ -137,9 +137,9 @@ fn lint() -> Result<()> {
 
 /// They are a workspace of their own, so that no other build needs libFuzzer.
 fn lint_fuzz_targets() -> Result<()> {
-    fs::copy("Cargo.lock", "fuzz/Cargo.lock")?;
-    cargo("fmt --check --manifest-path fuzz/Cargo.toml").run()?;
-    cargo("clippy --manifest-path fuzz/Cargo.toml -- --deny warnings")
+    fs::copy("Cargo.lock", "fuzz/.project/Cargo.lock")?;
+    cargo("fmt --check --manifest-path fuzz/.project/Cargo.toml").run()?;
+    cargo("clippy --manifest-path fuzz/.project/Cargo.toml -- --deny warnings")
         .env("CARGO_TARGET_DIR", target_dir())
         // Nothing is linked, so this only saves compiling it.
         .env("CUSTOM_LIBFUZZER_PATH", "./libunused.a")

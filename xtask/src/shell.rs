@@ -11,10 +11,10 @@ pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
 }
 
-/// Where cargo builds: this program is in the directory of its profile.
+/// Where cargo builds: this program is in `<profile>/examples`.
 pub(crate) fn target_dir() -> PathBuf {
     let program = env::current_exe().expect("a running program has a path");
-    program.ancestors().nth(2).expect("cargo built this program").to_owned()
+    program.ancestors().nth(3).expect("cargo built this program").to_owned()
 }
 
 /// Cargo, with arguments that hold no spaces.
