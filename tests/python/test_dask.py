@@ -128,7 +128,7 @@ def test_an_npy_file(client, matrix, memory):
 
 def test_workers_on_other_machines(client, matrix, monkeypatch):
     array, src, dst = matrix
-    monkeypatch.setattr(cornerturn_dask, "_machine", lambda: "elsewhere")
+    monkeypatch.setattr(cornerturn_dask._files, "_machine", lambda: "elsewhere")
     transpose_file(src, dst, client=client, memory="4M")
     assert_same(np.load(dst), array.T)
 
