@@ -1,6 +1,7 @@
 //! `cornerturn devices`, and finding the devices that other commands run on.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use cornerturn::Level;
@@ -30,6 +31,11 @@ impl Processor {
             }
         }
     }
+}
+
+/// Reads `--threads`.
+pub(crate) fn parse_threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "expected a whole number, 1 or more")
 }
 
 /// Each GPU by its name on the command line, or why there is none.

@@ -18,7 +18,7 @@ pub(crate) struct Arguments {
     #[arg(long, default_value_t)]
     device: Device,
     /// The most CPU threads that transpose [default: as many as pay]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = crate::devices::parse_threads)]
     threads: Option<NonZeroUsize>,
     /// The most memory to use, such as 512M or 2G [default: a quarter of what is available]
     #[arg(long, value_name = "SIZE")]

@@ -93,6 +93,8 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - - --format tsv --device cuda", 2, "--device cuda is for binary"),
         ("transpose - - --temp-dir no-such-place", 1, "temporary file in no-such-place"),
         ("bench --shape 0x3", 2, "all above 0"),
+        ("bench --threads 0", 2, "1 or more"),
+        ("info - --threads 0", 2, "1 or more"),
         ("bench --shape 2x3 --axes 0,-2", 2, "axis 0 is repeated"),
         ("transpose - - --shape 2x3 --dtype u8 --axes 0,0", 2, "axis 0 is repeated"),
         ("transpose - - --shape 2x3 --dtype u8 --axes 0,2", 2, "there is no axis 2"),

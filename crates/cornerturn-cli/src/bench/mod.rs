@@ -11,7 +11,7 @@ use cornerturn::internal::Permutation;
 use cornerturn::{Level, Options};
 use cornerturn_io::{Device, Dtype, Error, Shape};
 
-use crate::devices::Processor;
+use crate::devices::{Processor, parse_threads};
 use cases::Entry;
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub(crate) struct Arguments {
     #[arg(value_parser = |name: &str| name.parse::<Dtype>().map(|_| name.to_owned()))]
     dtype: String,
     /// The most CPU threads, for the transpose and for the copy
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = parse_threads)]
     threads: NonZeroUsize,
     /// portable, neon, avx2 or avx512 [default: the best]
     #[arg(long, value_name = "LEVEL", value_parser = parse_level)]
