@@ -14,8 +14,8 @@
 //!
 //! [`Plan`] runs any [`cornerturn::Layout`], permutations included, and [`InPlacePlan`] does
 //! without a second buffer. For memory and streams that another library owns, there are
-//! [`Plan::run_raw`] and [`Stream::from_raw`]. Layouts come from the `cornerturn` crate, so a program
-//! that makes one depends on that too.
+//! [`Plan::run_raw`] and [`Stream::from_raw`]. Layouts come from the `cornerturn` crate, so a
+//! program that makes one depends on that too.
 //!
 //! No CUDA toolkit is needed, to build or to run. The kernels are embedded as PTX, and the driver
 //! is loaded on first use, so a program that links this crate also starts on a machine without

@@ -26,7 +26,8 @@ pub use permuted::Strides;
 /// | A matrix of 1, 2 or 4 bits | [`Layout::packed`] | [`Layout::packed_pitched`] |
 /// | Any number of axes | [`Layout::permuted`] | [`Layout::permuted_strided`] |
 ///
-/// [`Layout::batched`] repeats any of them. A layout prints in words that may change in any release.
+/// [`Layout::batched`] repeats any of them. The text of a layout or a plan may change in any
+/// release.
 ///
 /// ```
 /// use cornerturn::{Layout, Pitches, Plan};
