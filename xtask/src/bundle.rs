@@ -48,7 +48,7 @@ pub(crate) fn gather() -> Result<()> {
 fn build_wheel(directory: &Path) -> Result<()> {
     Python::with("wheel")?
         .module("maturin")
-        .args(["build", "--release", "--out"])
+        .args(["build", "--locked", "--release", "--out"])
         .arg(directory)
         .run()
 }
