@@ -167,15 +167,6 @@ impl Form {
         let element = self.element_bytes as isize;
         self.cols.src_stride_bytes == element && self.rows.dst_stride_bytes == element
     }
-
-    /// The source and destination offsets in bytes of one matrix of the batch.
-    pub fn matrix_offsets(&self, mut matrix: usize) -> (isize, isize) {
-        self.batch.iter().fold((0, 0), |(src, dst), axis| {
-            let index = (matrix % axis.len) as isize;
-            matrix /= axis.len;
-            (src + index * axis.src_stride_bytes, dst + index * axis.dst_stride_bytes)
-        })
-    }
 }
 
 impl fmt::Display for Form {
@@ -232,7 +223,7 @@ mod tests {
             &mut [axis(2, 60, 60), axis(3, 20, 1), axis(4, 5, 15), axis(5, 1, 3)],
         );
         assert_eq!(form.to_string(), "2 matrices of 3x20 1-byte elements");
-        assert_eq!(form.matrix_offsets(1), (60, 60));
+        assert_eq!(form.batch, [axis(2, 60, 60)]);
     }
 
     #[test]

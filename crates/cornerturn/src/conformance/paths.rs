@@ -11,7 +11,7 @@ pub const CPU_PATHS: [(&str, Thresholds); 6] = {
     [
         ("as tuned", tuned),
         ("direct", Thresholds { small_bytes: never, ..tuned }),
-        ("staged", Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }),
+        ("crowded", Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }),
         ("streamed", streamed),
         ("tiled", Thresholds { long_row_bytes: never / 2, ..streamed }),
         ("threaded", Thresholds { bytes_per_thread: 1, long_row_bytes: 256, ..streamed }),

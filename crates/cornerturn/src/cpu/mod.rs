@@ -5,6 +5,7 @@
 //! [`InPlacePlan`] runs the same kernels on tiles, by way of small buffers.
 
 mod arch;
+mod copier;
 mod dense;
 mod in_place;
 mod level;
@@ -14,6 +15,8 @@ mod options;
 mod packed;
 mod plan;
 mod pool;
+mod scratch;
+mod short_copy;
 mod staging;
 mod threads;
 mod tuning;

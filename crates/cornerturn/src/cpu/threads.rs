@@ -42,19 +42,31 @@ pub(super) fn for_each_part(
         });
     }
 
-    // The longer side is cut, which leaves the longest runs in both buffers.
-    let side = rows.max(cols);
-    let grain = (8 * tuning::PART_GRAIN_BYTES / element_bits).max(1);
-    let step = side.div_ceil(wanted.div_ceil(matrices)).next_multiple_of(grain);
-    let cuts = side.div_ceil(step);
-    let part = |index: usize| {
-        let mut part = whole(&Odometer::at(&form.batch, index / cuts));
-        let start = index % cuts * step;
-        *(if rows > cols { &mut part.rows } else { &mut part.cols }) =
-            start..side.min(start + step);
-        part
+    // Both sides are cut, so as to leave the longest runs in both buffers.
+    let cuts = wanted.div_ceil(matrices);
+    let downs = (1..=cuts).filter(|&down| cuts.is_multiple_of(down));
+    let shortest_run = |down: &usize| {
+        (rows / down).min((cols / (cuts / down)).saturating_mul(tuning::PART_ASPECT))
     };
-    share(matrices * cuts, 1, threads, |_, chunks| chunks.flatten().for_each(|at| work(part(at))));
+    let down = downs.rev().max_by_key(shortest_run).unwrap_or(1);
+    let grain = (8 * tuning::PART_GRAIN_BYTES / element_bits).max(1);
+    let part = |index: usize| Part {
+        rows: piece(rows, grain, index % down, down),
+        cols: piece(cols, grain, index % cuts / down, cuts / down),
+        ..whole(&Odometer::at(&form.batch, index / cuts))
+    };
+    share(matrices * cuts, 1, threads, |_, chunks| {
+        let parts = chunks.flatten().map(part);
+        parts.filter(|part| !part.rows.is_empty() && !part.cols.is_empty()).for_each(&work);
+    });
+}
+
+/// One of `count` pieces of `0..len` that start on multiples of `grain`, and differ by one at most.
+fn piece(len: usize, grain: usize, index: usize, count: usize) -> Range<usize> {
+    let grains = len.div_ceil(grain);
+    let start =
+        |index: usize| len.min((grains / count * index + (grains % count * index) / count) * grain);
+    start(index)..start(index + 1)
 }
 
 /// Calls `work`, on up to `threads` threads, with ranges that cover `0..count` once.
@@ -103,5 +115,32 @@ pub(super) fn share(
     match threads.min(count.div_ceil(chunk)) {
         0 | 1 => worker(0),
         threads => pool::run_on(threads, worker),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::Layout;
+
+    /// The sides of each part of a matrix.
+    fn parts(rows: usize, cols: usize, element_bits: usize, threads: usize) -> Vec<[usize; 2]> {
+        let (layout, sides) = (Layout::matrix(rows, cols, 1).unwrap(), Mutex::new(Vec::new()));
+        for_each_part(layout.form(), [rows, cols], element_bits, threads, |part| {
+            sides.lock().unwrap().push([part.rows.len(), part.cols.len()]);
+        });
+        sides.into_inner().unwrap()
+    }
+
+    #[test]
+    fn every_thread_gets_a_part_with_long_runs() {
+        assert_eq!(parts(8192, 8192, 1, 16), [[4096, 1024]; 16]);
+        assert_eq!(parts(8192, 8192, 32, 2), [[8192, 4096]; 2]);
+        assert_eq!(parts(1 << 20, 3, 32, 16), [[1 << 16, 3]; 16]);
+        let odd = parts(8191, 8193, 32, 16);
+        assert_eq!(odd.len(), 16);
+        assert!(odd.iter().all(|[rows, cols]| rows.abs_diff(4096).max(cols.abs_diff(1024)) <= 32));
     }
 }

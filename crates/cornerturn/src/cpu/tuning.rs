@@ -6,11 +6,12 @@ use crate::in_place::Limits;
 /// small matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Thresholds {
-    /// A matrix up to this size is never staged.
+    /// A matrix up to this size is never copied on its way, nor streamed.
     pub small_bytes: usize,
-    /// A transpose up to this size is left in the cache.
+    /// A transpose up to this size is left in the cache, or half of it if its rows are crowded.
     pub cached_bytes: usize,
-    /// How many source rows of a direct block may share a set of the first-level cache.
+    /// How many source rows of a direct block may share a set of the first-level cache. More are
+    /// *crowded*.
     pub rows_per_set: usize,
     /// The shortest source row that is staged beyond the cache. Destination rows need half of that,
     /// and both a quarter at a pitch that crowds the first-level cache.
@@ -22,7 +23,7 @@ pub struct Thresholds {
 impl Thresholds {
     /// The values in use.
     pub const TUNED: Thresholds = Thresholds {
-        // Below this, most staged tiles overhang the matrix, and filling overlaps no draining.
+        // Below this, a line that is fetched again comes from the second-level cache at worst.
         small_bytes: 128 << 10,
         // Streaming draws level between 4 and 8 MiB, even with a last-level cache of 32 MiB.
         cached_bytes: 6 << 20,
@@ -46,8 +47,12 @@ pub(super) const PARTS_PER_THREAD: usize = 4;
 /// two of 128. So a matrix is cut into more parts than threads only if they stay about this large.
 pub(super) const SPARE_PART_BYTES: usize = 128 << 20;
 
-/// Parts are cut at multiples of this many bytes along a row, so that few lines are shared.
-pub(super) const PART_GRAIN_BYTES: usize = 512;
+/// Parts are cut at multiples of this many bytes along a row, which leaves whole vector blocks.
+pub(super) const PART_GRAIN_BYTES: usize = 128;
+
+/// Parts are about this many times as high as wide. A cut through the destination's rows costs more
+/// than one through the source's, since it leaves parts of lines to be written.
+pub(super) const PART_ASPECT: usize = 4;
 
 /// The height of the element-by-element kernel's bands, whose source lines should all stay cached.
 pub(super) const BAND_ROWS: usize = 32;
@@ -63,18 +68,22 @@ pub(super) const ALIGN_FROM_LINES: usize = 8;
 /// at a power-of-two pitch; eight double the stage for no gain.
 pub(super) const WINDOW_LINES: usize = 4;
 
-/// What it reads on each visit to a source row. The hardware prefetcher needs runs of a kilobyte
-/// or more, and both stages should fit the second-level cache.
-pub(super) const fn tile_lines_across(element_bytes: usize) -> usize {
+/// The cells in a block of its stage. A tile is 16 to 20 blocks across, because the hardware
+/// prefetcher needs runs of a kilobyte or more, and the stage should fit the second-level cache.
+pub(super) const fn block_cells(element_bytes: usize) -> usize {
     match element_bytes {
-        1 | 2 => 16,
-        4 => 32,
-        _ => 64,
+        1 | 2 => 1,
+        4 => 2,
+        _ => 4,
     }
 }
 
-/// The width of the staged kernel's panels: the 32 KiB that one line of page-table entries maps.
-pub(super) const PANEL_LINES: usize = 512;
+/// The width of the staged kernel's panels. Processors with AVX-512 are fastest with the 32 KiB
+/// that one line of page-table entries maps. A Zen 1 loses up to half of its speed once the
+/// destination's rows outnumber the entries of its TLB.
+pub(super) const fn panel_lines(element_bytes: usize, vector_lanes: usize) -> usize {
+    if vector_lanes == 4 { 512 } else { 32 * element_bytes }
+}
 
 /// How far short of one pass ahead the source is prefetched, for a tile `cells` lines across. With
 /// no lag, a power-of-two pitch has prefetched lines evict the ones being read.
@@ -82,8 +91,8 @@ pub(super) const fn prefetch_lag_lines(cells: usize) -> usize {
     cells / 2
 }
 
-/// How many rows ahead the destination is prefetched when it is not streamed.
-pub(super) const PREFETCH_ROWS: isize = 4;
+/// How many rows ahead the partly written lines at the ends of destination rows are prefetched.
+pub(super) const PREFETCH_ROWS: usize = 4;
 
 /// The packed kernel's window. A line of bits is 512 rows, so a full window leaves their tiles only
 /// two lines across. Half of one is up to 40% faster, unless skews add a line to each.
@@ -94,13 +103,16 @@ pub(super) const fn packed_window_lines(element_bits: usize, skews_differ: bool)
 /// What one stage of the packed kernel holds, which sets how far across its tiles reach.
 pub(super) const PACKED_STAGE_BYTES: usize = 256 << 10;
 
-/// The most that one strip holds, and so the buffer that each passes through. Only short
-/// destination rows reach it; half of it makes their source runs too short, and is a quarter
-/// slower.
+/// The most that one strip holds. Only short destination rows reach it; half of it makes their
+/// source runs too short, and is up to a quarter slower.
 pub(super) const PACKED_STRIP_BYTES: usize = 128 << 10;
 
-/// The width of its panels. Each line is hundreds of destination rows, and with more of them their
-/// page-table entries leave the cache between visits.
+/// Where a cell of all strips is no larger than this, and so fits the first-level cache, the drain
+/// turns its blocks. That is up to a fifth faster there, and a twentieth slower elsewhere.
+pub(super) const PACKED_LATE_TURN_BYTES: usize = 32 << 10;
+
+/// The width of the packed kernel's panels. Each line is hundreds of destination rows, and with more
+/// of them their page-table entries leave the cache between visits.
 pub(super) const PACKED_PANEL_LINES: usize = 64;
 
 /// How many lines ahead the packed kernel prefetches its source.
@@ -111,6 +123,20 @@ pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
 
 /// A packed matrix with fewer elements than this is quicker one element at a time.
 pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;
+
+/// A few channels have a kernel of their own from this many times [`Thresholds::long_row_bytes`]
+/// each, which repays working out its shuffles.
+pub(super) const CHANNEL_LONG_ROWS: usize = 8;
+
+/// That kernel reads this many distant stretches in turn. One thread reads a few streams up to a
+/// fifth faster than one, but a Zen 1 slows down with eight.
+pub(super) const CHANNEL_WAYS: usize = 4;
+
+/// The lines of each channel that it takes from one stretch at a time. 1 and 16 are 5% slower.
+pub(super) const CHANNEL_BURST_LINES: usize = 4;
+
+/// How far ahead in each stretch it prefetches. Up to 4 KiB does about as well.
+pub(super) const CHANNEL_LEAD_BYTES: usize = 1024;
 
 /// The least work that repays the half microsecond that planning tiles takes.
 pub(super) const PLANNED_FROM_BYTES: usize = 3 << 10;

@@ -101,6 +101,11 @@ pub(super) trait Vector: Copy {
     unsafe fn funnel(self, next: Self, shift: Self::Shift) -> Self;
 }
 
+/// Plain Rust, whose vectors have one lane, has no shuffle that beats moving the elements.
+pub(super) const fn can_shuffle(lanes: usize) -> bool {
+    lanes > 1
+}
+
 /// Interleaves the `WIDTH`-byte elements of all of `vectors`, lane by lane.
 ///
 /// Given as many vectors as a lane has elements, that transposes each square of lanes:

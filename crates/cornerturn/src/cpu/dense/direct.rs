@@ -12,6 +12,11 @@
 //! ```
 //!
 //! Blocks at the edges overlap their neighbours instead of being cut short.
+//!
+//! Each source line is visited once for each of its lanes. At a pitch where a block's rows would
+//! evict each other in between, they are first copied to the stack.
+
+use std::mem::MaybeUninit;
 
 use super::elementwise;
 use crate::cpu::arch::portable::Portable;
@@ -20,20 +25,24 @@ use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, interleave,
 use crate::cpu::{Matrix, tuning};
 
 /// Transposes a valid, pitched matrix of `E`-byte elements.
-pub(super) struct Direct<'a, const E: usize, const N: usize>(pub(super) &'a Matrix);
+pub(super) struct Direct<'a, const E: usize, const N: usize> {
+    pub(super) matrix: &'a Matrix,
+    /// Whether the rows need that copy.
+    pub(super) crowded: bool,
+}
 
 impl<const E: usize, const N: usize> Job for Direct<'_, E, N> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let matrix = *self.0;
+        let matrix = *self.matrix;
         // SAFETY: the caller's promise, and each arm gets a matrix of at least one block.
         unsafe {
             if matrix.rows.len < N || matrix.cols.len < N {
                 elementwise::transpose(&matrix);
             } else if matrix.rows.len < N * LINE_LANES {
-                move_blocks::<Portable, E, N, 1>(&matrix);
+                move_blocks::<Portable, E, N, 1>(&matrix, false);
             } else {
-                move_blocks::<V, E, N, LINE_LANES>(&matrix);
+                move_blocks::<V, E, N, LINE_LANES>(&matrix, self.crowded);
             }
         }
     }
@@ -49,10 +58,38 @@ pub(super) fn rows_per_set(element_bytes: usize, src_pitch_bytes: isize) -> usiz
     sets.into_iter().max().map_or(0, usize::from)
 }
 
+const PANEL_BYTES: usize = tuning::DIRECT_PANEL_LINES * LINE_BYTES;
+
+/// A copy of the source rows of a panel's blocks, in which no two lines share a set of the cache.
+#[repr(C, align(64))]
+struct Band([MaybeUninit<u8>; LINE_BYTES * PANEL_BYTES]);
+
+impl Band {
+    /// Copies a panel's width of these rows, and returns where the first is now.
+    #[inline(always)]
+    unsafe fn fill<V: Vector>(
+        &mut self,
+        mut from: *const u8,
+        pitch: isize,
+        rows: usize,
+    ) -> *const u8 {
+        let start = self.0.as_mut_ptr().cast::<u8>();
+        for row in 0..rows {
+            for at in (0..PANEL_BYTES / V::BYTES).map(|part| part * V::BYTES) {
+                // SAFETY: the caller provides these rows, which fit the band.
+                unsafe { V::load(from.add(at)).store(start.add(row * PANEL_BYTES + at)) };
+            }
+            from = step(from, pitch);
+        }
+        start
+    }
+}
+
 /// Covers the matrix with blocks of `SQUARES` squares, in panels of a few lines across.
 #[inline(always)]
 unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: usize>(
     matrix: &Matrix,
+    crowded: bool,
 ) {
     let (rows, cols, block_rows) = (matrix.rows.len, matrix.cols.len, N * SQUARES);
     let (src_pitch, dst_pitch) = (matrix.rows.src_stride_bytes, matrix.cols.dst_stride_bytes);
@@ -64,7 +101,9 @@ unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: 
     };
     let (row_skew, col_skew) =
         (skew(matrix.dst, dst_pitch, rows), skew(matrix.src, src_pitch, cols));
-    let panel_cols = tuning::DIRECT_PANEL_LINES * LINE_LANES * N;
+    let panel_cols = PANEL_BYTES / E;
+    let mut room = Band([MaybeUninit::uninit(); _]);
+    let copied = crowded && cols >= panel_cols;
 
     for panel in (0..cols + col_skew).step_by(panel_cols) {
         let end = cols.min(panel + panel_cols - col_skew);
@@ -72,13 +111,22 @@ unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: 
         let (blocks, last) = ((end - left).div_ceil(N), end.saturating_sub(N));
         for band in (0..rows + row_skew).step_by(block_rows) {
             let top = band.saturating_sub(row_skew).min(rows - block_rows);
-            let (mut from, mut to) = (matrix.src_at(top, left), matrix.dst_at(top, left));
+            let (mut from, mut src_pitch) = (matrix.src_at(top, left), src_pitch);
+            if copied {
+                let start = left.min(cols - panel_cols);
+                // SAFETY: these rows have a panel's width from there, and are no more than a band.
+                let copy =
+                    unsafe { room.fill::<V>(matrix.src_at(top, start), src_pitch, block_rows) };
+                (from, src_pitch) = (copy.wrapping_add((left - start) * E), PANEL_BYTES as isize);
+            }
+            let last_from = from.wrapping_offset((last as isize - left as isize) * E as isize);
+            let mut to = matrix.dst_at(top, left);
             for block in 1..=blocks {
                 if block == blocks {
-                    (from, to) = (matrix.src_at(top, last), matrix.dst_at(top, last));
+                    (from, to) = (last_from, matrix.dst_at(top, last));
                 }
                 // SAFETY: the block is within the matrix, which the caller vouches for.
-                unsafe { move_block::<V, E, N, SQUARES>(from, src_pitch, to, dst_pitch) };
+                unsafe { move_block::<V, E, N, SQUARES>(from, src_pitch, to, dst_pitch, true) };
                 from = step(from, LANE_BYTES as isize);
                 to = step(to, dst_pitch.wrapping_mul(N as isize)).cast_mut();
             }
@@ -86,12 +134,24 @@ unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: 
     }
 }
 
+/// Transposes a block of `SQUARES` squares. With `prefetch`, it fetches the lines that the block
+/// below will write.
+///
+/// # Safety
+///
+/// The processor supports `V`, the block is readable, and the place for its transpose is writable.
 #[inline(always)]
-unsafe fn move_block<V: Vector, const E: usize, const N: usize, const SQUARES: usize>(
+pub(in crate::cpu) unsafe fn move_block<
+    V: Vector,
+    const E: usize,
+    const N: usize,
+    const SQUARES: usize,
+>(
     mut from: *const u8,
     src_pitch: isize,
     to: *mut u8,
     dst_pitch: isize,
+    prefetch: bool,
 ) {
     let square_stride = src_pitch.wrapping_mul(N as isize);
     // SAFETY: the caller provides a lane in each of the block's rows, and room for its transpose.
@@ -105,7 +165,7 @@ unsafe fn move_block<V: Vector, const E: usize, const N: usize, const SQUARES: u
             }
             let mut row = to;
             for vector in &interleave::<V, E, N>(vectors) {
-                if part == 0 {
+                if prefetch && part == 0 {
                     // The next band's line, named by its last byte in case rows are not aligned.
                     V::prefetch_to_write(row.wrapping_add(2 * LINE_BYTES - 1));
                 }

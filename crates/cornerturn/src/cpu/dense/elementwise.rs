@@ -1,6 +1,7 @@
 //! The kernel for any width and any strides: one element at a time, in bands that fit the cache.
 
 use crate::cpu::Matrix;
+use crate::cpu::short_copy::{copy, copy_ends};
 use crate::cpu::tuning::BAND_ROWS;
 use crate::form::Axis;
 
@@ -120,41 +121,4 @@ fn along(axis: Axis, mut from: *const u8, mut to: *mut u8, visit: impl Fn(*const
         from = from.wrapping_offset(axis.src_stride_bytes);
         to = to.wrapping_offset(axis.dst_stride_bytes);
     }
-}
-
-/// Copies fewer than 64 bytes without a call.
-///
-/// # Safety
-///
-/// As for [`std::ptr::copy_nonoverlapping`].
-#[inline(always)]
-pub(in crate::cpu) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
-    // SAFETY: the caller's promise, and each arm has at least the bytes of one move.
-    unsafe {
-        match bytes {
-            32.. => copy_ends::<32>(from, to, bytes),
-            16.. => copy_ends::<16>(from, to, bytes),
-            8.. => copy_ends::<8>(from, to, bytes),
-            4.. => copy_ends::<4>(from, to, bytes),
-            2.. => copy_ends::<2>(from, to, bytes),
-            1 => copy::<1>(from, to, 0),
-            0 => {}
-        }
-    }
-}
-
-/// Copies from `WIDTH` to twice as many bytes, as two moves that may overlap.
-#[inline(always)]
-unsafe fn copy_ends<const WIDTH: usize>(from: *const u8, to: *mut u8, bytes: usize) {
-    // SAFETY: both moves are within the bytes that the caller provides.
-    unsafe {
-        copy::<WIDTH>(from, to, 0);
-        copy::<WIDTH>(from, to, bytes - WIDTH);
-    }
-}
-
-#[inline(always)]
-unsafe fn copy<const WIDTH: usize>(from: *const u8, to: *mut u8, at: usize) {
-    // SAFETY: the caller provides these bytes.
-    unsafe { from.add(at).copy_to_nonoverlapping(to.add(at), WIDTH) }
 }

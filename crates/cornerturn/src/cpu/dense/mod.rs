@@ -3,6 +3,7 @@
 //! The vector kernels take two constants: `E`, the bytes in an element, and `N`, the elements in a
 //! lane.
 
+mod channels;
 mod direct;
 mod elementwise;
 mod runs;
@@ -12,11 +13,12 @@ mod tiled;
 use std::fmt;
 
 use super::level::Runner;
-use super::vector::{LANE_BYTES, LINE_BYTES};
+use super::vector::{LANE_BYTES, LINE_BYTES, can_shuffle};
 use super::{Matrix, Thresholds, threads, tuning};
 use crate::Layout;
 use crate::form::Form;
-pub(super) use elementwise::copy_short;
+use channels::Channels;
+pub(super) use direct::move_block;
 use tiled::{Cell, Route};
 
 /// A way to transpose a batch of matrices.
@@ -28,12 +30,14 @@ pub(super) enum Kernel {
     Elementwise,
     /// Vectors, straight from the source to the destination.
     Direct,
-    /// Vectors, through a buffer, into the cache.
-    Staged,
+    /// The same, but from a copy of each band of rows, which would evict each other.
+    Crowded,
     /// Vectors, through a buffer, past the cache.
     Streamed,
     /// Short sides, odd widths and many axes.
     Tiled(Route),
+    /// Two to four long rows or columns, past the cache.
+    Channels,
     /// Small matrices that follow each other in both buffers.
     Cells(Route),
     /// Elements of many lines, past the cache.
@@ -65,14 +69,23 @@ impl Kernel {
                 && direct::rows_per_set(element_bytes, rows.src_stride_bytes)
                     > thresholds.rows_per_set
         };
-        if streamed {
-            let long = thresholds.long_row_bytes;
-            let staged = fills_lanes
-                && (src_row_bytes >= long && dst_row_bytes >= long / 2
-                    || shorter_bytes >= long / 4 && crowded());
-            if staged { Kernel::Streamed } else { Kernel::Tiled(Route::Streamed) }
+        let long = thresholds.long_row_bytes;
+        let long_channels = || {
+            Channels::find(element_bytes, rows, cols).is_some()
+                && dst_row_bytes.max(src_row_bytes) / tuning::CHANNEL_LONG_ROWS >= long
+        };
+        let long_rows = src_row_bytes >= long && dst_row_bytes >= long / 2;
+        let half_cached = form.bytes() <= thresholds.cached_bytes / 2;
+        if streamed && long_channels() {
+            Kernel::Channels
+        } else if fills_lanes
+            && (streamed && long_rows || !half_cached && shorter_bytes >= long / 4 && crowded())
+        {
+            Kernel::Streamed
+        } else if streamed {
+            Kernel::Tiled(Route::Streamed)
         } else if fills_lanes && shorter_bytes >= LINE_BYTES {
-            if crowded() { Kernel::Staged } else { Kernel::Direct }
+            if crowded() { Kernel::Crowded } else { Kernel::Direct }
         } else if form.bytes() >= 2 * planned_from && tiled::groups_axes(form) {
             Kernel::Tiled(Route::Buffered)
         } else if form.bytes() >= planned_from && tiled::has_blocks(form) {
@@ -98,7 +111,12 @@ impl Kernel {
         threads: usize,
     ) {
         let first = &Matrix::first_of(layout, src, dst);
-        if let Kernel::Tiled(route) | Kernel::Cells(route) = self {
+        let route = match self {
+            Kernel::Tiled(route) | Kernel::Cells(route) => Some(route),
+            Kernel::Channels if !can_shuffle(level.lanes()) => Some(Route::Direct),
+            _ => None,
+        };
+        if let Some(route) = route {
             let form = layout.form();
             let cell = matches!(self, Kernel::Cells(_)).then(|| Cell::find(form)).flatten();
             // SAFETY: the caller's promise. `choose` saw that destination rows are contiguous.
@@ -118,7 +136,8 @@ impl Kernel {
     ///
     /// # Safety
     ///
-    /// The matrix is valid, and is part of a form that this kernel was chosen for.
+    /// The matrix is valid, and is part of a form that this kernel was chosen for. The tiled
+    /// kernels do not come this way, since they take a whole batch.
     unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
         if matrix.rows.len == 0 || matrix.cols.len == 0 {
             return;
@@ -129,10 +148,8 @@ impl Kernel {
             match (self, matrix.element_bytes) {
                 (Kernel::Copy, _) => matrix.src.copy_to_nonoverlapping(matrix.dst, matrix.cols.len),
                 (Kernel::Elementwise, _) => elementwise::transpose(matrix),
-                (Kernel::Runs, _) => level.run(runs::Runs(matrix)),
-                (Kernel::Tiled(route) | Kernel::Cells(route), _) => {
-                    tiled::transpose(level, matrix, &[], None, route, 1)
-                }
+                (Kernel::Runs, _) => runs::transpose(level, matrix),
+                (Kernel::Channels, _) => channels::transpose(level, matrix),
                 (_, 1) => self.run_vectors::<1, 16>(level, matrix),
                 (_, 2) => self.run_vectors::<2, 8>(level, matrix),
                 (_, 4) => self.run_vectors::<4, 4>(level, matrix),
@@ -152,10 +169,10 @@ impl Kernel {
     ) {
         // SAFETY: the caller's promise.
         unsafe {
-            match self {
-                Kernel::Streamed => level.run(staged::Staged::<E, N, true>(matrix)),
-                Kernel::Staged => level.run(staged::Staged::<E, N, false>(matrix)),
-                _ => level.run(direct::Direct::<E, N>(matrix)),
+            if self == Kernel::Streamed && matrix.cols.len * E >= LINE_BYTES {
+                level.run(staged::Staged::<E, N>(matrix));
+            } else {
+                level.run(direct::Direct::<E, N> { matrix, crowded: self == Kernel::Crowded });
             }
         }
     }
@@ -167,11 +184,12 @@ impl fmt::Display for Kernel {
             Kernel::Copy => "plain copy",
             Kernel::Elementwise => "element by element",
             Kernel::Direct => "direct vector blocks",
-            Kernel::Staged => "staged tiles",
+            Kernel::Crowded => "vector blocks from copied bands",
             Kernel::Streamed => "staged tiles with streaming stores",
             Kernel::Tiled(Route::Direct) => "direct tiles",
             Kernel::Tiled(Route::Buffered) => "buffered tiles",
             Kernel::Tiled(Route::Streamed) => "buffered tiles with streaming stores",
+            Kernel::Channels => "shuffled channels with streaming stores",
             Kernel::Cells(Route::Streamed) => "shuffled cells with streaming stores",
             Kernel::Cells(_) => "shuffled cells",
             Kernel::Runs => "element by element with streaming stores",
@@ -200,13 +218,25 @@ mod tests {
         for case in (0..300).map(Case::random) {
             let form = case.layout().form();
             if form.is_pitched() && LANE_BYTES.is_multiple_of(form.element_bytes) {
-                for kernel in [Kernel::Direct, Kernel::Staged, Kernel::Streamed] {
+                for kernel in [Kernel::Direct, Kernel::Crowded, Kernel::Streamed] {
                     run_on_four_lanes(kernel, &case);
                     tested += 1;
                 }
             }
         }
         assert!(tested > 300, "only {tested} runs reached a vector kernel");
+    }
+
+    #[test]
+    fn a_fill_never_overtakes_the_drain_whose_stage_it_shares() {
+        // Tiles of several widths follow each other, and some start early or lack their first strips.
+        for (width, cells) in [(1, 1), (4, 2), (8, 4)] {
+            for (blocks, gap, offset) in [(16, 0, 0), (20, 4, 7), (33, 0, 40), (41, 16, 16)] {
+                let cols = (blocks * cells * LINE_BYTES - offset) / width;
+                let case = Case::padded(640 / width, cols, width, [0, gap]).at(0, offset);
+                run_on_four_lanes(Kernel::Streamed, &case);
+            }
+        }
     }
 
     #[test]
@@ -222,7 +252,12 @@ mod tests {
             }
         }
         let routes = [Route::Direct, Route::Buffered, Route::Streamed].map(Kernel::Tiled);
-        let others = [Kernel::Cells(Route::Direct), Kernel::Cells(Route::Streamed), Kernel::Runs];
+        let others = [
+            Kernel::Cells(Route::Direct),
+            Kernel::Cells(Route::Streamed),
+            Kernel::Channels,
+            Kernel::Runs,
+        ];
         for kernel in routes.iter().chain(&others) {
             assert!(reached.contains(kernel), "no case reaches {kernel}");
         }
@@ -238,11 +273,14 @@ mod tests {
         assert_eq!(chosen(9, 9, 3), Kernel::Elementwise);
         assert_eq!(chosen(900, 900, 3), Kernel::Tiled(Route::Direct));
         assert_eq!(chosen(900, 900, 4), Kernel::Direct);
-        assert_eq!(chosen(900, 1024, 4), Kernel::Staged);
-        assert_eq!(chosen(900, 1025, 4), Kernel::Staged);
+        assert_eq!(chosen(700, 1024, 4), Kernel::Crowded);
+        assert_eq!(chosen(700, 1025, 4), Kernel::Crowded);
+        assert_eq!(chosen(900, 1024, 4), Kernel::Streamed);
         assert_eq!(chosen(9000, 900, 4), Kernel::Streamed);
         assert_eq!(chosen(9000, 900, 3), Kernel::Tiled(Route::Streamed));
-        assert_eq!(chosen(3, 9_000_000, 4), Kernel::Tiled(Route::Streamed));
+        assert_eq!(chosen(5, 9_000_000, 4), Kernel::Tiled(Route::Streamed));
+        assert_eq!(chosen(3, 9_000_000, 4), Kernel::Channels);
+        assert_eq!(chosen(9_000_000, 2, 1), Kernel::Channels);
         assert_eq!(chosen(90, 90, 4000), Kernel::Runs);
     }
 

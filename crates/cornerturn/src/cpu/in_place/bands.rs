@@ -10,9 +10,10 @@
 use std::iter::from_fn;
 use std::ops::Range;
 
-use super::copier::{Cold, Run, copy_runs, stage_pitch};
 use super::crew::Crew;
 use super::rectangles::Places;
+use super::stage_pitch;
+use crate::cpu::copier::{Cold, Run, copy_runs};
 use crate::cpu::tuning::{BAND_PADDED_FROM_BYTES, BAND_TILE_WIDTH};
 use crate::cpu::vector::LINE_BYTES;
 use crate::in_place::{Direction, Sizes};

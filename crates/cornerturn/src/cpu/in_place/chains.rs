@@ -6,9 +6,9 @@ use std::iter::{from_fn, once};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use super::copier::{Cold, Run, copy_runs};
 use super::crew::Crew;
 use super::rectangles::Places;
+use crate::cpu::copier::{Cold, Run, copy_runs};
 use crate::cpu::tuning::{CHAINS_AT_ONCE, SEARCHED_AT_ONCE};
 use crate::in_place::Direction;
 

@@ -39,19 +39,15 @@ impl Crew {
         threads::share(count, chunk, self.threads, |thread, chunks| work(thread, chunks.flatten()));
     }
 
-    /// Plans a layout out of place, for this thread alone.
-    pub(super) fn plan(&self, layout: &Layout) -> Plan {
-        Plan::on(self.level, layout, self.options.threads(1))
-    }
-
-    /// Runs one.
+    /// Runs a layout out of place, on this thread alone.
     ///
     /// # Safety
     ///
     /// As for [`Plan::run_raw`], and the two ranges are apart.
     pub(super) unsafe fn transpose(&self, layout: &Layout, src: *const u8, dst: *mut u8) {
+        let plan = Plan::on(self.level, layout, self.options.threads(1));
         // SAFETY: the caller's promise.
-        let outcome = unsafe { self.plan(layout).run_raw(src, dst) };
+        let outcome = unsafe { plan.run_raw(src, dst) };
         outcome.expect("the scratch is apart from the array");
     }
 }

@@ -1,7 +1,8 @@
 //! Pieces that fit the cache: each group of them is copied out, and permuted on its way back.
 
 use super::crew::{Address, Crew};
-use crate::cpu::{Plan, tuning};
+use super::round_trip::RoundTrip;
+use crate::cpu::tuning;
 use crate::in_place::Pieces;
 
 /// How a step's pieces are grouped and shared.
@@ -32,27 +33,16 @@ impl Small {
         let Small { pieces, size, side_by_side } = self;
         // Only a lone group is shared. Otherwise every thread of the pool might come to keep a
         // buffer.
-        let options =
-            crew.options.threads(if pieces.groups(*size) == 1 { crew.threads } else { 1 });
-        let plans =
-            |count| pieces.through_scratch(count).map(|one| Plan::on(crew.level, &one, options));
-        let (full, last) = (plans(*size), plans((pieces.most_in_group() - 1) % size + 1));
-        Crew { threads: *side_by_side, ..*crew }.share(
-            pieces.groups(*size),
-            1,
-            |thread, groups| {
-                let own = scratch.at(thread * size * pieces.bytes());
-                for (offset, count) in groups.map(|index| pieces.group(*size, index)) {
-                    let [out, back] = if count == *size { &full } else { &last };
-                    // SAFETY: the caller's promise. Each group and each part of the scratch has one
-                    // thread.
-                    let outcome = unsafe {
-                        out.run_raw(array.at(offset), own)
-                            .and_then(|()| back.run_raw(own, array.at(offset)))
-                    };
-                    outcome.expect("the scratch is apart from the array");
-                }
-            },
-        );
+        let threads = if pieces.groups(*size) == 1 { crew.threads } else { 1 };
+        let abreast = Crew { threads: *side_by_side, ..*crew };
+        abreast.share(pieces.groups(*size), 1, |thread, groups| {
+            let own = scratch.at(thread * size * pieces.bytes());
+            let mut trip = RoundTrip::new(crew, threads, |count| pieces.through_scratch(count));
+            for (offset, count) in groups.map(|index| pieces.group(*size, index)) {
+                // SAFETY: the caller's promise. Each group and each part of the scratch has one
+                // thread.
+                unsafe { trip.run(array.at(offset), count, own) };
+            }
+        });
     }
 }

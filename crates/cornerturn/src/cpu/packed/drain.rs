@@ -1,9 +1,10 @@
 //! The second half of the packed kernel: from the stage to the destination.
 
+use super::blocks::{BLOCK_BYTES, turn};
 use super::{Matrix, Rows};
-use crate::cpu::staging::{StagedRow, Tile, Tiling};
-use crate::cpu::tuning::PACKED_WINDOWS_FROM_BYTES;
-use crate::cpu::vector::{LANE_BYTES, Vector};
+use crate::cpu::staging::{Fit, StagedRow, Tile, Tiling};
+use crate::cpu::tuning::{PACKED_LATE_TURN_BYTES, PACKED_WINDOWS_FROM_BYTES, PREFETCH_ROWS};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector};
 
 /// How destination rows are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +40,11 @@ pub(super) struct Drain<'a> {
     lanes: &'a [u16],
     /// Its columns are those not yet written.
     tile: Tile,
-    stage: *const u8,
+    stage: *mut u8,
+    /// Whether it turns the blocks of each cell as it comes to them, instead of the fill.
+    pub(super) turns_blocks: bool,
+    /// The tile's columns whose blocks it has turned.
+    turned_cols: usize,
 }
 
 impl<'a> Drain<'a> {
@@ -60,35 +65,57 @@ impl<'a> Drain<'a> {
             strip_bytes,
             lanes,
             tile: Tile::default(),
-            stage: std::ptr::null(),
+            stage: std::ptr::null_mut(),
+            turns_blocks: tiling.most_strips().min(row_bytes.div_ceil(LANE_BYTES))
+                * lanes.len()
+                * LANE_BYTES
+                <= PACKED_LATE_TURN_BYTES,
+            turned_cols: 0,
         }
     }
 
-    pub(super) fn start(&mut self, mut tile: Tile, stage: *const u8) {
+    pub(super) fn start(&mut self, mut tile: Tile, stage: *mut u8) {
         debug_assert_eq!(self.rows_left(), 0);
         // The source's padding has no rows to go to.
         tile.cols.end = tile.cols.end.min(self.matrix.cols.saturating_sub(tile.left));
-        (self.tile, self.stage) = (tile, stage);
+        (self.tile, self.stage, self.turned_cols) = (tile, stage, 0);
     }
 
     pub(super) fn rows_left(&self) -> usize {
         self.tile.cols.len()
     }
 
-    /// Writes the tile's part of the next `count` rows, or of all that are left.
+    /// Writes the tile's part of at least `count` more rows, or of all that are left.
     ///
     /// # Safety
     ///
     /// The processor supports `V`, the matrix is valid, and the stage holds the tile.
     #[inline(always)]
     pub(super) unsafe fn write<V: Vector>(&mut self, count: usize) {
-        let end = self.tile.cols.start + count.min(self.rows_left());
+        let mut end = self.tile.cols.start + count.min(self.rows_left());
+        if self.stores == Stores::Run {
+            // A streamed line that is left half written goes to memory in two parts.
+            let ends_line = |&col: &usize| {
+                self.matrix.dst.at(self.tile.left + col).addr().is_multiple_of(LINE_BYTES)
+            };
+            end = (end..end + LINE_LANES).find(ends_line).unwrap_or(end).min(self.tile.cols.end);
+        }
         while self.tile.cols.start < end {
             // A cell at a time, so that its lanes are a slice of the table.
             let col = self.tile.cols.start;
             let in_cell = col & (self.lanes.len() - 1);
             let lanes = &self.lanes[in_cell..self.lanes.len().min(in_cell + end - col)];
             let cell = self.stage.wrapping_add((col - in_cell) * LANE_BYTES);
+            if self.turns_blocks && col >= self.turned_cols {
+                self.turned_cols = col - in_cell + self.lanes.len();
+                for strip in self.tile.strips.clone() {
+                    let first = cell.wrapping_add(self.tile.slot(strip) * self.strip_bytes);
+                    for block in (0..self.lanes.len() * LANE_BYTES).step_by(BLOCK_BYTES) {
+                        // SAFETY: the caller's promise, and this is a block of the cell.
+                        unsafe { turn::<V>(first.add(block)) };
+                    }
+                }
+            }
             // SAFETY: the caller's promise.
             unsafe { self.write_cell::<V>(cell, lanes, self.tile.left + col) };
             self.tile.cols.start += lanes.len();
@@ -141,8 +168,19 @@ impl<'a> Drain<'a> {
                 Stores::Windows => {
                     for (row, lane) in (first_row..).zip(staged) {
                         let (to, before_bytes) = (window(row), window_start as isize);
-                        StagedRow { lane, strip_bytes, lead_bytes, to, before_bytes, after_bytes }
-                            .write::<V, true>(self.window_lines, fit);
+                        let staged = StagedRow {
+                            lane,
+                            strip_bytes,
+                            lead_bytes,
+                            to,
+                            before_bytes,
+                            after_bytes,
+                        };
+                        if fit == Fit::Clipped {
+                            let coming = (row + PREFETCH_ROWS).min(self.matrix.cols - 1);
+                            staged.prefetch_ends::<V>(window(coming), self.window_lines);
+                        }
+                        staged.write::<V>(self.window_lines, fit);
                     }
                 }
             }

@@ -1,10 +1,12 @@
-//! The first half of the packed kernel: from the source, through rows of bytes, to the stage.
+//! The first half of the packed kernel: from the source to rows of bytes in the stage.
 
 use super::Matrix;
+use super::blocks::{BLOCK_BYTES, lanes_of_positions, turn};
 use super::drain::Drain;
+use crate::cpu::short_copy::copy_short;
 use crate::cpu::staging::Tile;
 use crate::cpu::tuning::{PACKED_PREFETCH_LINES, PACKED_STRIP_BYTES};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, interleave, load_rows};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, interleave};
 
 /// Stands in for the rows that pad the destination's last word. No tile is wider.
 static ZEROS: [u8; PACKED_STRIP_BYTES / (2 * LANE_BYTES)] = [0; _];
@@ -13,32 +15,22 @@ pub(super) struct Fill<'a, const P: usize, const GFNI: bool> {
     pub(super) matrix: Matrix<'a>,
     pub(super) src_row_bytes: usize,
     pub(super) strip_bytes: usize,
-    /// [`Fill::room_bytes`] of scratch.
+    /// [`Fill::ROOM_BYTES`] of scratch.
     pub(super) room: *mut u8,
 }
 
 impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
     const STRIP_ROWS: usize = P * LANE_BYTES;
 
-    /// A line for each of `P` rows that are shorter than that, and then a strip's rows of bytes.
-    pub(super) fn room_bytes(cells: usize) -> usize {
-        P * LINE_BYTES + LANE_BYTES * Self::byte_row_pitch(cells)
-    }
+    /// A line for each of `P` rows that are shorter than that.
+    pub(super) const ROOM_BYTES: usize = P * LINE_BYTES;
 
-    fn byte_row_pitch(cells: usize) -> usize {
-        (cells * P + 1) * LINE_BYTES
-    }
-
-    /// For each column of a cell, the lane of a strip in which the fill leaves it.
-    pub(super) fn lanes_of_columns<V: Vector>(&self) -> [u16; 8 * LINE_BYTES] {
-        let flip = self.matrix.packing.flip();
-        std::array::from_fn(|col| {
-            let (byte, field) = ((col ^ flip) / P, (col ^ flip) % P);
-            let (vector, lane, in_lane) =
-                (byte / V::BYTES, byte % V::BYTES / LANE_BYTES, byte % LANE_BYTES);
-            let index = if GFNI { in_lane * P + field } else { field * LANE_BYTES + in_lane };
-            ((vector * P * LANE_BYTES + index) * V::LANES + lane) as u16
-        })
+    /// For each column of a cell, the lane of a strip in which it ends up.
+    pub(super) fn lanes_of_columns(&self) -> [u16; 8 * LINE_BYTES] {
+        let lanes = const { &lanes_of_positions(P, GFNI) };
+        // A lane's number has the bits of its position in another order, so flipping commutes.
+        let flip = lanes[self.matrix.packing.flip()];
+        lanes.map(|lane| lane ^ flip)
     }
 
     /// The tile's part of the source row for a position, unless that is padding.
@@ -63,74 +55,64 @@ impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
         stage: *mut u8,
         drain: &mut Drain,
     ) {
-        let (run_bytes, pitch) = (tile.cells * LINE_BYTES, Self::byte_row_pitch(tile.cells));
-        let byte_rows = self.room.wrapping_add(P * LINE_BYTES);
-        let steps = tile.strips.len() * (LANE_BYTES + tile.cells * P);
+        let to_turn = if drain.turns_blocks { 0 } else { tile.cells * P };
+        let steps = tile.strips.len() * (LANE_BYTES + to_turn);
         let rows_per_step = drain.rows_left().div_ceil(steps);
         let ahead = (PACKED_PREFETCH_LINES / tile.cells).max(P);
         let (end, next_start) =
             (tile.strips.end * Self::STRIP_ROWS, next.strips.start * Self::STRIP_ROWS);
 
         for strip in tile.strips.clone() {
+            let staged = stage.wrapping_add(tile.slot(strip) * self.strip_bytes);
             for byte_row in 0..LANE_BYTES {
-                let mut rows = [ZEROS.as_ptr(); P];
-                for (index, from) in rows.iter_mut().enumerate() {
+                let (mut rows, mut coming) = ([ZEROS.as_ptr(); P], [ZEROS.as_ptr(); P]);
+                for (index, (from, coming)) in rows.iter_mut().zip(&mut coming).enumerate() {
                     let position = strip * Self::STRIP_ROWS + byte_row * P + index;
-                    let coming = match (position + ahead).checked_sub(end) {
+                    let later = match (position + ahead).checked_sub(end) {
                         None => self.source(tile, position + ahead),
                         Some(beyond) => self.source(next, next_start + beyond),
                     };
+                    *coming = later.unwrap_or(*coming);
+                    *from = self.source(tile, position).unwrap_or(*from);
                     // SAFETY: any address may be prefetched. A short row fits its line of the room.
                     unsafe {
-                        if let Some(coming) = coming {
-                            for cell in 0..tile.cells {
-                                V::prefetch(coming.wrapping_add(cell * LINE_BYTES));
-                            }
-                            V::prefetch(coming.wrapping_add(run_bytes - 1));
-                        }
-                        *from = self.source(tile, position).unwrap_or(*from);
+                        V::prefetch(*coming);
                         if self.src_row_bytes < LINE_BYTES {
                             let copy = self.room.add(index * LINE_BYTES);
-                            from.copy_to_nonoverlapping(copy, self.src_row_bytes);
+                            copy_short(*from, copy, self.src_row_bytes);
                             *from = copy;
                         }
                     }
                 }
-                // SAFETY: each row has `run_bytes`, and a row of bytes has room for `P` times that.
+                // SAFETY: each row has the tile's cells, and a strip has `P` blocks for each.
                 unsafe {
-                    Self::make_byte_row::<V>(rows, run_bytes, byte_rows.add(byte_row * pitch));
+                    for cell in 0..tile.cells {
+                        for row in coming {
+                            // A cell is named by its last byte, as rows seldom start on a line.
+                            V::prefetch(row.wrapping_add(cell * LINE_BYTES + LINE_BYTES - 1));
+                        }
+                        let to = staged.add(cell * P * BLOCK_BYTES + byte_row * LINE_BYTES);
+                        Self::make_bytes::<V>(rows, cell, to);
+                    }
                     drain.write::<V>(rows_per_step);
                 }
             }
-
-            let slot = (strip as isize - tile.base_strip) as usize;
-            let staged = stage.wrapping_add(slot * self.strip_bytes);
-            for line in (0..tile.cells * P).map(|line| line * LINE_BYTES) {
-                // SAFETY: the rows of bytes were just filled, and a strip holds all sixteen.
+            for block in 0..to_turn {
+                // SAFETY: the block was just filled.
                 unsafe {
-                    for at in (0..LINE_BYTES / V::BYTES).map(|part| line + part * V::BYTES) {
-                        // In halves, because all sixteen vectors would not fit AVX2's registers.
-                        let (from, pitch) = (byte_rows.add(at), pitch as isize);
-                        let upper = interleave::<V, 1, 8>(load_rows(from, pitch));
-                        let lower = interleave::<V, 1, 8>(load_rows(from.offset(8 * pitch), pitch));
-                        let to = staged.add(at * LANE_BYTES);
-                        for pair in 0..8 {
-                            let (even, odd) = upper[pair].zip::<8>(lower[pair]);
-                            even.store(to.add(2 * pair * V::BYTES));
-                            odd.store(to.add((2 * pair + 1) * V::BYTES));
-                        }
-                    }
+                    turn::<V>(staged.add(block * BLOCK_BYTES));
                     drain.write::<V>(rows_per_step);
                 }
             }
         }
     }
 
-    /// Turns each vector of `P` rows into `P` vectors whose bytes each hold one column.
+    /// Makes a cell of `P` rows into a line of each of `P` blocks, with one column in each byte.
     #[inline(always)]
-    unsafe fn make_byte_row<V: Vector>(rows: [*const u8; P], run_bytes: usize, to: *mut u8) {
-        for at in (0..run_bytes / V::BYTES).map(|vector| vector * V::BYTES) {
-            // SAFETY: the caller provides `run_bytes` in each row, and room for `P` times that.
+    unsafe fn make_bytes<V: Vector>(rows: [*const u8; P], cell: usize, to: *mut u8) {
+        for part in (0..LINE_BYTES / V::BYTES).map(|part| part * V::BYTES) {
+            let at = cell * LINE_BYTES + part;
+            // SAFETY: the caller provides the cell in each row, and the blocks.
             unsafe {
                 let mut vectors = [V::load(rows[0].add(at)); P];
                 for row in 1..P {
@@ -148,7 +130,7 @@ impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
                     swap_quarters::<V, P, 1>(&mut vectors);
                 }
                 for (index, vector) in vectors.iter().enumerate() {
-                    vector.store(to.add(at * P + index * V::BYTES));
+                    vector.store(to.add(index * BLOCK_BYTES + part));
                 }
             }
         }

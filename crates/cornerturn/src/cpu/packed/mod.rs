@@ -7,6 +7,7 @@
 //!
 //! [`Packing::flip`]: crate::Packing::flip
 
+mod blocks;
 mod drain;
 mod fill;
 mod matrix;

@@ -13,10 +13,12 @@
 //! The columns come out in an order of their own, which the drain looks up in a table.
 
 use super::Matrix;
+use super::blocks::BLOCK_BYTES;
 use super::drain::{Drain, Stores};
 use super::fill::Fill;
 use crate::cpu::level::Job;
-use crate::cpu::staging::{self, Scratch, Skews, Tiling};
+use crate::cpu::scratch::Scratch;
+use crate::cpu::staging::{Skews, Tiling};
 use crate::cpu::tuning;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector};
 
@@ -42,8 +44,7 @@ impl<const P: usize, const GFNI: bool> Job for Staged<'_, P, GFNI> {
         // Short destination rows need few strips, so their tiles can reach further across.
         let strips = dst_row_bytes.min(window_lines * LINE_BYTES).div_ceil(LANE_BYTES);
         let strip_room = (tuning::PACKED_STAGE_BYTES / strips).min(tuning::PACKED_STRIP_BYTES);
-        let cells =
-            (strip_room / (P * LANE_BYTES * LINE_BYTES)).min(src_row_bytes.div_ceil(LINE_BYTES));
+        let cells = (strip_room / (P * BLOCK_BYTES)).min(src_row_bytes.div_ceil(LINE_BYTES));
         let tiling = Tiling {
             cols: P * src_row_bytes.max(LINE_BYTES),
             cell_cols: P * LINE_BYTES,
@@ -53,11 +54,11 @@ impl<const P: usize, const GFNI: bool> Job for Staged<'_, P, GFNI> {
             dst_row_bytes,
             skews,
         };
-        let strip_bytes = staging::strip_bytes(cells, P * LANE_BYTES);
+        // An odd number of lines spreads the strips over the sets of the cache.
+        let strip_bytes = cells * P * BLOCK_BYTES + LINE_BYTES;
         let stage_strips = if stores == Stores::Windows { tiling.stage_strips() } else { strips };
         let stage_bytes = stage_strips * strip_bytes;
-        let Some(mut scratch) = Scratch::take(2 * stage_bytes + Fill::<P, GFNI>::room_bytes(cells))
-        else {
+        let Some(mut scratch) = Scratch::take(2 * stage_bytes + Fill::<P, GFNI>::ROOM_BYTES) else {
             // Other parts may be written already, so finish slowly rather than fail.
             // SAFETY: the caller's promise.
             return unsafe { matrix.transpose_elementwise() };
@@ -67,16 +68,15 @@ impl<const P: usize, const GFNI: bool> Job for Staged<'_, P, GFNI> {
         let mut other = stage.wrapping_add(stage_bytes);
         let room = other.wrapping_add(stage_bytes);
         let fill = Fill::<P, GFNI> { matrix, src_row_bytes, strip_bytes, room };
-        let lanes = fill.lanes_of_columns::<V>();
+        let lanes = fill.lanes_of_columns();
         let mut drain =
             Drain::new(matrix, &tiling, stores, strip_bytes, &lanes[..tiling.cell_cols]);
-        let mut tiles = tiling.tiles().peekable();
         // SAFETY: the caller vouches for the matrix and `V`. The two stages and the fill's room are
         // apart and within the scratch, and each drain reads a stage that was just filled with its
         // tile. Nothing reads the destination before the fence.
         unsafe {
-            while let Some(tile) = tiles.next() {
-                fill.run::<V>(&tile, tiles.peek().unwrap_or(&tile), stage, &mut drain);
+            for [tile, next] in tiling.tiles() {
+                fill.run::<V>(&tile, &next, stage, &mut drain);
                 drain.start(tile, stage);
                 (stage, other) = (other, stage);
             }

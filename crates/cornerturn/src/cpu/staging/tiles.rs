@@ -38,6 +38,12 @@ pub(in crate::cpu) struct Tile {
 }
 
 impl Tile {
+    /// How many strips of the stage come before this one of the tile.
+    #[inline(always)]
+    pub(in crate::cpu) fn slot(&self, strip: usize) -> usize {
+        (strip as isize - self.base_strip) as usize
+    }
+
     /// How many bytes of each row the stage holds before the window of a row with no skew.
     #[inline(always)]
     pub(in crate::cpu) fn lead_bytes(&self) -> usize {
@@ -77,12 +83,6 @@ impl Skews {
     }
 }
 
-/// The distance between strips in a stage. An odd number of lines spreads them over the sets of
-/// the cache.
-pub(in crate::cpu) const fn strip_bytes(cells: usize, lane_elements: usize) -> usize {
-    ((cells * lane_elements) | 1) * LINE_BYTES
-}
-
 /// The tiles of one matrix, which is at least a cell wide.
 #[derive(Debug)]
 pub(in crate::cpu) struct Tiling {
@@ -96,14 +96,29 @@ pub(in crate::cpu) struct Tiling {
 }
 
 impl Tiling {
-    /// A stage holds a window, a line more for the skews, and a line that a drain loads beyond
-    /// what it uses.
-    pub(in crate::cpu) fn stage_strips(&self) -> usize {
-        (self.window_lines + 2) * LINE_LANES
+    /// The most strips from a tile's base to its end: a window, and up to a line for the skews.
+    pub(in crate::cpu) fn most_strips(&self) -> usize {
+        let Skews { least, most } = self.skews;
+        most.div_ceil(LANE_BYTES) + (self.window_lines * LINE_BYTES - least).div_ceil(LANE_BYTES)
     }
 
-    /// The tiles, in panels: across a panel, then down it, then on to the next.
-    pub(in crate::cpu) fn tiles(&self) -> impl Iterator<Item = Tile> {
+    /// A stage holds those, and a line that a drain loads beyond what it uses.
+    pub(in crate::cpu) fn stage_strips(&self) -> usize {
+        self.most_strips() + LINE_LANES
+    }
+
+    /// Each tile, and the one to prefetch after it.
+    pub(in crate::cpu) fn tiles(&self) -> impl Iterator<Item = [Tile; 2]> {
+        let mut tiles = self.in_panels().peekable();
+        std::iter::from_fn(move || {
+            let tile = tiles.next()?;
+            let next = tiles.peek().unwrap_or(&tile).clone();
+            Some([tile, next])
+        })
+    }
+
+    /// Across a panel, then down it, then on to the next.
+    fn in_panels(&self) -> impl Iterator<Item = Tile> {
         // Tiles of equal width leave no sliver at the right.
         let most_cells = self.most_cells.min(self.cols / self.cell_cols);
         let all_cells = self.cols.div_ceil(self.cell_cols);

@@ -1,7 +1,7 @@
 //! Writing one destination row's share of a staged tile, as whole lines.
 
 use super::Fit;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, prefetch_shared_line};
 
 /// Whole lines of one destination row, and where they are in the stage.
 #[derive(Clone, Copy)]
@@ -29,17 +29,32 @@ pub(in crate::cpu) struct StagedRow {
 }
 
 impl StagedRow {
-    /// Writes the row's window of `lines`. `fit` is the tile's, or a later kind.
+    /// Starts fetching the lines that a window of `lines` shares with other rows, for a later row
+    /// of this tile whose `to` is `coming`.
+    ///
+    /// # Safety
+    ///
+    /// The processor supports `V`.
+    #[inline(always)]
+    pub(in crate::cpu) unsafe fn prefetch_ends<V: Vector>(&self, coming: *const u8, lines: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.before_bytes == 0 {
+                prefetch_shared_line::<V>(coming);
+            }
+            if self.after_bytes < (lines * LINE_BYTES) as isize {
+                prefetch_shared_line::<V>(coming.wrapping_offset(self.after_bytes));
+            }
+        }
+    }
+
+    /// Streams the row's window of `lines`. `fit` is the tile's, or a later kind.
     ///
     /// # Safety
     ///
     /// The processor supports `V`, the row is writable, and the stage holds its tile.
     #[inline(always)]
-    pub(in crate::cpu) unsafe fn write<V: Vector, const STREAM: bool>(
-        self,
-        lines: usize,
-        fit: Fit,
-    ) {
+    pub(in crate::cpu) unsafe fn write<V: Vector>(self, lines: usize, fit: Fit) {
         let skew = self.to.addr() % LINE_BYTES;
         let first_byte = self.lead_bytes - skew;
         let window = Window {
@@ -53,9 +68,9 @@ impl StagedRow {
         // stage holds the strips that it reads, and has room for a line's worth more.
         unsafe {
             match fit {
-                Fit::Aligned => window.write_aligned::<V, STREAM>(),
-                Fit::Shifted => window.write::<V, STREAM>(),
-                Fit::Clipped => window.write_clipped::<V, STREAM>(
+                Fit::Aligned => window.write_aligned::<V>(),
+                Fit::Shifted => window.write::<V, true>(),
+                Fit::Clipped => window.write_clipped::<V>(
                     skew as isize - self.before_bytes,
                     skew as isize + self.after_bytes,
                 ),
@@ -67,10 +82,10 @@ impl StagedRow {
 impl Window {
     /// Writes a window that starts on a lane.
     #[inline(always)]
-    unsafe fn write_aligned<V: Vector, const STREAM: bool>(self) {
+    unsafe fn write_aligned<V: Vector>(self) {
         for index in 0..self.lines * LINE_BYTES / V::BYTES {
             // SAFETY: the caller provides the lines and their strips.
-            unsafe { put::<V, STREAM>(self.gather(index), self.to.add(index * V::BYTES)) };
+            unsafe { self.gather::<V>(index).stream(self.to.add(index * V::BYTES)) };
         }
     }
 
@@ -82,7 +97,12 @@ impl Window {
             let mut current = self.gather::<V>(0);
             for index in 0..self.lines * LINE_BYTES / V::BYTES {
                 let next = self.gather(index + 1);
-                put::<V, STREAM>(current.funnel(next, shift), self.to.add(index * V::BYTES));
+                let (vector, to) = (current.funnel(next, shift), self.to.add(index * V::BYTES));
+                if STREAM {
+                    vector.stream(to)
+                } else {
+                    vector.store(to)
+                }
                 current = next;
             }
         }
@@ -98,7 +118,7 @@ impl Window {
 
     /// Writes only the bytes from `start` to `end`, for a window that overhangs its row.
     #[inline(always)]
-    unsafe fn write_clipped<V: Vector, const STREAM: bool>(self, start: isize, end: isize) {
+    unsafe fn write_clipped<V: Vector>(self, start: isize, end: isize) {
         let line_bytes = LINE_BYTES as isize;
         for index in 0..self.lines as isize {
             let at = index * line_bytes;
@@ -112,7 +132,7 @@ impl Window {
             // SAFETY: as for `write`; a line that is not wholly in the row goes through `copy`.
             unsafe {
                 if last - first == line_bytes {
-                    line.write::<V, STREAM>();
+                    line.write::<V, true>();
                 } else {
                     let mut copy = [0u8; LINE_BYTES];
                     Window { to: copy.as_mut_ptr(), ..line }.write::<V, false>();
@@ -122,10 +142,4 @@ impl Window {
             }
         }
     }
-}
-
-#[inline(always)]
-unsafe fn put<V: Vector, const STREAM: bool>(vector: V, to: *mut u8) {
-    // SAFETY: the caller provides room for a vector, aligned if it is streamed.
-    unsafe { if STREAM { vector.stream(to) } else { vector.store(to) } }
 }

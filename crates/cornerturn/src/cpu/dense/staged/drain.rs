@@ -1,16 +1,16 @@
 //! The second half of the staged kernel: from the stage to the destination.
 
-use super::strip_bytes;
+use super::stage::Place;
 use crate::cpu::Matrix;
 use crate::cpu::staging::{Fit, StagedRow, Tile};
 use crate::cpu::tuning::{PREFETCH_ROWS, WINDOW_LINES};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, prefetch_shared_line, step};
+use crate::cpu::vector::{LINE_BYTES, Vector, step};
 
 /// A staged tile on its way out, one destination row at a time.
 #[derive(Clone, Copy)]
-pub(super) struct Drain<const E: usize, const N: usize, const STREAM: bool> {
+pub(super) struct Drain<const E: usize, const N: usize> {
     pub(super) fit: Fit,
-    stage: *const u8,
+    place: Place<E>,
     lead_bytes: usize,
     /// The next row's column in the tile, and the place where its window would start with no skew.
     col: usize,
@@ -22,13 +22,13 @@ pub(super) struct Drain<const E: usize, const N: usize, const STREAM: bool> {
     after_bytes: isize,
 }
 
-impl<const E: usize, const N: usize, const STREAM: bool> Drain<E, N, STREAM> {
+impl<const E: usize, const N: usize> Drain<E, N> {
     #[inline(always)]
-    pub(super) fn new(matrix: &Matrix, tile: &Tile, stage: *const u8) -> Self {
+    pub(super) fn new(matrix: &Matrix, tile: &Tile, place: Place<E>) -> Self {
         let before_bytes = tile.window_start as isize;
         Drain {
             fit: tile.fit,
-            stage,
+            place,
             lead_bytes: tile.lead_bytes(),
             col: tile.cols.start,
             to: matrix.dst_at(0, tile.left + tile.cols.start).wrapping_offset(before_bytes),
@@ -44,6 +44,12 @@ impl<const E: usize, const N: usize, const STREAM: bool> Drain<E, N, STREAM> {
         self.end_col - self.col
     }
 
+    /// How many columns of the tile's blocks need no more writing, and how many they have.
+    #[inline(always)]
+    pub(super) fn progress(&self) -> (usize, usize) {
+        (self.col, self.end_col.next_multiple_of(Place::<E>::BLOCK_LANES))
+    }
+
     /// Writes the window of the next row. `fit` is `self.fit` or a later kind, as a constant.
     ///
     /// # Safety
@@ -56,8 +62,8 @@ impl<const E: usize, const N: usize, const STREAM: bool> Drain<E, N, STREAM> {
         let in_vector = self.col % (N * V::LANES);
         let lane = self.col - in_vector + usize::from(lanes[in_vector]);
         let row = StagedRow {
-            lane: self.stage.wrapping_add(lane * LANE_BYTES),
-            strip_bytes: strip_bytes(E),
+            lane: self.place.lane(0, lane),
+            strip_bytes: self.place.strip_bytes,
             lead_bytes: self.lead_bytes,
             to: self.to,
             before_bytes: self.before_bytes,
@@ -67,20 +73,13 @@ impl<const E: usize, const N: usize, const STREAM: bool> Drain<E, N, STREAM> {
         self.to = step(self.to, self.dst_pitch_bytes).cast_mut();
         // SAFETY: the caller's promise.
         unsafe {
-            let coming = row.to.wrapping_offset(self.dst_pitch_bytes.wrapping_mul(PREFETCH_ROWS));
-            if !STREAM {
-                for line in 0..WINDOW_LINES {
-                    V::prefetch(coming.wrapping_add(line * LINE_BYTES));
-                }
-            } else if fit == Fit::Clipped {
-                if self.before_bytes == 0 {
-                    prefetch_shared_line::<V>(coming);
-                }
-                if self.after_bytes < (WINDOW_LINES * LINE_BYTES) as isize {
-                    prefetch_shared_line::<V>(coming.wrapping_offset(self.after_bytes));
-                }
+            if fit == Fit::Clipped {
+                let coming = row
+                    .to
+                    .wrapping_offset(self.dst_pitch_bytes.wrapping_mul(PREFETCH_ROWS as isize));
+                row.prefetch_ends::<V>(coming, WINDOW_LINES);
             }
-            row.write::<V, STREAM>(WINDOW_LINES, fit);
+            row.write::<V>(WINDOW_LINES, fit);
         }
     }
 }

@@ -4,7 +4,7 @@
 //! `l` of the `k`th holds column `l * N + k` of that source vector.
 
 use super::drain::Drain;
-use super::strip_bytes;
+use super::stage::Place;
 use crate::cpu::staging::{Fit, Tile};
 use crate::cpu::vector::{LINE_BYTES, Vector, interleave, load_rows, step};
 use crate::cpu::{Matrix, tuning};
@@ -15,9 +15,8 @@ const MOST_ROWS: usize = 8;
 
 /// The scratch memory that a fill writes.
 #[derive(Clone, Copy)]
-pub(super) struct Target {
-    pub(super) stage: *mut u8,
-    /// Room for a copy of the matrix's last strip, when that is short of rows.
+pub(super) struct Target<const E: usize> {
+    pub(super) place: Place<E>,
     pub(super) spare_strip: *mut u8,
 }
 
@@ -25,26 +24,28 @@ pub(super) struct Target {
 ///
 /// # Safety
 ///
-/// The processor supports `V`. The matrix is valid and pitched, the target has the sizes that its
-/// tiling gives, and `drain` reads another stage and may write its rows with `fit`.
+/// The processor supports `V`. The matrix is valid and pitched, the target is the tile's in a
+/// stage for its tiling, and `drain` has the tile before and may write its rows with `fit`.
 #[inline(always)]
-pub(super) unsafe fn fill<V: Vector, const E: usize, const N: usize, const STREAM: bool>(
+pub(super) unsafe fn fill<V: Vector, const E: usize, const N: usize>(
     matrix: &Matrix,
     [tile, next]: [&Tile; 2],
-    target: Target,
-    mut drain: Drain<E, N, STREAM>,
+    target: Target<E>,
+    mut drain: Drain<E, N>,
     fit: Fit,
 ) {
     let pass_rows = N.min(MOST_ROWS);
     let src_pitch = matrix.rows.src_stride_bytes;
     let run_bytes = tile.cells * LINE_BYTES;
-    // Bresenham's line: `rows` are spread evenly over `steps`.
-    let steps = (tile.strips.len() * (N / pass_rows) * tile.cells) as isize;
-    let (rows, mut owed) = (drain.rows_left() as isize, -steps);
+    // Bresenham's line: `rows` are spread evenly over `steps`. Both count from the start of their
+    // tile's place, even where that is unused, as the stage needs.
+    let steps_to = |strip: usize| (tile.slot(strip) * (N / pass_rows) * tile.cells) as isize;
+    let (steps, (done, rows)) = (steps_to(tile.strips.end), drain.progress());
+    let rows = rows as isize;
+    let mut owed = steps_to(tile.strips.start) * rows - (done as isize + 1) * steps;
 
     for strip in tile.strips.clone() {
-        let slot = (strip as isize - tile.base_strip) as usize;
-        let staged = target.stage.wrapping_add(slot * strip_bytes(E));
+        let slot = tile.slot(strip);
         let (mut from, mut pitch) = (matrix.src_at(strip * N, tile.left), src_pitch);
         if (strip + 1) * N > matrix.rows.len {
             for (index, row) in (strip * N..matrix.rows.len).enumerate() {
@@ -57,7 +58,7 @@ pub(super) unsafe fn fill<V: Vector, const E: usize, const N: usize, const STREA
 
         for pass in 0..N / pass_rows {
             let mut from = from.wrapping_offset((pass * pass_rows) as isize * pitch);
-            let (end, mut to) = (from.wrapping_add(run_bytes), staged);
+            let (end, mut col) = (from.wrapping_add(run_bytes), 0);
             let coming_row = strip * N + (pass + 1) * pass_rows;
             let coming = if coming_row < tile.strips.end * N {
                 matrix.src_at(coming_row, tile.left)
@@ -70,25 +71,27 @@ pub(super) unsafe fn fill<V: Vector, const E: usize, const N: usize, const STREA
             let mut ahead = end.wrapping_sub(lag_bytes).wrapping_add(LINE_BYTES - 1);
             let turn = from.wrapping_add(lag_bytes);
             // SAFETY: each cell lies within rows of the matrix or of the spare strip, and its
-            // place within a strip of the stage. Over all steps, exactly `rows` rows are written.
+            // place within a strip of the stage. The drain has left that place, and ends with
+            // the last step.
             unsafe {
                 while from != end {
+                    owed += rows;
+                    while owed >= 0 && drain.rows_left() > 0 {
+                        drain.write_row::<V>(fit);
+                        owed -= steps;
+                    }
                     if from == turn {
                         prefetch_cell::<V>(coming, pitch, pass_rows);
                         ahead = coming.wrapping_add(LINE_BYTES - 1);
                     }
                     prefetch_cell::<V>(ahead, pitch, pass_rows);
+                    let to = target.place.lane(slot, col);
                     for part in (0..LINE_BYTES / V::BYTES).map(|part| part * V::BYTES) {
                         stage_vectors::<V, E, N>(from.add(part), pitch, to.add(part * N), pass);
                     }
                     (from, ahead) =
                         (step(from, LINE_BYTES as isize), step(ahead, LINE_BYTES as isize));
-                    to = step(to, (N * LINE_BYTES) as isize).cast_mut();
-                    owed += rows;
-                    while owed >= 0 {
-                        drain.write_row::<V>(fit);
-                        owed -= steps;
-                    }
+                    col += LINE_BYTES / E;
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! The kernel for matrices beyond the fastest caches: long runs in, whole lines out.
+//! The kernel for matrices beyond the caches: long runs in, whole lines out.
 //!
 //! Memory is fast only in long runs, and a cache holds only a few rows whose pitch is a large power
 //! of two. So the transpose is done in two halves, with a buffer between them:
@@ -14,90 +14,66 @@
 //! ```
 //!
 //! Each destination row's share of a tile starts on one of that row's own line boundaries, so
-//! whole lines are written at any pitch; see [`staging`].
+//! whole lines are written at any pitch; see [`staging`](crate::cpu::staging).
 //!
-//! There are two stages. One tile is drained while the next is filled, a few lines of each in
-//! turn, which keeps reads and writes in flight together.
+//! One tile is drained while the next is filled, a few lines of each in turn, which keeps reads and
+//! writes in flight together.
 
 mod drain;
 mod fill;
+mod stage;
 
-use super::direct::Direct;
 use super::elementwise;
 use crate::cpu::level::Job;
-use crate::cpu::staging::{self, Fit, Scratch, Skews, Tile, Tiling};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector};
+use crate::cpu::staging::{Fit, Skews, Tile, Tiling};
+use crate::cpu::vector::{LINE_BYTES, Vector};
 use crate::cpu::{Matrix, tuning};
 use drain::Drain;
 use fill::{Target, fill};
+use stage::{Place, Stage};
 
-/// A constant for each width, so that the drain's addresses are too.
-const fn strip_bytes(element_bytes: usize) -> usize {
-    staging::strip_bytes(tuning::tile_lines_across(element_bytes), LANE_BYTES / element_bytes)
-}
+/// Transposes a valid, pitched matrix of `E`-byte elements, which is at least a line wide.
+pub(super) struct Staged<'a, const E: usize, const N: usize>(pub(super) &'a Matrix);
 
-/// Transposes a valid, pitched matrix of `E`-byte elements. `STREAM` writes past the caches.
-pub(super) struct Staged<'a, const E: usize, const N: usize, const STREAM: bool>(
-    pub(super) &'a Matrix,
-);
-
-impl<const E: usize, const N: usize, const STREAM: bool> Job for Staged<'_, E, N, STREAM> {
+impl<const E: usize, const N: usize> Job for Staged<'_, E, N> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
         let matrix = *self.0;
-        let tiling = Tiling {
+        let mut tiling = Tiling {
             cols: matrix.cols.len,
             cell_cols: LINE_BYTES / E,
-            most_cells: tuning::tile_lines_across(E),
-            panel_lines: tuning::PANEL_LINES,
+            most_cells: tuning::block_cells(E),
+            panel_lines: tuning::panel_lines(E, V::LANES),
             window_lines: tuning::WINDOW_LINES,
             dst_row_bytes: matrix.rows.len * E,
             skews: Skews::of(matrix.dst, matrix.cols.dst_stride_bytes as usize),
         };
-        if tiling.cols < tiling.cell_cols {
-            // SAFETY: the caller's promise.
-            return unsafe { Direct::<E, N>(&matrix).run::<V>() };
-        }
-        let stage_bytes = tiling.stage_strips() * strip_bytes(E);
-        let Some(mut scratch) = Scratch::take(2 * stage_bytes + strip_bytes(E)) else {
+        tiling.most_cells *= tiling.most_strips();
+        let Some(mut stage) = Stage::<E>::take(&tiling) else {
             // Other parts may be written already, so finish slowly rather than fail.
             // SAFETY: the caller's promise.
             return unsafe { elementwise::transpose(&matrix) };
         };
 
-        let mut stage = scratch.start();
-        let mut other = stage.wrapping_add(stage_bytes);
-        let spare_strip = other.wrapping_add(stage_bytes);
-        let mut drain = Drain::<E, N, STREAM>::new(&matrix, &Tile::default(), other);
-        let mut tiles = tiling.tiles().peekable();
-        // SAFETY: the caller vouches for the matrix and `V`. The two stages and the spare strip
-        // are apart and within the scratch, and each drain reads a stage that was just filled with
-        // its tile. Nothing reads the destination before the fence.
+        let mut drain = Drain::<E, N>::new(&matrix, &Tile::default(), Place::default());
+        // SAFETY: the caller vouches for the matrix and `V`. Each fill runs the drain of the tile
+        // before, whose place it takes. Nothing reads the destination before the fence.
         unsafe {
-            while let Some(tile) = tiles.next() {
-                let pair = [&tile, tiles.peek().unwrap_or(&tile)];
-                let target = Target { stage, spare_strip };
+            for [tile, next] in tiling.tiles() {
+                let pair = [&tile, &next];
+                let target = Target { place: stage.place(&tile), spare_strip: stage.spare_strip() };
                 // A copy of the loop for each fit keeps its state in registers.
                 match drain.fit {
-                    Fit::Aligned => {
-                        fill::<V, E, N, STREAM>(&matrix, pair, target, drain, Fit::Aligned)
-                    }
-                    Fit::Shifted => {
-                        fill::<V, E, N, STREAM>(&matrix, pair, target, drain, Fit::Shifted)
-                    }
-                    Fit::Clipped => {
-                        fill::<V, E, N, STREAM>(&matrix, pair, target, drain, Fit::Clipped)
-                    }
+                    Fit::Aligned => fill::<V, E, N>(&matrix, pair, target, drain, Fit::Aligned),
+                    Fit::Shifted => fill::<V, E, N>(&matrix, pair, target, drain, Fit::Shifted),
+                    Fit::Clipped => fill::<V, E, N>(&matrix, pair, target, drain, Fit::Clipped),
                 }
-                drain = Drain::new(&matrix, &tile, stage);
-                (stage, other) = (other, stage);
+                drain = Drain::new(&matrix, &tile, target.place);
             }
             for _ in 0..drain.rows_left() {
                 drain.write_row::<V>(Fit::Clipped);
             }
-            if STREAM {
-                V::fence();
-            }
+            V::fence();
         }
     }
 }

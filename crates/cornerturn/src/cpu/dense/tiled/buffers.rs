@@ -5,7 +5,7 @@
 //! ```
 
 use super::grid::{Grid, Tile};
-use crate::cpu::staging::Scratch;
+use crate::cpu::scratch::Scratch;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 
 /// Two buffers for a grid's tiles, and a line for each run across one of its panels.

@@ -12,7 +12,7 @@
 //! Only the head and the tail of a whole row are written as parts of lines.
 
 use super::patch::Offsets;
-use crate::cpu::dense::elementwise::copy_short;
+use crate::cpu::short_copy::copy_short;
 use crate::cpu::tuning::{BURST_BYTES, EDGE_PREFETCH_RUNS};
 use crate::cpu::vector::{LINE_BYTES, Vector, prefetch_shared_line, starts, step};
 

@@ -15,8 +15,9 @@
 use std::mem::MaybeUninit;
 
 use super::Pair;
+use crate::cpu::dense::move_block;
 use crate::cpu::level::{Job, Runner};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, interleave, step};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, step};
 
 /// Swaps a pair whose sides are whole lines of elements that divide a lane.
 ///
@@ -105,29 +106,18 @@ unsafe fn copy_block<V: Vector>(
     }
 }
 
-/// Writes the transpose of a copied block, as the direct kernel would.
+/// Writes the transpose of a copied block.
 #[inline(always)]
 unsafe fn transpose_block<V: Vector, const E: usize, const N: usize>(
     copy: *const u8,
     mut to: *mut u8,
     pitch: usize,
 ) {
-    let square_bytes = N * LINE_BYTES;
     for lane in 0..LINE_LANES {
-        for part in 0..LINE_LANES / V::LANES {
-            // SAFETY: the caller provides the copy, and a line in each row of the block.
-            unsafe {
-                let from = copy.add(part * V::LANES * square_bytes + lane * LANE_BYTES);
-                let mut vectors = [V::load_lanes(from, square_bytes as isize); N];
-                for (row, vector) in vectors.iter_mut().enumerate().skip(1) {
-                    *vector = V::load_lanes(from.add(row * LINE_BYTES), square_bytes as isize);
-                }
-                let mut row = to.add(part * V::BYTES);
-                for vector in &interleave::<V, E, N>(vectors) {
-                    vector.store(row);
-                    row = step(row, pitch as isize).cast_mut();
-                }
-            }
+        // SAFETY: the caller provides the copy, and a line in each row of the block.
+        unsafe {
+            let from = copy.add(lane * LANE_BYTES);
+            move_block::<V, E, N, LINE_LANES>(from, LINE_BYTES as isize, to, pitch as isize, false);
         }
         to = to.wrapping_add(N * pitch);
     }

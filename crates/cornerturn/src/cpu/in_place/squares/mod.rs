@@ -2,15 +2,18 @@
 
 mod lines;
 mod staged;
+mod whole;
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::crew::{Address, Crew};
-use crate::cpu::staging::Scratch;
+use crate::cpu::odometer::Odometer;
+use crate::cpu::scratch::Scratch;
 use crate::cpu::tuning;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
+use crate::{Layout, Pitches};
 use staged::Stage;
 
 /// A tile on or above the diagonal, and its mirror image.
@@ -43,27 +46,11 @@ impl Pair {
 ///
 /// Their elements are initialised, and are the crew's alone to read and write.
 pub(super) unsafe fn transpose(crew: &Crew, form: &Form, array: Address) {
-    let matrix_at = |index| array.at(form.matrix_offsets(index).1.unsigned_abs());
     let side = form.rows.len;
     let matrix_bytes = side * form.row_bytes(side);
     if matrix_bytes <= tuning::WHOLE_SQUARE_BYTES {
-        let in_row = form.batch.first().map_or(1, |axis| axis.len);
-        let size = (tuning::WHOLE_SQUARE_BYTES / matrix_bytes).min(in_row);
-        let groups = in_row.div_ceil(size);
-        return crew.share(
-            form.matrices() / in_row * groups,
-            tuning::SQUARES_AT_ONCE,
-            |_, share| {
-                let mut room = [MaybeUninit::uninit(); tuning::WHOLE_SQUARE_BYTES];
-                let stage = Stage { crew, form, room: &mut room };
-                let groups = share.map(|index| {
-                    let first = index % groups * size;
-                    (matrix_at(index / groups * in_row + first), size.min(in_row - first))
-                });
-                // SAFETY: the caller's promise, and each group is one thread's and fits the room.
-                unsafe { stage.transpose_groups(groups) }
-            },
-        );
+        // SAFETY: the caller's promise.
+        return unsafe { whole::transpose(crew, form, array, matrix_bytes) };
     }
 
     let edges = &Edges::new(form, array.0);
@@ -74,7 +61,7 @@ pub(super) unsafe fn transpose(crew: &Crew, form: &Form, array: Address) {
                 let (down, across) = (index % pairs / edges.count, index % edges.count);
                 let (rows, cols) = (edges.tile(down), edges.tile(across));
                 let exists = down <= across && !rows.is_empty() && !cols.is_empty();
-                exists.then(|| Pair::new(form, matrix_at(index / pairs), &rows, &cols))
+                exists.then(|| Pair::new(form, matrix_at(form, array, index / pairs), &rows, &cols))
             })
             .peekable();
         let mut stage = None;
@@ -101,6 +88,19 @@ pub(super) unsafe fn transpose(crew: &Crew, form: &Form, array: Address) {
             }
         }
     });
+}
+
+fn matrix_at(form: &Form, array: Address, index: usize) -> *mut u8 {
+    array.at(Odometer::at(&form.batch, index).dst_offset.unsigned_abs())
+}
+
+/// A tile of the form's elements.
+fn tile_layout(form: &Form, rows: usize, cols: usize, pitches: Pitches) -> Layout {
+    match form.packing {
+        None => Layout::pitched(rows, cols, form.element_bytes, pitches),
+        Some(packing) => Layout::packed_pitched(rows, cols, packing, pitches),
+    }
+    .expect("a tile of a valid matrix is valid")
 }
 
 /// Where tiles start along either side: a strip up to the first whole line, tiles of whole lines,

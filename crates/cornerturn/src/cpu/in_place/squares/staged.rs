@@ -3,12 +3,12 @@
 
 use std::mem::MaybeUninit;
 
-use super::Pair;
-use crate::cpu::Plan;
-use crate::cpu::in_place::copier::{Cold, Run, copy_runs, stage_pitch};
+use super::{Pair, tile_layout};
+use crate::Pitches;
+use crate::cpu::copier::{Cold, Run, copy_runs};
 use crate::cpu::in_place::crew::Crew;
-use crate::form::{Axis, Form};
-use crate::{Layout, Pitches};
+use crate::cpu::in_place::stage_pitch;
+use crate::form::Form;
 
 /// A buffer, and the squares that pass through it.
 pub(super) struct Stage<'a> {
@@ -78,67 +78,8 @@ impl Stage<'_> {
         unsafe {
             copy_runs(self.crew.level, Cold::From, runs);
             for &(_, staged, to, rows, cols) in tiles {
-                self.crew.transpose(&self.layout(rows, cols, pitches), staged, to);
+                self.crew.transpose(&tile_layout(self.form, rows, cols, pitches), staged, to);
             }
         }
-    }
-
-    fn layout(&self, rows: usize, cols: usize, pitches: Pitches) -> Layout {
-        match self.form.packing {
-            None => Layout::pitched(rows, cols, self.form.element_bytes, pitches),
-            Some(packing) => Layout::packed_pitched(rows, cols, packing, pitches),
-        }
-        .expect("a tile of a valid matrix is valid")
-    }
-
-    /// Transposes groups of whole matrices, each given as its first and their number.
-    ///
-    /// # Safety
-    ///
-    /// They follow each other along the form's first batch axis, are this thread's alone, and fit
-    /// the buffer with no gaps.
-    pub(super) unsafe fn transpose_groups(self, groups: impl Iterator<Item = (*mut u8, usize)>) {
-        let (room, mut planned) = (self.room.as_mut_ptr().cast::<u8>(), None);
-        for (first, count) in groups {
-            planned.take_if(|(planned, _)| *planned != count);
-            let (_, [out, back]) = planned.get_or_insert_with(|| (count, self.group_plans(count)));
-            // SAFETY: the caller's promise.
-            let outcome =
-                unsafe { out.run_raw(first, room).and_then(|()| back.run_raw(room, first)) };
-            outcome.expect("the stack is apart from the array");
-        }
-    }
-
-    /// A group's copy to the buffer, and its transpose back.
-    fn group_plans(&self, count: usize) -> [Plan; 2] {
-        let Form { element_bytes, packing, rows, cols, batch } = self.form;
-        let (side, pitch, row_bytes) =
-            (rows.len, rows.src_stride_bytes, self.form.row_bytes(rows.len));
-        let (stride, tight) =
-            (batch.first().map_or(0, |axis| axis.src_stride_bytes), side * row_bytes);
-        let axis = |len, src_stride_bytes, dst_stride_bytes| Axis {
-            len,
-            src_stride_bytes,
-            dst_stride_bytes,
-        };
-        let out = Layout::from_axes(
-            row_bytes,
-            &mut [axis(side, pitch, row_bytes as isize), axis(count, stride, tight as isize)],
-        );
-        let back = if packing.is_some() {
-            let one = self.layout(
-                side,
-                side,
-                Pitches { src_bytes: row_bytes, dst_bytes: pitch.unsigned_abs() },
-            );
-            one.batched(count, Pitches { src_bytes: tight, dst_bytes: stride.unsigned_abs() })
-        } else {
-            let rows = Axis { src_stride_bytes: row_bytes as isize, ..*rows };
-            Layout::from_axes(
-                *element_bytes,
-                &mut [rows, *cols, axis(count, tight as isize, stride)],
-            )
-        };
-        [out, back].map(|layout| self.crew.plan(&layout.expect("it is part of a valid layout")))
     }
 }

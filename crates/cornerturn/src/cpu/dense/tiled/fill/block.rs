@@ -11,7 +11,7 @@
 //! The left-hand lanes are not full. They are loaded and stored whole all the same, and so
 //! *spill* over the elements that follow.
 
-use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector};
+use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector, can_shuffle};
 
 /// The indices of a shuffle.
 pub(super) type Indices = [u8; LANE_BYTES];
@@ -66,11 +66,6 @@ impl<V: Vector> Shuffles<V> {
     pub(super) fn apply<const P: usize, const PADDED: bool>(&self) -> bool {
         PADDED || can_shuffle(V::LANES) && P < LANE_BYTES && self.needed
     }
-}
-
-/// Plain Rust, whose vectors have one lane, has no shuffle that beats moving the elements.
-pub(super) const fn can_shuffle(lanes: usize) -> bool {
-    lanes > 1
 }
 
 impl Block {

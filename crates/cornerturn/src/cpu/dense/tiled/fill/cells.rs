@@ -13,13 +13,15 @@
 
 use std::mem::MaybeUninit;
 
-use super::block::{Indices, can_shuffle};
+use super::block::Indices;
 use crate::cpu::dense::elementwise::move_elements;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
 use crate::cpu::level::Job;
 use crate::cpu::tuning::MOST_CELL_BYTES;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, starts, step};
+use crate::cpu::vector::{
+    LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, can_shuffle, starts, step,
+};
 use crate::form::Axis;
 
 const MOST_LANES: usize = MOST_CELL_BYTES / LANE_BYTES;

@@ -1,18 +1,12 @@
-//! Copying many short runs to or from memory that is not in the cache.
+//! Copying many runs to or from memory that is not in the cache.
 
-use crate::cpu::dense::copy_short;
-use crate::cpu::level::{Job, Runner, Supported};
-use crate::cpu::tuning::COPY_AHEAD_BYTES;
-use crate::cpu::vector::{LINE_BYTES, Vector, prefetch_shared_line, step};
+use super::level::{Job, Runner};
+use super::short_copy::copy_short;
+use super::tuning::COPY_AHEAD_BYTES;
+use super::vector::{LINE_BYTES, Vector, prefetch_shared_line, step};
 
 /// The most runs that wait at once.
 const QUEUE_LEN: usize = 32;
-
-/// The distance between rows of this length in a stage. An odd number of lines spreads them over
-/// the sets of the cache.
-pub(super) fn stage_pitch(row_bytes: usize) -> usize {
-    (row_bytes.div_ceil(LINE_BYTES) | 1) * LINE_BYTES
-}
 
 /// One run to copy.
 #[derive(Clone, Copy)]
@@ -29,15 +23,16 @@ pub(super) enum Cold {
     From,
     /// Its whole lines are streamed, so that they need not be read.
     To,
+    Both,
 }
 
 /// Copies the runs in order, so a later one may overwrite what an earlier one read.
 ///
 /// # Safety
 ///
-/// Each run's two ranges are apart, and are this thread's to read and to write. With [`Cold::To`],
-/// no run reads what another wrote.
-pub(super) unsafe fn copy_runs(level: Supported, cold: Cold, runs: impl Iterator<Item = Run>) {
+/// Each run's two ranges are apart, and are this thread's to read and to write. Where they are
+/// streamed, no run reads what another wrote.
+pub(super) unsafe fn copy_runs(level: impl Runner, cold: Cold, runs: impl Iterator<Item = Run>) {
     // SAFETY: the caller's promise.
     unsafe { level.run(Copier(runs, cold)) }
 }
@@ -77,6 +72,18 @@ impl<I: Iterator<Item = Run>> Job for Copier<I> {
 }
 
 impl Run {
+    /// This run in pieces that are short enough to be prefetched whole, and share no line of `to`.
+    #[inline(always)]
+    pub(super) fn pieces(mut self) -> impl Iterator<Item = Run> {
+        std::iter::from_fn(move || {
+            let Run { from, to, bytes } = self;
+            let len = bytes.min(COPY_AHEAD_BYTES - to.addr() % LINE_BYTES);
+            self =
+                Run { from: from.wrapping_add(len), to: to.wrapping_add(len), bytes: bytes - len };
+            (len > 0).then_some(Run { from, to, bytes: len })
+        })
+    }
+
     /// Copies this run, and starts to fetch the cold side of another.
     #[inline(always)]
     unsafe fn copy<V: Vector>(self, cold: Cold, coming: Run) {
@@ -93,13 +100,13 @@ impl Run {
                 copy_short(from, to, head);
             }
             for line in (head..end).step_by(LINE_BYTES) {
-                if cold == Cold::From && ahead < ahead_end {
+                if cold != Cold::To && ahead < ahead_end {
                     V::prefetch(ahead);
                     ahead = step(ahead, LINE_BYTES as isize);
                 }
                 for at in (0..LINE_BYTES / V::BYTES).map(|part| line + part * V::BYTES) {
                     let vector = V::load(from.add(at));
-                    if cold == Cold::To {
+                    if cold != Cold::From {
                         vector.stream(to.add(at))
                     } else {
                         vector.store(to.add(at))
@@ -109,10 +116,11 @@ impl Run {
             if end < bytes {
                 copy_short(from.add(end), to.add(end), bytes - end);
             }
-            if cold == Cold::To {
+            if cold != Cold::From {
                 prefetch_shared_line::<V>(coming.to);
                 prefetch_shared_line::<V>(coming.to.wrapping_add(coming.bytes));
-            } else if last > 0 {
+            }
+            if cold != Cold::To && last > 0 {
                 while ahead < ahead_end {
                     V::prefetch(ahead);
                     ahead = step(ahead, LINE_BYTES as isize);

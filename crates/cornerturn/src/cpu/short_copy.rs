@@ -1,0 +1,38 @@
+//! Copying a few bytes as one or two moves, where a call to `memcpy` would cost more.
+
+/// Copies fewer than 64 bytes without a call.
+///
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline(always)]
+pub(super) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise, and each arm has at least the bytes of one move.
+    unsafe {
+        match bytes {
+            32.. => copy_ends::<32>(from, to, bytes),
+            16.. => copy_ends::<16>(from, to, bytes),
+            8.. => copy_ends::<8>(from, to, bytes),
+            4.. => copy_ends::<4>(from, to, bytes),
+            2.. => copy_ends::<2>(from, to, bytes),
+            1 => copy::<1>(from, to, 0),
+            0 => {}
+        }
+    }
+}
+
+/// Copies from `WIDTH` to twice as many bytes, as two moves that may overlap.
+#[inline(always)]
+pub(super) unsafe fn copy_ends<const WIDTH: usize>(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: both moves are within the bytes that the caller provides.
+    unsafe {
+        copy::<WIDTH>(from, to, 0);
+        copy::<WIDTH>(from, to, bytes - WIDTH);
+    }
+}
+
+#[inline(always)]
+pub(super) unsafe fn copy<const WIDTH: usize>(from: *const u8, to: *mut u8, at: usize) {
+    // SAFETY: the caller provides these bytes.
+    unsafe { from.add(at).copy_to_nonoverlapping(to.add(at), WIDTH) }
+}
