@@ -3,6 +3,7 @@
 Run it with `cargo xtask bench-cpu`. docs/performance.md has the method.
 """
 
+import argparse
 import ctypes
 import functools
 import math
@@ -46,10 +47,10 @@ CASES = [
     Case("f32", (256, 256), bar=33, lead=1),
     Case("bytes3", (2160, 3840), bar=40, lead=1),
     Case("b1", (8192, 8192), bar=30, lead=1),
-    *(replace(case, threads=2, lead=0) for case in LARGE),
 ]
 SWEEP = Sweep(count=40, least_mib=64, most_mib=256, median_bar=65, worst_bar=40)
 ENGINES = [OURS, "NumPy", "OpenCV", "OpenBLAS", "transpose", "fast_transpose", "bitshuffle", "M4RI"]
+LEVELS = ["portable", "neon", "avx2", "avx512"]
 DTYPES = {"f16": "uint16", "f32": "float32", "f64": "float64"}
 
 # Each engine is timed in up to this many rounds; a slow one stops at its share of time.
@@ -124,13 +125,14 @@ def peak_resident_bytes(engine: Engine) -> int | None:
     return 1024 * (kibibytes("VmHWM") - before)
 
 
-def measure(library: ctypes.CDLL, case: Case, peers: bool) -> Result:
+def measure(library: ctypes.CDLL, level: str | None, case: Case, peers: bool) -> Result:
     src, dst, is_right = packed_buffers(case) if case.packed_bits else dense_buffers(case)
     width = 1 if case.packed_bits else case.element_bytes
     call = describe(case, src.ctypes.data, dst.ctypes.data, width)
+    call.level = level.encode() if level else None
     copy = bind(library, "host_copy", call)
     engines = {OURS: bind(library, "cornerturn_cpu" + "_in_place" * case.in_place, call)}
-    rounds = MOST_ROUNDS if case in CASES else SWEEP_ROUNDS
+    rounds = MOST_ROUNDS if case in CASES or case.threads > 1 else SWEEP_ROUNDS
     peers &= case.threads == 1
     if peers and case.packed_bits == 1:
         engines |= cpu_peers.bits(src, dst)
@@ -190,10 +192,16 @@ def processor_name() -> str:
 
 
 def main() -> int:
-    arguments = parse_arguments(__doc__)
+    own = argparse.ArgumentParser(add_help=False)
+    own.add_argument("--level", choices=LEVELS, help="force this instruction set on cornerturn")
+    own.add_argument("--threads", type=int, default=2, help="for a second run of the large cases")
+    arguments = parse_arguments(__doc__, own)
+    threaded = [replace(case, threads=arguments.threads, lead=0) for case in LARGE]
+    cases = CASES + threaded if arguments.threads > 1 else CASES
+    hardware = processor_name() + (f", {arguments.level} forced" if arguments.level else "")
     library = ctypes.CDLL(str(arguments.engines.resolve()))
-    timer = functools.partial(measure, library)
-    return report(arguments, processor_name(), ENGINES, (CASES, SWEEP), timer)
+    timer = functools.partial(measure, library, arguments.level)
+    return report(arguments, hardware, ENGINES, (cases, SWEEP), timer)
 
 
 if __name__ == "__main__":

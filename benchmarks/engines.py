@@ -29,6 +29,7 @@ class Call(ctypes.Structure):
         ("rank", ctypes.c_size_t),
         ("shape", ctypes.c_size_t * 4),
         ("axes", ctypes.c_size_t * 4),
+        ("level", ctypes.c_char_p),
     )
 
 

@@ -43,8 +43,8 @@ class Result:
         return [verdict for verdict, holds in verdicts.items() if holds]
 
 
-def parse_arguments(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
+def parse_arguments(description: str | None, *more: argparse.ArgumentParser) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description, parents=more)
     parser.add_argument("--engines", type=Path, required=True, help="the built libengines.so")
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     parser.add_argument("--only", default="", help="time only cases with this text, or 'sweep'")

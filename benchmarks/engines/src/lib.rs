@@ -1,10 +1,11 @@
 //! cornerturn and its Rust peers behind C functions, so that one Python process can time them in
 //! turn with NumPy, OpenCV and PyTorch, on the same buffers.
 
-use std::ffi::c_void;
+use std::error::Error;
+use std::ffi::{CStr, c_char, c_void};
 use std::fmt::Display;
 
-use cornerturn::{BitOrder, InPlacePlan, Layout, Options, Packing, Pitches, Plan};
+use cornerturn::{BitOrder, InPlacePlan, Layout, Level, Options, Packing, Pitches, Plan};
 use cornerturn_cuda::{Device, Stream};
 use fast_transpose::{FlipMode, FlopMode};
 
@@ -33,6 +34,8 @@ pub struct Call {
     rank: usize,
     shape: [usize; 4],
     axes: [usize; 4],
+    /// The name of the instruction set to force, or null.
+    level: *const c_char,
 }
 
 impl Call {
@@ -57,6 +60,20 @@ impl Call {
         )
     }
 
+    /// # Safety
+    ///
+    /// `level` is null or a C string.
+    unsafe fn options(&self) -> Result<Options, String> {
+        let options = Options::new().threads(self.threads);
+        if self.level.is_null() {
+            return Ok(options);
+        }
+        // SAFETY: the caller's promise.
+        let name = unsafe { CStr::from_ptr(self.level) }.to_string_lossy();
+        let level = Level::ALL.iter().find(|level| level.name() == name);
+        level.map(|&level| options.level(level)).ok_or_else(|| format!("no level is called {name}"))
+    }
+
     /// As much as both buffers hold.
     ///
     /// # Safety
@@ -75,6 +92,10 @@ impl Call {
 
 fn succeeded(outcome: Result<(), impl Display>) -> bool {
     outcome.inspect_err(|error| eprintln!("{error}")).is_ok()
+}
+
+fn attempt(work: impl FnOnce() -> Result<(), Box<dyn Error>>) -> bool {
+    succeeded(work())
 }
 
 /// `memcpy`, in one piece for each thread.
@@ -97,10 +118,10 @@ pub unsafe extern "C" fn host_copy(call: &Call) -> bool {
 /// See [`Call`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_cpu(call: &Call) -> bool {
-    let options = Options::new().threads(call.threads);
-    let plan = call.layout().and_then(|layout| Plan::with_options(&layout, options));
     // SAFETY: the caller's promise.
-    succeeded(plan.and_then(|plan| unsafe { plan.run_raw(call.src, call.dst) }))
+    attempt(|| unsafe {
+        Ok(Plan::with_options(&call.layout()?, call.options()?)?.run_raw(call.src, call.dst)?)
+    })
 }
 
 /// cornerturn on GPU 0, planning included.
@@ -126,16 +147,15 @@ pub unsafe extern "C" fn cornerturn_cuda(call: &Call) -> bool {
 /// See [`Call`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_cpu_in_place(call: &mut Call) -> bool {
-    let options = Options::new().threads(call.threads);
-    let plan = call.layout().and_then(|layout| InPlacePlan::with_options(&layout, options));
     // SAFETY: the caller's promise.
-    succeeded(plan.and_then(|plan| unsafe {
+    attempt(|| unsafe {
+        let plan = InPlacePlan::with_options(&call.layout()?, call.options()?)?;
         if call.scratch.is_null() {
             call.scratch_bytes = plan.scratch_bytes();
-            return plan.run(call.slices::<u8>().1);
+            return Ok(plan.run(call.slices::<u8>().1)?);
         }
-        plan.run_raw(call.dst, call.scratch, call.scratch_bytes)
-    }))
+        Ok(plan.run_raw(call.dst, call.scratch, call.scratch_bytes)?)
+    })
 }
 
 /// cornerturn in place on GPU 0, planning included. With no scratch, it only sets `scratch_bytes`.
