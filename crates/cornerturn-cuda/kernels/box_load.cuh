@@ -16,7 +16,7 @@ struct BoxLoad {
   Chunk chunks[LOADS];
   u32 offsets[LOADS];
   // The byte of this thread in a chunk that reaches outside the buffer.
-  u8 edge_byte;
+  u32 edge_byte = 0;
   u32 edge_offset = NOWHERE;
 
   // `first` is the box's first element. `map` finds where each chunk really is.
@@ -26,27 +26,30 @@ struct BoxLoad {
     const u8* lowest = first + box.lowest_bytes;
     const u32 lead = misalignment(lowest, CHUNK_BYTES);
     u32 start = 0, end = NOWHERE;
-    if constexpr (Map::HAS_ENDS) take_edges(params, lowest, runs, start, end);
+    const u8* inner = params.launch.first.src + box.buffer_start_bytes + CHUNK_BYTES;
+    if (Map::HAS_ENDS && u64(lowest - inner) >= box.inner_bytes) {
+      take_edges(params, lowest, runs, start, end);
+    }
 
     u32 run[LOADS];
     i64 global[LOADS];
 #pragma unroll
     for (int i = 0; i < LOADS; ++i) {
       run[i] = box.src_chunks.divide(i * THREADS + threadIdx.x);
-      offsets[i] = lead, global[i] = 0;
+      offsets[i] = lead, global[i] = reinterpret_cast<i64>(lowest);
     }
     box.src_walk.add(run, offsets, global);
 #pragma unroll
     for (int i = 0; i < LOADS; ++i) {
       // A run is as far into a chunk in shared memory as it is in the source.
-      const u32 chunk = i * THREADS + threadIdx.x - run[i] * box.src_chunks.value;
-      const int along = chunk * CHUNK_BYTES - offsets[i] % CHUNK_BYTES;
-      offsets[i] += along;
-      if (run[i] < runs.count && along < int(runs.bytes) && offsets[i] - start < end - start) {
-        chunks[i] = load<Chunk, Access::InPlace>(map(lowest + global[i] + along));
-      } else {
-        offsets[i] = NOWHERE;
-      }
+      const u32 along = (i * THREADS + threadIdx.x - run[i] * box.src_chunks.value) * CHUNK_BYTES;
+      const u32 offset = (offsets[i] + along) / CHUNK_BYTES * CHUNK_BYTES;
+      const u8* from = reinterpret_cast<const u8*>((global[i] + along) & -CHUNK_BYTES);
+      // Branches around the loads would cost more than the tests that they skip.
+      const bool is_wanted = (run[i] < runs.count) & (offset - start < end - start) &
+                             (along < runs.bytes + offsets[i] % CHUNK_BYTES);
+      if (is_wanted) chunks[i] = load<Chunk, Access::InPlace>(map(from));
+      offsets[i] = is_wanted ? offset : NOWHERE;
     }
   }
 
@@ -79,21 +82,25 @@ struct BoxLoad {
 
   template <class Shared>
   CT_DEVICE void put(const BoxShape& box, Shared& shared) const {
+    if (box.swizzle_mask == 0) {
 #pragma unroll
-    for (int i = 0; i < LOADS; ++i) {
-      if (offsets[i] == NOWHERE) continue;
-      if (box.swizzle_mask == 0) {
-        shared.template at<Chunk>(offsets[i]) = chunks[i];
-        continue;
+      for (int i = 0; i < LOADS; ++i) {
+        if (offsets[i] != NOWHERE) shared.template at<Chunk>(offsets[i]) = chunks[i];
       }
-      const u32 swizzled = offsets[i] ^ box.swizzle_key(offsets[i]);
+    } else {
 #pragma unroll
-      for (int word = 0; word < 4; ++word) {
-        shared.template at<u32>(swizzled ^ 4 * word) = chunks[i].words[word];
+      for (int i = 0; i < LOADS; ++i) {
+        const u32 swizzled = offsets[i] ^ box.swizzle_key(offsets[i]);
+#pragma unroll
+        for (int word = 0; word < 4; ++word) {
+          if (offsets[i] == NOWHERE) continue;
+          shared.template at<u32>(swizzled ^ 4 * word) = chunks[i].words[word];
+        }
       }
     }
-    if (edge_offset != NOWHERE)
+    if (edge_offset != NOWHERE) {
       shared.bytes[edge_offset ^ box.swizzle_key(edge_offset)] = edge_byte;
+    }
   }
 };
 

@@ -6,12 +6,18 @@
 
 namespace cornerturn {
 
-// Divides numbers below 2^16 by one from 2 up.
+// Divides a number below 2^16, given the divisor's reciprocal rounded up. The bits of such a number
+// are also a subnormal float, and the product of that is rounded to a whole number of the same
+// kind. That is faster than an integer's high product.
+CT_DEVICE u32 divide_small(u32 index, float reciprocal) {
+  return __float_as_uint(__fmul_rz(__uint_as_float(index), reciprocal));
+}
+
 struct SmallDivisor {
   u32 value;
-  u32 multiplier;
+  float reciprocal;
 
-  CT_DEVICE u32 divide(u32 index) const { return __umulhi(index, multiplier); }
+  CT_DEVICE u32 divide(u32 index) const { return divide_small(index, reciprocal); }
 };
 
 // Turns an index that counts through several axes into offsets, without taking it apart. The first
@@ -20,7 +26,7 @@ struct Walk {
   static constexpr int MAX_CARRIES = 7;
 
   struct Carry {
-    u32 multiplier;
+    float reciprocal;
     int shared_bytes;
     i64 global_bytes;
   };
@@ -42,7 +48,7 @@ struct Walk {
     for (u32 level = 0; level < carries; ++level) {
 #pragma unroll
       for (int i = 0; i < COUNT; ++i) {
-        const u32 wraps = __umulhi(index[i], carry[level].multiplier);
+        const u32 wraps = divide_small(index[i], carry[level].reciprocal);
         shared[i] += wraps * carry[level].shared_bytes;
         global[i] += wraps * carry[level].global_bytes;
       }
@@ -54,9 +60,9 @@ struct Walk {
     i64 global;
   };
 
-  CT_DEVICE Offsets at(u32 index) const {
-    u32 shared[] = {0};
-    i64 global[] = {0};
+  CT_DEVICE Offsets at(u32 index, Offsets first = {}) const {
+    u32 shared[] = {first.shared};
+    i64 global[] = {first.global};
     add({index}, shared, global);
     return {shared[0], global[0]};
   }
@@ -68,11 +74,22 @@ struct Runs {
   u32 bytes;
 };
 
-// How boxes follow each other along an axis that they do not span.
+// How boxes follow each other along an axis that they do not span. The last starts early, and so
+// overlaps the one before.
 struct Cut {
-  i64 last_start;  // The last box starts here, and so overlaps the one before.
-  u32 step;
+  struct Starts {
+    i64 step_bytes;
+    i64 early_bytes;
+  };
+
+  Starts src;
+  Starts dst;
+  u32 last;
   u32 has_halo;  // Whether boxes overlap so that destination runs can be cut at sectors.
+
+  CT_DEVICE i64 start(const Starts& side, u32 index) const {
+    return index * side.step_bytes - (side.early_bytes & -i64(index == last));
+  }
 };
 
 struct BoxShape {
@@ -82,12 +99,14 @@ struct BoxShape {
   Runs src_runs;
   Runs dst_runs;
   SmallDivisor src_chunks;  // The most chunks that a source run touches.
-  SmallDivisor
-      dst_chunks[2];       // The most within a destination run that is cut at both ends, or not.
+  // The most within a destination run that is cut at both ends, or not.
+  SmallDivisor dst_chunks[2];
   Cut cuts[2];             // Along the rows and the columns of the launch's matrix.
   i64 lowest_bytes;        // From the first element to the lowest address of its box,
   i64 buffer_start_bytes;  // and to the start and the end of the whole source.
   i64 buffer_end_bytes;
+  // A box that starts from a chunk into the source, up to this much later, has no chunk outside it.
+  u64 inner_bytes;
   u32 first_shared_bytes;  // From the lowest address to the first element, in shared memory.
   u32 halo_bytes;
   u32 is_ragged;  // Whether any destination run starts or ends within a chunk.
@@ -104,7 +123,7 @@ struct BoxLaunch {
   BoxShape box;
 };
 
-static_assert(sizeof(BoxShape) == 504, "shape.rs must change with this file");
+static_assert(sizeof(BoxShape) == 560, "shape.rs must change with this file");
 
 template <int BYTES>
 struct alignas(CHUNK_BYTES) BoxShared {

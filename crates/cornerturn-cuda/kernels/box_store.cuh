@@ -34,14 +34,15 @@ struct Window {
   int end;
 
   CT_DEVICE Window(const BoxShape& box, const BoxTarget& target, u32 index) {
-    const Walk::Offsets offsets = box.dst_walk.at(index);
-    run = target.first + offsets.global;
-    run_offset = target.first_offset + offsets.shared;
-    start =
-        target.cut_start ? box.halo_bytes - misalignment(run + box.halo_bytes, SECTOR_BYTES) : 0;
-    first_chunk = start + (-misalignment(run + start, CHUNK_BYTES) & (CHUNK_BYTES - 1));
-    end = target.runs.bytes -
-          (target.cut_end ? misalignment(run + target.runs.bytes, SECTOR_BYTES) : 0);
+    const Walk::Offsets offsets =
+        box.dst_walk.at(index, {target.first_offset, reinterpret_cast<i64>(target.first)});
+    run = reinterpret_cast<u8*>(offsets.global), run_offset = offsets.shared;
+    const u32 address = offsets.global;
+    const u32 skipped = target.cut_start ? box.halo_bytes : CHUNK_BYTES - 1;
+    first_chunk =
+        ((address + skipped) & -(target.cut_start ? SECTOR_BYTES : CHUNK_BYTES)) - address;
+    start = target.cut_start ? first_chunk : 0;
+    end = ((address + target.runs.bytes) & -(target.cut_end ? SECTOR_BYTES : 1)) - address;
   }
 };
 
@@ -116,7 +117,7 @@ CT_DEVICE void store_box(const BoxShape& box, const BoxTarget& target, Shared& s
     const Window window(box, target, run);
     const int along = window.first_chunk + (index - run * chunks.value) * CHUNK_BYTES;
     if (along + CHUNK_BYTES > window.end) continue;
-    store(map(window.run + along), gather_chunk<Unit, false>(box, window, along, shared));
+    store(map(window.run + u32(along)), gather_chunk<Unit, false>(box, window, along, shared));
   }
   if (is_inner || !target.is_ragged) return;
 

@@ -27,16 +27,13 @@ struct BoxPlace {
 
   static CT_DEVICE BoxPlace of(const BoxShape& box, const Matrix& matrix, u32 down, u32 across) {
     const Cut &rows = box.cuts[0], &cols = box.cuts[1];
-    const i64 even_top = i64(down) * rows.step, even_left = i64(across) * cols.step;
-    const bool is_lowest = even_top >= rows.last_start, is_rightmost = even_left >= cols.last_start;
-    const i64 top = is_lowest ? rows.last_start : even_top;
-    const i64 left = is_rightmost ? cols.last_start : even_left;
-    const u8* src =
-        matrix.src + top * matrix.rows.src_stride_bytes + left * matrix.cols.src_stride_bytes;
-    u8* dst = matrix.dst + top * matrix.rows.dst_stride_bytes + left * matrix.cols.dst_stride_bytes;
+    const u8* src = matrix.src + rows.start(rows.src, down) + cols.start(cols.src, across);
+    u8* dst = matrix.dst + rows.start(rows.dst, down) + cols.start(cols.dst, across);
     BoxTarget target(box, src, dst);
-    target.cut_start = (rows.has_halo && down > 0) || (cols.has_halo && across > 0);
-    target.cut_end = (rows.has_halo && !is_lowest) || (cols.has_halo && !is_rightmost);
+    // At most one axis has a halo.
+    const u32 index = rows.has_halo ? down : across, last = rows.has_halo ? rows.last : cols.last;
+    target.cut_start = box.halo_bytes > 0 && index > 0;
+    target.cut_end = box.halo_bytes > 0 && index < last;
     return {src, target};
   }
 };
@@ -55,7 +52,7 @@ struct Boxes {
     const u32 in_panel = launch.digits[0].take_digit(index);
     const u32 across = launch.digits[1].take_digit(index);
     const u32 down = launch.digits[2].take_digit(index) * u32(launch.digits[0].value) + in_panel;
-    if (down > 0 && i64(down - 1) * box.cuts[0].step >= box.cuts[0].last_start) return;
+    if (down > box.cuts[0].last) return;
     const BoxPlace place = BoxPlace::of(box, launch.take_matrix(index), down, across);
 
     BoxLoad<THREADS, LOADS>(params, place.src, box.src_runs, Unmapped{}).put(box, shared);

@@ -14,48 +14,54 @@
 
 namespace cornerturn {
 using evict = Evict<256>;
-using tile1_aligned = Tile<1, 512, 512, 256, Fit::Aligned>;
-using tile1_skewed = Tile<1, 1024, 256, 320, Fit::Skewed>;
-using tile1_shifted = Tile<1, 1024, 256, 320, Fit::Shifted>;
+using small_boxes32 = Boxes<u32, 128, 2, 5120>;
+using tile1_aligned_flat = Tile<1, 128, 1024, 1, 128, Fit::Aligned>;
+using tile1_aligned_narrow = Tile<1, 2048, 128, 1, 256, Fit::Aligned>;
+using tile1_skewed_narrow = Tile<1, 1024, 256, 1, 320, Fit::Skewed>;
+using tile1_shifted_narrow = Tile<1, 1024, 256, 1, 320, Fit::Shifted>;
+using tile1_aligned = Tile<1, 512, 512, 1, 256, Fit::Aligned>;
+using tile1_skewed = Tile<1, 768, 512, 2, 512, Fit::Skewed>;
+using tile1_shifted = Tile<1, 768, 512, 2, 512, Fit::Shifted>;
 using gather1 = GatherPacked<1, 256>;
 using swap_tiles1_aligned = SwapTiles<1, 512, 256, Fit::Aligned>;
-using tile2_aligned = Tile<2, 256, 512, 256, Fit::Aligned>;
-using tile2_skewed = Tile<2, 512, 256, 320, Fit::Skewed>;
-using tile2_shifted = Tile<2, 512, 256, 320, Fit::Shifted>;
+using tile2_aligned = Tile<2, 256, 512, 1, 256, Fit::Aligned>;
+using tile2_skewed = Tile<2, 512, 256, 1, 320, Fit::Skewed>;
+using tile2_shifted = Tile<2, 512, 256, 1, 320, Fit::Shifted>;
 using gather2 = GatherPacked<2, 256>;
 using swap_tiles2_aligned = SwapTiles<2, 256, 128, Fit::Aligned>;
-using tile4_aligned = Tile<4, 256, 256, 256, Fit::Aligned>;
-using tile4_skewed = Tile<4, 256, 256, 320, Fit::Skewed>;
-using tile4_shifted = Tile<4, 256, 256, 320, Fit::Shifted>;
+using tile4_aligned = Tile<4, 256, 256, 1, 256, Fit::Aligned>;
+using tile4_skewed = Tile<4, 256, 256, 1, 320, Fit::Skewed>;
+using tile4_shifted = Tile<4, 256, 256, 1, 320, Fit::Shifted>;
 using gather4 = GatherPacked<4, 256>;
 using swap_tiles4_aligned = SwapTiles<4, 256, 256, Fit::Aligned>;
-using tile8_aligned = Tile<8, 128, 256, 512, Fit::Aligned>;
-using tile8_skewed = Tile<8, 128, 256, 512, Fit::Skewed>;
-using tile8_shifted = Tile<8, 128, 256, 512, Fit::Shifted>;
+using tile8_aligned = Tile<8, 128, 256, 1, 512, Fit::Aligned>;
+using tile8_skewed = Tile<8, 128, 256, 1, 512, Fit::Skewed>;
+using tile8_shifted = Tile<8, 128, 256, 1, 512, Fit::Shifted>;
 using gather8 = Gather<u8, 32, 256>;
 using swap_tiles8_aligned = SwapTiles<8, 128, 256, Fit::Aligned>;
-using tile16_aligned = Tile<16, 128, 128, 512, Fit::Aligned>;
-using tile16_skewed = Tile<16, 128, 128, 512, Fit::Skewed>;
-using tile16_shifted = Tile<16, 128, 128, 512, Fit::Shifted>;
+using tile16_aligned = Tile<16, 128, 128, 1, 512, Fit::Aligned>;
+using tile16_skewed = Tile<16, 128, 128, 1, 512, Fit::Skewed>;
+using tile16_shifted = Tile<16, 128, 128, 1, 512, Fit::Shifted>;
 using gather16 = Gather<u16, 16, 256>;
 using swap_tiles16_aligned = SwapTiles<16, 128, 512, Fit::Aligned>;
-using tile32_aligned = Tile<32, 64, 64, 512, Fit::Aligned>;
-using tile32_skewed = Tile<32, 64, 64, 512, Fit::Skewed>;
-using tile32_shifted = Tile<32, 64, 64, 512, Fit::Shifted>;
+using tile24_aligned = Tile<24, 64, 128, 1, 512, Fit::Aligned>;
+using tile24_skewed = Tile<24, 64, 128, 1, 512, Fit::Skewed>;
+using tile24_shifted = Tile<24, 64, 128, 1, 512, Fit::Shifted>;
+using tile32_aligned = Tile<32, 64, 64, 1, 512, Fit::Aligned>;
+using tile32_skewed = Tile<32, 64, 64, 1, 512, Fit::Skewed>;
+using tile32_shifted = Tile<32, 64, 64, 1, 512, Fit::Shifted>;
 using gather32 = Gather<u32, 8, 256>;
 using swap_tiles32_aligned = SwapTiles<32, 64, 256, Fit::Aligned>;
-using tile64_aligned = Tile<64, 32, 64, 512, Fit::Aligned>;
-using tile64_skewed = Tile<64, 32, 64, 512, Fit::Skewed>;
-using tile64_shifted = Tile<64, 32, 64, 512, Fit::Shifted>;
+using tile64_aligned = Tile<64, 32, 64, 1, 512, Fit::Aligned>;
+using tile64_skewed = Tile<64, 32, 64, 1, 512, Fit::Skewed>;
+using tile64_shifted = Tile<64, 32, 64, 1, 512, Fit::Shifted>;
 using gather64 = Gather<u64, 4, 256>;
 using swap_tiles64_aligned = SwapTiles<64, 32, 256, Fit::Aligned>;
-using tile128_aligned = Tile<128, 32, 32, 512, Fit::Aligned>;
-using tile128_skewed = Tile<128, 32, 32, 512, Fit::Skewed>;
-using tile128_shifted = Tile<128, 32, 32, 512, Fit::Shifted>;
+using tile128_aligned = Tile<128, 32, 32, 1, 512, Fit::Aligned>;
+using tile128_skewed = Tile<128, 32, 32, 1, 512, Fit::Skewed>;
+using tile128_shifted = Tile<128, 32, 32, 1, 512, Fit::Shifted>;
 using gather128 = Gather<Chunk, 4, 256>;
 using swap_tiles128_aligned = SwapTiles<128, 32, 512, Fit::Aligned>;
-using tile1_flat = Tile<1, 128, 1024, 128, Fit::Aligned>;
-using tile1_narrow = Tile<1, 2048, 128, 256, Fit::Aligned>;
 using swap_tiles1_ragged = SwapTiles<1, 512, 256, Fit::Ragged>;
 using swap_packed1 = SwapPacked<1, 512>;
 using swap_tiles2_ragged = SwapTiles<2, 256, 128, Fit::Ragged>;
@@ -85,6 +91,11 @@ using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
 
 #define CORNERTURN_FOR_EACH_KERNEL(X) \
   X(evict) \
+  X(small_boxes32) \
+  X(tile1_aligned_flat) \
+  X(tile1_aligned_narrow) \
+  X(tile1_skewed_narrow) \
+  X(tile1_shifted_narrow) \
   X(tile1_aligned) \
   X(tile1_skewed) \
   X(tile1_shifted) \
@@ -110,6 +121,9 @@ using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
   X(tile16_shifted) \
   X(gather16) \
   X(swap_tiles16_aligned) \
+  X(tile24_aligned) \
+  X(tile24_skewed) \
+  X(tile24_shifted) \
   X(tile32_aligned) \
   X(tile32_skewed) \
   X(tile32_shifted) \
@@ -125,8 +139,6 @@ using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
   X(tile128_shifted) \
   X(gather128) \
   X(swap_tiles128_aligned) \
-  X(tile1_flat) \
-  X(tile1_narrow) \
   X(swap_tiles1_ragged) \
   X(swap_packed1) \
   X(swap_tiles2_ragged) \

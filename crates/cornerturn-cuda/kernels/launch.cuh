@@ -35,10 +35,10 @@ struct BatchAxis {
 
 constexpr int MAX_BATCH_AXES = 30;
 
-// A block or thread reads its number as four digits that the kernel defines, and then the batch's.
+// A block or thread reads its number as digits that the kernel defines, and then the batch's.
 struct Launch {
   Matrix first;
-  Divisor digits[4];
+  Divisor digits[5];
   u64 batch_axes;
   BatchAxis batch[MAX_BATCH_AXES];
 
@@ -56,7 +56,7 @@ struct Launch {
   }
 };
 
-static_assert(sizeof(Launch) == 1376, "params.rs must change with this file");
+static_assert(sizeof(Launch) == 1400, "params.rs must change with this file");
 
 // For kernels that use no shared memory.
 struct NoShared {};

@@ -44,6 +44,39 @@ CT_DEVICE void transpose_words(u32 (&words)[N]) {
   }
 }
 
+// The same for squares side by side.
+template <int COUNT, int N>
+CT_DEVICE void transpose_squares(Words<COUNT> (&rows)[N]) {
+#pragma unroll
+  for (int word = 0; word < COUNT; ++word) {
+    u32 square[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) square[i] = rows[i].words[word];
+    transpose_words(square);
+#pragma unroll
+    for (int i = 0; i < N; ++i) rows[i].words[word] = square[i];
+  }
+}
+
+// And for one square of 4 by 4 elements of 3 bytes.
+CT_DEVICE void transpose_squares(Words<3> (&rows)[4]) {
+  u32 elements[4][4];
+#pragma unroll
+  for (int row = 0; row < 4; ++row) {
+    const u32* words = rows[row].words;
+    elements[0][row] = words[0];
+    elements[1][row] = __byte_perm(words[0], words[1], 0x0543);
+    elements[2][row] = __byte_perm(words[1], words[2], 0x0432);
+    elements[3][row] = words[2] >> 8;
+  }
+#pragma unroll
+  for (int col = 0; col < 4; ++col) {
+    const u32* down = elements[col];
+    rows[col] = {__byte_perm(down[0], down[1], 0x4210), __byte_perm(down[1], down[2], 0x5421),
+                 __byte_perm(down[2], down[3], 0x6542)};
+  }
+}
+
 // The words that start `bytes % 4` into one word more.
 template <int COUNT>
 CT_DEVICE Words<COUNT> funnel(const u32* words, int bytes) {
@@ -55,19 +88,19 @@ CT_DEVICE Words<COUNT> funnel(const u32* words, int bytes) {
   return result;
 }
 
-// The words that start `bytes` into this thread's and run on into the next thread's. The whole
-// warp must call it.
-template <int COUNT>
+// The words that start `bytes` into this thread's and run on into the next thread's first `LENT`.
+// The whole warp must call it.
+template <int LENT, int COUNT>
 CT_DEVICE Words<COUNT> shift_from_neighbour(Words<COUNT> own, int bytes) {
-  u32 words[2 * COUNT];
+  u32 words[COUNT + LENT];
 #pragma unroll
   for (int i = 0; i < COUNT; ++i) {
     words[i] = own.words[i];
-    words[COUNT + i] = __shfl_down_sync(~0u, own.words[i], 1);
+    if (i < LENT) words[COUNT + i] = __shfl_down_sync(~0u, own.words[i], 1);
   }
   // Registers cannot be indexed at run time, so whole words move by selection: two, then one.
 #pragma unroll
-  for (int distance = COUNT / 2; distance > 0; --distance) {
+  for (int distance = LENT / 2; distance > 0; --distance) {
 #pragma unroll
     for (int i = 0; i < COUNT + distance; ++i) {
       words[i] = bytes & 4 * distance ? words[i + distance] : words[i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gather.cuh"
+#include "pairs.cuh"
 #include "slice.cuh"
 
 namespace cornerturn {
@@ -13,23 +14,20 @@ struct SwapWide {
   using Params = Launch;
   using Shared = NoShared;
 
-  // The digits are the slice, the distance from the diagonal less one, and the row. As in
-  // pairs.cuh, a row pairs with the half of the others that follow it.
+  // The digits are the slice, and as in pairs.cuh, the distance less one and the row.
   static CT_DEVICE void run(const Launch& launch, Shared&) {
     u64 index = u64(blockIdx.x) * (THREADS / WARP) + threadIdx.x / WARP;
     const u64 element_bytes = launch.first.cols.src_stride_bytes;
     const Slice<Unit> slice(element_bytes, launch.digits[0].take_digit(index), threadIdx.x % WARP,
                             WARP);
-    const i64 distance = launch.digits[1].take_digit(index) + 1;
-    const i64 row = launch.digits[2].take_digit(index);
+    const u32 distance = launch.digits[1].take_digit(index) + 1;
+    const Mirrored at(launch.digits[2].take_digit(index), distance, launch.digits[2].value);
     const Matrix matrix = launch.take_matrix(index);
-    const i64 side = matrix.rows.len, pitch_bytes = matrix.rows.src_stride_bytes;
-    const bool wraps = row + distance >= side;
-    if (index != 0 || (wraps && 2 * distance == side)) return;
+    if (index != 0 || at.is_repeat) return;
 
-    const i64 col = row + distance - (wraps ? side : 0);
-    u8* one = matrix.dst + row * pitch_bytes + col * element_bytes;
-    u8* other = matrix.dst + col * pitch_bytes + row * element_bytes;
+    const i64 pitch_bytes = matrix.rows.src_stride_bytes;
+    u8* one = matrix.dst + at.row * pitch_bytes + at.col * element_bytes;
+    u8* other = matrix.dst + at.col * pitch_bytes + at.row * element_bytes;
     typename Slice<Unit>::Held from_one, from_other;
     slice.read(one, from_one);
     slice.read(other, from_other);

@@ -9,14 +9,13 @@
 #pragma once
 
 #include "pairs.cuh"
-#include "tile_load.cuh"
-#include "tile_store.cuh"
+#include "tile_move.cuh"
 
 namespace cornerturn {
 
 template <int BITS, int TILE_SIDE, int BLOCK_THREADS, Fit FIT>
-struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, BLOCK_THREADS, FIT> {
-  using T = TileShape<BITS, TILE_SIDE, TILE_SIDE, BLOCK_THREADS, FIT>;
+struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, 1, BLOCK_THREADS, FIT> {
+  using T = TileShape<BITS, TILE_SIDE, TILE_SIDE, 1, BLOCK_THREADS, FIT>;
   using Params = Launch;
   using Place = typename T::Place;
   using Shared = typename T::Shared;
@@ -27,21 +26,18 @@ struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, BLOCK_THREADS, FIT> {
     const i64 pitch = pair.pitch_bytes;
     const Packing packing = launch.first.packing;
     const Place up = {pair.lower, pair.upper, pitch, pitch, packing, pair.rows, pair.cols, true};
-    const Place down = {pair.upper, pair.lower, pitch, pitch, packing, pair.cols, pair.rows, true};
+    const int upper_rows = pair.is_diagonal() ? 0 : pair.cols;
+    const Place down = {pair.upper, pair.lower, pitch, pitch, packing, upper_rows, pair.rows, true};
 
     // Only the lower tile can have a unit that reaches outside the buffer.
-    const Cells<T, Access::InPlace> upper(down, 0, pair.is_diagonal() ? 0 : down.rows);
+    TileMove<T, Access::InPlace> upper(down, false, false);
     const bool overhangs = T::SHIFTED || up.bytes(up.cols) % T::UNIT_BYTES != 0;
-    load_tile<T, Access::InPlace>(up, overhangs && pair.holds_first_row,
-                                  overhangs && pair.holds_last_row, shared);
-    __syncthreads();
-    store_tile<T>(up, shared);
+    TileMove<T, Access::InPlace>(up, overhangs && pair.holds_first_row,
+                                 overhangs && pair.holds_last_row)
+        .finish(shared);
     if (pair.is_diagonal()) return;
-
     __syncthreads();
-    upper.put(shared);
-    __syncthreads();
-    store_tile<T>(down, shared);
+    upper.finish(shared);
   }
 };
 

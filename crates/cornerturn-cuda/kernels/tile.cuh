@@ -1,5 +1,6 @@
-// The tuned kernel for elements of 1 to 128 bits, a power of two: one tile per block, through
-// shared memory. At any pitch and address, it loads aligned units and stores whole sectors.
+// The tuned kernel for elements of 1 to 128 bits that are a power of two, and of 24: one tile per
+// block, through shared memory. At any pitch and address, it loads aligned units and stores whole
+// sectors.
 //
 //   source, a unit a thread        shared, a row for each column      destination rows
 //   +----------------------+       +------+------------------+        sector boundaries: |
@@ -8,8 +9,8 @@
 //   |  a0 a1 a2 a3 | ...   |       |      |  ...             |        each row stores a window
 //   |  b0 b1 b2 b3 | ...   |       +------+------------------+        that starts on a sector
 //
-// Elements narrower than a word are first transposed in registers, a word square at a time (32x32
-// for bits), so shared memory only ever sees whole words.
+// Elements narrower than a word are first transposed in registers, a square at a time (32x32 for
+// bits), so shared memory only ever sees whole words.
 //
 // A destination row that starts `skew` bytes into a sector has its windows moved left by that
 // much. The halo, a sector's worth of the rows above the tile, supplies those bytes.
@@ -22,29 +23,31 @@
 #pragma once
 
 #include "launch.cuh"
-#include "tile_load.cuh"
-#include "tile_store.cuh"
+#include "tile_move.cuh"
 
 namespace cornerturn {
 
 // Rows are contiguous in both buffers, and the source's are at least a unit apart.
-template <int BITS, int TILE_ROWS, int TILE_COLS, int BLOCK_THREADS, Fit FIT>
-struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, BLOCK_THREADS, FIT> {
-  using T = TileShape<BITS, TILE_ROWS, TILE_COLS, BLOCK_THREADS, FIT>;
+template <int BITS, int TILE_ROWS, int TILE_COLS, int PARTS, int BLOCK_THREADS, Fit FIT>
+struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
+  using T = TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT>;
   using Params = Launch;
   using Place = typename T::Place;
   using Shared = typename T::Shared;
 
-  // Tiles are numbered across a group of columns, down a panel, group by group, and panel by panel.
+  // Tiles are numbered across a group of columns, down a panel, through a stack of matrices, group
+  // by group, panel by panel, and stack by stack.
   static CT_DEVICE void run(const Launch& launch, Shared& shared) {
     u32 index = blockIdx.x;
-    // Only packed tiles are narrow enough to be grouped.
+    // Only packed tiles are narrow enough to be grouped, and only others are stacked.
     const u32 in_group = T::PACKED ? launch.digits[3].take_digit(index) : 0;
     const u32 in_panel = launch.digits[0].take_digit(index);
+    const u32 in_stack = T::PACKED ? 0 : launch.digits[4].take_digit(index);
     const u32 group = launch.digits[1].take_digit(index);
     const u32 panel = launch.digits[2].take_digit(index);
     const u32 tile_row = panel * u32(launch.digits[0].value) + in_panel;
     const u32 tile_col = T::PACKED ? group * u32(launch.digits[3].value) + in_group : group;
+    if (!T::PACKED) index = index * u32(launch.digits[4].value) + in_stack;
     transpose(launch.take_matrix(index), tile_row, tile_col, shared);
   }
 
@@ -68,10 +71,8 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, BLOCK_THREADS, FIT> {
 
     const bool overhangs = T::SHIFTED ? tile_col == 0 || place.cols < T::LOADED_COLS
                                       : place.bytes(place.cols) % T::UNIT_BYTES != 0;
-    load_tile<T, Access::ReadOnly>(place, overhangs && place.at_top, overhangs && place.at_bottom(),
-                                   shared);
-    __syncthreads();
-    store_tile<T>(place, shared);
+    TileMove<T, Access::ReadOnly>(place, overhangs && place.at_top, overhangs && place.at_bottom())
+        .finish(shared);
   }
 };
 

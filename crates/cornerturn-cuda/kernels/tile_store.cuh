@@ -1,4 +1,5 @@
-// The second half of the tile kernel: from shared memory to a window of each destination row.
+// The second half of the tile kernel: from shared memory to a window of each destination row of one
+// part.
 #pragma once
 
 #include "memory.cuh"
@@ -20,9 +21,9 @@ CT_DEVICE void store_chunks(const typename T::Place& place, typename T::Shared& 
   const int last = place.bytes(place.rows) - CHUNK_BYTES;
   u8* row = place.dst + first_col * place.dst_pitch_bytes;
 #pragma unroll
-  for (int col = 0; col < T::COLS; col += PASS_COLS) {
+  for (int col = 0; col < at_most(T::COLS, T::PART_COLS); col += PASS_COLS) {
     const int offset = along - place.skew(row);
-    if (first_col + col < place.own_cols() && offset >= start && offset <= last) {
+    if (first_col + col < place.cols && offset >= start && offset <= last) {
       // Offsets add up over whole units, which makes the second a constant.
       const u32* from = !T::PACKED && PASS_COLS % T::UNIT_COLS == 0
                             ? shared.row(first_col) + T::row_offset(col)
@@ -35,7 +36,8 @@ CT_DEVICE void store_chunks(const typename T::Place& place, typename T::Shared& 
   }
 }
 
-// Stores, byte by byte, the chunks that a row's start or end cuts short.
+// Stores the chunks that a row's start or end cuts short, a byte a thread. That is one request to
+// the cache for each, and faster than fewer stores of wider pieces.
 template <class T>
 CT_DEVICE void store_row_ends(const typename T::Place& place, typename T::Shared& shared) {
   const int end = place.bytes(place.rows);
@@ -46,8 +48,7 @@ CT_DEVICE void store_row_ends(const typename T::Place& place, typename T::Shared
   const int start = place.at_top ? 0 : -T::HALO_BYTES;
   const int byte = threadIdx.x % CHUNK_BYTES;
 #pragma unroll 1
-  for (int col = threadIdx.x / CHUNK_BYTES; col < place.own_cols();
-       col += T::THREADS / CHUNK_BYTES) {
+  for (int col = threadIdx.x / CHUNK_BYTES; col < place.cols; col += T::THREADS / CHUNK_BYTES) {
     u8* row = place.dst + col * place.dst_pitch_bytes;
     const u8* from = shared.row_bytes(place.flipped(col)) + T::HALO_BYTES;
     const int skew = place.skew(row);
@@ -57,17 +58,12 @@ CT_DEVICE void store_row_ends(const typename T::Place& place, typename T::Shared
       store(row + in_first, from[in_first]);
     }
     const int in_last = end - misalignment(row + end, CHUNK_BYTES) + byte;
-    const bool in_window = T::HALO_BYTES == 0 || (in_last >= -skew && in_last < T::WINDOW_BYTES - skew);
+    const bool in_window =
+        T::HALO_BYTES == 0 || (in_last >= -skew && in_last < T::WINDOW_BYTES - skew);
     if (ends && in_window && in_last >= start && in_last < end) {
       store(row + in_last, from[in_last]);
     }
   }
-}
-
-template <class T>
-CT_DEVICE void store_tile(const typename T::Place& place, typename T::Shared& shared) {
-  store_chunks<T>(place, shared);
-  store_row_ends<T>(place, shared);
 }
 
 }  // namespace cornerturn

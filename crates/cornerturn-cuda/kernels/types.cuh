@@ -13,7 +13,7 @@ using i64 = long long;
 
 // What one thread moves with one instruction. A chunk is the most that it can.
 template <int COUNT>
-struct alignas(4 * COUNT) Words {
+struct alignas(4 * (COUNT & -COUNT)) Words {
   u32 words[COUNT];
 };
 constexpr int CHUNK_BYTES = 16;
@@ -55,7 +55,9 @@ struct Matrix {
 };
 
 // `value`, or `limit` if that is less. Sizes within a tile are then 32-bit arithmetic.
-CT_DEVICE int at_most(i64 value, int limit) { return value < limit ? int(value) : limit; }
+CT_DEVICE constexpr int at_most(i64 value, int limit) { return value < limit ? int(value) : limit; }
+
+CT_DEVICE constexpr int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
 // How far `pointer` is past a multiple of the power of two `alignment`.
 CT_DEVICE int misalignment(const void* pointer, int alignment) {

@@ -8,16 +8,18 @@ use cornerturn::internal::Direction;
 use crate::tuning::{self, Block};
 
 /// The element widths of the tile kernels.
-const TILE_BITS: [usize; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
+pub(crate) const TILE_BITS: [usize; 9] = [1, 2, 4, 8, 16, 24, 32, 64, 128];
 /// The packed ones among them.
 const PACKED_BITS: [usize; 3] = [1, 2, 4];
 /// The units in bytes that the box kernels gather.
-const BOX_UNITS: [usize; 3] = [1, 2, 4];
+const BOX_UNITS: [usize; 3] = [1, 2, WORD_BYTES];
 /// The units in bytes in which wide elements and blocks move.
 pub(crate) const SLICE_UNITS: [usize; 3] = [1, 4, 16];
 
 /// The threads that run in step.
 pub(crate) const WARP: usize = 32;
+/// A register, and a bank of shared memory.
+pub(crate) const WORD_BYTES: usize = 4;
 /// The most that one thread moves with one instruction.
 pub(crate) const CHUNK_BYTES: usize = 16;
 /// The least that device memory writes without first reading.
@@ -43,14 +45,14 @@ pub enum Fit {
     Ragged,
 }
 
-/// The proportions of a tile. Only aligned bits have the two skinny ones.
+/// The proportions of a tile. Only bits have the two skinny ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outline {
     /// For most matrices.
     Broad,
-    /// For destination rows of one chunk, which need only start on chunks.
+    /// For aligned source rows and destination rows of one chunk, which need only start on chunks.
     Flat,
-    /// For source rows of up to one chunk.
+    /// For source rows that fit one tile of it.
     Narrow,
 }
 
@@ -61,6 +63,8 @@ pub enum Kernel {
     Tile(usize, Fit, Outline),
     /// `boxes.cuh`, for units of this many bytes.
     Boxes(usize),
+    /// The same with smaller boxes, for words.
+    SmallBoxes,
     /// `gather.cuh`, for units of this many bits.
     Gather(usize),
     /// `swap_tiles.cuh`, for elements of this many bits.
@@ -83,13 +87,15 @@ impl Kernel {
     /// Every kernel.
     pub fn all() -> Vec<Kernel> {
         use Kernel::*;
-        let mut all = vec![Evict];
+        let mut all = vec![Evict, SmallBoxes, Tile(1, Fit::Aligned, Outline::Flat)];
+        let fits = [Fit::Aligned, Fit::Skewed, Fit::Shifted];
+        all.extend(fits.map(|fit| Tile(1, fit, Outline::Narrow)));
         for bits in TILE_BITS {
-            let fits = [Fit::Aligned, Fit::Skewed, Fit::Shifted];
             all.extend(fits.map(|fit| Tile(bits, fit, Outline::Broad)));
-            all.extend([Gather(bits), SwapTiles(bits, Fit::Aligned)]);
+            if bits.is_power_of_two() {
+                all.extend([Gather(bits), SwapTiles(bits, Fit::Aligned)]);
+            }
         }
-        all.extend([Outline::Flat, Outline::Narrow].map(|outline| Tile(1, Fit::Aligned, outline)));
         for bits in PACKED_BITS {
             all.extend([SwapTiles(bits, Fit::Ragged), SwapPacked(bits)]);
         }
@@ -115,10 +121,12 @@ impl Kernel {
         };
         match self {
             Kernel::Tile(bits, fit, outline) => {
-                let tuning::TileSize { rows, cols, .. } = tuning::tile_size(bits, fit, outline);
-                format!("Tile<{bits}, {rows}, {cols}, {threads}, Fit::{fit:?}>")
+                let tuning::TileSize { rows, cols, parts, .. } =
+                    tuning::tile_size(bits, fit, outline);
+                format!("Tile<{bits}, {rows}, {cols}, {parts}, {threads}, Fit::{fit:?}>")
             }
             Kernel::Boxes(bytes) => format!("Boxes<{}>", boxes(bytes)),
+            Kernel::SmallBoxes => format!("Boxes<{}>", boxes(WORD_BYTES)),
             Kernel::Gather(bits @ ..8) => format!("GatherPacked<{bits}, {threads}>"),
             Kernel::Gather(bits) => {
                 format!("Gather<{}, {}, {threads}>", unit(bits / 8), tuning::gather_cols(bits / 8))
@@ -156,8 +164,11 @@ impl fmt::Display for Kernel {
         let way = |way| if way == Direction::ToBlocks { "tall" } else { "wide" };
         match *self {
             Kernel::Tile(bits, fit, Outline::Broad) => write!(f, "tile{bits}_{}", lower(&fit)),
-            Kernel::Tile(bits, _, outline) => write!(f, "tile{bits}_{}", lower(&outline)),
+            Kernel::Tile(bits, fit, outline) => {
+                write!(f, "tile{bits}_{}_{}", lower(&fit), lower(&outline))
+            }
             Kernel::Boxes(bytes) => write!(f, "boxes{}", 8 * bytes),
+            Kernel::SmallBoxes => f.write_str("small_boxes32"),
             Kernel::Gather(bits) => write!(f, "gather{bits}"),
             Kernel::SwapTiles(bits, fit) => write!(f, "swap_tiles{bits}_{}", lower(&fit)),
             Kernel::SwapBoxes(bytes) => write!(f, "swap_boxes{}", 8 * bytes),

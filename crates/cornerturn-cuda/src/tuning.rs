@@ -4,7 +4,7 @@
 
 use cornerturn::internal::Limits;
 
-use crate::catalog::{Fit, Kernel, Outline};
+use crate::catalog::{Fit, Kernel, Outline, WIDE_FETCH_BYTES};
 
 /// The size of a kernel's blocks.
 #[derive(Clone, Copy)]
@@ -12,7 +12,7 @@ pub(crate) struct Block {
     pub(crate) threads: usize,
     /// How many a multiprocessor should hold. Told this, the compiler issues all of a thread's
     /// loads at once; otherwise it saves registers by waiting for the first few, which costs bytes
-    /// a tenth of their speed.
+    /// a tenth of their speed. With too many it spills registers, and a single one can cost 5%.
     pub(crate) resident: usize,
 }
 
@@ -21,6 +21,7 @@ pub(crate) fn block(kernel: Kernel) -> Block {
         Kernel::Tile(bits, fit, outline) => return tile_size(bits, fit, outline).block,
         Kernel::SwapTiles(bits, fit) => return swap_tile_size(bits, fit).block,
         Kernel::Boxes(_) => (256, 5),
+        Kernel::SmallBoxes => (128, 16),
         Kernel::Bands(..) => (256, 4),
         Kernel::SwapBoxes(_) => (256, 3),
         // A block lasts as long as its longest chain, so it should have few.
@@ -36,30 +37,35 @@ pub(crate) struct TileSize {
     pub(crate) rows: usize,
     /// The columns that it loads.
     pub(crate) cols: usize,
+    /// The turns in which they pass through shared memory.
+    pub(crate) parts: usize,
     block: Block,
 }
 
 /// Memory wants runs of 256 bytes on both sides: 128 costs 2-3% in the source and 1% in the
-/// destination. Narrow elements make do with less, to fit the 48 KiB of shared memory that every
-/// GPU has. Their halo is many rows, so tiles with one are taller, with a thread for each cell.
+/// destination. Narrow elements make do with less, to fit the registers of two blocks or more and
+/// the 48 KiB of shared memory that every GPU has. Their halo is many rows, so tiles with one are
+/// taller, with a thread for each cell.
 pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -> TileSize {
     let halo = !matches!(fit, Fit::Aligned);
-    let (rows, cols, threads, resident) = match (element_bits, halo, outline) {
-        (_, _, Outline::Flat) => (128, 1024, 128, 8),
-        (_, _, Outline::Narrow) => (2048, 128, 256, 4),
-        (1, false, _) => (512, 512, 256, 4),
-        (1, true, _) => (1024, 256, 320, 3),
-        (2, false, _) => (256, 512, 256, 3),
-        (2, true, _) => (512, 256, 320, 3),
-        (4, false, _) => (256, 256, 256, 3),
-        (4, true, _) => (256, 256, 320, 2),
-        (8, ..) => (128, 256, 512, 2),
-        (16, ..) => (128, 128, 512, 2),
-        (32, ..) => (64, 64, 512, 4),
-        (64, ..) => (32, 64, 512, 4),
-        _ => (32, 32, 512, 4),
+    let (rows, cols, parts, threads, resident) = match (element_bits, halo, outline) {
+        (_, _, Outline::Flat) => (128, 1024, 1, 128, 8),
+        (_, false, Outline::Narrow) => (2048, 128, 1, 256, 4),
+        (_, true, Outline::Narrow) => (1024, 256, 1, 320, 3),
+        (1, false, _) => (512, 512, 1, 256, 4),
+        (1, true, _) => (768, 512, 2, 512, 2),
+        (2, false, _) => (256, 512, 1, 256, 3),
+        (2, true, _) => (512, 256, 1, 320, 3),
+        (4, false, _) => (256, 256, 1, 256, 3),
+        (4, true, _) => (256, 256, 1, 320, 2),
+        (8, ..) => (128, 256, 1, 512, 2),
+        (16, ..) => (128, 128, 1, 512, 2),
+        (24, ..) => (64, 128, 1, 512, 3),
+        (32, ..) => (64, 64, 1, 512, 4),
+        (64, ..) => (32, 64, 1, 512, 4),
+        _ => (32, 32, 1, 512, 4),
     };
-    TileSize { rows, cols, block: Block { threads, resident } }
+    TileSize { rows, cols, parts, block: Block { threads, resident } }
 }
 
 /// The tiles of a square in place. A thread holds its share of two, so it has more registers. Bytes
@@ -76,7 +82,15 @@ pub(crate) fn swap_tile_size(element_bits: usize, fit: Fit) -> TileSize {
         64 => (32, 256, 4),
         _ => (32, 512, 4),
     };
-    TileSize { rows: side, cols: side, block: Block { threads, resident } }
+    TileSize { rows: side, cols: side, parts: 1, block: Block { threads, resident } }
+}
+
+/// How many of a square's tiles, along each side, run together. Aligned ones with short rows gain
+/// 7% by doing so with all that share their 256-byte blocks. A small square would leave groups half
+/// empty.
+pub(crate) fn swap_group_side(run_bytes: usize, fit: Fit, tiles: usize) -> usize {
+    let shares = fit == Fit::Aligned && run_bytes < SHORT_RUN_BYTES && tiles >= 8;
+    if shares { WIDE_FETCH_BYTES / run_bytes } else { 1 }
 }
 
 /// Elements from this width are swapped without tiles.
@@ -96,9 +110,14 @@ pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
     match kernel {
         Kernel::SwapBoxes(_) => BoxSize { loads: 5, shared_bytes: 21 << 10 },
         Kernel::Bands(..) => BoxSize { loads: 7, shared_bytes: 31 << 10 },
+        Kernel::SmallBoxes => BoxSize { loads: 2, shared_bytes: 5 << 10 },
         _ => BoxSize { loads: 6, shared_bytes: 30 << 10 },
     }
 }
+
+/// If a box of words has runs this long in both buffers, small boxes still have long ones, and gain
+/// 1-2% by filling the GPU more evenly. Narrower units take too many instructions for that.
+pub(crate) const SMALL_BOX_FROM_RUN_BYTES: usize = 5 << 10;
 
 /// A gap up to this long costs less to load than a new run does to start.
 pub(crate) const BOX_GAP_BYTES: usize = 32;
@@ -155,7 +174,11 @@ pub(crate) const SHORT_RUN_BYTES: usize = 128;
 /// If the average tile is emptier than this, boxes that fit the matrix are faster. They gather
 /// bytes one by one, and tiles of wide elements are small enough to lose little.
 pub(crate) const fn tile_least_fill(element_bytes: usize) -> f64 {
-    if matches!(element_bytes, 2 | 4) { 0.92 } else { 0.75 }
+    match element_bytes {
+        2 | 4 => 0.92,
+        3 => 0.85,
+        _ => 0.75,
+    }
 }
 
 /// Less than this does not fill the GPU either way, and tiles are the quicker to plan.

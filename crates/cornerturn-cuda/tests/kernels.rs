@@ -91,7 +91,7 @@ proptest! {
 
     #[test]
     fn any_shape_pitch_offset_and_width(
-        width in prop_oneof![4 => (0..5u32).prop_map(|power| 1usize << power), 1 => 1..50usize],
+        width in prop_oneof![4 => (0..5u32).prop_map(|power| 1usize << power), 1 => Just(3), 1 => 1..50usize],
         side_bytes in [0..1200usize, 0..1200usize],
         gaps in [gap(), gap()],
         offsets in [gap(), gap()],

@@ -33,6 +33,22 @@ static uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t bits) {
   return uint32_t((uint64_t(high) << 32 | low) >> bits % 32);
 }
 
+template <class To, class From>
+static To same_bits(From from) {
+  To to;
+  return std::memcpy(&to, &from, sizeof to), to;
+}
+#define __uint_as_float same_bits<float>
+#define __float_as_uint same_bits<uint32_t>
+
+// A host is slow with subnormal numbers, whose bits count units of 2^-149.
+static float __fmul_rz(float subnormal, float factor) {
+  const uint32_t units = __float_as_uint(subnormal);
+  const uint32_t product = uint32_t(units * double(factor));
+  if ((units | product) >> 23) emulator::fault("only subnormal products are emulated");
+  return __uint_as_float(product);
+}
+
 static uint32_t __umulhi(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
 static uint64_t __umul64hi(uint64_t a, uint64_t b) { return uint64_t(__uint128_t(a) * b >> 64); }
 

@@ -19,14 +19,11 @@ pub(super) fn suits(request: &Request) -> bool {
 pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
     let Form { element_bytes, packing, rows, cols, .. } = request.form;
     let (bits, digits) = if let Some(packing) = packing {
-        (packing.bits(), [packing.row_bytes(rows.len), cols.len, 1, 1])
+        (packing.bits(), [packing.row_bytes(rows.len), cols.len, 1])
     } else {
         let unit = request.element_alignment().min(CHUNK_BYTES);
-        (
-            8 * unit,
-            [element_bytes / unit, rows.len, cols.len.div_ceil(tuning::gather_cols(unit)), 1],
-        )
+        (8 * unit, [element_bytes / unit, rows.len, cols.len.div_ceil(tuning::gather_cols(unit))])
     };
     let kernel = Kernel::Gather(bits);
-    request.launch(Module::plain(kernel), digits, kernel.threads())
+    request.launch(Module::plain(kernel), &digits, kernel.threads())
 }

@@ -90,7 +90,10 @@ impl fmt::Display for Operation {
             Operation::Launch(Launch { module, blocks, params }) => {
                 write!(f, "{module} in {blocks} blocks of {} threads", module.kernel.threads())?;
                 match module.kernel {
-                    Kernel::Boxes(_) | Kernel::SwapBoxes(_) | Kernel::Bands(..) => {
+                    Kernel::Boxes(_)
+                    | Kernel::SmallBoxes
+                    | Kernel::SwapBoxes(_)
+                    | Kernel::Bands(..) => {
                         write!(f, ", {}", params.shape)
                     }
                     _ => Ok(()),
@@ -141,6 +144,9 @@ mod tests {
         assert_eq!(name(&T4, 640, 640, 12, 0, 0), "boxes32");
         assert_eq!(name(&T4, 640, 640, 12, 0, 2), "boxes16");
         assert_eq!(name(&T4, 6400, 3, 1, 0, 0), "boxes8");
+        assert_eq!(name(&T4, 6400, 3, 4, 0, 0), "small_boxes32");
+        assert_eq!(name(&T4, 640, 640, 3, 0, 0), "tile24_aligned");
+        assert_eq!(name(&T4, 640, 641, 3, 0, 0), "tile24_shifted");
         assert_eq!(name(&T4, 64_000, 65, 4, 0, 0), "boxes32");
         assert_eq!(name(&T4, 64_000, 128, 4, 0, 0), "tile32_aligned");
         assert_eq!(name(&T4, 64, 64, 80, 0, 0), "gather128");
@@ -166,6 +172,23 @@ mod tests {
         let mut missed = Kernel::all();
         missed.retain(|&kernel| reached.iter().all(|module| module.kernel != kernel));
         assert_eq!(missed, [Kernel::Evict]);
+    }
+
+    /// The self-test reaches these with tiny blocks.
+    #[test]
+    fn the_sizes_in_use_pick_every_kernel_for_rectangles() {
+        let mut picked = HashSet::new();
+        for width in [1, 2, 4, 260, 2049] {
+            for [rows, cols] in [[5000, 7001], [7001, 5000]] {
+                let layout = Layout::matrix(rows, cols, width).unwrap();
+                let schedule = Schedule::new(&layout, &crate::tuning::IN_PLACE).unwrap();
+                let operations = schedule.operations(&H100, 0, 1 << 40).unwrap();
+                picked.extend(operations.iter().filter_map(|one| Some(one.module()?.kernel)));
+            }
+        }
+        let mut all = Kernel::all();
+        all.retain(|kernel| matches!(kernel, Kernel::Bands(..) | Kernel::Chains(..)));
+        assert_eq!(picked, HashSet::from_iter(all));
     }
 
     #[test]

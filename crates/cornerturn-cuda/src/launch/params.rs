@@ -57,7 +57,7 @@ pub(crate) struct Params {
     cols: Axis<i64>,
     flip: u32,
     word_mask: u32,
-    digits: [Divisor; 4],
+    digits: [Divisor; 5],
     batch_axes: u64,
     batch: [Axis<Divisor>; MAX_AXES - 2],
     pub(super) shape: Shape,
@@ -65,7 +65,7 @@ pub(crate) struct Params {
 }
 
 const _: () =
-    assert!(std::mem::offset_of!(Params, shape) == 1376, "launch.cuh must change with this file");
+    assert!(std::mem::offset_of!(Params, shape) == 1400, "launch.cuh must change with this file");
 
 impl Params {
     /// For a kernel that needs only two addresses.
@@ -73,14 +73,15 @@ impl Params {
         Params { src, dst, ..Params::default() }
     }
 
-    /// `src` and `dst` are the addresses of the element with all indices zero.
-    pub(super) fn new(form: &Form, src: u64, dst: u64, digits: [usize; 4]) -> Params {
+    /// `src` and `dst` are the addresses of the element with all indices zero. Digits that are
+    /// left out have one value.
+    pub(super) fn new(form: &Form, src: u64, dst: u64, digits: &[usize]) -> Params {
         let mut params = Params {
             rows: Axis::new(form.rows.len as i64, &form.rows),
             cols: Axis::new(form.cols.len as i64, &form.cols),
             flip: form.packing.map_or(0, |packing| packing.flip() as u32),
             word_mask: form.packing.map_or(0, |packing| packing.word_elements() as u32 - 1),
-            digits: digits.map(Divisor::new),
+            digits: std::array::from_fn(|index| Divisor::new(*digits.get(index).unwrap_or(&1))),
             batch_axes: form.batch.len() as u64,
             ..Params::bare(src, dst)
         };
@@ -96,7 +97,7 @@ impl Params {
     }
 
     #[cfg(test)]
-    pub(super) fn digits(&self) -> [u64; 4] {
+    pub(super) fn digits(&self) -> [u64; 5] {
         self.digits.map(|digit| digit.value)
     }
 }

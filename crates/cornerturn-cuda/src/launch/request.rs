@@ -79,7 +79,7 @@ impl<'a> Request<'a> {
     pub(super) fn launch(
         &self,
         module: Module,
-        digits: [usize; 4],
+        digits: &[usize],
         per_block: usize,
     ) -> Result<Launch, Error> {
         let numbers =

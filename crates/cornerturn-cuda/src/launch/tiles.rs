@@ -1,15 +1,22 @@
 //! Planning the tile kernel.
 
-use cornerturn::internal::Form;
+use cornerturn::internal::{Axis, Form};
 
 use super::Launch;
 use super::request::{Request, alignment};
-use crate::catalog::{CHUNK_BYTES, Fit, Kernel, Outline, SECTOR_BYTES, WIDE_FETCH_BYTES};
+use crate::catalog::{
+    CHUNK_BYTES, Fit, Kernel, Outline, SECTOR_BYTES, TILE_BITS, WIDE_FETCH_BYTES,
+};
 use crate::{Error, tuning};
 
-/// What a thread of a tile kernel loads at once.
+/// What a thread of a tile kernel loads of a row.
 fn unit_bytes(element_bits: usize) -> usize {
-    element_bits.saturating_mul(4).min(CHUNK_BYTES)
+    if element_bits == 24 { 12 } else { element_bits.saturating_mul(4).min(CHUNK_BYTES) }
+}
+
+/// Where a unit must start.
+fn unit_alignment(element_bits: usize) -> usize {
+    1 << unit_bytes(element_bits).trailing_zeros()
 }
 
 /// The columns that a tile loads only for its neighbour's sake: a unit, or a whole 64-bit word if
@@ -21,12 +28,10 @@ pub(super) fn lent_cols(element_bits: usize, fit: Fit) -> usize {
 
 pub(super) fn suit(request: &Request) -> bool {
     let form = request.form;
-    let Form { element_bytes, packing, rows, cols, .. } = form;
+    let Form { packing, rows, cols, .. } = form;
     let worthwhile = match packing {
         Some(_) => form.row_bytes(rows.len.min(cols.len)) >= tuning::PACKED_TILE_LEAST_ROW_BYTES,
-        None => {
-            form.is_pitched() && CHUNK_BYTES.is_multiple_of(*element_bytes) && are_full(request)
-        }
+        None => form.is_pitched() && TILE_BITS.contains(&form.element_bits()) && are_full(request),
     };
     worthwhile && rows.src_stride_bytes.unsigned_abs() >= unit_bytes(form.element_bits())
 }
@@ -60,19 +65,26 @@ impl Grid {
         // Destination rows start at the first one's skew, plus multiples of this grain.
         let grain = alignment(SECTOR_BYTES as u64, dst_row_strides());
         let most_skew = request.dst as usize % grain + SECTOR_BYTES - grain;
-        let skinny = |len| bits == 1 && form.row_bytes(len) <= CHUNK_BYTES;
-        let (fit, outline, most_skew) = if request.src_row_alignment() < unit_bytes(bits) {
-            (Fit::Shifted, Outline::Broad, most_skew)
-        } else if skinny(rows.len) && alignment(request.dst, dst_row_strides()) >= CHUNK_BYTES {
-            (Fit::Aligned, Outline::Flat, 0)
-        } else if most_skew > 0 {
-            (Fit::Skewed, Outline::Broad, most_skew)
+        let is_flat = bits == 1
+            && form.row_bytes(rows.len) <= CHUNK_BYTES
+            && alignment(request.dst, dst_row_strides()) >= CHUNK_BYTES;
+        let (fit, most_skew) = if request.src_row_alignment() < unit_alignment(bits) {
+            (Fit::Shifted, most_skew)
+        } else if is_flat || most_skew == 0 {
+            (Fit::Aligned, 0)
         } else {
-            (Fit::Aligned, if skinny(cols.len) { Outline::Narrow } else { Outline::Broad }, 0)
+            (Fit::Skewed, most_skew)
+        };
+        let own_cols = |outline| tuning::tile_size(bits, fit, outline).cols - lent_cols(bits, fit);
+        let outline = if is_flat && fit == Fit::Aligned {
+            Outline::Flat
+        } else if bits == 1 && cols.len <= own_cols(Outline::Narrow) {
+            Outline::Narrow
+        } else {
+            Outline::Broad
         };
 
-        let size = tuning::tile_size(bits, fit, outline);
-        let own_cols = size.cols - lent_cols(bits, fit);
+        let (size, own_cols) = (tuning::tile_size(bits, fit, outline), own_cols(outline));
         let down = (form.row_bytes(rows.len) + most_skew).div_ceil(size.rows * bits / 8);
         Grid { fit, outline, down, across: cols.len.div_ceil(own_cols), size: size.rows * own_cols }
     }
@@ -83,15 +95,31 @@ pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
         (Grid::of(request), request.form.element_bits());
     let size = tuning::tile_size(bits, fit, outline);
     let run_bytes = size.cols * bits / 8;
-    let straddles = request.src_row_alignment() < WIDE_FETCH_BYTES;
-    let grouped = !straddles && run_bytes < tuning::SHORT_RUN_BYTES;
+    // Tiles that share 256-byte blocks run side by side in groups, or else close in panels.
+    let on_blocks = request.src_row_alignment() >= WIDE_FETCH_BYTES;
+    let grouped = on_blocks && run_bytes < tuning::SHORT_RUN_BYTES;
+    let straddles = !grouped && !(on_blocks && run_bytes.is_multiple_of(WIDE_FETCH_BYTES));
     let group = if grouped { across.min(WIDE_FETCH_BYTES / run_bytes) } else { 1 };
     let fetched_bytes = size.rows * run_bytes.max(tuning::SHORT_RUN_BYTES);
     let panels = if straddles { request.panels(down, across, fetched_bytes) } else { 1 };
 
-    let wide = (straddles || grouped) && outline == Outline::Broad;
+    let wide = (straddles || grouped) && (outline == Outline::Broad || fit != Fit::Aligned);
     let module = request.module_for_rows(Kernel::Tile(bits, fit, outline), wide);
-    request.launch(module, [down.div_ceil(panels), across.div_ceil(group), panels, group], 1)
+    let stack = if straddles { 1 } else { stack(request.form) };
+    let digits = [down.div_ceil(panels), across.div_ceil(group), panels, group, stack];
+    // A stack's matrices are among those of the batch, and must not count twice.
+    request.launch(module, &digits, stack)
+}
+
+/// The matrices whose tiles are taken in turn, so that the destination is written in order: those
+/// along an axis that is denser there than the columns are.
+fn stack(form: &Form) -> usize {
+    let is_denser = |axis: &&Axis| axis.dst_stride_bytes < form.cols.dst_stride_bytes;
+    form.batch
+        .first()
+        .filter(is_denser)
+        .filter(|_| form.packing.is_none())
+        .map_or(1, |axis| axis.len)
 }
 
 #[cfg(test)]
@@ -107,9 +135,21 @@ mod tests {
             let layout = Layout::matrix(rows, cols, 4).unwrap();
             plan(&Request::new(&H100, &layout, 0, 0)).unwrap().params.digits()
         };
-        assert_eq!(digits(64_000, 640), [1000, 10, 1, 1]);
-        assert_eq!(digits(6_400, 644), [100, 11, 1, 1]);
-        assert_eq!(digits(64_000, 644), [1, 11, 1000, 1]);
-        assert_eq!(digits(64_000, 64_004), [250, 1001, 4, 1]);
+        assert_eq!(digits(64_000, 640), [1000, 10, 1, 1, 1]);
+        assert_eq!(digits(6_400, 644), [100, 11, 1, 1, 1]);
+        assert_eq!(digits(64_000, 644), [1, 11, 1000, 1, 1]);
+        assert_eq!(digits(64_000, 64_004), [250, 1001, 4, 1, 1]);
+    }
+
+    #[test]
+    fn matrices_that_interleave_in_the_destination_are_stacked() {
+        let digits = |shape: [usize; 3], axes: [usize; 3]| {
+            let layout = Layout::permuted(&shape, &axes, 4).unwrap();
+            plan(&Request::new(&H100, &layout, 0, 0)).unwrap().params.digits()
+        };
+        assert_eq!(digits([128, 7, 192], [2, 1, 0]), [2, 3, 1, 1, 7]);
+        assert_eq!(digits([7, 128, 192], [0, 2, 1]), [2, 3, 1, 1, 1]);
+        // Tiles that share blocks of the source stay together.
+        assert_eq!(digits([128, 7, 188], [2, 1, 0]), [2, 3, 1, 1, 1]);
     }
 }

@@ -82,6 +82,9 @@ pub fn large_in_place_cases() -> Vec<Case> {
         Case::matrix(211, 199, 1000),
         Case::permuted(&[130, 200, 170], &[2, 1, 0], 4),
         Case::packed(9001, 9001, packing(1, LsbFirst, 8)),
+        // Aligned, with an odd and an even number of groups of tiles.
+        Case::packed(4736, 4736, packing(1, MsbFirst, 32)),
+        Case::packed(3200, 3200, packing(2, LsbFirst, 8)),
     ]
 }
 

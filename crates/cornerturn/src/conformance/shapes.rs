@@ -56,6 +56,11 @@ pub fn shape_cases() -> Vec<Case> {
         Case::matrix(200, 180, 12).at(4, 4),
         Case::matrix(41, 30, 100),
         Case::matrix(7, 9, 1100).at(3, 1),
+        // RGB with rows that start on sectors, on words, and anywhere and bottom up.
+        Case::matrix(160, 384, 3),
+        Case::padded(157, 379, 3, [3, 9]),
+        Case::matrix(129, 260, 3).at(4, 7),
+        Case::strided(&[139, 250], &[-751, 3], 3).at(1, 2),
         // Destination rows of whole lines, which follow each other.
         Case::matrix(64, 333, 4).at(0, 20),
         // A pitch at which rows collide in the first-level cache.
@@ -75,6 +80,8 @@ pub fn shape_cases() -> Vec<Case> {
         Case::permuted(&[9, 30, 40], &[0, 2, 1], 4).at(16, 16),
         // Blue, green, red to red, green, blue.
         Case::strided(&[3, 9000], &[-1, 3], 1),
+        // Matrices whose rows take turns in the destination.
+        Case::permuted(&[2, 72, 3, 128], &[0, 3, 2, 1], 4),
         // Short innermost axes.
         Case::permuted(&[64, 64, 10, 3], &[3, 2, 1, 0], 2),
         Case::permuted(&[3, 10, 33, 67], &[3, 2, 1, 0], 2).at(2, 6),

@@ -71,6 +71,8 @@ fn small_packed_cases() -> Vec<Case> {
         Case::packed(100, 4097, lsb),
         Case::packed(5120, 128, packing(1, MsbFirst, 64)),
         Case::packed(5100, 100, lsb),
+        Case::packed(2500, 250, msb),
+        Case::packed(2501, 99, packing(1, MsbFirst, 8)).at(1, 3),
         Case::packed(256, 3000, lsb),
         // Wider than a panel of the CPU kernel.
         Case::packed(130, 9000, packing(4, LsbFirst, 8)),

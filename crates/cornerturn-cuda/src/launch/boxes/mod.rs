@@ -7,19 +7,27 @@ mod shape;
 
 use cornerturn::internal::{Axis, Form};
 
+use super::Launch;
 use super::request::Request;
-use super::{Launch, Params};
-use crate::catalog::{CHUNK_BYTES, Kernel};
+use crate::catalog::{CHUNK_BYTES, Kernel, WORD_BYTES};
 use crate::{Error, tuning};
 use banks::Swizzle;
 pub(super) use extents::Boxing;
+use runs::Geometry;
 pub(super) use runs::Space;
 pub(super) use shape::Shape;
 
 pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
-    let kernel = Kernel::Boxes(Space::unit_bytes(request));
-    let space = Space::new(request, kernel);
-    Grid::new(request, &space, &space.choose(|_| usize::MAX, request.dst)).launch(request, kernel)
+    let choose = |kernel| {
+        let space = Space::new(request, kernel);
+        (kernel, space.choose(|_| usize::MAX, request.dst), space)
+    };
+    let large = choose(Kernel::Boxes(Space::unit_bytes(request)));
+    let Geometry { src, dst, .. } = large.1.geometry;
+    let can_shrink = large.0 == Kernel::Boxes(WORD_BYTES)
+        && src.bytes.min(dst.bytes) >= tuning::SMALL_BOX_FROM_RUN_BYTES;
+    let (kernel, boxing, space) = if can_shrink { choose(Kernel::SmallBoxes) } else { large };
+    Grid::new(request, &space, &boxing).launch(request, kernel)
 }
 
 /// The boxes that cover an array.
@@ -89,22 +97,19 @@ impl Grid {
         self,
         request: &Request,
         kernel: Kernel,
-        digits: [usize; 4],
+        digits: &[usize],
     ) -> Result<Launch, Error> {
         let gap_bytes = request.src_bytes.saturating_sub(request.form.bytes());
         let module = request.module(kernel, self.straddles, [request.src_bytes, gap_bytes]);
-        let blocks =
-            digits.iter().fold(self.form.matrices(), |all, &digit| all.saturating_mul(digit));
-        let blocks = request.grid(blocks)?;
-        let mut params = Params::new(&self.form, request.src, request.dst, digits);
-        params.shape = self.shape;
-        Ok(Launch { module, blocks, params })
+        let mut launch = Request { form: &self.form, ..*request }.launch(module, digits, 1)?;
+        launch.params.shape = self.shape;
+        Ok(launch)
     }
 
     /// A launch of the plain box kernel.
     pub(super) fn launch(self, request: &Request, kernel: Kernel) -> Result<Launch, Error> {
         let [down, across] = self.boxes;
         let panels = if across > 1 { request.panels(down, across, self.fetched_bytes) } else { 1 };
-        self.numbered(request, kernel, [down.div_ceil(panels), across, panels, 1])
+        self.numbered(request, kernel, &[down.div_ceil(panels), across, panels])
     }
 }

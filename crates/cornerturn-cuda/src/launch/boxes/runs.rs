@@ -3,7 +3,7 @@
 use cornerturn::internal::{Axis, MAX_AXES};
 
 use super::shape::MAX_CARRIES;
-use crate::catalog::{CHUNK_BYTES, Kernel};
+use crate::catalog::{CHUNK_BYTES, Kernel, WORD_BYTES};
 use crate::launch::request::Request;
 use crate::tuning;
 
@@ -45,7 +45,7 @@ pub(super) struct Geometry {
 impl Space {
     /// The unit of a request: the widest, up to a word, that every element is aligned to.
     pub(in crate::launch) fn unit_bytes(request: &Request) -> usize {
-        request.element_alignment().min(4)
+        request.element_alignment().min(WORD_BYTES)
     }
 
     pub(in crate::launch) fn new(request: &Request, kernel: Kernel) -> Space {
@@ -135,7 +135,7 @@ impl Space {
     }
 }
 
-/// The most aligned chunks that a run touches. A divisor must be at least 2.
+/// The most aligned chunks that a run touches.
 pub(super) fn chunks_touched(run_bytes: usize) -> usize {
-    (run_bytes + CHUNK_BYTES - 1).div_ceil(CHUNK_BYTES).max(2)
+    (run_bytes + CHUNK_BYTES - 1).div_ceil(CHUNK_BYTES)
 }

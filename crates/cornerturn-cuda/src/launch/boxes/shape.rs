@@ -10,29 +10,34 @@ use crate::launch::request::{Request, alignment};
 
 pub(super) const MAX_CARRIES: usize = 7;
 
-/// With this multiplier, the high word of a product is the quotient of a number below 2^16.
-fn multiplier(divisor: usize) -> u32 {
-    ((1 << 32) / divisor as u64 + 1) as u32
+/// Too large by at most 2^-22 of itself, so its product with a number below 2^16 rounds down to the
+/// quotient.
+fn reciprocal(divisor: usize) -> f32 {
+    (divisor as f32).recip().next_up()
+}
+
+fn divide_small(index: u32, reciprocal: f32) -> i32 {
+    (f64::from(index) * f64::from(reciprocal)) as i32
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub(super) struct SmallDivisor {
     pub(super) value: u32,
-    multiplier: u32,
+    reciprocal: f32,
 }
 
 impl SmallDivisor {
     fn new(value: usize) -> Self {
-        let value = value.max(2);
-        SmallDivisor { value: value as u32, multiplier: multiplier(value) }
+        let value = value.max(1);
+        SmallDivisor { value: value as u32, reciprocal: reciprocal(value) }
     }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 struct Carry {
-    multiplier: u32,
+    reciprocal: f32,
     shared_bytes: i32,
     global_bytes: i64,
 }
@@ -56,7 +61,7 @@ impl Walk {
                 (walk.shared_stride_bytes, walk.global_stride_bytes) = (shared, global);
             } else if (shared_bytes, global_bytes) != (0, 0) {
                 walk.carry[walk.carries as usize] =
-                    Carry { multiplier: multiplier(count), shared_bytes, global_bytes };
+                    Carry { reciprocal: reciprocal(count), shared_bytes, global_bytes };
                 walk.carries += 1;
             }
             (count, sweep) = (count * len, (shared * len as i32, global.wrapping_mul(len as i64)));
@@ -66,10 +71,9 @@ impl Walk {
 
     /// An index's offset in shared memory, as the kernel finds it.
     pub(super) fn shared_at(&self, index: u32) -> i32 {
-        let wraps = |carry: &Carry| ((u64::from(index) * u64::from(carry.multiplier)) >> 32) as i32;
         let carried = self.carry[..self.carries as usize]
             .iter()
-            .map(|carry| wraps(carry).wrapping_mul(carry.shared_bytes));
+            .map(|carry| divide_small(index, carry.reciprocal).wrapping_mul(carry.shared_bytes));
         carried.fold((index as i32).wrapping_mul(self.shared_stride_bytes), i32::wrapping_add)
     }
 }
@@ -84,9 +88,26 @@ pub(super) struct Runs {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 struct Cut {
-    last_start: i64,
-    step: u32,
+    /// In each buffer, the step from one box to the next and how early the last starts.
+    starts_bytes: [[i64; 2]; 2],
+    last: u32,
     has_halo: u32,
+}
+
+impl Cut {
+    fn new(space: &Space, boxing: &Boxing, index: usize) -> Cut {
+        let (axis, extent, step) = (space.axes[index], boxing.extents[index], boxing.steps[index]);
+        let last = space.boxes_along(boxing, index) - 1;
+        let starts = |stride: isize| {
+            [step, last * step + extent - axis.len]
+                .map(|at| (at as i64).wrapping_mul(stride as i64))
+        };
+        Cut {
+            starts_bytes: [axis.src_stride_bytes, axis.dst_stride_bytes].map(starts),
+            last: last as u32,
+            has_halo: u32::from(step < extent),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -103,6 +124,7 @@ pub(in crate::launch) struct Shape {
     lowest_bytes: i64,
     buffer_start_bytes: i64,
     buffer_end_bytes: i64,
+    inner_bytes: u64,
     pub(super) first_shared_bytes: u32,
     halo_bytes: u32,
     is_ragged: u32,
@@ -110,7 +132,7 @@ pub(in crate::launch) struct Shape {
     padding: u32,
 }
 
-const _: () = assert!(size_of::<Shape>() == 504, "box_shape.cuh must change with this file");
+const _: () = assert!(size_of::<Shape>() == 560, "box_shape.cuh must change with this file");
 
 impl Shape {
     /// `cuts` are the axes that the launch numbers as its matrix's rows and columns.
@@ -141,6 +163,9 @@ impl Shape {
 
         let src_digits = by_src[src.axes..].iter().filter(|&&axis| shared(axis) > 0);
         let buffer_start_bytes = -(request.form.src_first_bytes() as i64);
+        let to_highest =
+            |axis: usize| (extents[axis] - 1) * axes[axis].src_stride_bytes.unsigned_abs();
+        let span_bytes = space.unit_bytes + (0..axes.len()).map(to_highest).sum::<usize>();
         Shape {
             src_walk: Walk::new(src_digits.map(|&axis| {
                 (extents[axis], shared(axis), axes[axis].src_stride_bytes.abs() as i64)
@@ -154,18 +179,13 @@ impl Shape {
             src_chunks: SmallDivisor::new(chunks_touched(src.bytes)),
             dst_chunks: [inner_bytes, dst.bytes]
                 .map(|bytes| SmallDivisor::new(bytes / CHUNK_BYTES)),
-            cuts: cuts.map(|cut| {
-                cut.map_or(Cut { last_start: 0, step: 1, has_halo: 0 }, |axis| Cut {
-                    last_start: (axes[axis].len - extents[axis]) as i64,
-                    step: steps[axis] as u32,
-                    has_halo: u32::from(steps[axis] < extents[axis]),
-                })
-            }),
+            cuts: cuts.map(|cut| cut.map_or(Cut::default(), |axis| Cut::new(space, boxing, axis))),
             lowest_bytes: backwards()
                 .map(|axis| last(axis) * axes[axis].src_stride_bytes as i64)
                 .sum(),
             buffer_start_bytes,
             buffer_end_bytes: buffer_start_bytes + request.src_bytes as i64,
+            inner_bytes: request.src_bytes.saturating_sub(span_bytes + 2 * CHUNK_BYTES) as u64,
             first_shared_bytes: backwards()
                 .map(|axis| last(axis) as u32 * shared(axis) as u32)
                 .sum(),
@@ -181,5 +201,23 @@ impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (src, dst) = (self.src_runs, self.dst_runs);
         write!(f, "each from {} x {} bytes to {} x {}", src.count, src.bytes, dst.count, dst.bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A quotient can only be too small at a multiple, and too large just below one.
+    #[test]
+    fn small_numbers_divide_exactly() {
+        for divisor in 1..1 << 16 {
+            for multiple in (divisor..=1 << 16).step_by(divisor) {
+                for index in [multiple - 1, multiple] {
+                    let quotient = divide_small(index as u32, reciprocal(divisor));
+                    assert_eq!(quotient as usize, index / divisor, "{index} by {divisor}");
+                }
+            }
+        }
     }
 }

@@ -90,8 +90,8 @@ fn bands(
     let awaited = awaited_bands(sizes, len, step);
     params.nearest_band = bands.min(*awaited.start()) as u32;
     params.farthest_band = bands.min(*awaited.end()) as u32;
-    let digits = [grid.boxes[1 - along], bands, 1, 1];
-    let mut launch = grid.numbered(request, kernel, digits)?;
+    let digits = [grid.boxes[1 - along], bands];
+    let mut launch = grid.numbered(request, kernel, &digits)?;
     launch.params.rectangle = params;
     Ok((launch, 1 + bands))
 }
@@ -127,7 +127,7 @@ fn chains(
 
     (params.end_warps, params.chain_warps, params.lane_shift) =
         (end_warps as u32, chain_warps as u32, lanes.ilog2());
-    let mut all = Params::new(request.form, request.src, request.dst, [slices, 1, 1, 1]);
+    let mut all = Params::new(request.form, request.src, request.dst, &[slices]);
     all.rectangle = params;
     Ok(Launch {
         module: Module::plain(kernel),

@@ -37,10 +37,10 @@ pub(super) fn plan(
     Ok(vec![Operation::Launch(launch?)])
 }
 
-/// The digits of `kernels/pairs.cuh`, for tiles with this side.
-fn pair_digits(form: &Form, side: usize) -> [usize; 4] {
-    let tiles = form.rows.len.div_ceil(side);
-    [tiles / 2 + 1, tiles, 1, 1]
+/// The digits of `kernels/pairs.cuh`, for tiles with this side in groups of this many each way.
+fn pair_digits(form: &Form, side: usize, group: usize) -> [usize; 4] {
+    let groups = form.rows.len.div_ceil(side * group);
+    [groups / 2 + 1, groups, group, group]
 }
 
 /// Whether tiles with this side share the blocks that wide fetches bring.
@@ -54,7 +54,9 @@ fn swap_tiles(request: &Request, fit: Fit) -> Result<Launch, Error> {
     let side = tuning::swap_tile_size(bits, fit).cols - tiles::lent_cols(bits, fit);
     let module =
         request.module_for_rows(Kernel::SwapTiles(bits, fit), shares_blocks(request, side));
-    request.launch(module, pair_digits(request.form, side), 1)
+    let tiles = request.form.rows.len / side;
+    let group = tuning::swap_group_side(request.form.row_bytes(side), fit, tiles);
+    request.launch(module, &pair_digits(request.form, side, group), 1)
 }
 
 fn swap_boxes(request: &Request) -> Result<Launch, Error> {
@@ -62,7 +64,7 @@ fn swap_boxes(request: &Request) -> Result<Launch, Error> {
     let space = Space::new(request, kernel);
     let (boxing, side) = space.square(request.form.rows.len, request.form.element_bytes);
     let module = request.module_for_rows(kernel, shares_blocks(request, side));
-    let mut launch = request.launch(module, pair_digits(request.form, side), 1)?;
+    let mut launch = request.launch(module, &pair_digits(request.form, side, 1), 1)?;
     launch.params.shape = Grid::new(request, &space, &boxing).shape;
     Ok(launch)
 }
@@ -73,7 +75,7 @@ fn swap_wide(request: &Request) -> Result<Launch, Error> {
         Kernel::SwapWide(super::rectangles::slice_unit(request.element_alignment())),
     );
     let slices = request.form.element_bytes.div_ceil(WARP * CHUNK_BYTES);
-    request.launch(Module::plain(kernel), [slices, side / 2, side, 1], kernel.threads() / WARP)
+    request.launch(Module::plain(kernel), &[slices, side / 2, side], kernel.threads() / WARP)
 }
 
 fn swap_packed(request: &Request) -> Result<Launch, Error> {
@@ -83,6 +85,6 @@ fn swap_packed(request: &Request) -> Result<Launch, Error> {
     Ok(Launch {
         module: Module::plain(kernel),
         blocks: request.grid(form.matrices().div_ceil(per_block))?,
-        params: Params::new(form, request.src, request.dst, [row_bytes, side, per_block, 1]),
+        params: Params::new(form, request.src, request.dst, &[row_bytes, side, per_block]),
     })
 }
