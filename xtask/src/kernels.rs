@@ -12,12 +12,14 @@ use crate::nvrtc::Nvrtc;
 pub(crate) const SOURCES: &str = "crates/cornerturn-cuda/kernels";
 const PTX: &str = "crates/cornerturn-cuda/ptx";
 /// The files that define kernels.
-const HEADERS: [&str; 9] = [
+const HEADERS: [&str; 11] = [
     "bands",
     "boxes",
     "chains",
     "evict",
     "gather",
+    "strip_tall",
+    "strip_wide",
     "swap_boxes",
     "swap_plain",
     "swap_tiles",
@@ -79,6 +81,7 @@ fn compile(nvrtc: &Nvrtc, kernel: Kernel) -> Result<String> {
     ];
     let ptx = nvrtc.compile(&source, &options)?;
     ensure!(!ptx.contains(".local"), "it uses local memory: an array is indexed at run time");
+    ensure!(!ptx.contains(".ftz"), "it flushes the subnormal floats that `divide_small` needs");
     let lines =
         ptx.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//"));
     Ok(lines.fold(NOTICE.to_owned(), |text, line| text + &line.replace(" \t", " ") + "\n"))

@@ -171,11 +171,10 @@ fn the_self_test_passes_also_on_the_oldest_gpu() {
 
 #[test]
 fn a_wrong_kernel_fails_the_self_test_and_gets_no_time() {
-    let source = include_str!("../../cornerturn-cuda/kernels/tile.cuh");
-    let line = 1 + source.lines().position(|line| line.contains("__syncthreads()")).unwrap();
-    let broken = |arguments| {
-        texts(cornerturn(arguments).env("EMULATED_SKIP_BARRIER", format!("tile.cuh:{line}")), 1)
-    };
+    let source = include_str!("../../cornerturn-cuda/kernels/tile_move.cuh");
+    let (before, _) = source.rsplit_once("__syncthreads()").unwrap();
+    let place = format!("tile_move.cuh:{}", before.lines().count());
+    let broken = |arguments| texts(cornerturn(arguments).env("EMULATED_SKIP_BARRIER", &place), 1);
     assert!(broken("selftest --quick --device cuda").0.contains("FAILED: "));
     let (table, error) = broken("bench --device cuda --shape 256x256");
     assert!(!table.contains("256x256") && error.contains("should be"), "{table}{error}");

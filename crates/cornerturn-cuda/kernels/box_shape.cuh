@@ -3,22 +3,9 @@
 #pragma once
 
 #include "launch.cuh"
+#include "small_divisor.cuh"
 
 namespace cornerturn {
-
-// Divides a number below 2^16, given the divisor's reciprocal rounded up. The bits of such a number
-// are also a subnormal float, and the product of that is rounded to a whole number of the same
-// kind. That is faster than an integer's high product.
-CT_DEVICE u32 divide_small(u32 index, float reciprocal) {
-  return __float_as_uint(__fmul_rz(__uint_as_float(index), reciprocal));
-}
-
-struct SmallDivisor {
-  u32 value;
-  float reciprocal;
-
-  CT_DEVICE u32 divide(u32 index) const { return divide_small(index, reciprocal); }
-};
 
 // Turns an index that counts through several axes into offsets, without taking it apart. The first
 // axis has a plain stride; each later one adds a carry for every time that those before it wrap.

@@ -7,6 +7,8 @@
 #include "chains.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
+#include "strip_tall.cuh"
+#include "strip_wide.cuh"
 #include "swap_boxes.cuh"
 #include "swap_plain.cuh"
 #include "swap_tiles.cuh"
@@ -15,7 +17,6 @@
 namespace cornerturn {
 using evict = Evict<256>;
 using small_boxes32 = Boxes<u32, 128, 2, 5120>;
-using tile1_aligned_flat = Tile<1, 128, 1024, 1, 128, Fit::Aligned>;
 using tile1_aligned_narrow = Tile<1, 2048, 128, 1, 256, Fit::Aligned>;
 using tile1_skewed_narrow = Tile<1, 1024, 256, 1, 320, Fit::Skewed>;
 using tile1_shifted_narrow = Tile<1, 1024, 256, 1, 320, Fit::Shifted>;
@@ -62,10 +63,16 @@ using tile128_skewed = Tile<128, 32, 32, 1, 512, Fit::Skewed>;
 using tile128_shifted = Tile<128, 32, 32, 1, 512, Fit::Shifted>;
 using gather128 = Gather<Chunk, 4, 256>;
 using swap_tiles128_aligned = SwapTiles<128, 32, 512, Fit::Aligned>;
+using strip1_wide = WideStrip<1, 256, 32, 9216>;
+using strip1_tall = TallStrip<1, 256, 32, 9216, 4>;
 using swap_tiles1_ragged = SwapTiles<1, 512, 256, Fit::Ragged>;
 using swap_packed1 = SwapPacked<1, 512>;
+using strip2_wide = WideStrip<2, 256, 32, 9216>;
+using strip2_tall = TallStrip<2, 256, 32, 9216, 4>;
 using swap_tiles2_ragged = SwapTiles<2, 256, 128, Fit::Ragged>;
 using swap_packed2 = SwapPacked<2, 512>;
+using strip4_wide = WideStrip<4, 256, 32, 9216>;
+using strip4_tall = TallStrip<4, 256, 32, 9216, 4>;
 using swap_tiles4_ragged = SwapTiles<4, 256, 256, Fit::Ragged>;
 using swap_packed4 = SwapPacked<4, 512>;
 using boxes8 = Boxes<u8, 256, 6, 30720>;
@@ -92,7 +99,6 @@ using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
 #define CORNERTURN_FOR_EACH_KERNEL(X) \
   X(evict) \
   X(small_boxes32) \
-  X(tile1_aligned_flat) \
   X(tile1_aligned_narrow) \
   X(tile1_skewed_narrow) \
   X(tile1_shifted_narrow) \
@@ -139,10 +145,16 @@ using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
   X(tile128_shifted) \
   X(gather128) \
   X(swap_tiles128_aligned) \
+  X(strip1_wide) \
+  X(strip1_tall) \
   X(swap_tiles1_ragged) \
   X(swap_packed1) \
+  X(strip2_wide) \
+  X(strip2_tall) \
   X(swap_tiles2_ragged) \
   X(swap_packed2) \
+  X(strip4_wide) \
+  X(strip4_tall) \
   X(swap_tiles4_ragged) \
   X(swap_packed4) \
   X(boxes8) \

@@ -31,35 +31,36 @@ CT_DEVICE void swap_fields(u32& a, u32& b) {
   }
 }
 
-// Transposes a square of N by N elements that is held as one word for each row, by swapping the
-// two off-diagonal quarters of ever smaller squares.
-template <int N, int DISTANCE = N / 2>
+// Transposes the squares of N by N elements that lie side by side in one word for each row, by
+// swapping the two off-diagonal quarters of ever smaller squares.
+template <int BITS, int N, int DISTANCE = N / 2>
 CT_DEVICE void transpose_words(u32 (&words)[N]) {
   if constexpr (DISTANCE > 0) {
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      if (!(i & DISTANCE)) swap_fields<32 / N * DISTANCE>(words[i], words[i | DISTANCE]);
+      if (!(i & DISTANCE)) swap_fields<BITS * DISTANCE>(words[i], words[i | DISTANCE]);
     }
-    transpose_words<N, DISTANCE / 2>(words);
+    transpose_words<BITS, N, DISTANCE / 2>(words);
   }
 }
 
-// The same for squares side by side.
-template <int COUNT, int N>
+// The same for several words of each row.
+template <int BITS, int COUNT, int N>
 CT_DEVICE void transpose_squares(Words<COUNT> (&rows)[N]) {
 #pragma unroll
   for (int word = 0; word < COUNT; ++word) {
     u32 square[N];
 #pragma unroll
     for (int i = 0; i < N; ++i) square[i] = rows[i].words[word];
-    transpose_words(square);
+    transpose_words<BITS>(square);
 #pragma unroll
     for (int i = 0; i < N; ++i) rows[i].words[word] = square[i];
   }
 }
 
 // And for one square of 4 by 4 elements of 3 bytes.
-CT_DEVICE void transpose_squares(Words<3> (&rows)[4]) {
+template <>
+CT_DEVICE void transpose_squares<24>(Words<3> (&rows)[4]) {
   u32 elements[4][4];
 #pragma unroll
   for (int row = 0; row < 4; ++row) {

@@ -19,6 +19,7 @@ struct Cells {
   // neighbouring rows, and then sorted into cells.
   static constexpr bool IS_DEALT = T::CELLS_ACROSS * T::UNIT_BYTES < SECTOR_BYTES;
   static constexpr int ROW_STEP = IS_DEALT ? T::CELLS_DOWN_A_WARP : 1;
+  static_assert(!IS_DEALT || !T::SHIFTED, "sorting leaves the shifts behind");
   static_assert(T::LOADED_ROWS % T::WARP_ROWS == 0, "warps stay whole");
   static_assert(!T::SHIFTED || PASS_ROWS % T::UNIT_ALIGNMENT == 0, "shifts repeat in each pass");
   static_assert(!T::PACKED || PASS_ROWS * T::ELEMENT_BITS % 64 == 0, "flips stay within a pass");
@@ -104,7 +105,7 @@ struct Cells {
         cells[PASS][i] = shift_from_neighbour<T::UNIT_ALIGNMENT / 4>(cells[PASS][i], shifts[i]);
       }
     }
-    transpose_squares(cells[PASS]);
+    transpose_squares<T::ELEMENT_BITS>(cells[PASS]);
     if constexpr (PASS + 1 < PASSES) transpose<PASS + 1>(shared);
   }
 

@@ -5,7 +5,7 @@
 
 namespace cornerturn {
 
-// What a tile kernel may assume about the starts of rows.
+// What a tile kernel may assume about the starts of rows. A unit of 12 bytes may start on any word.
 enum class Fit {
   Aligned,  // Source rows start on units, and destination rows on sectors.
   Skewed,   // Source rows start on units.
@@ -22,7 +22,8 @@ struct TileShape {
   static constexpr bool SHIFTED = FIT == Fit::Shifted || FIT == Fit::Ragged;
 
   // A cell is what a thread transposes in registers: a unit from each of the fewest rows that make
-  // a column whole words. A unit is a chunk, or less if the cell would then be over 32 words.
+  // a column whole words. A unit is the whole words of whole elements that fit a chunk, or less if
+  // the cell would then be over 32 words.
   static constexpr int CELL_ROWS = BITS % 32 == 0 ? 1 : 32 / (BITS & -BITS);
   static constexpr int COLUMN_WORDS = CELL_ROWS * BITS / 32;
   static constexpr int UNIT_WORDS = BITS < 4 ? BITS : BITS == 24 ? 3 : 4;

@@ -64,4 +64,9 @@ CT_DEVICE int misalignment(const void* pointer, int alignment) {
   return int(reinterpret_cast<u64>(pointer) & u64(alignment - 1));
 }
 
+// That multiple.
+CT_DEVICE const u8* aligned_down(const u8* pointer, int alignment) {
+  return reinterpret_cast<const u8*>(reinterpret_cast<u64>(pointer) & ~u64(alignment - 1));
+}
+
 }  // namespace cornerturn

@@ -45,15 +45,22 @@ pub enum Fit {
     Ragged,
 }
 
-/// The proportions of a tile. Only bits have the two skinny ones.
+/// The proportions of a tile. Only bits have the narrow one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outline {
     /// For most matrices.
     Broad,
-    /// For aligned source rows and destination rows of one chunk, which need only start on chunks.
-    Flat,
     /// For source rows that fit one tile of it.
     Narrow,
+}
+
+/// Which side of a matrix is the short one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Aspect {
+    /// The source has a few long rows.
+    Wide,
+    /// The source has many short rows.
+    Tall,
 }
 
 /// One instance of a kernel template in `kernels/`.
@@ -61,6 +68,8 @@ pub enum Outline {
 pub enum Kernel {
     /// `tile.cuh`, for elements of this many bits.
     Tile(usize, Fit, Outline),
+    /// `strip_wide.cuh` or `strip_tall.cuh`, for elements of this many bits.
+    Strip(usize, Aspect),
     /// `boxes.cuh`, for units of this many bytes.
     Boxes(usize),
     /// The same with smaller boxes, for words.
@@ -87,7 +96,7 @@ impl Kernel {
     /// Every kernel.
     pub fn all() -> Vec<Kernel> {
         use Kernel::*;
-        let mut all = vec![Evict, SmallBoxes, Tile(1, Fit::Aligned, Outline::Flat)];
+        let mut all = vec![Evict, SmallBoxes];
         let fits = [Fit::Aligned, Fit::Skewed, Fit::Shifted];
         all.extend(fits.map(|fit| Tile(1, fit, Outline::Narrow)));
         for bits in TILE_BITS {
@@ -97,6 +106,7 @@ impl Kernel {
             }
         }
         for bits in PACKED_BITS {
+            all.extend([Strip(bits, Aspect::Wide), Strip(bits, Aspect::Tall)]);
             all.extend([SwapTiles(bits, Fit::Ragged), SwapPacked(bits)]);
         }
         for unit in BOX_UNITS {
@@ -124,6 +134,15 @@ impl Kernel {
                 let tuning::TileSize { rows, cols, parts, .. } =
                     tuning::tile_size(bits, fit, outline);
                 format!("Tile<{bits}, {rows}, {cols}, {parts}, {threads}, Fit::{fit:?}>")
+            }
+            Kernel::Strip(bits, aspect) => {
+                let (loaded, shared) =
+                    (tuning::STRIP_LOADED_WORDS, tuning::strip_shared_words(self));
+                let sizes = format!("{bits}, {threads}, {loaded}, {shared}");
+                match aspect {
+                    Aspect::Wide => format!("WideStrip<{sizes}>"),
+                    Aspect::Tall => format!("TallStrip<{sizes}, {}>", tuning::STRIP_BURST_WORDS),
+                }
             }
             Kernel::Boxes(bytes) => format!("Boxes<{}>", boxes(bytes)),
             Kernel::SmallBoxes => format!("Boxes<{}>", boxes(WORD_BYTES)),
@@ -167,6 +186,7 @@ impl fmt::Display for Kernel {
             Kernel::Tile(bits, fit, outline) => {
                 write!(f, "tile{bits}_{}_{}", lower(&fit), lower(&outline))
             }
+            Kernel::Strip(bits, aspect) => write!(f, "strip{bits}_{}", lower(&aspect)),
             Kernel::Boxes(bytes) => write!(f, "boxes{}", 8 * bytes),
             Kernel::SmallBoxes => f.write_str("small_boxes32"),
             Kernel::Gather(bits) => write!(f, "gather{bits}"),

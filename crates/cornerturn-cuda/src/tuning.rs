@@ -20,6 +20,7 @@ pub(crate) fn block(kernel: Kernel) -> Block {
     let (threads, resident) = match kernel {
         Kernel::Tile(bits, fit, outline) => return tile_size(bits, fit, outline).block,
         Kernel::SwapTiles(bits, fit) => return swap_tile_size(bits, fit).block,
+        Kernel::Strip(..) => (256, 4),
         Kernel::Boxes(_) => (256, 5),
         Kernel::SmallBoxes => (128, 16),
         Kernel::Bands(..) => (256, 4),
@@ -49,7 +50,6 @@ pub(crate) struct TileSize {
 pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -> TileSize {
     let halo = !matches!(fit, Fit::Aligned);
     let (rows, cols, parts, threads, resident) = match (element_bits, halo, outline) {
-        (_, _, Outline::Flat) => (128, 1024, 1, 128, 8),
         (_, false, Outline::Narrow) => (2048, 128, 1, 256, 4),
         (_, true, Outline::Narrow) => (1024, 256, 1, 320, 3),
         (1, false, _) => (512, 512, 1, 256, 4),
@@ -67,6 +67,36 @@ pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -
     };
     TileSize { rows, cols, parts, block: Block { threads, resident } }
 }
+
+/// The words that each thread of a strip kernel loads: 32 KiB a block. Half as much is no faster,
+/// and gives long rows too short a run.
+pub(crate) const STRIP_LOADED_WORDS: usize = 32;
+
+/// A tall strip loads this many of them at a time, or none.
+pub(crate) const STRIP_BURST_WORDS: usize = 4;
+
+/// The shared memory of a strip kernel, in words: what it loads, and some spare words.
+pub(crate) fn strip_shared_words(kernel: Kernel) -> usize {
+    kernel.threads() * (STRIP_LOADED_WORDS + 4)
+}
+
+/// With longer destination rows, a wide strip has too little of each source row, and tiles are
+/// faster. Where gaps split sectors, tiles already win from a sector, by storing wider pieces.
+pub(crate) fn wide_strip_most_row_bytes(splits_sectors: bool) -> usize {
+    if splits_sectors { 31 } else { 192 }
+}
+
+/// From source rows of a sector, tiles are faster than tall strips.
+pub(crate) const TALL_STRIP_MOST_PITCH_BYTES: usize = 31;
+
+/// Shorter destination rows leave lanes of a tall strip idle, so a wide one is tried first.
+pub(crate) const TALL_STRIP_FROM_ROW_BYTES: usize = 128;
+
+/// A narrow tile that is this full is faster than a tall strip.
+pub(crate) const NARROW_TILE_LEAST_FILL: f64 = 0.6;
+
+/// Smaller packed matrices are gathered a byte at a time, unless several can share a block.
+pub(crate) const PACKED_BLOCK_LEAST_BYTES: usize = 1024;
 
 /// The tiles of a square in place. A thread holds its share of two, so it has more registers. Bytes
 /// and bits get runs of 128 and 64 bytes, and rely on wide fetches for the rest.
@@ -115,9 +145,12 @@ pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
     }
 }
 
-/// If a box of words has runs this long in both buffers, small boxes still have long ones, and gain
-/// 1-2% by filling the GPU more evenly. Narrower units take too many instructions for that.
+/// If a box of words has runs this long in both buffers, small boxes are tried. They gain 1-2% by
+/// filling the GPU more evenly. Narrower units take too many instructions for that.
 pub(crate) const SMALL_BOX_FROM_RUN_BYTES: usize = 5 << 10;
+
+/// Their own runs must be this long, which they are not if they cut up matrices that fit a box.
+pub(crate) const SMALL_BOX_LEAST_RUN_BYTES: usize = 768;
 
 /// A gap up to this long costs less to load than a new run does to start.
 pub(crate) const BOX_GAP_BYTES: usize = 32;

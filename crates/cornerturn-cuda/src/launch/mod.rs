@@ -7,6 +7,7 @@ mod gather;
 mod in_place;
 mod params;
 mod request;
+mod strips;
 mod tiles;
 
 use std::fmt;
@@ -18,6 +19,7 @@ use crate::catalog::{CHUNK_BYTES, Kernel, Module};
 pub(crate) use in_place::Schedule;
 pub(crate) use params::Params;
 use request::Request;
+use strips::Strips;
 
 /// What planning needs to know about a GPU.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +57,9 @@ impl Operation {
             return Ok(Operation::Copy { src, dst, bytes: form.element_bytes });
         }
         let request = Request::new(hardware, layout, src, dst);
-        let launch = if tiles::suit(&request) {
+        let launch = if let Some(strips) = Strips::of(&request) {
+            strips.plan(&request)
+        } else if tiles::suit(&request) {
             tiles::plan(&request)
         } else if gather::suits(&request) {
             gather::plan(&request)
@@ -116,9 +120,9 @@ impl Launch {
 mod tests {
     use std::collections::HashSet;
 
-    use cornerturn::Pitches;
     use cornerturn::conformance::{in_place_cases, small_cases};
     use cornerturn::internal::Limits;
+    use cornerturn::{BitOrder, Packing, Pitches};
 
     use super::*;
 
@@ -150,6 +154,34 @@ mod tests {
         assert_eq!(name(&T4, 64_000, 65, 4, 0, 0), "boxes32");
         assert_eq!(name(&T4, 64_000, 128, 4, 0, 0), "tile32_aligned");
         assert_eq!(name(&T4, 64, 64, 80, 0, 0), "gather128");
+    }
+
+    #[test]
+    fn short_packed_rows_go_in_strips() {
+        let name = |rows, cols, count| {
+            let bits = Packing::new(1, BitOrder::LsbFirst, 8).unwrap();
+            let one = Layout::packed(rows, cols, bits).unwrap();
+            let strides = Pitches { src_bytes: one.src_bytes(), dst_bytes: one.dst_bytes() };
+            module(&T4, &one.batched(count, strides).unwrap(), 0, 0).unwrap().to_string()
+        };
+        for short in [1, 8, 33, 200] {
+            assert_eq!(name(short, 1_000_001, 1), "strip1_wide");
+            assert_eq!(name(1_000_001, short, 1), "strip1_tall");
+        }
+        assert_eq!(name(1500, 1_000_001, 1), "strip1_wide");
+        assert_eq!(name(2048, 1 << 20, 1), "tile1_aligned");
+        assert_eq!(name(1 << 20, 128, 1), "tile1_aligned_narrow");
+        assert_eq!(name(32, 32, 1000), "strip1_wide");
+        assert_eq!(name(1000, 24, 1000), "strip1_tall");
+        assert_eq!(name(30, 30, 1000), "gather1");
+    }
+
+    #[test]
+    fn matrices_that_fit_a_box_are_not_cut_up() {
+        for [rows, cols, width] in [[48, 48, 4], [49, 96, 4], [70, 70, 4], [50, 50, 8]] {
+            let layout = Layout::permuted(&[20_000, rows, cols], &[0, 2, 1], width).unwrap();
+            assert_eq!(module(&H100, &layout, 0, 0).unwrap().kernel, Kernel::Boxes(4));
+        }
     }
 
     #[test]
@@ -193,12 +225,17 @@ mod tests {
 
     #[test]
     fn a_grid_past_the_limit_is_an_error() {
-        for width in [1, 3] {
+        for width in [1, 3, 5] {
             let layout = Layout::matrix(1 << 30, 1 << 30, width).unwrap();
             assert_eq!(
                 Operation::plan(&H100, &layout, 0, 0).unwrap_err(),
                 Error::TooLarge { bytes: width << 60 }
             );
         }
+        let stacked = Layout::permuted(&[64, 1 << 34, 64], &[2, 1, 0], 4).unwrap();
+        assert_eq!(
+            Operation::plan(&H100, &stacked, 0, 0).unwrap_err(),
+            Error::TooLarge { bytes: 1 << 48 }
+        );
     }
 }

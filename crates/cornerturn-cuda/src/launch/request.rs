@@ -15,6 +15,8 @@ pub(super) struct Request<'a> {
     pub(super) dst: u64,
     /// What the source spans.
     pub(super) src_bytes: usize,
+    /// The whole array, of which `form` may describe only the outer axes.
+    pub(super) array_bytes: usize,
 }
 
 impl<'a> Request<'a> {
@@ -22,7 +24,19 @@ impl<'a> Request<'a> {
     pub(super) fn new(hardware: &'a Hardware, layout: &'a Layout, src: u64, dst: u64) -> Self {
         let form = layout.form();
         let src = src.wrapping_add(form.src_first_bytes() as u64);
-        Request { hardware, form, src, dst, src_bytes: layout.src_bytes() }
+        Request {
+            hardware,
+            form,
+            src,
+            dst,
+            src_bytes: layout.src_bytes(),
+            array_bytes: form.bytes(),
+        }
+    }
+
+    /// The rows of one matrix in the source, without their gaps.
+    pub(super) fn matrix_bytes(&self) -> usize {
+        self.form.rows.len * self.form.row_bytes(self.form.cols.len)
     }
 
     /// The largest power of two that divides the width and both addresses of every element.
@@ -36,6 +50,12 @@ impl<'a> Request<'a> {
     pub(super) fn src_row_alignment(&self) -> usize {
         let axes = self.form.batch.iter().chain([&self.form.rows]);
         alignment(self.src, axes.map(|axis| axis.src_stride_bytes))
+    }
+
+    /// The same for the destination's rows.
+    pub(super) fn dst_row_alignment(&self) -> usize {
+        let axes = self.form.batch.iter().chain([&self.form.cols]);
+        alignment(self.dst, axes.map(|axis| axis.dst_stride_bytes))
     }
 
     /// The kernel's module, with wide fetches if they are wanted, possible and not wasteful. The
@@ -83,15 +103,15 @@ impl<'a> Request<'a> {
         per_block: usize,
     ) -> Result<Launch, Error> {
         let numbers =
-            digits.iter().fold(self.form.matrices(), |all, &digit| all.saturating_mul(digit));
-        let blocks = self.grid(numbers.div_ceil(per_block))?;
+            digits.iter().try_fold(self.form.matrices(), |all, &digit| all.checked_mul(digit));
+        let blocks = self.grid(numbers.map_or(usize::MAX, |all| all.div_ceil(per_block)))?;
         Ok(Launch { module, blocks, params: Params::new(self.form, self.src, self.dst, digits) })
     }
 
     /// A count that the kernels' 32-bit arithmetic can take.
     pub(super) fn grid(&self, count: usize) -> Result<u32, Error> {
         let count =
-            i32::try_from(count).map_err(|_| Error::TooLarge { bytes: self.form.bytes() })?;
+            i32::try_from(count).map_err(|_| Error::TooLarge { bytes: self.array_bytes })?;
         Ok(count.unsigned_abs())
     }
 }

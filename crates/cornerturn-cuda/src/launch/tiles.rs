@@ -30,7 +30,10 @@ pub(super) fn suit(request: &Request) -> bool {
     let form = request.form;
     let Form { packing, rows, cols, .. } = form;
     let worthwhile = match packing {
-        Some(_) => form.row_bytes(rows.len.min(cols.len)) >= tuning::PACKED_TILE_LEAST_ROW_BYTES,
+        Some(_) => {
+            form.row_bytes(rows.len.min(cols.len)) >= tuning::PACKED_TILE_LEAST_ROW_BYTES
+                && request.matrix_bytes() >= tuning::PACKED_BLOCK_LEAST_BYTES
+        }
         None => form.is_pitched() && TILE_BITS.contains(&form.element_bits()) && are_full(request),
     };
     worthwhile && rows.src_stride_bytes.unsigned_abs() >= unit_bytes(form.element_bits())
@@ -42,9 +45,16 @@ fn are_full(request: &Request) -> bool {
     if request.form.bytes() < tuning::TILE_FILL_FROM_BYTES {
         return rows.len.min(cols.len) * element_bytes >= tuning::TILE_LEAST_ROW_BYTES;
     }
-    let Grid { down, across, size, .. } = Grid::of(request);
-    let room = size as f64 * down as f64 * across as f64;
+    let Grid { down, across, own_rows, own_cols, .. } = Grid::of(request);
+    let room = (own_rows * own_cols) as f64 * down as f64 * across as f64;
     rows.len as f64 * cols.len as f64 >= tuning::tile_least_fill(element_bytes) * room
+}
+
+/// Whether the source's rows fill most of a narrow tile.
+pub(super) fn are_narrow_and_full(request: &Request) -> bool {
+    let Grid { outline, own_cols, .. } = Grid::of(request);
+    outline == Outline::Narrow
+        && request.form.cols.len as f64 >= tuning::NARROW_TILE_LEAST_FILL * own_cols as f64
 }
 
 /// The tiles of one matrix.
@@ -53,8 +63,9 @@ struct Grid {
     outline: Outline,
     down: usize,
     across: usize,
-    /// The elements of a full one.
-    size: usize,
+    /// The rows and columns of a full one.
+    own_rows: usize,
+    own_cols: usize,
 }
 
 impl Grid {
@@ -65,20 +76,15 @@ impl Grid {
         // Destination rows start at the first one's skew, plus multiples of this grain.
         let grain = alignment(SECTOR_BYTES as u64, dst_row_strides());
         let most_skew = request.dst as usize % grain + SECTOR_BYTES - grain;
-        let is_flat = bits == 1
-            && form.row_bytes(rows.len) <= CHUNK_BYTES
-            && alignment(request.dst, dst_row_strides()) >= CHUNK_BYTES;
         let (fit, most_skew) = if request.src_row_alignment() < unit_alignment(bits) {
             (Fit::Shifted, most_skew)
-        } else if is_flat || most_skew == 0 {
+        } else if most_skew == 0 {
             (Fit::Aligned, 0)
         } else {
             (Fit::Skewed, most_skew)
         };
         let own_cols = |outline| tuning::tile_size(bits, fit, outline).cols - lent_cols(bits, fit);
-        let outline = if is_flat && fit == Fit::Aligned {
-            Outline::Flat
-        } else if bits == 1 && cols.len <= own_cols(Outline::Narrow) {
+        let outline = if bits == 1 && cols.len <= own_cols(Outline::Narrow) {
             Outline::Narrow
         } else {
             Outline::Broad
@@ -86,7 +92,14 @@ impl Grid {
 
         let (size, own_cols) = (tuning::tile_size(bits, fit, outline), own_cols(outline));
         let down = (form.row_bytes(rows.len) + most_skew).div_ceil(size.rows * bits / 8);
-        Grid { fit, outline, down, across: cols.len.div_ceil(own_cols), size: size.rows * own_cols }
+        Grid {
+            fit,
+            outline,
+            down,
+            across: cols.len.div_ceil(own_cols),
+            own_rows: size.rows,
+            own_cols,
+        }
     }
 }
 
@@ -98,7 +111,7 @@ pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
     // Tiles that share 256-byte blocks run side by side in groups, or else close in panels.
     let on_blocks = request.src_row_alignment() >= WIDE_FETCH_BYTES;
     let grouped = on_blocks && run_bytes < tuning::SHORT_RUN_BYTES;
-    let straddles = !grouped && !(on_blocks && run_bytes.is_multiple_of(WIDE_FETCH_BYTES));
+    let straddles = !(grouped || on_blocks && run_bytes.is_multiple_of(WIDE_FETCH_BYTES));
     let group = if grouped { across.min(WIDE_FETCH_BYTES / run_bytes) } else { 1 };
     let fetched_bytes = size.rows * run_bytes.max(tuning::SHORT_RUN_BYTES);
     let panels = if straddles { request.panels(down, across, fetched_bytes) } else { 1 };

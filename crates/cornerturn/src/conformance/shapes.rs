@@ -44,6 +44,10 @@ pub fn shape_cases() -> Vec<Case> {
         cases.push(Case::matrix(long, short, element_bytes).at(16, 16));
         cases.push(Case::matrix(short, long, element_bytes).at(1, 3));
     }
+    // Planes that all start at the same place in a line.
+    for (element_bytes, short) in [(1, 2), (4, 3), (2, 4)] {
+        cases.push(Case::matrix(1024, short, element_bytes).at(16, 16));
+    }
     cases.extend([
         // Short rows with gaps between them, in either buffer.
         Case::padded(3000, 3, 1, [1, 0]),

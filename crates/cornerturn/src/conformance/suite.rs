@@ -29,7 +29,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
         Case::matrix(1001, 3, 2),
         Case::matrix(3, 1001, 8),
         // Wider than a panel of the CPU's staged kernel.
-        Case::matrix(40, 2100, 16).at(0, 8),
+        Case::matrix(40, 2600, 16).at(0, 8),
     ];
     for element_bytes in [3, 6, 12, 16, 37, 48, 5000] {
         cases.push(Case::matrix(33, 17, element_bytes));
@@ -73,9 +73,10 @@ fn small_packed_cases() -> Vec<Case> {
         Case::packed(5100, 100, lsb),
         Case::packed(2500, 250, msb),
         Case::packed(2501, 99, packing(1, MsbFirst, 8)).at(1, 3),
+        Case::packed(2501, 150, packing(1, MsbFirst, 8)).at(1, 3),
         Case::packed(256, 3000, lsb),
         // Wider than a panel of the CPU kernel.
-        Case::packed(130, 9000, packing(4, LsbFirst, 8)),
+        Case::packed(130, 20_000, packing(4, LsbFirst, 8)),
     ];
     for (bits, order, word_bits) in [(1, MsbFirst, 64), (2, LsbFirst, 8), (4, MsbFirst, 16)] {
         let packing = packing(bits, order, word_bits);
@@ -92,6 +93,19 @@ fn small_packed_cases() -> Vec<Case> {
             Case::packed_batch(2, rows / 2, cols / 4, packing, [984, 0]),
             Case::packed_batch(2, rows / 2 + 1, cols / 4, packing, [984, 0]),
             Case::packed_batch(2, rows / 2, cols / 4, packing, [1001, 3]),
+        ]);
+        // One short side: several strips with and without alignment, short rows with gaps, and
+        // small matrices that follow each other.
+        let (short, long) = (56 / bits, 77_824);
+        cases.extend([
+            Case::packed(short, long, packing),
+            Case::packed(short - 3, long + 70, packing).at(3, 5),
+            Case::packed(long, short, packing),
+            Case::packed(long + 70, short - 3, packing).at(3, 5),
+            Case::packed_batch(2, 64 / bits, 5000, packing, [0, 4]),
+            Case::packed_batch(2, short, 5000, packing, [1, 3]),
+            Case::packed_batch(2, 5000, short, packing, [3, 1]),
+            Case::packed_batch(150, 64, 64, packing, [0, 0]),
         ]);
     }
     cases

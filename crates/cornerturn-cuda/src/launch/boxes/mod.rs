@@ -22,11 +22,16 @@ pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
         let space = Space::new(request, kernel);
         (kernel, space.choose(|_| usize::MAX, request.dst), space)
     };
+    let has_runs_of = |boxing: &Boxing, bytes| {
+        let Geometry { src, dst, .. } = boxing.geometry;
+        src.bytes.min(dst.bytes) >= bytes
+    };
     let large = choose(Kernel::Boxes(Space::unit_bytes(request)));
-    let Geometry { src, dst, .. } = large.1.geometry;
-    let can_shrink = large.0 == Kernel::Boxes(WORD_BYTES)
-        && src.bytes.min(dst.bytes) >= tuning::SMALL_BOX_FROM_RUN_BYTES;
-    let (kernel, boxing, space) = if can_shrink { choose(Kernel::SmallBoxes) } else { large };
+    let may_shrink = large.0 == Kernel::Boxes(WORD_BYTES)
+        && has_runs_of(&large.1, tuning::SMALL_BOX_FROM_RUN_BYTES);
+    let small = may_shrink.then(|| choose(Kernel::SmallBoxes));
+    let small = small.filter(|small| has_runs_of(&small.1, tuning::SMALL_BOX_LEAST_RUN_BYTES));
+    let (kernel, boxing, space) = small.unwrap_or(large);
     Grid::new(request, &space, &boxing).launch(request, kernel)
 }
 
