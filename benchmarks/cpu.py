@@ -37,6 +37,8 @@ LARGE = [
     Case("f32", (8191, 4099), bar=22, lead=1.25, in_place=True),
     Case("b1", (32768, 32768), bar=42, lead=1.25),
     Case("b1", (128, 16777216), bar=60, lead=1.25),
+    Case("b1", (64, 16777216), bar=40, lead=1.25),
+    Case("b1", (16777216, 64), bar=40, lead=1.25),
     Case("b2", (50001, 40003), bar=35, lead=1.25),
     Case("b4", (16384, 28672), bar=35, lead=1.25),
 ]

@@ -6,7 +6,6 @@ use cornerturn::conformance::{
     Case, every_small_shape, in_place_cases, large_cases, large_in_place_cases, small_cases,
 };
 use cornerturn::internal::Limits;
-use cornerturn::{BitOrder, Packing};
 use cornerturn_cuda::internal::{IN_PLACE_PATHS, run_case, run_case_in_place};
 use cornerturn_cuda::{Device, Stream};
 use proptest::prelude::*;
@@ -81,12 +80,6 @@ fn gap() -> impl Strategy<Value = usize> {
     prop_oneof![Just(0usize), 0..70usize]
 }
 
-fn packing() -> impl Strategy<Value = Packing> {
-    let order = prop_oneof![Just(BitOrder::MsbFirst), Just(BitOrder::LsbFirst)];
-    (0..3u32, order, 0..4u32)
-        .prop_map(|(bits, order, word)| Packing::new(1 << bits, order, 8 << word).unwrap())
-}
-
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 400,
@@ -107,44 +100,12 @@ proptest! {
     }
 
     #[test]
-    fn any_packing(
-        packing in packing(),
-        side_bits in [0..1500usize, 0..1500usize],
-        gaps in [gap(), gap()],
-        offsets in [gap(), gap()],
-    ) {
-        let [rows, cols] = side_bits.map(|bits| bits / packing.bits());
-        let case = Case::packed_batch(1, rows, cols, packing, gaps);
-        prop_assert_eq!(verdict(&case.at(offsets[0], offsets[1])), Ok(()));
+    fn any_packing(seed: u64) {
+        prop_assert_eq!(verdict(&Case::random_packed(seed)), Ok(()));
     }
 
     #[test]
-    fn any_batch_of_small_packed_matrices(
-        packing in packing(),
-        rows in prop_oneof![1..70usize, (1..5usize).prop_map(|n| 32 * n)],
-        cols in prop_oneof![1 => 1..70usize, 4 => (1..5usize).prop_map(|n| 32 * n)],
-        count in 2..150usize,
-        (src_gap, dst_offset) in (prop_oneof![Just(0usize), Just(16)], gap()),
-    ) {
-        let case = Case::packed_batch(count, rows, cols, packing, [src_gap, 0]);
-        prop_assert_eq!(verdict(&case.at(0, dst_offset)), Ok(()));
-    }
-
-    #[test]
-    fn any_packing_with_a_short_side(
-        packing in packing(),
-        short in prop_oneof![1..20usize, 1..300usize, 1..1100usize],
-        bits in prop_oneof![1..3000usize, 1..900_000usize],
-        (count, is_tall) in (1..3usize, any::<bool>()),
-        (short_gap, long_gap) in (prop_oneof![Just(0usize), 0..9usize], gap()),
-        offsets in [gap(), gap()],
-    ) {
-        let long = bits / packing.bits() / short.max(8) + 1;
-        let case = if is_tall {
-            Case::packed_batch(count, long, short, packing, [short_gap, long_gap])
-        } else {
-            Case::packed_batch(count, short, long, packing, [long_gap, short_gap])
-        };
-        prop_assert_eq!(verdict(&case.at(offsets[0], offsets[1])), Ok(()));
+    fn any_packing_with_short_rows(seed: u64) {
+        prop_assert_eq!(verdict(&Case::random_short_packed(seed)), Ok(()));
     }
 }

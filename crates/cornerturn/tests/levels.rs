@@ -25,6 +25,23 @@ fn plans(level: Level, case: &Case) -> Vec<Plan> {
     plans.filter(|plan| seen.insert(plan.to_string())).collect()
 }
 
+/// With many threads, matrices are cut on both sides.
+fn many_threads(level: Level) {
+    if !can_test(level, "many threads") {
+        return;
+    }
+    let (_, threaded) = CPU_PATHS.into_iter().find(|path| path.0 == "threaded").unwrap();
+    let options = Options::new().level(level).thresholds(threaded);
+    let bits = Packing::new(1, BitOrder::MsbFirst, 64).unwrap();
+    rayon::ThreadPoolBuilder::new().num_threads(12).build().unwrap().install(|| {
+        for case in [Case::matrix(1301, 333, 4).at(3, 5), Case::packed(12_001, 3001, bits)] {
+            let plan = Plan::with_options(case.layout(), options).unwrap();
+            assert_eq!(plan.threads(), 12);
+            verdict(&case, &plan).unwrap();
+        }
+    });
+}
+
 fn verdict(case: &Case, plan: &Plan) -> Result<(), String> {
     case.run(|src, dst| plan.run(src, dst)).map_err(|why| format!("{case}: {plan}: {why}"))
 }
@@ -58,16 +75,11 @@ fn properties(level: Level) {
                 .at(src_offset, dst_offset)
         },
     );
-    let packing = (0..3u32, any::<bool>(), 0..4u32).prop_map(|(bits, msb, word)| {
-        let order = if msb { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
-        Packing::new(1 << bits, order, 8 << word).unwrap()
-    });
-    let packed = (packing, [0..2600usize, 0..2600usize], 1..3usize, [gap(), gap()], [gap(), gap()])
-        .prop_map(|(packing, side_bits, count, gaps, offsets)| {
-            let [rows, cols] = side_bits.map(|bits| bits / packing.bits());
-            Case::packed_batch(count, rows, cols, packing, gaps).at(offsets[0], offsets[1])
-        });
-    let cases = prop_oneof![dense, packed];
+    let cases = prop_oneof![
+        2 => dense,
+        1 => any::<u64>().prop_map(Case::random_packed),
+        1 => any::<u64>().prop_map(Case::random_short_packed),
+    ];
     if can_test(level, "properties") {
         let config =
             Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
@@ -150,6 +162,11 @@ macro_rules! level_tests {
             #[test]
             fn properties() {
                 super::properties(Level::$level);
+            }
+
+            #[test]
+            fn many_threads() {
+                super::many_threads(Level::$level);
             }
 
             #[cfg(unix)]

@@ -44,7 +44,7 @@ impl Strips {
         let needed = form.row_bytes(cols.len).div_ceil(unit_bytes);
         let is_whole_units = lent == 0 && needed * CELL_COLS == cols.len;
         let splits_sectors =
-            has_gaps && (request.dst_row_alignment() | cells_down) % SECTOR_BYTES != 0;
+            has_gaps && !(request.dst_row_alignment() | cells_down).is_multiple_of(SECTOR_BYTES);
         if cells_down > tuning::wide_strip_most_row_bytes(splits_sectors)
             || !is_whole_units && rows.src_stride_bytes.unsigned_abs() < 2 * unit_bytes
         {

@@ -5,6 +5,7 @@ use super::constructors::packing;
 use super::permutations::random_shape;
 use super::reference::hash;
 use crate::BitOrder::{LsbFirst, MsbFirst};
+use crate::Packing;
 
 /// Numbers below any limit, which depend only on `seed`.
 pub(super) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
@@ -27,6 +28,11 @@ fn placement(
         _ => row_bytes.next_multiple_of(align) - row_bytes + below(3) * align,
     };
     (gap, below(5) * align)
+}
+
+/// Any 24 seeds in a row cover every packing.
+fn nth_packing(seed: u64) -> Packing {
+    packing(1 << (seed % 3), [MsbFirst, LsbFirst][(seed / 12 % 2) as usize], 8 << (seed / 3 % 4))
 }
 
 impl Case {
@@ -57,15 +63,14 @@ impl Case {
         case.at(src_offset, dst_offset)
     }
 
-    /// A small packed case that depends only on `seed`. Any 24 seeds in a row cover every packing.
+    /// A small packed case that depends only on `seed`.
     pub fn random_packed(seed: u64) -> Case {
         let mut below = dice(!seed);
-        let order = [MsbFirst, LsbFirst][(seed / 12 % 2) as usize];
-        let packing = packing(1 << (seed % 3), order, 8 << (seed / 3 % 4));
+        let packing = nth_packing(seed);
         let mut side = || match below(4) {
             0 => 1 + below(140),
             1 => (1 + below(9)) * 256 / packing.bits() + below(3) - 1,
-            _ => 1 + below(3000 / packing.bits()),
+            _ => 1 + below(4000 / packing.bits()),
         };
         let (rows, cols) = (side(), side());
         let (src_gap, src_offset) = placement(&mut below, packing.row_bytes(cols), 4);
@@ -73,6 +78,26 @@ impl Case {
         let count = if below(8) == 0 { 3 } else { 1 };
         Case::packed_batch(count, rows, cols, packing, [src_gap, dst_gap])
             .at(src_offset, dst_offset)
+    }
+
+    /// The same with short rows: in the source, in the destination, or in both for a large batch.
+    pub fn random_short_packed(seed: u64) -> Case {
+        let mut below = dice(seed ^ 0x5_7819 << 32);
+        let packing = nth_packing(seed);
+        let most = [20, 300, 1600 / packing.bits()][below(3)];
+        let short = 1 + below(most);
+        let most_bits = [3000, 900_000, 900_000][below(3)];
+        let long = 1 + below(most_bits) / packing.bits() / short.max(8);
+        let [short_gap, long_gap] = [below(2) * below(9), below(2) * below(70)];
+        let case = match below(5) {
+            0 | 1 => Case::packed_batch(1 + below(2), long, short, packing, [short_gap, long_gap]),
+            2 | 3 => Case::packed_batch(1 + below(2), short, long, packing, [long_gap, short_gap]),
+            _ => {
+                let [rows, cols] = [(); 2].map(|()| [1 + below(70), 32 << below(3)][below(2)]);
+                Case::packed_batch(2 + below(150), rows, cols, packing, [16 * below(2), 0])
+            }
+        };
+        case.at(below(2) * below(64), below(2) * below(64))
     }
 
     /// A small case that can be done in place, and depends only on `seed`.

@@ -8,7 +8,7 @@ use crate::BitOrder::{LsbFirst, MsbFirst};
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 
 /// Known corners, every alignment class of every tuned width, `random` random matrices, as many
-/// permutations and half as many packed ones. None is over a few megabytes.
+/// permutations and as many packed ones. None is over a few megabytes.
 pub fn small_cases(random: u64) -> Vec<Case> {
     let mut cases = vec![
         Case::matrix(2, 3, 4),
@@ -56,6 +56,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
     cases.extend(small_packed_cases());
     cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
+    cases.extend((0..random / 2).map(Case::random_short_packed));
     cases
 }
 

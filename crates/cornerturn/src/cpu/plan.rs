@@ -59,7 +59,7 @@ impl Plan {
         let form = layout.form();
         let threads = options.threads_for(form.bytes());
         let kernel = match form.packing {
-            None => Kernel::Dense(dense::Kernel::choose(form, &options.thresholds)),
+            None => Kernel::Dense(dense::Kernel::choose(form, level, &options.thresholds)),
             Some(_) => Kernel::Packed(packed::Kernel::choose(form, &options.thresholds)),
         };
         Plan { layout: layout.clone(), kernel, level, threads }

@@ -1,5 +1,25 @@
 //! Copying a few bytes as one or two moves, where a call to `memcpy` would cost more.
 
+/// Copies this many bytes from the first address of each pair to the second.
+///
+/// # Safety
+///
+/// For each pair, as for [`std::ptr::copy_nonoverlapping`].
+#[inline(always)]
+pub(super) unsafe fn copy_each(pairs: impl Iterator<Item = [*mut u8; 2]>, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match bytes {
+            1 => pairs.for_each(|[from, to]| copy::<1>(from, to, 0)),
+            2 => pairs.for_each(|[from, to]| copy::<2>(from, to, 0)),
+            4 => pairs.for_each(|[from, to]| copy::<4>(from, to, 0)),
+            8 => pairs.for_each(|[from, to]| copy::<8>(from, to, 0)),
+            ..64 => pairs.for_each(|[from, to]| copy_short(from, to, bytes)),
+            _ => pairs.for_each(|[from, to]| from.copy_to_nonoverlapping(to, bytes)),
+        }
+    }
+}
+
 /// Copies fewer than 64 bytes without a call.
 ///
 /// # Safety

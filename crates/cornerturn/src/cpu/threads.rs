@@ -61,7 +61,8 @@ pub(super) fn for_each_part(
     });
 }
 
-/// One of `count` pieces of `0..len` that start on multiples of `grain`, and differ by one at most.
+/// One of `count` pieces of `0..len` that start on multiples of `grain`, and differ by a grain at
+/// most.
 fn piece(len: usize, grain: usize, index: usize, count: usize) -> Range<usize> {
     let grains = len.div_ceil(grain);
     let start =

@@ -1,4 +1,5 @@
-//! Every tuning constant of the CPU back end, chosen on Zen 3 (AVX2) and Sapphire Rapids (AVX-512).
+//! Every tuning constant of the CPU back end, chosen on Zen 1 and Zen 3 (AVX2), and on Sapphire
+//! Rapids and Emerald Rapids (AVX-512).
 
 use crate::in_place::Limits;
 
@@ -8,7 +9,7 @@ use crate::in_place::Limits;
 pub struct Thresholds {
     /// A matrix up to this size is never copied on its way, nor streamed.
     pub small_bytes: usize,
-    /// A transpose up to this size is left in the cache, or half of it if its rows are crowded.
+    /// The largest transpose that is left in the cache; half as much if its rows are crowded.
     pub cached_bytes: usize,
     /// How many source rows of a direct block may share a set of the first-level cache. More are
     /// *crowded*.
@@ -120,6 +121,18 @@ pub(super) const PACKED_PREFETCH_LINES: usize = 64;
 
 /// Packed destination rows shorter than this are mostly partial windows, and go lane by lane.
 pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
+
+/// How much a strip has of each of this many long rows. It fits the first-level cache twice where
+/// that leaves runs long enough for memory, and always fits the second.
+pub(super) fn strip_run_bytes(long_rows: usize) -> usize {
+    ((8 << 10) / long_rows).max(if long_rows <= 256 { 512 } else { 256 })
+}
+
+/// Packed source rows up to this long go in strips, which are then faster than staged tiles.
+pub(super) const TALL_STRIP_MOST_ROW_BYTES: usize = 255;
+
+/// The same for destination rows. Strips read more rows at once that way, and lose sooner.
+pub(super) const WIDE_STRIP_MOST_ROW_BYTES: usize = 127;
 
 /// A packed matrix with fewer elements than this is quicker one element at a time.
 pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;

@@ -125,21 +125,35 @@ pub(super) unsafe fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
     mut vectors: [V; N],
 ) -> [V; N] {
     for _ in 0..N.ilog2() {
-        let before = vectors;
-        macro_rules! zip_pair {
-            ($($pair:expr),*) => {$({
-                // SAFETY: the caller's promise.
-                let zipped = unsafe { before[$pair].zip::<WIDTH>(before[$pair + N / 2]) };
-                (vectors[2 * $pair], vectors[2 * $pair + 1]) = zipped;
-            })*};
-        }
-        if const { N == 16 && V::LANES == 4 } {
-            // The loop over this many wide vectors stays rolled, and takes them through memory.
-            zip_pair!(0, 1, 2, 3, 4, 5, 6, 7);
-        } else {
-            for pair in 0..N / 2 {
-                zip_pair!(pair);
-            }
+        // SAFETY: the caller's promise.
+        vectors = unsafe { zip_halves::<V, WIDTH, N>(vectors) };
+    }
+    vectors
+}
+
+/// One round of [`interleave`]: each vector of the first half with its mate in the second.
+///
+/// # Safety
+///
+/// The processor supports `V`.
+#[inline(always)]
+pub(super) unsafe fn zip_halves<V: Vector, const WIDTH: usize, const N: usize>(
+    before: [V; N],
+) -> [V; N] {
+    let mut vectors = before;
+    macro_rules! zip_pair {
+        ($($pair:expr),*) => {$({
+            // SAFETY: the caller's promise.
+            let zipped = unsafe { before[$pair].zip::<WIDTH>(before[$pair + N / 2]) };
+            (vectors[2 * $pair], vectors[2 * $pair + 1]) = zipped;
+        })*};
+    }
+    if const { N == 16 && V::LANES == 4 } {
+        // The loop over this many wide vectors stays rolled, and takes them through memory.
+        zip_pair!(0, 1, 2, 3, 4, 5, 6, 7);
+    } else {
+        for pair in 0..N / 2 {
+            zip_pair!(pair);
         }
     }
     vectors

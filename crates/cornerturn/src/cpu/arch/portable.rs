@@ -71,16 +71,14 @@ impl<const LANES: usize> Vector for Portable<LANES> {
 
     #[inline(always)]
     unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
-        let even = even_fields(BITS);
-        let each = |combine: fn(u8, u8, u8) -> u8| {
-            Self(std::array::from_fn(|lane| {
-                std::array::from_fn(|byte| combine(even, self.0[lane][byte], other.0[lane][byte]))
-            }))
-        };
-        (
-            each(|even, a, b| a & even | (b & even) << BITS),
-            each(|even, a, b| a >> BITS & even | b & !even),
-        )
+        let even = u128::from_le_bytes([even_fields(BITS); LANE_BYTES]);
+        let (mut low, mut high) = (self, other);
+        for (low, high) in low.0.iter_mut().zip(&mut high.0) {
+            let (a, b) = (u128::from_le_bytes(*low), u128::from_le_bytes(*high));
+            *low = (a & even | (b & even) << BITS).to_le_bytes();
+            *high = (a >> BITS & even | b & !even).to_le_bytes();
+        }
+        (low, high)
     }
 
     #[inline(always)]

@@ -60,7 +60,7 @@ pub(super) fn rows_per_set(element_bytes: usize, src_pitch_bytes: isize) -> usiz
 
 const PANEL_BYTES: usize = tuning::DIRECT_PANEL_LINES * LINE_BYTES;
 
-/// A copy of the source rows of a panel's blocks, in which no two lines share a set of the cache.
+/// A copy of the source rows of a panel's blocks, of which at most two lines share a set of the cache.
 #[repr(C, align(64))]
 struct Band([MaybeUninit<u8>; LINE_BYTES * PANEL_BYTES]);
 

@@ -45,7 +45,7 @@ pub(super) enum Kernel {
 }
 
 impl Kernel {
-    pub(super) fn choose(form: &Form, thresholds: &Thresholds) -> Kernel {
+    pub(super) fn choose(form: &Form, level: impl Runner, thresholds: &Thresholds) -> Kernel {
         let &Form { element_bytes, rows, cols, .. } = form;
         let streamed = form.bytes() > thresholds.cached_bytes.max(thresholds.small_bytes);
         let planned_from = tuning::PLANNED_FROM_BYTES.min(thresholds.small_bytes);
@@ -73,6 +73,7 @@ impl Kernel {
         let long_channels = || {
             Channels::find(element_bytes, rows, cols).is_some()
                 && dst_row_bytes.max(src_row_bytes) / tuning::CHANNEL_LONG_ROWS >= long
+                && can_shuffle(level.lanes())
         };
         let long_rows = src_row_bytes >= long && dst_row_bytes >= long / 2;
         let half_cached = form.bytes() <= thresholds.cached_bytes / 2;
@@ -113,7 +114,6 @@ impl Kernel {
         let first = &Matrix::first_of(layout, src, dst);
         let route = match self {
             Kernel::Tiled(route) | Kernel::Cells(route) => Some(route),
-            Kernel::Channels if !can_shuffle(level.lanes()) => Some(Route::Direct),
             _ => None,
         };
         if let Some(route) = route {
@@ -243,8 +243,9 @@ mod tests {
     fn the_cases_reach_every_kernel_and_pass_on_four_lanes() {
         let mut reached = Vec::new();
         for case in shape_cases().into_iter().chain((0..100).map(Case::random_short_axes)) {
-            let mut kernels =
-                CPU_PATHS.map(|(_, path)| Kernel::choose(case.layout().form(), &path)).to_vec();
+            let mut kernels = CPU_PATHS
+                .map(|(_, path)| Kernel::choose(case.layout().form(), FourLanes, &path))
+                .to_vec();
             kernels.dedup();
             for kernel in kernels {
                 run_on_four_lanes(kernel, &case);
@@ -267,7 +268,7 @@ mod tests {
     fn the_kernel_follows_size_and_pitch() {
         let chosen = |rows, cols, element_bytes| {
             let layout = Layout::matrix(rows, cols, element_bytes).unwrap();
-            Kernel::choose(layout.form(), &Thresholds::TUNED)
+            Kernel::choose(layout.form(), FourLanes, &Thresholds::TUNED)
         };
         assert_eq!(chosen(1, 9000, 4), Kernel::Copy);
         assert_eq!(chosen(9, 9, 3), Kernel::Elementwise);
@@ -287,7 +288,11 @@ mod tests {
     #[test]
     fn the_kernel_follows_the_batch() {
         let chosen = |shape: &[usize], order: &[usize]| {
-            Kernel::choose(Case::permuted(shape, order, 4).layout().form(), &Thresholds::TUNED)
+            Kernel::choose(
+                Case::permuted(shape, order, 4).layout().form(),
+                FourLanes,
+                &Thresholds::TUNED,
+            )
         };
         assert_eq!(chosen(&[9000, 3, 3], &[0, 2, 1]), Kernel::Cells(Route::Direct));
         assert_eq!(chosen(&[900_000, 3, 3], &[0, 2, 1]), Kernel::Cells(Route::Streamed));

@@ -1,7 +1,7 @@
 //! The second half of the packed kernel: from the stage to the destination.
 
+use super::Matrix;
 use super::blocks::{BLOCK_BYTES, turn};
-use super::{Matrix, Rows};
 use crate::cpu::staging::{Fit, StagedRow, Tile, Tiling};
 use crate::cpu::tuning::{PACKED_LATE_TURN_BYTES, PACKED_WINDOWS_FROM_BYTES, PREFETCH_ROWS};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector};
@@ -19,8 +19,8 @@ pub(super) enum Stores {
 
 impl Stores {
     pub(super) fn choose(matrix: &Matrix, row_bytes: usize, stream: bool) -> Stores {
-        let is_run = matches!(matrix.dst, Rows::Pitched { first, pitch_bytes }
-            if pitch_bytes == row_bytes as isize && (first.addr() | row_bytes).is_multiple_of(LANE_BYTES));
+        let is_run = matrix.dst.is_run(row_bytes)
+            && (matrix.dst.at(0).addr() | row_bytes).is_multiple_of(LANE_BYTES);
         match stream {
             true if row_bytes >= PACKED_WINDOWS_FROM_BYTES => Stores::Windows,
             true if is_run => Stores::Run,

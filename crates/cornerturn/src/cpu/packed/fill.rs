@@ -3,6 +3,7 @@
 use super::Matrix;
 use super::blocks::{BLOCK_BYTES, lanes_of_positions, turn};
 use super::drain::Drain;
+use super::squares::transpose_squares;
 use crate::cpu::short_copy::copy_short;
 use crate::cpu::staging::Tile;
 use crate::cpu::tuning::{PACKED_PREFETCH_LINES, PACKED_STRIP_BYTES};
@@ -125,28 +126,12 @@ impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
                         *vector = vector.transpose_bit_squares();
                     }
                 } else {
-                    swap_quarters::<V, P, 4>(&mut vectors);
-                    swap_quarters::<V, P, 2>(&mut vectors);
-                    swap_quarters::<V, P, 1>(&mut vectors);
+                    transpose_squares(&mut vectors);
                 }
                 for (index, vector) in vectors.iter().enumerate() {
                     vector.store(to.add(index * BLOCK_BYTES + part));
                 }
             }
-        }
-    }
-}
-
-/// Swaps the off-diagonal quarters of each square that is `2 * BITS` bits across. Done for every
-/// size down to the element's, that transposes the square that the vectors hold in each byte.
-#[inline(always)]
-unsafe fn swap_quarters<V: Vector, const P: usize, const BITS: i32>(vectors: &mut [V; P]) {
-    let distance = BITS as usize * P / 8;
-    for row in 0..P {
-        if distance > 0 && row & distance == 0 {
-            // SAFETY: the caller's processor supports `V`.
-            let swapped = unsafe { vectors[row].swap_fields::<BITS>(vectors[row + distance]) };
-            (vectors[row], vectors[row + distance]) = swapped;
         }
     }
 }

@@ -40,8 +40,14 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Whether rows of this length follow each other with no gaps.
+    pub(super) fn is_run(self, row_bytes: usize) -> bool {
+        matches!(self, Rows::Pitched { pitch_bytes, .. } if pitch_bytes == row_bytes as isize)
+    }
+
     /// The rows from `row` on, each `bytes` later.
-    fn from(self, row: usize, bytes: isize) -> Self {
+    #[inline(always)]
+    pub(super) fn from(self, row: usize, bytes: isize) -> Self {
         match self {
             Rows::Pitched { pitch_bytes, .. } => {
                 Rows::Pitched { first: self.at(row).wrapping_offset(bytes), pitch_bytes }

@@ -3,7 +3,7 @@
 //! They work on *positions*, which count from the lowest bit of a row. The bit order only decides
 //! which row is read for a position and which is written for one; see [`Packing::flip`].
 //!
-//! The vector kernel takes two constants: `P`, the elements in a byte, and `GFNI`.
+//! The vector kernels take the constant `P`, the elements in a byte, and the staged one `GFNI` too.
 //!
 //! [`Packing::flip`]: crate::Packing::flip
 
@@ -11,35 +11,58 @@ mod blocks;
 mod drain;
 mod fill;
 mod matrix;
+mod squares;
 mod staged;
+mod strips;
 
 use std::fmt;
 
 use super::level::{Runner, Supported};
+use super::vector::{LANE_BYTES, LINE_BYTES};
 use super::{Thresholds, threads, tuning};
 use crate::form::Form;
 use matrix::Matrix;
 pub(super) use matrix::Rows;
 use staged::Staged;
 
-/// A way to transpose one packed matrix.
+/// A way to transpose packed matrices. With `stream`, stores go past the cache where they can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
     Elementwise,
-    /// Vectors, through a buffer, into the cache.
-    Staged,
-    /// Vectors, through a buffer, past the cache where the destination allows.
-    Streamed,
+    /// Tiles with long rows on both sides.
+    Staged {
+        stream: bool,
+    },
+    /// Strips, from many short rows to a few long ones.
+    Tall {
+        stream: bool,
+    },
+    /// Strips, the other way.
+    Wide {
+        stream: bool,
+    },
+    /// Strips of several small matrices each.
+    Small,
 }
 
 impl Kernel {
     pub(super) fn choose(form: &Form, thresholds: &Thresholds) -> Kernel {
-        if form.rows.len.saturating_mul(form.cols.len) < tuning::PACKED_VECTORS_FROM_ELEMENTS {
+        let stream = form.bytes() > thresholds.cached_bytes;
+        let [src_row_bytes, dst_row_bytes] =
+            [form.cols, form.rows].map(|side| form.row_bytes(side.len));
+        let elements = form.rows.len.saturating_mul(form.cols.len).saturating_mul(form.matrices());
+        // The staged kernel streams these from its stage as they are, which saves a step.
+        let are_lanes = stream && dst_row_bytes.is_multiple_of(LANE_BYTES);
+        if elements < tuning::PACKED_VECTORS_FROM_ELEMENTS {
             Kernel::Elementwise
-        } else if form.bytes() > thresholds.cached_bytes {
-            Kernel::Streamed
+        } else if form.matrices() > 1 && src_row_bytes.max(dst_row_bytes) < LINE_BYTES {
+            Kernel::Small
+        } else if src_row_bytes <= dst_row_bytes.min(tuning::TALL_STRIP_MOST_ROW_BYTES) {
+            Kernel::Tall { stream }
+        } else if dst_row_bytes <= tuning::WIDE_STRIP_MOST_ROW_BYTES && !are_lanes {
+            Kernel::Wide { stream }
         } else {
-            Kernel::Staged
+            Kernel::Staged { stream }
         }
     }
 
@@ -47,7 +70,7 @@ impl Kernel {
     ///
     /// # Safety
     ///
-    /// The matrices are valid.
+    /// The matrices are valid, and this kernel was chosen for the form.
     pub(super) unsafe fn run_all(
         self,
         level: Supported,
@@ -55,45 +78,72 @@ impl Kernel {
         rows: [Rows; 2],
         threads: usize,
     ) {
-        let (first, sides) = (&Matrix::first_of(form, rows), [form.rows.len, form.cols.len]);
-        threads::for_each_part(form, sides, form.element_bits(), threads, |part| {
-            let matrix = &first.part(part);
-            // SAFETY: the caller's promise, and the parts write disjoint words.
-            unsafe {
-                #[cfg(target_arch = "x86_64")]
-                if let (1, Some(gfni)) = (form.element_bits(), level.with_gfni()) {
-                    return self.run::<8, true>(gfni, matrix);
-                }
-                match form.element_bits() {
-                    1 => self.run::<8, false>(level, matrix),
-                    2 => self.run::<4, false>(level, matrix),
-                    _ => self.run::<2, false>(level, matrix),
-                }
+        let first = &Matrix::first_of(form, rows);
+        // SAFETY: the caller's promise.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            if let (Kernel::Staged { stream }, 1, Some(gfni)) =
+                (self, form.element_bits(), level.with_gfni())
+            {
+                let run = |matrix: &Matrix| gfni.run(Staged::<8, true> { matrix, stream });
+                return for_each_part(form, first, threads, run);
             }
-        });
+            match form.element_bits() {
+                1 => self.run::<8>(level, form, first, threads),
+                2 => self.run::<4>(level, form, first, threads),
+                _ => self.run::<2>(level, form, first, threads),
+            }
+        }
     }
 
     /// # Safety
     ///
-    /// The matrix is valid, with `P` elements in a byte. `GFNI` needs a runner that has it.
-    unsafe fn run<const P: usize, const GFNI: bool>(self, level: impl Runner, matrix: &Matrix) {
-        // SAFETY: the caller's promise.
+    /// As for [`Kernel::run_all`], with `P` elements in a byte.
+    unsafe fn run<const P: usize>(
+        self,
+        level: impl Runner,
+        form: &Form,
+        first: &Matrix,
+        threads: usize,
+    ) {
+        // SAFETY: the caller's promise, and each thread has matrices or parts of its own.
         unsafe {
             match self {
-                Kernel::Elementwise => matrix.transpose_elementwise(),
-                _ => level.run(Staged::<P, GFNI> { matrix, stream: self == Kernel::Streamed }),
+                Kernel::Elementwise => {
+                    for_each_part(form, first, threads, |part| part.transpose_elementwise())
+                }
+                Kernel::Staged { stream } => for_each_part(form, first, threads, |matrix| {
+                    level.run(Staged::<P, false> { matrix, stream })
+                }),
+                Kernel::Tall { stream } => for_each_part(form, first, threads, |part| {
+                    strips::tall::<P>(level, part, stream)
+                }),
+                Kernel::Wide { stream } => for_each_part(form, first, threads, |part| {
+                    strips::wide::<P>(level, part, stream)
+                }),
+                Kernel::Small => threads::for_each_range(form.matrices(), threads, |matrices| {
+                    strips::small::<P>(level, first, &form.batch, matrices)
+                }),
             }
         }
     }
 }
 
+/// Calls `work`, on up to `threads` threads, with parts that cover the batch of `first`.
+fn for_each_part(form: &Form, first: &Matrix, threads: usize, work: impl Fn(&Matrix) + Sync) {
+    let (sides, bits) = ([first.rows, first.cols], form.element_bits());
+    threads::for_each_part(form, sides, bits, threads, |part| work(&first.part(part)));
+}
+
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Kernel::Elementwise => "element by element",
-            Kernel::Staged => "staged tiles",
-            Kernel::Streamed => "staged tiles with streaming stores",
-        })
+        let (name, stream) = match *self {
+            Kernel::Elementwise => ("element by element", false),
+            Kernel::Staged { stream } => ("staged tiles", stream),
+            Kernel::Tall { stream } | Kernel::Wide { stream } => ("strips", stream),
+            Kernel::Small => ("strips of whole matrices", false),
+        };
+        write!(f, "{name}{}", if stream { " with streaming stores" } else { "" })
     }
 }
 
@@ -105,27 +155,42 @@ mod tests {
 
     #[test]
     fn four_lanes_and_the_gfni_order_work_on_any_processor() {
-        let mut tested = 0;
-        for case in (0..150).map(Case::random_packed) {
+        let mut reached = Vec::new();
+        for (index, case) in (0..120)
+            .flat_map(|seed| [Case::random_packed(seed), Case::random_short_packed(seed)])
+            .enumerate()
+        {
             let form = case.layout().form();
-            if !form.batch.is_empty() {
-                continue;
-            }
-            let run = match form.element_bits() {
-                1 if tested % 2 == 0 => Kernel::run::<8, true>,
-                1 => Kernel::run::<8, false>,
-                2 => Kernel::run::<4, false>,
-                _ => Kernel::run::<2, false>,
-            };
+            let kernel = Kernel::choose(form, &Thresholds { cached_bytes: 0, ..Thresholds::TUNED });
             let outcome = case.run(|src, dst| {
-                let rows = Rows::pitched(form, src.as_ptr(), dst.as_mut_ptr());
+                let first =
+                    &Matrix::first_of(form, Rows::pitched(form, src.as_ptr(), dst.as_mut_ptr()));
                 // SAFETY: the case's buffers span its layout, and portable vectors emulate GFNI.
-                unsafe { run(Kernel::Streamed, FourLanes, &Matrix::first_of(form, rows)) };
+                unsafe {
+                    match (form.element_bits(), kernel) {
+                        (1, Kernel::Staged { stream }) if index % 4 == 0 => {
+                            for_each_part(form, first, 1, |matrix| {
+                                FourLanes.run(Staged::<8, true> { matrix, stream })
+                            })
+                        }
+                        (1, _) => kernel.run::<8>(FourLanes, form, first, 1),
+                        (2, _) => kernel.run::<4>(FourLanes, form, first, 1),
+                        _ => kernel.run::<2>(FourLanes, form, first, 1),
+                    }
+                }
                 Ok::<(), crate::Error>(())
             });
-            outcome.unwrap_or_else(|failure| panic!("{case}: {failure}"));
-            tested += 1;
+            outcome.unwrap_or_else(|failure| panic!("{case}: {kernel}: {failure}"));
+            reached.push(kernel);
         }
-        assert!(tested > 100, "only {tested} cases ran");
+        let stream = true;
+        for kernel in [
+            Kernel::Staged { stream },
+            Kernel::Tall { stream },
+            Kernel::Wide { stream },
+            Kernel::Small,
+        ] {
+            assert!(reached.contains(&kernel), "no case reaches {kernel:?}");
+        }
     }
 }
