@@ -97,6 +97,7 @@ def test_a_full_disk(tmp_path):
     with pytest.raises(OSError, match="cannot write /dev/full") as raised:
         ct.transpose_file(src, "/dev/full")
     assert raised.value.errno == errno.ENOSPC
+    assert str(raised.value).count(str(errno.ENOSPC)) == 1
 
 
 @pytest.mark.parametrize(

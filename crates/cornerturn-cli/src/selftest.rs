@@ -51,7 +51,10 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         }
     }
     let Report { out, passed, failed, skipped } = report;
-    writeln!(out, "selftest: {passed} passed, {failed} failed, {skipped} skipped")?;
+    writeln!(
+        out,
+        "selftest: {passed} passed, {failed} failed, {skipped} skipped for lack of memory"
+    )?;
     ensure!(failed == 0, "the self-test failed");
     Ok(())
 }

@@ -153,6 +153,14 @@ fn without_a_driver_only_the_gpu_is_refused() {
 }
 
 #[test]
+fn a_level_that_the_processor_lacks_is_refused_before_any_output() {
+    let lacking = cornerturn::Level::ALL.iter().find(|level| !level.is_supported()).unwrap();
+    let mut command = cornerturn("bench --shape 9x9 --cpu-level");
+    let (table, error) = texts(command.arg(lacking.name()), 1);
+    assert!(table.is_empty() && error.contains(lacking.name()), "{table}{error}");
+}
+
+#[test]
 fn devices_lists_the_cpu_and_each_gpu() {
     let (listing, _) = texts(cornerturn("devices").env("RAYON_NUM_THREADS", "3"), 0);
     let gpu = "Emulated GPU, compute capability 9.0, 2.0 GiB";
@@ -166,7 +174,7 @@ fn the_self_test_passes_also_on_the_oldest_gpu() {
     let (report, _) =
         texts(command.env("EMULATED_DEVICES", "1").env("EMULATED_COMPUTE_MAJOR", "6"), 0);
     assert!(report.contains("cpu portable, streamed: ") && report.contains("cuda:0 Emulated GPU"));
-    assert!(report.ends_with(" passed, 0 failed, 0 skipped\n"), "{report}");
+    assert!(report.ends_with(" passed, 0 failed, 0 skipped for lack of memory\n"), "{report}");
 }
 
 #[test]

@@ -60,7 +60,11 @@ impl From<File> for Error {
                 // The number picks the subclass, such as FileNotFoundError.
                 let is_full = cause.kind() == ErrorKind::StorageFull;
                 match cause.raw_os_error().or(is_full.then_some(NO_SPACE)) {
-                    Some(number) => PyOSError::new_err((number, message)),
+                    Some(number) => {
+                        // Python prints the number itself.
+                        let suffix = format!(" (os error {number})");
+                        PyOSError::new_err((number, message.replace(&suffix, "")))
+                    }
                     None => std::io::Error::new(cause.kind(), message).into(),
                 }
             }

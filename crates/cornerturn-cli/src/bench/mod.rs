@@ -94,6 +94,7 @@ struct Row<'a> {
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let level = arguments.cpu_level.unwrap_or_else(Level::detect);
+    ensure!(level.is_supported(), cornerturn::Error::UnsupportedLevel { level });
     let options = Options::new().threads(arguments.threads.get()).level(level);
     let repeats = if arguments.quick { 5 } else { 21 };
     let sides = arguments.shape.as_ref().and_then(Shape::sides);
