@@ -63,8 +63,7 @@ CT_DEVICE u8 gather_byte(const Matrix& matrix, i64 col, i64 byte) {
   return value;
 }
 
-// For packed matrices too small for a strip or a tile: one thread makes each byte of the
-// destination.
+// For packed matrices that suit no strip or tile: one thread makes each byte of the destination.
 template <int BITS, int BLOCK_THREADS>
 struct GatherPacked {
   static constexpr int THREADS = BLOCK_THREADS;

@@ -80,7 +80,7 @@ CT_DEVICE void transpose_squares<24>(Words<3> (&rows)[4]) {
 
 // The words that start `bytes % 4` into one word more.
 template <int COUNT>
-CT_DEVICE Words<COUNT> funnel(const u32* words, int bytes) {
+CT_DEVICE Words<COUNT> funnel(const u32* words, u32 bytes) {
   Words<COUNT> result;
 #pragma unroll
   for (int i = 0; i < COUNT; ++i) {
@@ -92,7 +92,7 @@ CT_DEVICE Words<COUNT> funnel(const u32* words, int bytes) {
 // The words that start `bytes` into this thread's and run on into the next thread's first `LENT`.
 // The whole warp must call it.
 template <int LENT, int COUNT>
-CT_DEVICE Words<COUNT> shift_from_neighbour(Words<COUNT> own, int bytes) {
+CT_DEVICE Words<COUNT> shift_from_neighbour(Words<COUNT> own, u32 bytes) {
   u32 words[COUNT + LENT];
 #pragma unroll
   for (int i = 0; i < COUNT; ++i) {

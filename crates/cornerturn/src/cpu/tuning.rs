@@ -123,12 +123,13 @@ pub(super) const PACKED_PREFETCH_LINES: usize = 64;
 pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
 
 /// How much a strip has of each of this many long rows. It fits the first-level cache twice where
-/// that leaves runs long enough for memory, and always fits the second.
+/// that leaves runs long enough for memory, and is never over 512 KiB.
 pub(super) fn strip_run_bytes(long_rows: usize) -> usize {
     ((8 << 10) / long_rows).max(if long_rows <= 256 { 512 } else { 256 })
 }
 
-/// Packed source rows up to this long go in strips, which are then faster than staged tiles.
+/// Packed source rows up to this long go in strips if they are the shorter side. Strips are then
+/// faster than staged tiles.
 pub(super) const TALL_STRIP_MOST_ROW_BYTES: usize = 255;
 
 /// The same for destination rows. Strips read more rows at once that way, and lose sooner.
