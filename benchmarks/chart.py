@@ -29,7 +29,7 @@ GPU_ROWS = {
     "Rectangle, in place": "f32 7000x6000, in place",
 }
 CPU_ROWS = GPU_ROWS | {"RGB pixels": "bytes3 2160x3840", "Bits": "b1 32768x32768"}
-LAST_ROW = "Worst of the rest"
+LAST_ROW = "Worst against a peer"
 # The engines whose names in the benchmark's table would puzzle a reader of the chart.
 LABELS = {
     "transpose": "transpose crate",

@@ -67,7 +67,7 @@ def test_the_chart_shows_its_input(inputs, tmp_path):
     ]
     assert said[-2:] == [
         "Rectangle, in place, f32 7000x6000: cornerturn 80, NumPy 0.04.",
-        "Worst of the rest, u8 3x3: cornerturn 60, rival 70, NumPy 1.",
+        "Worst against a peer, u8 3x3: cornerturn 60, rival 70, NumPy 1.",
     ]
     assert {"Aligned", "50", "<fast> 125", "PyTorch 25"} < {t.text for t in svg.findall("{*}text")}
 
@@ -75,6 +75,11 @@ def test_the_chart_shows_its_input(inputs, tmp_path):
     bars, copy = svg.findall("{*}rect")[4:7], float(svg.find("{*}line").get("x1"))
     shares = [float(bar.get("width")) / (copy - float(bar.get("x"))) for bar in bars]
     assert shares == pytest.approx([0.5, 1.25, 0.25], rel=0.01)
+
+
+def test_the_readmes_chart_is_of_the_kept_results(tmp_path):
+    assert draw(tmp_path / "chart.svg").stderr == ""
+    assert (tmp_path / "chart.svg").read_bytes() == (ROOT / "docs/speed.svg").read_bytes()
 
 
 def test_a_missing_case_or_file_is_named(inputs, tmp_path):
