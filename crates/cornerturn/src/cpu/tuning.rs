@@ -1,5 +1,5 @@
-//! Every tuning constant of the CPU back end, chosen on Zen 1 and Zen 3 (AVX2), and on Sapphire
-//! Rapids and Emerald Rapids (AVX-512).
+//! Every tuning constant of the CPU back end, chosen on Zen 1 and Zen 3 (AVX2), and on Zen 4,
+//! Sapphire Rapids and Emerald Rapids (AVX-512).
 
 use crate::in_place::Limits;
 
@@ -101,8 +101,9 @@ pub(super) const fn packed_window_lines(element_bits: usize, skews_differ: bool)
     if element_bits == 1 && !skews_differ { WINDOW_LINES / 2 } else { WINDOW_LINES }
 }
 
-/// What one stage of the packed kernel holds, which sets how far across its tiles reach.
-pub(super) const PACKED_STAGE_BYTES: usize = 256 << 10;
+/// What the packed kernel's stage holds, which sets how far across its tiles reach. Twice as much is
+/// up to a quarter slower on Emerald Rapids.
+pub(super) const PACKED_STAGE_BYTES: usize = 512 << 10;
 
 /// The most that one strip holds. Only short destination rows reach it; half of it makes their
 /// source runs too short, and is up to a quarter slower.

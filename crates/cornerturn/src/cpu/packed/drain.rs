@@ -3,8 +3,8 @@
 use super::Matrix;
 use super::blocks::{BLOCK_BYTES, turn};
 use crate::cpu::staging::{Fit, StagedRow, Tile, Tiling};
-use crate::cpu::tuning::{PACKED_LATE_TURN_BYTES, PACKED_WINDOWS_FROM_BYTES, PREFETCH_ROWS};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector};
+use crate::cpu::tuning::{PACKED_WINDOWS_FROM_BYTES, PREFETCH_ROWS};
+use crate::cpu::vector::{LANE_BYTES, Vector};
 
 /// How destination rows are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,87 +29,37 @@ impl Stores {
     }
 }
 
-/// A staged tile on its way out.
 pub(super) struct Drain<'a> {
-    matrix: Matrix<'a>,
-    stores: Stores,
-    row_bytes: usize,
-    window_lines: usize,
-    strip_bytes: usize,
-    /// For each column of a cell, its lane within the cell's part of a strip.
-    lanes: &'a [u16],
-    /// Its columns are those not yet written.
-    tile: Tile,
-    stage: *mut u8,
+    pub(super) matrix: Matrix<'a>,
+    pub(super) stores: Stores,
+    pub(super) tiling: &'a Tiling,
+    pub(super) strip_bytes: usize,
     /// Whether it turns the blocks of each cell as it comes to them, instead of the fill.
-    pub(super) turns_blocks: bool,
-    /// The tile's columns whose blocks it has turned.
-    turned_cols: usize,
+    pub(super) turns_late: bool,
+    pub(super) stage: *mut u8,
+    /// For each column of a cell, its lane within the cell's part of a strip.
+    pub(super) lanes: &'a [u16],
 }
 
-impl<'a> Drain<'a> {
-    /// A drain with nothing to write yet.
-    pub(super) fn new(
-        matrix: Matrix<'a>,
-        tiling: &Tiling,
-        stores: Stores,
-        strip_bytes: usize,
-        lanes: &'a [u16],
-    ) -> Self {
-        let (row_bytes, window_lines) = (tiling.dst_row_bytes, tiling.window_lines);
-        Drain {
-            matrix,
-            stores,
-            row_bytes,
-            window_lines,
-            strip_bytes,
-            lanes,
-            tile: Tile::default(),
-            stage: std::ptr::null_mut(),
-            turns_blocks: tiling.most_strips().min(row_bytes.div_ceil(LANE_BYTES))
-                * lanes.len()
-                * LANE_BYTES
-                <= PACKED_LATE_TURN_BYTES,
-            turned_cols: 0,
-        }
-    }
-
-    pub(super) fn start(&mut self, mut tile: Tile, stage: *mut u8) {
-        debug_assert_eq!(self.rows_left(), 0);
-        // The source's padding has no rows to go to.
-        tile.cols.end = tile.cols.end.min(self.matrix.cols.saturating_sub(tile.left));
-        (self.tile, self.stage, self.turned_cols) = (tile, stage, 0);
-    }
-
-    pub(super) fn rows_left(&self) -> usize {
-        self.tile.cols.len()
-    }
-
-    /// Writes the tile's part of at least `count` more rows, or of all that are left.
+impl Drain<'_> {
+    /// Writes the tile's part of each of its destination rows.
     ///
     /// # Safety
     ///
     /// The processor supports `V`, the matrix is valid, and the stage holds the tile.
     #[inline(always)]
-    pub(super) unsafe fn write<V: Vector>(&mut self, count: usize) {
-        let mut end = self.tile.cols.start + count.min(self.rows_left());
-        if self.stores == Stores::Run {
-            // A streamed line that is left half written goes to memory in two parts.
-            let ends_line = |&col: &usize| {
-                self.matrix.dst.at(self.tile.left + col).addr().is_multiple_of(LINE_BYTES)
-            };
-            end = (end..end + LINE_LANES).find(ends_line).unwrap_or(end).min(self.tile.cols.end);
-        }
-        while self.tile.cols.start < end {
+    pub(super) unsafe fn run<V: Vector>(&self, tile: &Tile) {
+        // The source's padding has no rows to go to.
+        let end = tile.cols.end.min(self.matrix.cols.saturating_sub(tile.left));
+        let mut col = tile.cols.start;
+        while col < end {
             // A cell at a time, so that its lanes are a slice of the table.
-            let col = self.tile.cols.start;
             let in_cell = col & (self.lanes.len() - 1);
             let lanes = &self.lanes[in_cell..self.lanes.len().min(in_cell + end - col)];
             let cell = self.stage.wrapping_add((col - in_cell) * LANE_BYTES);
-            if self.turns_blocks && col >= self.turned_cols {
-                self.turned_cols = col - in_cell + self.lanes.len();
-                for strip in self.tile.strips.clone() {
-                    let first = cell.wrapping_add(self.tile.slot(strip) * self.strip_bytes);
+            if self.turns_late {
+                for strip in tile.strips.clone() {
+                    let first = cell.wrapping_add(tile.slot(strip) * self.strip_bytes);
                     for block in (0..self.lanes.len() * LANE_BYTES).step_by(BLOCK_BYTES) {
                         // SAFETY: the caller's promise, and this is a block of the cell.
                         unsafe { turn::<V>(first.add(block)) };
@@ -117,25 +67,32 @@ impl<'a> Drain<'a> {
                 }
             }
             // SAFETY: the caller's promise.
-            unsafe { self.write_cell::<V>(cell, lanes, self.tile.left + col) };
-            self.tile.cols.start += lanes.len();
+            unsafe { self.write_cell::<V>(tile, cell, lanes, tile.left + col) };
+            col += lanes.len();
         }
     }
 
     #[inline(always)]
-    unsafe fn write_cell<V: Vector>(&self, cell: *const u8, lanes: &[u16], first_row: usize) {
+    unsafe fn write_cell<V: Vector>(
+        &self,
+        tile: &Tile,
+        cell: *const u8,
+        lanes: &[u16],
+        first_row: usize,
+    ) {
         let Drain { strip_bytes, matrix: Matrix { dst, .. }, .. } = *self;
+        let Tiling { dst_row_bytes, window_lines, .. } = *self.tiling;
         let staged = lanes.iter().map(|&lane| cell.wrapping_add(usize::from(lane) * LANE_BYTES));
-        let Tile { window_start, fit, .. } = self.tile;
-        let (strips, lead_bytes) = (self.tile.strips.len(), self.tile.lead_bytes());
-        let after_bytes = self.row_bytes as isize - window_start as isize;
+        let Tile { window_start, fit, .. } = *tile;
+        let (strips, lead_bytes) = (tile.strips.len(), tile.lead_bytes());
+        let after_bytes = dst_row_bytes as isize - window_start as isize;
         let window = |row| dst.at(row).wrapping_add(window_start);
 
         // SAFETY: each arm writes only the tile's part of a row, from the strips that hold it.
         // Lanes have no skew, so their stage starts with their window, and a run is aligned.
         unsafe {
             match self.stores {
-                Stores::Run if self.row_bytes == LANE_BYTES => {
+                Stores::Run if dst_row_bytes == LANE_BYTES => {
                     let to = window(first_row);
                     for (index, from) in staged.enumerate() {
                         V::stream_lane(from, to.add(index * LANE_BYTES));
@@ -178,9 +135,9 @@ impl<'a> Drain<'a> {
                         };
                         if fit == Fit::Clipped {
                             let coming = (row + PREFETCH_ROWS).min(self.matrix.cols - 1);
-                            staged.prefetch_ends::<V>(window(coming), self.window_lines);
+                            staged.prefetch_ends::<V>(window(coming), window_lines);
                         }
-                        staged.write::<V>(self.window_lines, fit);
+                        staged.write::<V>(window_lines, fit);
                     }
                 }
             }

@@ -2,7 +2,6 @@
 
 use super::Matrix;
 use super::blocks::{BLOCK_BYTES, lanes_of_positions, turn};
-use super::drain::Drain;
 use super::squares::transpose_squares;
 use crate::cpu::short_copy::copy_short;
 use crate::cpu::staging::Tile;
@@ -16,6 +15,9 @@ pub(super) struct Fill<'a, const P: usize, const GFNI: bool> {
     pub(super) matrix: Matrix<'a>,
     pub(super) src_row_bytes: usize,
     pub(super) strip_bytes: usize,
+    /// Whether it leaves the turning of blocks to the drain.
+    pub(super) turns_late: bool,
+    pub(super) stage: *mut u8,
     /// [`Fill::ROOM_BYTES`] of scratch.
     pub(super) room: *mut u8,
 }
@@ -42,29 +44,20 @@ impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
             .then(|| self.matrix.src.at(row).wrapping_add(tile.left / P).cast_const())
     }
 
-    /// Stages `tile`, and meanwhile empties `drain`.
+    /// Stages `tile`, and starts to prefetch `next`.
     ///
     /// # Safety
     ///
-    /// The processor supports `V`, the matrix is valid, the stage has room for the tile, and
-    /// `drain` is safe to run and reads another stage.
+    /// The processor supports `V`, the matrix is valid, and the stage has room for the tile.
     #[inline(always)]
-    pub(super) unsafe fn run<V: Vector>(
-        &self,
-        tile: &Tile,
-        next: &Tile,
-        stage: *mut u8,
-        drain: &mut Drain,
-    ) {
-        let to_turn = if drain.turns_blocks { 0 } else { tile.cells * P };
-        let steps = tile.strips.len() * (LANE_BYTES + to_turn);
-        let rows_per_step = drain.rows_left().div_ceil(steps);
+    pub(super) unsafe fn run<V: Vector>(&self, tile: &Tile, next: &Tile) {
+        let to_turn = if self.turns_late { 0 } else { tile.cells * P };
         let ahead = (PACKED_PREFETCH_LINES / tile.cells).max(P);
         let (end, next_start) =
             (tile.strips.end * Self::STRIP_ROWS, next.strips.start * Self::STRIP_ROWS);
 
         for strip in tile.strips.clone() {
-            let staged = stage.wrapping_add(tile.slot(strip) * self.strip_bytes);
+            let staged = self.stage.wrapping_add(tile.slot(strip) * self.strip_bytes);
             for byte_row in 0..LANE_BYTES {
                 let (mut rows, mut coming) = ([ZEROS.as_ptr(); P], [ZEROS.as_ptr(); P]);
                 for (index, (from, coming)) in rows.iter_mut().zip(&mut coming).enumerate() {
@@ -95,15 +88,11 @@ impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
                         let to = staged.add(cell * P * BLOCK_BYTES + byte_row * LINE_BYTES);
                         Self::make_bytes::<V>(rows, cell, to);
                     }
-                    drain.write::<V>(rows_per_step);
                 }
             }
             for block in 0..to_turn {
                 // SAFETY: the block was just filled.
-                unsafe {
-                    turn::<V>(staged.add(block * BLOCK_BYTES));
-                    drain.write::<V>(rows_per_step);
-                }
+                unsafe { turn::<V>(staged.add(block * BLOCK_BYTES)) };
             }
         }
     }

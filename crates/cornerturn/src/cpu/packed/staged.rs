@@ -11,6 +11,9 @@
 //! ```
 //!
 //! The columns come out in an order of their own, which the drain looks up in a table.
+//!
+//! A tile is filled whole, and then drained. Overlapping the two, as the dense kernel does, gains
+//! nothing on Emerald Rapids, and is up to a third slower on a Zen 4.
 
 use super::Matrix;
 use super::blocks::BLOCK_BYTES;
@@ -58,29 +61,29 @@ impl<const P: usize, const GFNI: bool> Job for Staged<'_, P, GFNI> {
         let strip_bytes = cells * P * BLOCK_BYTES + LINE_BYTES;
         let stage_strips = if stores == Stores::Windows { tiling.stage_strips() } else { strips };
         let stage_bytes = stage_strips * strip_bytes;
-        let Some(mut scratch) = Scratch::take(2 * stage_bytes + Fill::<P, GFNI>::ROOM_BYTES) else {
+        let Some(mut scratch) = Scratch::take(stage_bytes + Fill::<P, GFNI>::ROOM_BYTES) else {
             // Other parts may be written already, so finish slowly rather than fail.
             // SAFETY: the caller's promise.
             return unsafe { matrix.transpose_elementwise() };
         };
 
-        let mut stage = scratch.start();
-        let mut other = stage.wrapping_add(stage_bytes);
-        let room = other.wrapping_add(stage_bytes);
-        let fill = Fill::<P, GFNI> { matrix, src_row_bytes, strip_bytes, room };
-        let lanes = fill.lanes_of_columns();
-        let mut drain =
-            Drain::new(matrix, &tiling, stores, strip_bytes, &lanes[..tiling.cell_cols]);
-        // SAFETY: the caller vouches for the matrix and `V`. The two stages and the fill's room are
-        // apart and within the scratch, and each drain reads a stage that was just filled with its
-        // tile. Nothing reads the destination before the fence.
+        let stage = scratch.start();
+        let room = stage.wrapping_add(stage_bytes);
+        let cell_bytes =
+            tiling.most_strips().min(dst_row_bytes.div_ceil(LANE_BYTES)) * P * BLOCK_BYTES;
+        let turns_late = cell_bytes <= tuning::PACKED_LATE_TURN_BYTES;
+        let fill = Fill::<P, GFNI> { matrix, src_row_bytes, strip_bytes, turns_late, stage, room };
+        let lanes = &fill.lanes_of_columns()[..tiling.cell_cols];
+        let drain =
+            Drain { matrix, stores, tiling: &tiling, strip_bytes, turns_late, stage, lanes };
+        // SAFETY: the caller vouches for the matrix and `V`. The stage and the fill's room are apart
+        // and within the scratch, and each drain reads the tile that was just filled. Nothing reads
+        // the destination before the fence.
         unsafe {
             for [tile, next] in tiling.tiles() {
-                fill.run::<V>(&tile, &next, stage, &mut drain);
-                drain.start(tile, stage);
-                (stage, other) = (other, stage);
+                fill.run::<V>(&tile, &next);
+                drain.run::<V>(&tile);
             }
-            drain.write::<V>(usize::MAX);
             V::fence();
         }
     }
