@@ -63,7 +63,7 @@ pub unsafe extern "C" fn cornerturn_transpose_packed_rows(
         if rows > 0 && cols > 0 {
             let (src, dst) = (list("src_rows", src_rows, rows)?, list("dst_rows", dst_rows, cols)?);
             check_rows_apart([(src, packing.row_bytes(cols)), (dst, packing.row_bytes(rows))])?;
-            plan.run_listed(src, dst);
+            cornerturn::backend::run_listed(&plan, src, dst);
         }
         Ok(())
     })
@@ -198,7 +198,7 @@ unsafe fn list<'a>(name: &str, rows: *const c_void, count: usize) -> Result<&'a 
 /// Checks that no row of the second list shares a byte with any other row, given each list's length
 /// of a row. Rows that were allocated in turn are mostly in order, which this sort is quick on.
 fn check_rows_apart([src, dst]: [(&[*mut u8], usize); 2]) -> Result<()> {
-    let mut starts = cornerturn::internal::with_capacity(src.0.len() + dst.0.len())?;
+    let mut starts = cornerturn::backend::with_capacity(src.0.len() + dst.0.len())?;
     starts.extend(src.0.iter().map(|row| (row.addr(), false)));
     starts.extend(dst.0.iter().map(|row| (row.addr(), true)));
     starts.sort();

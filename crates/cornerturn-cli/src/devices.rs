@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use cornerturn::Level;
-use cornerturn::internal::available_threads;
+use cornerturn::backend::available_threads;
 use cornerturn_cuda::{Device as Gpu, Stream};
 use cornerturn_io::Device;
 

@@ -4,10 +4,12 @@ use std::fmt::Display;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use cornerturn::conformance::{self as suite, CPU_IN_PLACE_PATHS, CPU_PATHS, Case, Failure};
+use cornerturn::backend::Tuning;
 use cornerturn::{InPlacePlan, Level, Options, Plan};
+use cornerturn_conformance::gpu::{run_case, run_case_in_place};
+use cornerturn_conformance::{self as suite, Case, Failure};
 use cornerturn_cuda::Stream;
-use cornerturn_cuda::internal::{IN_PLACE_PATHS, run_case, run_case_in_place};
+use cornerturn_cuda::internal::IN_PLACE_PATHS;
 use cornerturn_io::Device;
 
 use crate::devices::Processor;
@@ -75,17 +77,18 @@ fn test_cpu(report: &mut Report<impl Write>, apart: &Cases, in_place: &Cases) ->
             writeln!(report.out, "cpu {level}: skipped, as this processor lacks it")?;
             continue;
         }
-        for (path, thresholds) in CPU_PATHS {
-            let options = Options::new().level(level).thresholds(thresholds);
+        for tuning in Tuning::FOR_PLAN {
+            let options = tuning.options().level(level);
             report.group(
-                format_args!("cpu {level}, {path}"),
+                format_args!("cpu {level}, {tuning:?}"),
                 &apart.small,
                 usize::MAX,
                 with(options),
             )?;
         }
-        for (path, options) in CPU_IN_PLACE_PATHS {
-            let title = format_args!("cpu {level}, in place, {path}");
+        for tuning in Tuning::FOR_IN_PLACE_PLAN {
+            let options = tuning.options();
+            let title = format_args!("cpu {level}, in place, {tuning:?}");
             report.group(title, &in_place.small, usize::MAX, within(options.level(level)))?;
         }
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use assert_cmd::Command;
-use cornerturn::conformance::report_skip;
+use cornerturn_conformance::report_skip;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_cornerturn");
 const DATA: [u8; 6] = [1, 2, 3, 4, 5, 6];

@@ -98,7 +98,7 @@ impl<T: Pod> Buffer<T> {
     ///
     /// [`Error::WrongDevice`], [`Error::Driver`], or [`Error::Invalid`] if the host has no memory.
     pub fn to_vec(&self, stream: &Stream) -> Result<Vec<T>, Error> {
-        let mut host = cornerturn::internal::with_capacity(self.len)?;
+        let mut host = cornerturn::backend::with_capacity(self.len)?;
         // SAFETY: the vector has room for the buffer, and is filled before its length is set.
         unsafe {
             self.download(stream, host.as_mut_ptr(), self.len)?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use cornerturn::internal::Direction;
+use cornerturn::backend::in_place::Direction;
 
 use crate::tuning::{self, Block};
 
@@ -111,10 +111,10 @@ impl Kernel {
         }
         for unit in BOX_UNITS {
             all.extend([Boxes(unit), SwapBoxes(unit)]);
-            all.extend([Bands(unit, Direction::ToBlocks), Bands(unit, Direction::ToSlots)]);
+            all.extend([Bands(unit, Direction::ToSegments), Bands(unit, Direction::ToSlots)]);
         }
         for unit in SLICE_UNITS {
-            all.extend([SwapWide(unit), Chains(unit, Direction::ToBlocks)]);
+            all.extend([SwapWide(unit), Chains(unit, Direction::ToSegments)]);
         }
         all.push(Chains(CHUNK_BYTES, Direction::ToSlots));
         all
@@ -180,7 +180,7 @@ impl Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lower = |name: &dyn fmt::Debug| format!("{name:?}").to_lowercase();
-        let way = |way| if way == Direction::ToBlocks { "tall" } else { "wide" };
+        let way = |way| if way == Direction::ToSegments { "tall" } else { "wide" };
         match *self {
             Kernel::Tile(bits, fit, Outline::Broad) => write!(f, "tile{bits}_{}", lower(&fit)),
             Kernel::Tile(bits, fit, outline) => {

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cornerturn::Layout;
-use cornerturn::internal::Limits;
+use cornerturn::backend::in_place::Limits;
+use cornerturn::{Layout, backend};
 
 use crate::device::Key;
 use crate::launch::{Operation, Schedule};
@@ -40,7 +40,7 @@ pub fn transpose_in_place<T: Pod>(
 ) -> Result<(), Error> {
     let plan = InPlacePlan::new(
         stream.device(),
-        &Layout::filling::<T>(rows, cols, data.len(), data.len())?,
+        &backend::matrix_of::<T>(rows, cols, data.len(), data.len())?,
     )?;
     plan.run(stream, data)
 }
@@ -160,7 +160,7 @@ impl InPlacePlan {
     ) -> Result<(), Error> {
         stream.device().require(data.device())?;
         stream.device().require(scratch.device())?;
-        self.layout.check_sizes(data.bytes(), data.bytes())?;
+        backend::check_sizes(&self.layout, data.bytes(), data.bytes())?;
         // SAFETY: the buffer spans the layout, and dropping either waits for the GPU.
         unsafe { self.run_raw(stream, data.address(), scratch.address(), scratch.len()) }
     }
@@ -187,7 +187,7 @@ impl InPlacePlan {
         scratch_bytes: usize,
     ) -> Result<(), Error> {
         stream.device().require(self.device)?;
-        self.layout.check_scratch(data, (scratch, scratch_bytes), self.scratch_bytes())?;
+        backend::check_scratch(&self.layout, data, (scratch, scratch_bytes), self.scratch_bytes())?;
         // SAFETY: the operations stay within the ranges that the caller vouches for.
         self.prepare(data, scratch)?
             .iter()

@@ -45,6 +45,6 @@ pub use stream::Stream;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::catalog::{Fit, Kernel, Module, OLDEST_MAJOR, Outline};
-    pub use crate::harness::{IN_PLACE_PATHS, Stopwatch, run_case, run_case_in_place};
+    pub use crate::harness::{IN_PLACE_PATHS, Stopwatch};
     pub use crate::pinned::Pinned;
 }

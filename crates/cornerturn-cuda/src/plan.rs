@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cornerturn::Layout;
+use cornerturn::{Layout, backend};
 
 use crate::catalog::WIDE_FETCH_BYTES;
 use crate::device::Key;
@@ -26,7 +26,7 @@ pub fn transpose<T: Pod>(
     rows: usize,
     cols: usize,
 ) -> Result<(), Error> {
-    let layout = Layout::filling::<T>(rows, cols, src.len(), dst.len())?;
+    let layout = backend::matrix_of::<T>(rows, cols, src.len(), dst.len())?;
     Plan::new(stream.device(), &layout)?.run(stream, src, dst)
 }
 
@@ -102,7 +102,7 @@ impl Plan {
     ) -> Result<(), Error> {
         stream.device().require(src.device())?;
         stream.device().require(dst.device())?;
-        self.layout.check_sizes(src.bytes(), dst.bytes())?;
+        backend::check_sizes(&self.layout, src.bytes(), dst.bytes())?;
         // SAFETY: both buffers span the layout, and dropping one waits for the GPU.
         unsafe { self.run_raw(stream, src.address(), dst.address()) }
     }
@@ -123,7 +123,7 @@ impl Plan {
     /// else writes the elements of either, and nothing reads the destination's.
     pub unsafe fn run_raw(&self, stream: &Stream, src: u64, dst: u64) -> Result<(), Error> {
         stream.device().require(self.device)?;
-        self.layout.check_apart(src, dst)?;
+        backend::check_disjoint(&self.layout, src, dst)?;
         let skews = [src, dst].map(|address| address % WIDE_FETCH_BYTES as u64);
         let moved = |planned: &[Operation]| planned[0].moved(src - skews[0], dst - skews[1]);
         let operation = match skews {

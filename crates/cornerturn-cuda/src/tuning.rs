@@ -2,7 +2,7 @@
 //!
 //! The kernels are built from these, so run `cargo xtask kernels` after a change.
 
-use cornerturn::internal::Limits;
+use cornerturn::backend::in_place::Limits;
 
 use crate::catalog::{Fit, Kernel, Outline, WIDE_FETCH_BYTES};
 
@@ -177,10 +177,10 @@ pub(crate) const IN_PLACE: Limits = Limits {
     // One pass of such elements beats two, unless they must move a byte at a time.
     wide_bytes: 256,
     odd_wide_bytes: 2048,
-    least_block_bytes: 16,
-    // The pass over blocks runs at about 65% of a copy with 128 bytes, 77% with 256 and 85% with
+    least_segment_bytes: 16,
+    // The pass over segments runs at about 65% of a copy with 128 bytes, 77% with 256 and 85% with
     // 512. Twice that halves the search for cycles, which is most of the work at powers of two.
-    block_bytes: 1024,
+    segment_bytes: 1024,
     band_bytes: 512,
     // Then the bands that a box waits for were nearly always loaded long before.
     lag_bytes: 16 << 20,

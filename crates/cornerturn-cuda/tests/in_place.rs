@@ -1,6 +1,6 @@
 //! The API for transposes in place, on the emulator: what it asks of the driver, and its failures.
 
-use cornerturn::internal::Limits;
+use cornerturn::backend::in_place::Limits;
 use cornerturn::{Error as Invalid, Layout, Pitches, Side};
 use cornerturn_cuda::{Buffer, Device, Error, InPlacePlan, Stream, transpose_in_place};
 use cornerturn_emulator::{Activity, activity, fail_next};

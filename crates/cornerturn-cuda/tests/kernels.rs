@@ -2,11 +2,12 @@
 
 use std::fs;
 
-use cornerturn::conformance::{
+use cornerturn::backend::in_place::Limits;
+use cornerturn_conformance::gpu::{run_case, run_case_in_place};
+use cornerturn_conformance::{
     Case, every_small_shape, in_place_cases, large_cases, large_in_place_cases, small_cases,
 };
-use cornerturn::internal::Limits;
-use cornerturn_cuda::internal::{IN_PLACE_PATHS, run_case, run_case_in_place};
+use cornerturn_cuda::internal::IN_PLACE_PATHS;
 use cornerturn_cuda::{Device, Stream};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -23,7 +23,7 @@ pub(crate) fn allocate(len: usize) -> Result<Buffer, cornerturn::Error> {
 
 /// A vector of `len` zeros, on huge pages where the system allows.
 pub(crate) fn zeroed(len: usize) -> Result<Vec<u8>, cornerturn::Error> {
-    let mut bytes = cornerturn::internal::with_capacity(len)?;
+    let mut bytes = cornerturn::backend::with_capacity(len)?;
     bytes.resize(len, 0);
     Ok(bytes)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use cornerturn::BitOrder;
-use cornerturn::internal::Permutation;
+use cornerturn::backend::Permutation;
 
 use crate::input::Input;
 use crate::{Dtype, Error, Format, ParseError, Shape};

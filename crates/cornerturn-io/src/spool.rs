@@ -65,7 +65,7 @@ mod tests {
     fn a_directory_in_memory_is_used_only_if_it_is_named() {
         let (in_memory, on_disk) = (Path::new("/dev/shm"), Path::new(LARGE_TEMP_DIR));
         if !os::is_in_memory(in_memory) || os::is_in_memory(on_disk) || !on_disk.is_dir() {
-            return cornerturn::conformance::report_skip(
+            return cornerturn_conformance::report_skip(
                 "avoiding a tmpfs: it needs one, and a disk",
             );
         }

@@ -270,7 +270,7 @@ fn the_output_path_keeps_its_nature() {
         let metadata = fs::metadata(at("new")).unwrap();
         assert_eq!((metadata.uid(), metadata.gid()), (1234, 4321));
     } else {
-        cornerturn::conformance::report_skip("keeping another user's ownership: it needs root");
+        cornerturn_conformance::report_skip("keeping another user's ownership: it needs root");
     }
 
     fs::set_permissions(at("in"), fs::Permissions::from_mode(0o640)).unwrap();

@@ -60,5 +60,5 @@ pub(crate) fn packing(
     word_bytes: usize,
 ) -> Result<Packing> {
     let packing = Packing::new(count("bits", bits, 1)?, bit_order(order)?, 8 * word_bytes)?;
-    Ok(if word == Word::BigEndian { packing.big_endian() } else { packing })
+    Ok(if word == Word::BigEndian { cornerturn::backend::big_endian(packing) } else { packing })
 }

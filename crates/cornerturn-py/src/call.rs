@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use cornerturn::internal::ask_for_huge_pages;
+use cornerturn::backend::ask_for_huge_pages;
 use cornerturn::{Error as Invalid, Layout};
 use cornerturn_cuda::Error as Cuda;
 use pyo3::intern;

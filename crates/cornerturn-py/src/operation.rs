@@ -1,6 +1,6 @@
 //! From what was asked of an array to the shape of the result, and to a layout.
 
-use cornerturn::internal::Permutation;
+use cornerturn::backend::{Permutation, word_elements};
 use cornerturn::{Error as Invalid, Layout, Packing, Pitches, Strides};
 
 use crate::array::{Array, PerAxis, as_tuple, contiguous_strides};
@@ -21,7 +21,7 @@ pub(crate) enum Operation {
 impl Operation {
     /// Rows may have more words than `cols` needs.
     pub(crate) fn packed(x: &Array, cols: usize, packing: Packing) -> Result<Operation> {
-        let ([_, words], needed) = (rows_and_words(x)?, cols.div_ceil(packing.word_elements()));
+        let ([_, words], needed) = (rows_and_words(x)?, cols.div_ceil(word_elements(packing)));
         if words < needed {
             raise!(
                 PyValueError,
@@ -34,7 +34,7 @@ impl Operation {
     /// With no `cols` to go by, longer rows could as well be a rectangle, and so are refused.
     pub(crate) fn packed_square(x: &Array, packing: Packing) -> Result<Operation> {
         let [rows, words] = rows_and_words(x)?;
-        let needed = rows.div_ceil(packing.word_elements());
+        let needed = rows.div_ceil(word_elements(packing));
         if words != needed {
             raise!(
                 PyValueError,
@@ -50,7 +50,7 @@ impl Operation {
             Operation::Permute(ref axes) => axes.iter().map(|&axis| x.shape[axis]).collect(),
             Operation::Packed { cols, packing } => {
                 let (batch, matrix) = x.shape.split_at(x.shape.len() - 2);
-                let words = matrix[0].div_ceil(packing.word_elements());
+                let words = matrix[0].div_ceil(word_elements(packing));
                 batch.iter().copied().chain([cols, words]).collect()
             }
         }
@@ -69,7 +69,7 @@ impl Operation {
             Operation::Permute(ref axes) => {
                 let strides =
                     Strides { src_bytes: Some(&x.strides_bytes), dst_bytes: dst_strides_bytes };
-                Layout::reordered(&x.shape, axes, x.item_bytes, strides)
+                axes.layout(&x.shape, x.item_bytes, strides)
             }
             Operation::Packed { cols, packing } => {
                 let contiguous = contiguous_strides(&self.result_shape(x), x.item_bytes);

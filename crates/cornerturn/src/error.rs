@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Level;
-use crate::form::MAX_AXES;
+use crate::axis::MAX_AXES;
 
 /// One of the two buffers of a transpose. The one buffer of a transpose in place is its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

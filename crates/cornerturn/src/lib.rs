@@ -30,8 +30,10 @@
 //! The `ndarray` feature adds a module of that name, for version 0.17 of that crate. Its types and
 //! [`bytemuck`]'s traits are the only ones of other crates in this API.
 
+mod axis;
 #[doc(hidden)]
-pub mod conformance;
+pub mod backend;
+mod buffers;
 mod cpu;
 mod error;
 mod form;
@@ -50,13 +52,3 @@ pub use layout::{Layout, Pitches, Strides};
 pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
 pub use slices::{permute, permute_in_place, transpose, transpose_in_place, transpose_to_vec};
-
-/// What the other cornerturn crates share with this one. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::cpu::{Thresholds, available_threads};
-    pub use crate::form::{Axis, Form, MAX_AXES};
-    pub use crate::in_place::*;
-    pub use crate::layout::Permutation;
-    pub use crate::memory::{ask_for_huge_pages, with_capacity};
-}

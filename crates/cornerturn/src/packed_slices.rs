@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use crate::cpu::run_listed;
 use crate::{BitOrder, Error, InPlacePlan, Layout, Options, Packing, Plan, Side};
 
 /// Transposes a `rows` x `cols` matrix of 1-, 2- or 4-bit elements, packed in words of type `W`.
@@ -105,7 +106,7 @@ pub fn transpose_packed_rows<W: Pod>(
     let dst = row_starts(Side::Destination, dst, rows.div_ceil(packing.word_elements()))?;
     // SAFETY: there is a start for each row, of a slice that is long enough. All stay borrowed, and
     // the destination's exclusively, so they are apart. Any bits make a valid `W`.
-    unsafe { plan.run_listed(&src, &dst) };
+    unsafe { run_listed(&plan, &src, &dst) };
     Ok(())
 }
 

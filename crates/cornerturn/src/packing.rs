@@ -48,12 +48,6 @@ impl Packing {
         }
     }
 
-    /// The same in big-endian words, which only NumPy's arrays have.
-    #[doc(hidden)]
-    pub fn big_endian(self) -> Packing {
-        Packing { big_endian: true, ..self }
-    }
-
     /// The width of an element.
     pub fn bits(self) -> usize {
         self.bits
@@ -74,15 +68,14 @@ impl Packing {
         elements.div_ceil(self.word_elements()) * (self.word_bits / 8)
     }
 
-    #[doc(hidden)]
-    pub fn word_elements(self) -> usize {
+    /// The number of elements in a word.
+    pub(crate) fn word_elements(self) -> usize {
         self.word_bits / self.bits
     }
 
-    /// Element `i` of a row is in position `i ^ flip`, counting from the lowest bit of the first
+    /// Element `i` of a row is in position `i ^ mask`, counting from the lowest bit of the first
     /// byte. That is all that the order and the word change, so no kernel depends on them.
-    #[doc(hidden)]
-    pub fn flip(self) -> usize {
+    pub(crate) fn position_mask(self) -> usize {
         let reverse_elements = match self.bit_order {
             BitOrder::MsbFirst => self.word_elements() - 1,
             BitOrder::LsbFirst => 0,
@@ -90,6 +83,16 @@ impl Packing {
         let reverse_bytes = if self.big_endian { self.word_elements() - 8 / self.bits } else { 0 };
         reverse_elements ^ reverse_bytes
     }
+}
+
+/// The same packing in big-endian words, which only NumPy's arrays have.
+pub fn big_endian(packing: Packing) -> Packing {
+    Packing { big_endian: true, ..packing }
+}
+
+/// The number of elements in a word.
+pub fn word_elements(packing: Packing) -> usize {
+    packing.word_elements()
 }
 
 impl fmt::Display for Packing {

@@ -2,7 +2,7 @@
 
 use bytemuck::NoUninit;
 
-use crate::{Error, InPlacePlan, Layout, Plan, memory};
+use crate::{Error, InPlacePlan, Layout, Plan, buffers, memory};
 
 /// Transposes the row-major `rows` x `cols` matrix in `src` into `dst`.
 ///
@@ -24,7 +24,7 @@ pub fn transpose<T: NoUninit>(
     rows: usize,
     cols: usize,
 ) -> Result<(), Error> {
-    let plan = Plan::new(&Layout::filling::<T>(rows, cols, src.len(), dst.len())?);
+    let plan = Plan::new(&buffers::matrix_of::<T>(rows, cols, src.len(), dst.len())?);
     // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
     unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
 }
@@ -45,7 +45,7 @@ pub fn transpose<T: NoUninit>(
 ///
 /// Those of [`transpose`], and [`Error::OutOfMemory`].
 pub fn transpose_to_vec<T: NoUninit>(src: &[T], rows: usize, cols: usize) -> Result<Vec<T>, Error> {
-    let plan = Plan::new(&Layout::filling::<T>(rows, cols, src.len(), src.len())?);
+    let plan = Plan::new(&buffers::matrix_of::<T>(rows, cols, src.len(), src.len())?);
     // SAFETY: `src` spans the layout, whose destination is `src.len()` whole elements.
     unsafe { run_to_vec(&plan, src.as_ptr(), src.len()) }
 }
@@ -70,7 +70,7 @@ pub fn transpose_in_place<T: NoUninit>(
     rows: usize,
     cols: usize,
 ) -> Result<(), Error> {
-    let plan = InPlacePlan::new(&Layout::filling::<T>(rows, cols, data.len(), data.len())?)?;
+    let plan = InPlacePlan::new(&buffers::matrix_of::<T>(rows, cols, data.len(), data.len())?)?;
     // SAFETY: the slice spans the layout. Whole elements move, so it is left with valid `T`s.
     unsafe { plan.run_allocating(data.as_mut_ptr().cast()) }
 }
@@ -98,7 +98,7 @@ pub fn permute<T: NoUninit>(
     axes: &[usize],
 ) -> Result<(), Error> {
     let plan = Plan::new(&Layout::permuted(shape, axes, size_of::<T>())?);
-    Layout::check_lens(shape, src.len(), dst.len())?;
+    buffers::check_lens(shape, src.len(), dst.len())?;
     // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
     unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
 }
@@ -122,7 +122,7 @@ pub fn permute_in_place<T: NoUninit>(
     axes: &[usize],
 ) -> Result<(), Error> {
     let plan = InPlacePlan::new(&Layout::permuted(shape, axes, size_of::<T>())?)?;
-    Layout::check_lens(shape, data.len(), data.len())?;
+    buffers::check_lens(shape, data.len(), data.len())?;
     // SAFETY: the slice spans the layout. Whole elements move, so it is left with valid `T`s.
     unsafe { plan.run_allocating(data.as_mut_ptr().cast()) }
 }

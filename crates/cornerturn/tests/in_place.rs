@@ -3,14 +3,15 @@
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
-use cornerturn::conformance::{
-    CPU_IN_PLACE_PATHS, Case, every_small_shape, in_place_cases, large_in_place_cases, report_skip,
-};
-use cornerturn::internal::most_scratch_bytes;
+use cornerturn::backend::Tuning;
+use cornerturn::backend::in_place::most_scratch_bytes;
 use cornerturn::{
     BitOrder, Error, InPlacePlan, Layout, Level, Options, Packing, Pitches, Side, Strides,
 };
 use cornerturn::{permute_in_place, transpose_in_place, transpose_packed_in_place};
+use cornerturn_conformance::{
+    Case, every_small_shape, in_place_cases, large_in_place_cases, report_skip,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -37,11 +38,14 @@ fn known_cases(level: Level) {
         return report_skip(format_args!("in place on {level}: this processor lacks it"));
     }
     let (cases, shapes) = (in_place_cases(300), every_small_shape());
-    for (path, options) in CPU_IN_PLACE_PATHS {
-        cases.iter().for_each(|case| check(case, path, options.level(level)));
+    for tuning in Tuning::FOR_IN_PLACE_PLAN {
+        cases
+            .iter()
+            .for_each(|case| check(case, &format!("{tuning:?}"), tuning.options().level(level)));
     }
-    let (path, options) = CPU_IN_PLACE_PATHS[1];
-    shapes.iter().for_each(|case| check(case, path, options.level(level)));
+    shapes
+        .iter()
+        .for_each(|case| check(case, "tiny segments", Tuning::TinySegments.options().level(level)));
 }
 
 #[test]

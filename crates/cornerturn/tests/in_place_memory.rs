@@ -4,9 +4,9 @@ use std::alloc::{GlobalAlloc, Layout as Block, System};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cornerturn::conformance::{Case, large_in_place_cases};
-use cornerturn::internal::most_scratch_bytes;
+use cornerturn::backend::in_place::most_scratch_bytes;
 use cornerturn::{Error, InPlacePlan};
+use cornerturn_conformance::{Case, large_in_place_cases};
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use cornerturn::conformance::{CPU_PATHS, Case, large_cases, report_skip, small_cases};
-use cornerturn::{BitOrder, Level, Options, Packing, Plan};
+use cornerturn::backend::Tuning;
+use cornerturn::{BitOrder, Level, Packing, Plan};
+use cornerturn_conformance::{Case, large_cases, report_skip, small_cases};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -15,11 +16,11 @@ fn can_test(level: Level, what: &str) -> bool {
     level.is_supported()
 }
 
-/// Each different plan that the paths make of a case, the tuned one first.
+/// Each different plan that the tunings make of a case, the tuned one first.
 fn plans(level: Level, case: &Case) -> Vec<Plan> {
     let mut seen = HashSet::new();
-    let plans = CPU_PATHS.iter().map(|&(_, thresholds)| {
-        let options = Options::new().level(level).thresholds(thresholds);
+    let plans = Tuning::FOR_PLAN.iter().map(|tuning| {
+        let options = tuning.options().level(level);
         Plan::with_options(case.layout(), options).unwrap()
     });
     plans.filter(|plan| seen.insert(plan.to_string())).collect()
@@ -30,8 +31,7 @@ fn many_threads(level: Level) {
     if !can_test(level, "many threads") {
         return;
     }
-    let (_, threaded) = CPU_PATHS.into_iter().find(|path| path.0 == "threaded").unwrap();
-    let options = Options::new().level(level).thresholds(threaded);
+    let options = Tuning::Threaded.options().level(level);
     let bits = Packing::new(1, BitOrder::MsbFirst, 64).unwrap();
     rayon::ThreadPoolBuilder::new().num_threads(12).build().unwrap().install(|| {
         for case in [Case::matrix(1301, 333, 4).at(3, 5), Case::packed(12_001, 3001, bits)] {
@@ -100,7 +100,7 @@ fn short_sides() -> impl Iterator<Item = Case> {
 /// Sanitizers do not see streaming stores or reads within a vector, but the page tables do.
 #[cfg(unix)]
 fn guard_pages(level: Level) {
-    use cornerturn::conformance::{UNTOUCHED, fill_source};
+    use cornerturn_conformance::{UNTOUCHED, fill_source};
 
     /// Room between two ranges that fault on any access.
     struct Guarded(*mut u8);

@@ -2,10 +2,11 @@
 
 use cornerturn::BitOrder::{self, LsbFirst, MsbFirst};
 use cornerturn::Side::{Destination, Source};
-use cornerturn::conformance::{CPU_PATHS, Case, UNTOUCHED};
+use cornerturn::backend::Tuning;
 use cornerturn::{
     Error, Layout, Level, Options, Packing, Pitches, Plan, transpose_packed, transpose_packed_rows,
 };
+use cornerturn_conformance::{Case, UNTOUCHED};
 
 fn turned_square(src: &[u32], side: usize, order: BitOrder) -> Vec<u32> {
     let mut dst = vec![0xDEAD_BEEF; src.len()];
@@ -55,13 +56,13 @@ fn separate_rows_give_the_contiguous_result() {
         let (row_words, spare) = (packing.row_bytes(rows) / 4, u32::from_ne_bytes([UNTOUCHED; 4]));
 
         for &level in Level::ALL.iter().filter(|level| level.is_supported()) {
-            for (path, thresholds) in CPU_PATHS {
+            for tuning in Tuning::FOR_PLAN {
                 let mut dst = vec![vec![spare; row_words + 1]; cols];
-                let options = Options::new().level(level).thresholds(thresholds);
+                let options = tuning.options().level(level);
                 transpose_packed_rows(&src, &mut dst, bits, MsbFirst, options).unwrap();
                 assert!(dst.iter_mut().all(|row| row.pop() == Some(spare)));
                 let bytes: Vec<u8> = dst.concat().into_iter().flat_map(u32::to_ne_bytes).collect();
-                assert_eq!(case.check_bytes(&bytes), Ok(()), "{level}, {path}: {case}");
+                assert_eq!(case.check_bytes(&bytes), Ok(()), "{level}, {tuning:?}: {case}");
             }
         }
     }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use anyhow::{Result, bail, ensure};
-use cornerturn::conformance::Case;
 use cornerturn::{BitOrder, Layout, Packing};
+use cornerturn_conformance::Case;
 use cornerturn_io::{Dtype, Shape};
 
 /// An element type, a shape, and the order of the result's axes; reversed if that is empty.

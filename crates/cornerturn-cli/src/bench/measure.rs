@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cornerturn::conformance::{Case, copy_on_threads};
 use cornerturn::{InPlacePlan, Options, Plan};
+use cornerturn_conformance::{Case, copy_on_threads};
 use cornerturn_cuda::internal::Stopwatch;
 use cornerturn_cuda::{Buffer, Stream};
 

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, ensure};
-use cornerturn::internal::Permutation;
+use cornerturn::backend::Permutation;
 use cornerturn::{Level, Options};
 use cornerturn_io::{Device, Dtype, Error, Shape};
 

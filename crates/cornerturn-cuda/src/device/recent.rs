@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cornerturn::Layout;
-use cornerturn::internal::Limits;
+use cornerturn::backend::in_place::Limits;
 
 use crate::Error;
 use crate::launch::Operation;

@@ -1,6 +1,6 @@
 //! Planning the gather kernels.
 
-use cornerturn::internal::Form;
+use cornerturn::backend::Form;
 
 use super::Launch;
 use super::request::Request;

@@ -52,7 +52,7 @@ impl Operation {
         src: u64,
         dst: u64,
     ) -> Result<Operation, Error> {
-        let form = layout.form();
+        let form = cornerturn::backend::form(layout);
         if form.is_copy() {
             return Ok(Operation::Copy { src, dst, bytes: form.element_bytes });
         }
@@ -120,9 +120,9 @@ impl Launch {
 mod tests {
     use std::collections::HashSet;
 
-    use cornerturn::conformance::{in_place_cases, small_cases};
-    use cornerturn::internal::Limits;
+    use cornerturn::backend::in_place::Limits;
     use cornerturn::{BitOrder, Packing, Pitches};
+    use cornerturn_conformance::{in_place_cases, small_cases};
 
     use super::*;
 

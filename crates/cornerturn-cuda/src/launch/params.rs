@@ -1,6 +1,6 @@
 //! The one parameter of every kernel, which starts with the mirror of `kernels/launch.cuh`.
 
-use cornerturn::internal::{self, Form, MAX_AXES};
+use cornerturn::backend::{self, Form, MAX_AXES};
 
 use super::boxes::Shape;
 use super::in_place::RectangleParams;
@@ -41,7 +41,7 @@ struct Axis<Len> {
 }
 
 impl<Len> Axis<Len> {
-    fn new(len: Len, axis: &internal::Axis) -> Self {
+    fn new(len: Len, axis: &backend::Axis) -> Self {
         let (src, dst) = (axis.src_stride_bytes, axis.dst_stride_bytes);
         Axis { len, src_stride_bytes: src as i64, dst_stride_bytes: dst as i64 }
     }
@@ -79,8 +79,8 @@ impl Params {
         let mut params = Params {
             rows: Axis::new(form.rows.len as i64, &form.rows),
             cols: Axis::new(form.cols.len as i64, &form.cols),
-            flip: form.packing.map_or(0, |packing| packing.flip() as u32),
-            word_mask: form.packing.map_or(0, |packing| packing.word_elements() as u32 - 1),
+            flip: form.position_mask() as u32,
+            word_mask: form.packing.map_or(0, |packing| backend::word_elements(packing) as u32 - 1),
             digits: std::array::from_fn(|index| Divisor::new(*digits.get(index).unwrap_or(&1))),
             batch_axes: form.batch.len() as u64,
             ..Params::bare(src, dst)

@@ -1,7 +1,7 @@
 //! A transpose at given addresses, and what the planners of all kernels ask about it.
 
 use cornerturn::Layout;
-use cornerturn::internal::Form;
+use cornerturn::backend::Form;
 
 use super::{Hardware, Launch, Params};
 use crate::catalog::{Kernel, Module, WIDE_FETCH_BYTES, WIDE_FETCH_MAJOR};
@@ -22,7 +22,7 @@ pub(super) struct Request<'a> {
 impl<'a> Request<'a> {
     /// For buffers with these lowest addresses.
     pub(super) fn new(hardware: &'a Hardware, layout: &'a Layout, src: u64, dst: u64) -> Self {
-        let form = layout.form();
+        let form = cornerturn::backend::form(layout);
         let src = src.wrapping_add(form.src_first_bytes() as u64);
         Request {
             hardware,

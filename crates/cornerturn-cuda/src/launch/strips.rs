@@ -1,6 +1,6 @@
 //! Planning the strip kernels.
 
-use cornerturn::internal::Form;
+use cornerturn::backend::Form;
 
 use super::request::Request;
 use super::{Launch, Params, tiles};

@@ -1,6 +1,6 @@
 //! Planning the tile kernel.
 
-use cornerturn::internal::{Axis, Form};
+use cornerturn::backend::{Axis, Form};
 
 use super::Launch;
 use super::request::{Request, alignment};

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use cornerturn::Layout;
 use cornerturn::Side::{Destination, Source};
-use cornerturn::internal::Thresholds;
+use cornerturn::backend::Tuning;
 use cornerturn_cuda::Stream;
 use cornerturn_cuda::internal::Pinned;
 use rayon::prelude::*;
@@ -115,11 +115,7 @@ impl<'a> Filler<'a> {
 /// How one worker transposes a piece into a block of this size.
 pub(super) fn cpu_plan(piece: &Layout, block_bytes: usize) -> cornerturn::Plan {
     // The cache may hold the piece, but it is the block that is written to.
-    let mut thresholds = Thresholds::TUNED;
-    if block_bytes > thresholds.cached_bytes {
-        thresholds.cached_bytes = 0;
-    }
-    let options = cornerturn::Options::new().threads(1).thresholds(thresholds);
+    let options = Tuning::for_part_of(block_bytes).options().threads(1);
     cornerturn::Plan::with_options(piece, options).expect("no instruction set was chosen")
 }
 

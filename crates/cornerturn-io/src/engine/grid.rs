@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 
-use cornerturn::internal::{Axis, Form};
+use cornerturn::backend::{Axis, Form};
 use cornerturn::{Layout, Packing, Pitches, Side, Strides};
 
 use super::block::{Block, Runs};
@@ -52,7 +52,7 @@ impl Grid {
 
     /// Blocks start at multiples of this along `axis`.
     fn grain(&self, axis: usize) -> usize {
-        self.packing.filter(|_| axis > 0).map_or(1, Packing::word_elements)
+        self.packing.filter(|_| axis > 0).map_or(1, cornerturn::backend::word_elements)
     }
 
     /// Indices or extents, as those of the array of bytes that one side is.

@@ -72,7 +72,7 @@ pub(crate) fn transpose_to_writer(
     let (src_bytes, dst_bytes) = (layout.src_bytes(), layout.dst_bytes());
     let is_small = src_bytes + dst_bytes <= tuning::SMALL_BYTES.min(job.memory_bytes);
     // Planning would take longer than the work.
-    if is_small && (job.gpu.is_none() || layout.form().is_copy()) {
+    if is_small && (job.gpu.is_none() || cornerturn::backend::form(&layout).is_copy()) {
         let (src, mut dst) = (input.read(array.offset_bytes, src_bytes)?, vec![0; dst_bytes]);
         fill::cpu_plan(&layout, dst_bytes)
             .run(&src, &mut dst)
@@ -145,5 +145,5 @@ fn plan(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> 
         storage: if is_cached { Storage::CACHED } else { Storage::UNCACHED },
         is_sequential,
     };
-    Ok(Plan::new(&Grid::of(layout.form()), &limits))
+    Ok(Plan::new(&Grid::of(cornerturn::backend::form(layout)), &limits))
 }

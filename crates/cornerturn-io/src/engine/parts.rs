@@ -83,7 +83,7 @@ impl Parts {
             is_sequential: false,
         };
         let plan = (layout.dst_bytes() > 0)
-            .then(|| Plan::in_one_pass(&Grid::of(layout.form()), &limits))
+            .then(|| Plan::in_one_pass(&Grid::of(cornerturn::backend::form(&layout)), &limits))
             .flatten();
         options.memory_bytes = Some(memory_bytes as u64);
         Ok(Parts { input, format, options, contents, array_bytes: layout.dst_bytes() as u64, plan })

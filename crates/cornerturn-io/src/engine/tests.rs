@@ -13,7 +13,8 @@ const OFFSET_BYTES: usize = 3;
 
 fn reference(array: &Array, src: &[u8]) -> Vec<u8> {
     let (shape, rank) = (&array.shape, array.shape.len());
-    let mut dst = vec![0; array.layout().unwrap().dst_bytes()];
+    let layout = array.layout().unwrap();
+    let mut dst = vec![0; layout.dst_bytes()];
     let src_order: Vec<usize> = match array.order {
         Order::C => (0..rank).collect(),
         Order::Fortran => (0..rank).rev().collect(),
@@ -31,10 +32,11 @@ fn reference(array: &Array, src: &[u8]) -> Vec<u8> {
                     .copy_from_slice(&src[flat(&src_order) * bytes..][..bytes]);
             }
             Element::Packed(packing) => {
+                let mask = cornerturn::backend::form(&layout).position_mask();
                 let bit = |order: &[usize]| {
                     let (&last, outer) = order.split_last().unwrap();
                     8 * flat(outer) * packing.row_bytes(shape[last])
-                        + (index[last] ^ packing.flip()) * packing.bits()
+                        + (index[last] ^ mask) * packing.bits()
                 };
                 let (from, to) = (bit(&src_order), bit(&array.axes));
                 dst[to / 8] |=
@@ -83,7 +85,7 @@ fn limits(memory_bytes: usize, is_sequential: bool) -> Limits {
 }
 
 fn grid(array: &Array) -> Grid {
-    Grid::of(array.layout().unwrap().form())
+    Grid::of(cornerturn::backend::form(&array.layout().unwrap()))
 }
 
 /// Runs both kinds of plan into both kinds of target.

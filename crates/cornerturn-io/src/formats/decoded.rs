@@ -27,7 +27,7 @@ impl<'a> Decoded<'a> {
     /// Room for `bytes` bytes from `input`. Memory is not touched until it is filled.
     pub(super) fn new(job: &Job, input: &'a Input, bytes: u64) -> Result<Decoded<'a>, Error> {
         let store = if bytes <= SMALL_BYTES.max(job.memory_bytes as u64 / 4) {
-            let memory = cornerturn::internal::with_capacity(bytes as usize);
+            let memory = cornerturn::backend::with_capacity(bytes as usize);
             Store::Memory(memory.map_err(|cause| input.refuse(cause))?)
         } else {
             let spool = job.spool()?;

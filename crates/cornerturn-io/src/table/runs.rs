@@ -9,7 +9,7 @@ use std::io::Write;
 use std::mem;
 use std::ops::Range;
 
-use cornerturn::internal::with_capacity;
+use cornerturn::backend::with_capacity;
 
 use super::limits::{LARGEST_READ_BYTES, Limits};
 use super::merge::{Framing, Merge};

@@ -2,7 +2,8 @@
 
 use super::threads::Part;
 use crate::Layout;
-use crate::form::{Axis, Form};
+use crate::axis::Axis;
+use crate::form::Form;
 
 /// One source matrix and the place for its transpose.
 ///

@@ -1,6 +1,6 @@
 //! Counting through the indices of several axes with additions alone.
 
-use crate::form::{Axis, MAX_AXES};
+use crate::axis::{Axis, MAX_AXES};
 
 /// An array's axes, and room to split some.
 pub(super) const MOST_AXES: usize = MAX_AXES + 2;

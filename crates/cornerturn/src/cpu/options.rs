@@ -49,16 +49,6 @@ impl Options {
         Options { level: Some(level), ..self }
     }
 
-    #[doc(hidden)]
-    pub const fn thresholds(self, thresholds: Thresholds) -> Self {
-        Options { thresholds, ..self }
-    }
-
-    #[doc(hidden)]
-    pub const fn limits(self, limits: Limits) -> Self {
-        Options { limits, ..self }
-    }
-
     pub(super) fn supported_level(&self) -> Result<Supported, Error> {
         self.level.map_or(Ok(Supported::best()), Supported::new)
     }
@@ -77,5 +67,75 @@ impl Options {
 impl Default for Options {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+/// A set of the sizes at which the planner changes kernels. All but the first two exist so that the
+/// small cases of tests reach the code that large arrays take.
+///
+/// The kernels trust those sizes, so other crates can only choose among these sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tuning {
+    /// The measured sizes, which [`Options::new`] has.
+    Default,
+    /// For a destination that is part of a buffer too large for the cache, however small the part.
+    Uncached,
+    /// Treats every matrix as small.
+    Direct,
+    /// Treats every pitch as one whose rows collide in the first-level cache.
+    Crowded,
+    /// Treats every matrix as too large for the cache, and every row as long.
+    Staged,
+    /// Treats every matrix as too large for the cache, and every row as short.
+    Tiled,
+    /// Shares even the smallest matrix among all threads.
+    Threaded,
+    /// In place: sends even the smallest rectangle through both passes.
+    TinySegments,
+    /// The same, on all threads.
+    TinySegmentsThreaded,
+}
+
+impl Tuning {
+    /// Those that together reach every kernel of a [`Plan`](crate::Plan).
+    pub const FOR_PLAN: [Tuning; 6] = {
+        use Tuning::*;
+        [Default, Direct, Crowded, Staged, Tiled, Threaded]
+    };
+
+    /// Those that together reach every kernel of an [`InPlacePlan`](crate::InPlacePlan).
+    pub const FOR_IN_PLACE_PLAN: [Tuning; 3] =
+        [Tuning::Default, Tuning::TinySegments, Tuning::TinySegmentsThreaded];
+
+    /// The default options, with these sizes.
+    pub const fn options(self) -> Options {
+        let (never, tuned) = (usize::MAX, Thresholds::TUNED);
+        let staged = Thresholds { small_bytes: 0, cached_bytes: 0, long_row_bytes: 0, ..tuned };
+        let thresholds = match self {
+            Tuning::Default | Tuning::TinySegments => tuned,
+            Tuning::Uncached => Thresholds { cached_bytes: 0, ..tuned },
+            Tuning::Direct => Thresholds { small_bytes: never, ..tuned },
+            Tuning::Crowded => {
+                Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }
+            }
+            Tuning::Staged => staged,
+            Tuning::Tiled => Thresholds { long_row_bytes: never / 2, ..staged },
+            Tuning::Threaded => Thresholds { bytes_per_thread: 1, long_row_bytes: 256, ..staged },
+            Tuning::TinySegmentsThreaded => Thresholds { bytes_per_thread: 1, ..tuned },
+        };
+        let limits = match self {
+            Tuning::TinySegments | Tuning::TinySegmentsThreaded => Limits::TINY,
+            _ => tuning::IN_PLACE,
+        };
+        Options { thresholds, limits, ..Options::new() }
+    }
+
+    /// The tuning for writing one part of a buffer of this size.
+    pub const fn for_part_of(buffer_bytes: usize) -> Tuning {
+        if buffer_bytes > Thresholds::TUNED.cached_bytes {
+            Tuning::Uncached
+        } else {
+            Tuning::Default
+        }
     }
 }

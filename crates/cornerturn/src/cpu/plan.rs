@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::level::Supported;
 use super::{Level, Options, dense, packed};
-use crate::{Error, Layout};
+use crate::{Error, Layout, buffers};
 
 /// A [`Layout`] and the way that this processor will run it.
 ///
@@ -89,7 +89,7 @@ impl Plan {
     ///
     /// [`Error::BufferTooShort`].
     pub fn run<T: Pod>(&self, src: &[T], dst: &mut [T]) -> Result<(), Error> {
-        self.layout.check_sizes(size_of_val(src), size_of_val(dst))?;
+        buffers::check_sizes(&self.layout, size_of_val(src), size_of_val(dst))?;
         // SAFETY: both slices span the layout, and any bytes make a valid `T`.
         unsafe { self.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
     }
@@ -115,7 +115,7 @@ impl Plan {
         src: &[T],
         dst: &'dst mut [MaybeUninit<T>],
     ) -> Result<&'dst mut [T], Error> {
-        self.layout.check_sizes(size_of_val(src), size_of_val(dst))?;
+        buffers::check_sizes(&self.layout, size_of_val(src), size_of_val(dst))?;
         let written = self.layout.form().leading_dst_bytes().checked_div(size_of::<T>());
         // SAFETY: both slices span the layout. The plan writes the leading bytes of `dst` without
         // a gap, and any bytes make a valid `T`.
@@ -140,7 +140,7 @@ impl Plan {
     /// readable, and the destination's are writable. Until the call returns, nothing else writes
     /// to either, or reads the destination's.
     pub unsafe fn run_raw(&self, src: *const u8, dst: *mut u8) -> Result<(), Error> {
-        self.layout.check_apart(src.addr() as u64, dst.addr() as u64)?;
+        buffers::check_disjoint(&self.layout, src.addr() as u64, dst.addr() as u64)?;
         let form = self.layout.form();
         if form.element_bytes == 0 {
             return Ok(());
@@ -158,20 +158,20 @@ impl Plan {
         }
         Ok(())
     }
+}
 
-    /// Transposes one packed matrix, given the start of each row instead of a pitch.
-    ///
-    /// # Safety
-    ///
-    /// There is a start for each row, and those rows are as [`Plan::run_raw`] needs, and apart.
-    #[doc(hidden)]
-    pub unsafe fn run_listed(&self, src: &[*mut u8], dst: &[*mut u8]) {
-        // Only an empty packed layout has a dense kernel.
-        if let Kernel::Packed(kernel) = self.kernel {
-            let rows = [src, dst].map(packed::Rows::listed);
-            // SAFETY: the caller's promise.
-            unsafe { kernel.run_all(self.level, self.layout.form(), rows, self.threads) };
-        }
+/// Transposes one packed matrix, given the start of each row instead of a pitch.
+///
+/// # Safety
+///
+/// The plan's layout is one packed matrix. There is a start for each row of its source and of its
+/// destination, those rows are as [`Plan::run_raw`] needs, and no destination row overlaps any row.
+pub unsafe fn run_listed(plan: &Plan, src: &[*mut u8], dst: &[*mut u8]) {
+    // Only an empty packed layout has a dense kernel.
+    if let Kernel::Packed(kernel) = plan.kernel {
+        let rows = [src, dst].map(packed::Rows::listed);
+        // SAFETY: each row is valid by this function's contract, and the kernel suits the layout.
+        unsafe { kernel.run_all(plan.level, plan.layout.form(), rows, plan.threads) };
     }
 }
 

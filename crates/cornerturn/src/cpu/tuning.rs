@@ -6,24 +6,24 @@ use crate::in_place::Limits;
 /// The sizes at which the planner changes its mind. Tests lower them to reach every path with
 /// small matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Thresholds {
+pub(super) struct Thresholds {
     /// A matrix up to this size is never copied on its way, nor streamed.
-    pub small_bytes: usize,
+    pub(super) small_bytes: usize,
     /// The largest transpose that is left in the cache; half as much if its rows are crowded.
-    pub cached_bytes: usize,
+    pub(super) cached_bytes: usize,
     /// How many source rows of a direct block may share a set of the first-level cache. More are
     /// *crowded*.
-    pub rows_per_set: usize,
+    pub(super) rows_per_set: usize,
     /// The shortest source row that is staged beyond the cache. Destination rows need half of that,
     /// and both a quarter at a pitch that crowds the first-level cache.
-    pub long_row_bytes: usize,
+    pub(super) long_row_bytes: usize,
     /// The least work that is worth a thread.
-    pub bytes_per_thread: usize,
+    pub(super) bytes_per_thread: usize,
 }
 
 impl Thresholds {
     /// The values in use.
-    pub const TUNED: Thresholds = Thresholds {
+    pub(super) const TUNED: Thresholds = Thresholds {
         // Below this, a line that is fetched again comes from the second-level cache at worst.
         small_bytes: 128 << 10,
         // Streaming draws level between 4 and 8 MiB, even with a last-level cache of 32 MiB.
@@ -239,15 +239,15 @@ pub(super) const WOVEN_FROM_BYTES: usize = 1 << 20;
 
 /// The sizes of a transpose in place.
 pub(super) const IN_PLACE: Limits = Limits {
-    // A piece and its copy should both stay in the last-level cache.
+    // A subarray and its copy should both stay in the last-level cache.
     small_bytes: 4 << 20,
     // Narrower elements are moved faster in two passes of long runs than in one of short ones.
     wide_bytes: 256,
     odd_wide_bytes: 256,
-    least_block_bytes: 16,
-    // Each block is a miss of the page tables and a fresh start for the hardware prefetcher.
-    block_bytes: 4096,
-    // Bands end where blocks do, so the least lag already makes them a block long.
+    least_segment_bytes: 16,
+    // Each segment is a miss of the page tables and a fresh start for the hardware prefetcher.
+    segment_bytes: 4096,
+    // Bands end where segments do, so the least lag already makes them a segment long.
     band_bytes: 1,
     // Threads meet after each band, so it should outlast that.
     lag_bytes: 4 << 20,

@@ -1,4 +1,4 @@
-//! Fitting the blocks, the lag and the cuts of a large rectangle into the scratch allowed.
+//! Fitting the segments, the lag and the cuts of a large rectangle into the scratch allowed.
 
 use std::ops::Range;
 
@@ -13,21 +13,21 @@ pub fn most_scratch_bytes(array_bytes: usize) -> usize {
 /// What a back end would like, if the scratch allowed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {
-    /// Pieces up to this size go through scratch whole.
+    /// Subarrays up to this size go through scratch whole.
     pub small_bytes: usize,
-    /// Elements from this width are blocks already, and need only the second pass.
+    /// Elements from this width are segments already, and need only the second pass.
     pub wide_bytes: usize,
     /// The same for widths that are not whole 32-bit words.
     pub odd_wide_bytes: usize,
-    /// The smallest block that the back end can move. A power of two.
-    pub least_block_bytes: usize,
-    /// The size of a block. A power of two.
-    pub block_bytes: usize,
+    /// The smallest segment that the back end can move. A power of two.
+    pub least_segment_bytes: usize,
+    /// The size of a segment. A power of two.
+    pub segment_bytes: usize,
     /// How much of each long row a band should be able to cover, wherever it starts.
     pub band_bytes: usize,
     /// The least distance between the reads and the writes of the pass over bands.
     pub lag_bytes: usize,
-    /// The blocks for each cut. A power of two, from 2.
+    /// The segments for each cut. A power of two, from 2.
     pub cut_spacing: usize,
 }
 
@@ -37,8 +37,8 @@ impl Limits {
         small_bytes: 0,
         wide_bytes: 24,
         odd_wide_bytes: 24,
-        least_block_bytes: 16,
-        block_bytes: 32,
+        least_segment_bytes: 16,
+        segment_bytes: 32,
         band_bytes: 40,
         lag_bytes: 0,
         cut_spacing: 16,
@@ -55,45 +55,45 @@ impl Limits {
 pub struct Sizes {
     /// The matrix.
     pub matrix: Rectangle,
-    /// The size of a block: a power of two, or the element if there is no pass over bands.
-    pub block_bytes: usize,
+    /// The size of a segment: a power of two, or the element if there is no pass over bands.
+    pub segment_bytes: usize,
     /// How many slots come before the first that lies in the matrix; 0 if there is no such pass.
     pub lag_slots: usize,
-    /// The blocks for each cut. A power of two.
+    /// The segments for each cut. A power of two.
     pub cut_spacing: usize,
 }
 
 impl Sizes {
-    /// Sizes whose scratch, with the back end's `mark_bits` for each block, is within `room_bytes`.
+    /// Sizes whose scratch, with the back end's `mark_bits` for each segment, is within `room_bytes`.
     /// That must be about half or more of [`most_scratch_bytes`].
     pub fn fit(matrix: Rectangle, limits: &Limits, room_bytes: usize, mark_bits: usize) -> Sizes {
         let Rectangle { rows, cols, element_bytes } = matrix;
         let (long, short) = (rows.max(cols), rows.min(cols));
         let bytes = rows * cols * element_bytes;
-        // Cuts are a fixed share of the matrix, whatever the size of a block.
+        // Cuts are a fixed share of the matrix, whatever the size of a segment.
         let spacing =
             |room: usize| bytes.div_ceil(room).next_power_of_two().max(limits.cut_spacing);
 
-        let largest = limits.block_bytes.min(long * element_bytes).ilog2();
-        let blocks =
-            (limits.least_block_bytes.ilog2()..=largest).rev().map(|power| 1usize << power);
+        let largest = limits.segment_bytes.min(long * element_bytes).ilog2();
+        let segments =
+            (limits.least_segment_bytes.ilog2()..=largest).rev().map(|power| 1usize << power);
         let mut two_passes =
-            blocks.filter(|_| !limits.is_wide(element_bytes)).filter_map(|block_bytes| {
+            segments.filter(|_| !limits.is_wide(element_bytes)).filter_map(|segment_bytes| {
                 let bare = Sizes {
                     matrix,
-                    block_bytes,
+                    segment_bytes,
                     lag_slots: 1,
                     cut_spacing: spacing(room_bytes / 3),
                 };
                 let taken = bare.scratch_bytes() + bare.marks_bytes(mark_bits);
-                let most_lag = room_bytes.checked_sub(taken)? / block_bytes;
-                // A band and a block of every long row, and a block for the matrix's own
+                let most_lag = room_bytes.checked_sub(taken)? / segment_bytes;
+                // A band and a segment of every long row, and a segment for the matrix's own
                 // misalignment.
                 let lag_for = |band: usize| {
-                    (band.max(element_bytes) * short).div_ceil(block_bytes) + short + 1
+                    (band.max(element_bytes) * short).div_ceil(segment_bytes) + short + 1
                 };
-                let wanted = lag_for(limits.band_bytes).max(limits.lag_bytes / block_bytes);
-                let enough = most_lag >= lag_for(block_bytes.min(limits.band_bytes));
+                let wanted = lag_for(limits.band_bytes).max(limits.lag_bytes / segment_bytes);
+                let enough = most_lag >= lag_for(segment_bytes.min(limits.band_bytes));
                 enough.then_some(Sizes { lag_slots: wanted.min(most_lag), ..bare })
             });
         two_passes.next().unwrap_or_else(|| {
@@ -101,14 +101,14 @@ impl Sizes {
                 room_bytes.saturating_sub((mark_bits * rows * cols).div_ceil(8)).max(1);
             Sizes {
                 matrix,
-                block_bytes: element_bytes,
+                segment_bytes: element_bytes,
                 lag_slots: 0,
                 cut_spacing: spacing(room_bytes),
             }
         })
     }
 
-    /// Whether there is a pass over bands, as well as the one over blocks.
+    /// Whether there is a pass over bands, as well as the one over segments.
     pub fn has_bands(&self) -> bool {
         self.lag_slots > 0
     }
@@ -124,27 +124,27 @@ impl Sizes {
         self.matrix.rows * self.matrix.cols * self.matrix.element_bytes
     }
 
-    /// The lag, as bytes of each long row, less a block for the matrix's misalignment.
+    /// The lag, as bytes of each long row, less a segment for the matrix's misalignment.
     fn lead_bytes(&self) -> usize {
-        (self.lag_slots - 1) * self.block_bytes / self.long_and_short().1
+        (self.lag_slots - 1) * self.segment_bytes / self.long_and_short().1
     }
 
     /// The most short rows that a band can have, wherever it starts, and not overlap its own slots.
     pub fn most_band_len(&self) -> usize {
-        (self.lead_bytes() - self.block_bytes) / self.matrix.element_bytes
+        (self.lead_bytes() - self.segment_bytes) / self.matrix.element_bytes
     }
 
-    /// The longest such bands, in the order of the pass. They end where blocks do, which gains one.
+    /// The longest such bands, in the order of the pass. They end where segments do, which gains one.
     pub fn bands(&self, direction: Direction) -> impl Iterator<Item = Range<usize>> {
-        let (Sizes { block_bytes, .. }, width) = (*self, self.matrix.element_bytes);
+        let (Sizes { segment_bytes, .. }, width) = (*self, self.matrix.element_bytes);
         let (lead_bytes, mut left) = (self.lead_bytes(), 0..self.long_and_short().0);
         std::iter::from_fn(move || {
-            let band = if direction == Direction::ToBlocks {
-                let end_bytes = (left.start * width + lead_bytes) / block_bytes * block_bytes;
+            let band = if direction == Direction::ToSegments {
+                let end_bytes = (left.start * width + lead_bytes) / segment_bytes * segment_bytes;
                 let end = left.end.min(end_bytes / width);
                 std::mem::replace(&mut left.start, end)..end
             } else {
-                let end_bytes = (left.end * width).next_multiple_of(block_bytes);
+                let end_bytes = (left.end * width).next_multiple_of(segment_bytes);
                 let start = end_bytes.saturating_sub(lead_bytes).div_ceil(width);
                 start..std::mem::replace(&mut left.end, start)
             };
@@ -154,37 +154,37 @@ impl Sizes {
 
     /// The most short rows by which an element's slot lies behind its own.
     pub fn most_lag_len(&self) -> usize {
-        let lag_bytes = (self.lag_slots * self.block_bytes).div_ceil(self.long_and_short().1);
-        (lag_bytes + 2 * self.block_bytes).div_ceil(self.matrix.element_bytes) + 1
+        let lag_bytes = (self.lag_slots * self.segment_bytes).div_ceil(self.long_and_short().1);
+        (lag_bytes + 2 * self.segment_bytes).div_ceil(self.matrix.element_bytes) + 1
     }
 
-    /// The number of cuts. Any alignment leaves room for this many whole groups of blocks.
+    /// The number of cuts. Any alignment leaves room for this many whole groups of segments.
     pub(super) fn cuts(&self) -> usize {
-        (self.bytes() / self.block_bytes - usize::from(self.has_bands())) / self.cut_spacing
+        (self.bytes() / self.segment_bytes - usize::from(self.has_bands())) / self.cut_spacing
     }
 
     pub(super) fn seams(&self) -> usize {
         if self.has_bands() { self.long_and_short().1 + 1 } else { 0 }
     }
 
-    /// The size of this many bits for each block.
+    /// The size of this many bits for each segment.
     pub fn marks_bytes(&self, mark_bits: usize) -> usize {
-        (mark_bits * (self.bytes() / self.block_bytes)).div_ceil(8)
+        (mark_bits * (self.bytes() / self.segment_bytes)).div_ceil(8)
     }
 
     /// The scratch that holds the cuts, the seams and the lag.
     pub fn scratch_bytes(&self) -> usize {
-        (self.cuts() + self.seams() + self.lag_slots) * self.block_bytes
+        (self.cuts() + self.seams() + self.lag_slots) * self.segment_bytes
     }
 }
 
 impl std::fmt::Display for Sizes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Sizes { matrix, block_bytes, .. } = self;
+        let Sizes { matrix, segment_bytes, .. } = self;
         match (self.has_bands(), matrix.rows > matrix.cols) {
             (false, _) => f.write_str("chains of elements"),
-            (true, true) => write!(f, "bands, then chains of {block_bytes}-byte blocks"),
-            (true, false) => write!(f, "chains of {block_bytes}-byte blocks, then bands"),
+            (true, true) => write!(f, "bands, then chains of {segment_bytes}-byte segments"),
+            (true, false) => write!(f, "chains of {segment_bytes}-byte segments, then bands"),
         }
     }
 }

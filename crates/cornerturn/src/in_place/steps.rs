@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::Limits;
-use crate::form::{Axis, Form};
+use crate::axis::Axis;
+use crate::form::Form;
 use crate::{Error, Layout};
 
 /// One rearrangement of a buffer.
@@ -11,10 +12,10 @@ use crate::{Error, Layout};
 pub enum Step {
     /// Square matrices, whose mirrored elements swap.
     Squares(Layout),
-    /// Pieces that are small enough to be copied out, and permuted on their way back.
-    Small(Pieces),
-    /// Pieces that are each one large matrix.
-    Rectangles(Pieces, Rectangle),
+    /// Subarrays that are small enough to be copied out, and permuted on their way back.
+    Small(Subarrays),
+    /// Subarrays that are each one large matrix.
+    Rectangles(Subarrays, Rectangle),
 }
 
 /// A contiguous matrix.
@@ -28,13 +29,13 @@ pub struct Rectangle {
     pub element_bytes: usize,
 }
 
-/// Contiguous pieces of a buffer that are each permuted in the same way.
+/// Contiguous subarrays of a buffer that are each permuted in the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pieces {
+pub struct Subarrays {
     element_bytes: usize,
-    /// The axes within a piece, the source's densest first.
+    /// The axes within a subarray, the source's densest first.
     inner: Vec<Axis>,
-    /// The axes from piece to piece. There is at least one, and groups lie along the first, which
+    /// The axes from subarray to subarray. There is at least one, and groups lie along the first, which
     /// is the longest.
     outer: Vec<Axis>,
 }
@@ -47,10 +48,10 @@ pub fn plan_steps(layout: &Layout, limits: &Limits) -> Result<Vec<Step>, Error> 
     } else if is_square(form) {
         return Ok(vec![Step::Squares(layout.clone())]);
     }
-    let pieces = Pieces::of(form)?;
+    let subarrays = Subarrays::of(form)?;
     let passes = |steps: &Vec<Step>| steps.iter().map(|step| step.passes(limits)).sum::<usize>();
-    let [inside_out, outside_in] =
-        [Pieces::place_innermost, Pieces::place_outermost].map(|place| pieces.sort(place, limits));
+    let [inside_out, outside_in] = [Subarrays::place_innermost, Subarrays::place_outermost]
+        .map(|place| subarrays.sort(place, limits));
     Ok(std::cmp::min_by_key(inside_out, outside_in, passes))
 }
 
@@ -73,8 +74,8 @@ impl Step {
     }
 }
 
-impl Pieces {
-    fn of(form: &Form) -> Result<Pieces, Error> {
+impl Subarrays {
+    fn of(form: &Form) -> Result<Subarrays, Error> {
         let Form { element_bytes, packing, rows, cols, .. } = *form;
         let mut inner: Vec<Axis> = form.axes().copied().collect();
         inner.sort_unstable_by_key(|axis| axis.src_stride_bytes);
@@ -97,7 +98,7 @@ impl Pieces {
             && fills(&inner, |axis| axis.src_stride_bytes)
             && fills(&by_dst, |axis| axis.dst_stride_bytes);
         match (contiguous, packing) {
-            (true, _) => Ok(Pieces { element_bytes, inner, outer }),
+            (true, _) => Ok(Subarrays { element_bytes, inner, outer }),
             (false, Some(_)) if rows.len != cols.len => {
                 Err(Error::PackedNotSquare { rows: rows.len, cols: cols.len })
             }
@@ -106,7 +107,7 @@ impl Pieces {
     }
 
     /// The steps that repeated use of `place` leads to.
-    fn sort(&self, place: fn(&Pieces) -> [usize; 3], limits: &Limits) -> Vec<Step> {
+    fn sort(&self, place: fn(&Subarrays) -> [usize; 3], limits: &Limits) -> Vec<Step> {
         let (mut steps, mut rest) = (Vec::new(), self.clone());
         loop {
             if let Some(last) = rest.as_one_step(limits) {
@@ -126,7 +127,7 @@ impl Pieces {
         } else if self.bytes() <= limits.small_bytes {
             Some(Step::Small(self.clone()))
         } else if let [cols, rows] = self.inner[..] {
-            let Pieces { element_bytes, .. } = *self;
+            let Subarrays { element_bytes, .. } = *self;
             let matrix = Rectangle { rows: rows.len, cols: cols.len, element_bytes };
             Some(Step::Rectangles(self.clone(), matrix))
         } else {
@@ -140,7 +141,7 @@ impl Pieces {
         wanted.map_or([0; 3], |at| [0, at, at + 1])
     }
 
-    /// Takes the result's sparsest axis outside all others, which shrinks the pieces of later
+    /// Takes the result's sparsest axis outside all others, which shrinks the subarrays of later
     /// steps.
     fn place_outermost(&self) -> [usize; 3] {
         let wanted = (0..self.inner.len()).max_by_key(|&at| self.inner[at].dst_stride_bytes);
@@ -148,7 +149,7 @@ impl Pieces {
     }
 
     /// The exchange of the axes `low..middle` with `middle..high`, and what is left to do after it.
-    fn swap(&self, [low, middle, high]: [usize; 3]) -> [Pieces; 2] {
+    fn swap(&self, [low, middle, high]: [usize; 3]) -> [Subarrays; 2] {
         let mut order = self.inner.clone();
         order[low..high].rotate_left(middle - low);
         let (mut swap, mut rest) = (order.clone(), order);
@@ -159,7 +160,7 @@ impl Pieces {
         }
         [swap, rest].map(|inner| {
             let layout = self.layout(inner.into_iter().chain(self.outer.iter().copied()));
-            Pieces::of(layout.form()).expect("both sides are contiguous")
+            Subarrays::of(layout.form()).expect("both sides are contiguous")
         })
     }
 
@@ -168,23 +169,23 @@ impl Pieces {
             .expect("it is part of a valid layout")
     }
 
-    /// The size of one piece.
+    /// The size of one subarray.
     pub fn bytes(&self) -> usize {
         self.inner.iter().fold(self.element_bytes, |bytes, axis| bytes * axis.len)
     }
 
-    /// The most pieces that one group can hold.
+    /// The most subarrays that one group can hold.
     pub fn most_in_group(&self) -> usize {
         self.outer[0].len
     }
 
-    /// The number of groups of up to `size` evenly spaced pieces.
+    /// The number of groups of up to `size` evenly spaced subarrays.
     pub fn groups(&self, size: usize) -> usize {
         let rows: usize = self.outer[1..].iter().map(|axis| axis.len).product();
         rows * self.most_in_group().div_ceil(size)
     }
 
-    /// The offset in bytes of one such group, and the number of its pieces.
+    /// The offset in bytes of one such group, and the number of its subarrays.
     pub fn group(&self, size: usize, index: usize) -> (usize, usize) {
         let in_row = self.most_in_group().div_ceil(size);
         let (first, mut row) = (index % in_row * size, index / in_row);
@@ -196,8 +197,10 @@ impl Pieces {
         (offset, size.min(self.most_in_group() - first))
     }
 
-    /// For a group of `count` pieces: its copy to contiguous scratch, and its permutation back.
+    /// For a group of `count` subarrays: its copy to contiguous scratch, and its permutation back.
     pub fn through_scratch(&self, count: usize) -> [Layout; 2] {
+        // A larger group could step by a stride of 0, and its destination would overlap itself.
+        assert!((1..=self.most_in_group()).contains(&count));
         let (spaced, packed) = (self.outer[0].dst_stride_bytes, self.bytes() as isize);
         let out = Axis { len: count, src_stride_bytes: spaced, dst_stride_bytes: packed };
         let back = Axis { len: count, src_stride_bytes: packed, dst_stride_bytes: spaced };
@@ -208,7 +211,7 @@ impl Pieces {
         ]
     }
 
-    /// The permutation of all pieces, as if to a second buffer like the first.
+    /// The permutation of all subarrays, as if to a second buffer like the first.
     pub fn whole(&self) -> Layout {
         self.layout(self.inner.iter().chain(&self.outer).copied())
     }
@@ -218,7 +221,7 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Step::Squares(layout) => layout.fmt(f),
-            Step::Small(pieces) | Step::Rectangles(pieces, _) => pieces.whole().fmt(f),
+            Step::Small(subarrays) | Step::Rectangles(subarrays, _) => subarrays.whole().fmt(f),
         }
     }
 }

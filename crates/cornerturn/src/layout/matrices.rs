@@ -1,7 +1,8 @@
 //! Layouts of matrices: dense or packed, pitched, and in batches.
 
 use super::{Layout, Span, signed};
-use crate::form::{Axis, Form, MAX_AXES};
+use crate::axis::{Axis, MAX_AXES};
+use crate::form::Form;
 use crate::{Error, Packing, Side};
 
 /// The distances in bytes from the start of one row, or one matrix of a batch, to the next.

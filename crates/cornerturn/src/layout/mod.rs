@@ -1,6 +1,5 @@
 //! Describing a transpose, and validating the description once for every back end.
 
-mod buffers;
 mod matrices;
 mod overlap;
 mod permutation;
@@ -8,7 +7,8 @@ mod permuted;
 
 use std::fmt;
 
-use crate::form::{Axis, Form};
+use crate::axis::Axis;
+use crate::form::Form;
 use crate::{Error, Side};
 pub use matrices::Pitches;
 pub use permutation::Permutation;
@@ -66,17 +66,6 @@ impl Layout {
         Ok(Layout { form: Form::normalise(element_bytes, axes), src, dst })
     }
 
-    /// This dense layout, with at most `len` indices of one of its form's axes.
-    #[doc(hidden)]
-    pub fn shortened(&self, axis: &Axis, len: usize) -> Layout {
-        assert!(self.form.packing.is_none());
-        let shorten = |own: &Axis| {
-            if own == axis { Axis { len: len.clamp(1, own.len), ..*own } } else { *own }
-        };
-        let mut axes: Vec<Axis> = self.form.axes().map(shorten).collect();
-        Layout::from_axes(self.form.element_bytes, &mut axes).expect("it is part of a valid layout")
-    }
-
     /// The least size of a source buffer.
     pub fn src_bytes(&self) -> usize {
         self.src.bytes
@@ -98,10 +87,23 @@ impl Layout {
         self.dst.origin_bytes
     }
 
-    #[doc(hidden)]
-    pub fn form(&self) -> &Form {
+    pub(crate) fn form(&self) -> &Form {
         &self.form
     }
+}
+
+/// The normal form of a layout, which is what a back end plans from.
+pub fn form(layout: &Layout) -> &Form {
+    layout.form()
+}
+
+/// A dense layout, with only the first `len` indices of one of its form's axes.
+pub fn shortened(layout: &Layout, axis: &Axis, len: usize) -> Layout {
+    assert!(layout.form.packing.is_none());
+    let shorten =
+        |own: &Axis| if own == axis { Axis { len: len.clamp(1, own.len), ..*own } } else { *own };
+    let mut axes: Vec<Axis> = layout.form.axes().map(shorten).collect();
+    Layout::from_axes(layout.form.element_bytes, &mut axes).expect("it is part of a valid layout")
 }
 
 impl fmt::Display for Layout {

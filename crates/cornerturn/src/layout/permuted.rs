@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::{Layout, Permutation, overlap, signed};
-use crate::form::{Axis, MAX_AXES};
+use crate::axis::{Axis, MAX_AXES};
 use crate::{Error, Side};
 
 /// The distances in bytes between neighbours along each axis of two arrays. `None` stands for a
@@ -55,23 +55,25 @@ impl Layout {
         element_bytes: usize,
         strides: Strides<'_>,
     ) -> Result<Self, Error> {
-        Self::reordered(shape, &Permutation::new(axes, shape.len())?, element_bytes, strides)
+        Permutation::new(axes, shape.len())?.layout(shape, element_bytes, strides)
     }
+}
 
-    /// [`Layout::permuted_strided`], for axes that have been checked against this shape's rank.
-    #[doc(hidden)]
-    pub fn reordered(
+impl<L: Deref<Target = [usize]>> Permutation<L> {
+    /// [`Layout::permuted_strided`] with these axes, which were checked against this shape's rank.
+    pub fn layout(
+        &self,
         shape: &[usize],
-        order: &Permutation<impl Deref<Target = [usize]>>,
         element_bytes: usize,
         strides: Strides<'_>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Layout, Error> {
+        let order: &[usize] = self;
         assert_eq!(order.len(), shape.len());
         let mut given = [strides.src_bytes, strides.dst_bytes].into_iter().flatten();
         if let Some(wrong) = given.find(|strides| strides.len() != shape.len()) {
             return Err(Error::StrideCount { rank: shape.len(), given: wrong.len() });
         } else if shape.contains(&0) || element_bytes == 0 {
-            return Ok(Self::empty());
+            return Ok(Layout::empty());
         }
         let count = shape.iter().filter(|&&len| len > 1).count();
         if count > MAX_AXES {
@@ -97,7 +99,7 @@ impl Layout {
             let sweep = dst_sweep_bytes.checked_mul(axis.len);
             dst_sweep_bytes = signed(sweep, Side::Destination)?.unsigned_abs();
         }
-        let layout = Self::from_axes(element_bytes, &mut axes[..count])?;
+        let layout = Layout::from_axes(element_bytes, &mut axes[..count])?;
         if strides.dst_bytes.is_some() {
             overlap::check_destination(&layout.form)?;
         }

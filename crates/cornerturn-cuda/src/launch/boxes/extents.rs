@@ -3,7 +3,7 @@
 //! A box grows along the densest axis of either buffer that it does not span yet. So it cuts at
 //! most two axes, and the others are whole or left to the batch.
 
-use cornerturn::internal::{Axis, MAX_AXES};
+use cornerturn::backend::{Axis, MAX_AXES};
 
 use super::runs::{Geometry, PerAxis, Space};
 use crate::catalog::{CHUNK_BYTES, SECTOR_BYTES};

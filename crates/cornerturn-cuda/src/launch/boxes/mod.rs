@@ -5,7 +5,7 @@ mod extents;
 mod runs;
 mod shape;
 
-use cornerturn::internal::{Axis, Form};
+use cornerturn::backend::{Axis, Form};
 
 use super::Launch;
 use super::request::Request;

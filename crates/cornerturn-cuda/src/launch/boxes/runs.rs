@@ -1,6 +1,6 @@
 //! The runs that a box of given extents has in each buffer, and its layout in shared memory.
 
-use cornerturn::internal::{Axis, MAX_AXES};
+use cornerturn::backend::{Axis, MAX_AXES};
 
 use super::shape::MAX_CARRIES;
 use crate::catalog::{CHUNK_BYTES, Kernel, WORD_BYTES};

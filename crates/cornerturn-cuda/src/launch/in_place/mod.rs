@@ -7,7 +7,10 @@ mod squares;
 use std::fmt;
 
 use cornerturn::Layout;
-use cornerturn::internal::{Axis, Limits, Pieces, Sizes, Step, most_scratch_bytes, plan_steps};
+use cornerturn::backend::in_place::{
+    Limits, Sizes, Step, Subarrays, most_scratch_bytes, plan_steps,
+};
+use cornerturn::backend::{self, Axis};
 
 use super::boxes::{Grid, Space};
 use super::request::Request;
@@ -25,14 +28,14 @@ pub(crate) struct Schedule {
 #[derive(Clone, Debug)]
 enum Method {
     Squares(Layout),
-    /// Pieces, this many at a time.
-    Small(Pieces, usize),
-    Rectangles(Pieces, Sizes),
+    /// Subarrays, this many at a time.
+    Small(Subarrays, usize),
+    Rectangles(Subarrays, Sizes),
 }
 
 impl Schedule {
     pub(crate) fn new(layout: &Layout, limits: &Limits) -> Result<Schedule, Error> {
-        let room_bytes = most_scratch_bytes(layout.form().bytes()) - WIDE_FETCH_BYTES;
+        let room_bytes = most_scratch_bytes(backend::form(layout).bytes()) - WIDE_FETCH_BYTES;
         let method = |step: &Step| match step {
             Step::Squares(layout) => Method::Squares(layout.clone()),
             Step::Small(pieces) => Method::Small(
@@ -105,10 +108,10 @@ impl Schedule {
 }
 
 /// Each group takes a few operations, and each of those two kilobytes of the host's memory.
-fn check_count(pieces: &Pieces, size: usize) -> Result<(), Error> {
+fn check_count(pieces: &Subarrays, size: usize) -> Result<(), Error> {
     const MOST_GROUPS: usize = 1 << 16;
     if pieces.groups(size) > MOST_GROUPS {
-        return Err(Error::TooLarge { bytes: pieces.whole().form().bytes() });
+        return Err(Error::TooLarge { bytes: backend::form(&pieces.whole()).bytes() });
     }
     Ok(())
 }
@@ -135,7 +138,7 @@ fn within_boxes(
 
     let (even, mut operations) = (axis.len / extent * extent, Vec::new());
     for (start, len) in [(0, even), (even, axis.len - even)] {
-        let part = layout.shortened(&axis, len);
+        let part = backend::shortened(layout, &axis, len);
         let first = array + (start * axis.dst_stride_bytes.unsigned_abs()) as u64;
         let Some(launches) = within_boxes(hardware, &part, first)? else { return Ok(None) };
         operations.extend(launches);

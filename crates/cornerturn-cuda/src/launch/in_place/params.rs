@@ -1,6 +1,6 @@
 //! The rectangle kernels' part of the parameter: the mirror of `kernels/blocks.cuh`.
 
-use cornerturn::internal::Blocks;
+use cornerturn::backend::in_place::Segments;
 
 use crate::launch::params::Divisor;
 
@@ -40,12 +40,12 @@ const _: () = assert!(size_of::<RectangleParams>() == 144, "blocks.cuh must chan
 
 impl RectangleParams {
     /// The number of places must fit 31 bits.
-    pub(super) fn new(blocks: &Blocks, block_bytes: usize, matrix: u64, scratch: u64) -> Self {
+    pub(super) fn new(blocks: &Segments, block_bytes: usize, matrix: u64, scratch: u64) -> Self {
         let first_block = matrix + blocks.head as u64;
         let places = Places {
             matrix,
             scratch,
-            before_blocks: first_block.wrapping_sub((blocks.first_block * block_bytes) as u64),
+            before_blocks: first_block.wrapping_sub((blocks.first_segment * block_bytes) as u64),
             block_bytes: block_bytes as u64,
             rows: Divisor::new(blocks.rows),
             row_len: Divisor::new(blocks.row_len),
@@ -54,7 +54,7 @@ impl RectangleParams {
             cut_shift: blocks.cut_shift,
             first_seam: blocks.first_seam as u32,
             first_slot: blocks.first_slot as u32,
-            first_block: blocks.first_block as u32,
+            first_block: blocks.first_segment as u32,
             first_spare: blocks.first_spare() as u32,
             end: blocks.end as u32,
         };

@@ -4,7 +4,7 @@
 use std::ops::RangeInclusive;
 
 use cornerturn::Layout;
-use cornerturn::internal::{Blocks, Direction, Limits, Rectangle, Sizes};
+use cornerturn::backend::in_place::{Direction, Limits, Rectangle, Segments, Sizes};
 
 use super::params::RectangleParams;
 use crate::catalog::{CHUNK_BYTES, Kernel, Module, SLICE_UNITS, WARP};
@@ -47,9 +47,9 @@ pub(super) fn plan(
     let Rectangle { rows, cols, element_bytes } = sizes.matrix;
     let layout = Layout::matrix(rows, cols, element_bytes)?;
     let (request, blocks) =
-        (&Request::new(hardware, &layout, matrix, matrix), &Blocks::new(sizes, matrix));
+        (&Request::new(hardware, &layout, matrix, matrix), &Segments::new(sizes, matrix));
     request.grid(blocks.end)?;
-    let params = RectangleParams::new(blocks, sizes.block_bytes, matrix, scratch);
+    let params = RectangleParams::new(blocks, sizes.segment_bytes, matrix, scratch);
 
     let permute = Operation::Launch(chains(request, sizes, blocks, params.clone())?);
     if !sizes.has_bands() {
@@ -62,7 +62,7 @@ pub(super) fn plan(
         bands(request, sizes, blocks.direction, RectangleParams { counters, ..params })?;
     let clear = Operation::Zero { dst: counters, bytes: size_of::<u32>() * used };
     Ok(match blocks.direction {
-        Direction::ToBlocks => vec![clear, Operation::Launch(launch), permute],
+        Direction::ToSegments => vec![clear, Operation::Launch(launch), permute],
         Direction::ToSlots => vec![clear, permute, Operation::Launch(launch)],
     })
 }
@@ -77,7 +77,7 @@ fn bands(
     let kernel = Kernel::Bands(Space::unit_bytes(request), direction);
     let space = Space::new(request, kernel);
     let (along, long_axis) = match direction {
-        Direction::ToBlocks => (0, request.form.rows),
+        Direction::ToSegments => (0, request.form.rows),
         Direction::ToSlots => (1, request.form.cols),
     };
     let most_len = sizes.most_band_len();
@@ -107,20 +107,20 @@ fn awaited_bands(sizes: &Sizes, len: usize, step: usize) -> RangeInclusive<usize
 fn chains(
     request: &Request,
     sizes: &Sizes,
-    blocks: &Blocks,
+    blocks: &Segments,
     mut params: RectangleParams,
 ) -> Result<Launch, Error> {
     let first_block = request.dst + blocks.head as u64;
     let kernel = Kernel::Chains(
-        slice_unit(alignment(first_block, [sizes.block_bytes as isize])),
+        slice_unit(alignment(first_block, [sizes.segment_bytes as isize])),
         blocks.direction,
     );
-    let lanes = sizes.block_bytes.div_ceil(CHUNK_BYTES).min(WARP).next_power_of_two();
-    let (slices, teams) = (sizes.block_bytes.div_ceil(lanes * CHUNK_BYTES), WARP / lanes);
-    let end_warps = if sizes.has_bands() { (2 * sizes.block_bytes).div_ceil(WARP) } else { 0 };
+    let lanes = sizes.segment_bytes.div_ceil(CHUNK_BYTES).min(WARP).next_power_of_two();
+    let (slices, teams) = (sizes.segment_bytes.div_ceil(lanes * CHUNK_BYTES), WARP / lanes);
+    let end_warps = if sizes.has_bands() { (2 * sizes.segment_bytes).div_ceil(WARP) } else { 0 };
     let chain_warps = blocks.chain_starts().div_ceil(teams);
     let per_slice = match params.parks_cuts {
-        0 => chain_warps + (blocks.end - blocks.first_block).div_ceil(WARP),
+        0 => chain_warps + (blocks.end - blocks.first_segment).div_ceil(WARP),
         _ => blocks.first_seam.div_ceil(teams),
     };
     let warps = request.grid(end_warps + per_slice * slices)?;
@@ -155,7 +155,7 @@ mod tests {
                 1 << 20,
                 0,
             );
-            let blocks = Blocks::new(&sizes, index as u64 % 37);
+            let blocks = Segments::new(&sizes, index as u64 % 37);
             let len = 1 + index / 3 % sizes.most_band_len();
             let step = len - index / 11 % len.div_ceil(2);
             let (awaited, last) = (awaited_bands(&sizes, len, step), (long - len).div_ceil(step));
@@ -169,8 +169,9 @@ mod tests {
             // which it waits must keep their order, and the later in the pass waits.
             for position in 0..short * blocks.row_len {
                 let (place, within) = blocks.waiting_place(position);
-                let Some(block) = place.checked_sub(blocks.first_block) else { continue };
-                let waits_in = (blocks.head + block * sizes.block_bytes + within) / (short * width);
+                let Some(block) = place.checked_sub(blocks.first_segment) else { continue };
+                let waits_in =
+                    (blocks.head + block * sizes.segment_bytes + within) / (short * width);
                 for own in holding(position % blocks.row_len / width) {
                     for other in holding(waits_in) {
                         assert!(

@@ -1,7 +1,7 @@
 //! Planning the kernels for squares in place.
 
 use cornerturn::Layout;
-use cornerturn::internal::Form;
+use cornerturn::backend::Form;
 
 use super::within_boxes;
 use crate::catalog::{CHUNK_BYTES, Fit, Kernel, Module, WARP, WIDE_FETCH_BYTES};

@@ -15,12 +15,12 @@
 use std::array::from_fn;
 
 use super::elementwise;
+use crate::axis::Axis;
 use crate::cpu::Matrix;
 use crate::cpu::level::{Job, Runner};
 use crate::cpu::threads::Part;
 use crate::cpu::tuning::{CHANNEL_BURST_LINES, CHANNEL_LEAD_BYTES, CHANNEL_WAYS};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector};
-use crate::form::Axis;
 
 /// Which side of a matrix is its channels, and how many they are.
 #[derive(Clone, Copy)]
@@ -234,10 +234,12 @@ impl<const K: usize, const SPLIT: bool> Job for Periods<'_, K, SPLIT> {
 
 #[cfg(test)]
 mod tests {
+    use cornerturn_conformance::Case;
+
     use super::*;
     use crate::Level;
-    use crate::conformance::Case;
     use crate::cpu::level::{FourLanes, Supported};
+    use crate::cpu::testing::{check, layout_of};
 
     fn check_every_alignment(level: impl Runner) {
         let kinds = [1, 2, 4, 8].map(|width| [2, 3, 4].map(|channels| (width, channels)));
@@ -247,14 +249,11 @@ mod tests {
                 let long = 6 * LINE_BYTES / width + offset % 3;
                 for (rows, cols) in [(long, channels), (channels, long)] {
                     let case = Case::matrix(rows, cols, width).at(offset / 5, offset);
-                    let outcome = case.run(|src, dst| {
-                        let matrix =
-                            Matrix::first_of(case.layout(), src.as_ptr(), dst.as_mut_ptr());
+                    check(&case, "channels", |src, dst| {
+                        let matrix = Matrix::first_of(&layout_of(&case), src, dst);
                         // SAFETY: the case's buffers span its layout.
                         unsafe { transpose(level, &matrix) };
-                        Ok::<(), crate::Error>(())
                     });
-                    outcome.unwrap_or_else(|failure| panic!("{case}: {failure}"));
                 }
             }
         }

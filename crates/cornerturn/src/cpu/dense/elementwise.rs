@@ -1,9 +1,9 @@
 //! The kernel for any width and any strides: one element at a time, in bands that fit the cache.
 
+use crate::axis::Axis;
 use crate::cpu::Matrix;
 use crate::cpu::short_copy::{copy, copy_ends};
 use crate::cpu::tuning::BAND_ROWS;
-use crate::form::Axis;
 
 /// # Safety
 ///

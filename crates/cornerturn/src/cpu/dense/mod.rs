@@ -199,24 +199,26 @@ impl fmt::Display for Kernel {
 
 #[cfg(test)]
 mod tests {
+    use cornerturn_conformance::{Case, shape_cases};
+
     use super::*;
-    use crate::conformance::{CPU_PATHS, Case, shape_cases};
+    use crate::cpu::Tuning;
     use crate::cpu::level::FourLanes;
+    use crate::cpu::testing::{check, layout_of};
 
     fn run_on_four_lanes(kernel: Kernel, case: &Case) {
-        let outcome = case.run(|src, dst| {
+        check(case, &kernel.to_string(), |src, dst| {
             // SAFETY: the case's buffers span its layout, which the caller saw to suit the kernel.
-            unsafe { kernel.run_all(FourLanes, case.layout(), src.as_ptr(), dst.as_mut_ptr(), 1) };
-            Ok::<(), crate::Error>(())
+            unsafe { kernel.run_all(FourLanes, &layout_of(case), src, dst, 1) };
         });
-        outcome.unwrap_or_else(|failure| panic!("{kernel}: {case}: {failure}"));
     }
 
     #[test]
     fn four_lanes_work_on_any_processor() {
         let mut tested = 0;
         for case in (0..300).map(Case::random) {
-            let form = case.layout().form();
+            let layout = layout_of(&case);
+            let form = layout.form();
             if form.is_pitched() && LANE_BYTES.is_multiple_of(form.element_bytes) {
                 for kernel in [Kernel::Direct, Kernel::Crowded, Kernel::Streamed] {
                     run_on_four_lanes(kernel, &case);
@@ -243,8 +245,10 @@ mod tests {
     fn the_cases_reach_every_kernel_and_pass_on_four_lanes() {
         let mut reached = Vec::new();
         for case in shape_cases().into_iter().chain((0..100).map(Case::random_short_axes)) {
-            let mut kernels = CPU_PATHS
-                .map(|(_, path)| Kernel::choose(case.layout().form(), FourLanes, &path))
+            let mut kernels = Tuning::FOR_PLAN
+                .map(|tuning| {
+                    Kernel::choose(layout_of(&case).form(), FourLanes, &tuning.options().thresholds)
+                })
                 .to_vec();
             kernels.dedup();
             for kernel in kernels {
@@ -289,7 +293,7 @@ mod tests {
     fn the_kernel_follows_the_batch() {
         let chosen = |shape: &[usize], order: &[usize]| {
             Kernel::choose(
-                Case::permuted(shape, order, 4).layout().form(),
+                Layout::permuted(shape, order, 4).unwrap().form(),
                 FourLanes,
                 &Thresholds::TUNED,
             )

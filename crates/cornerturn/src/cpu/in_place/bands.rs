@@ -1,10 +1,10 @@
-//! The pass over bands: between a matrix's short rows and the slots of its long rows' blocks.
+//! The pass over bands: between a matrix's short rows and the slots of its long rows' segments.
 //!
 //! A band is as many short rows as the lag allows, so its tiles are independent, and threads meet
 //! only between bands. Each tile passes through its thread's stage:
 //!
 //! ```text
-//!  short rows  <--copy-->  inbox  <--transpose-->  pieces of long rows  <--copy-->  slots
+//!  short rows  <--copy-->  inbox  <--transpose-->  parts of long rows  <--copy-->  slots
 //! ```
 
 use std::iter::from_fn;
@@ -31,7 +31,7 @@ pub(super) const fn stage_bytes(tile_bytes: usize) -> usize {
 ///
 /// The places are the crew's alone, and were made for these sizes.
 pub(super) unsafe fn transpose(crew: &Crew, sizes: &Sizes, places: &Places) {
-    let (short, element_bytes) = (places.blocks.rows, sizes.matrix.element_bytes);
+    let (short, element_bytes) = (places.segments.rows, sizes.matrix.element_bytes);
     // A tile spans the short rows if it can, which makes them one run.
     let spanning_bytes = (places.tile_bytes / short).saturating_sub(2 * LINE_BYTES);
     let len = (spanning_bytes.max(places.tile_bytes / BAND_TILE_WIDTH) / element_bytes).max(1);
@@ -40,7 +40,7 @@ pub(super) unsafe fn transpose(crew: &Crew, sizes: &Sizes, places: &Places) {
     let width = short.div_ceil(short.div_ceil(places.tile_bytes / pitch_bytes));
     let across = short.div_ceil(width);
 
-    for band in sizes.bands(places.blocks.direction) {
+    for band in sizes.bands(places.segments.direction) {
         let down = band.len().div_ceil(len);
         crew.share(down * across, 1, |thread, tiles| {
             for index in tiles {
@@ -75,7 +75,7 @@ impl Tile {
     unsafe fn transpose(&self, crew: &Crew, places: &Places) {
         let Tile { element_bytes, stage, pitch_bytes, .. } = *self;
         let (len, width) = (self.short_rows.len(), self.long_rows.len());
-        let (short_pitch, bytes) = (places.blocks.rows * element_bytes, width * element_bytes);
+        let (short_pitch, bytes) = (places.segments.rows * element_bytes, width * element_bytes);
         let corner = places
             .matrix
             .at(self.short_rows.start * short_pitch + self.long_rows.start * element_bytes);
@@ -100,7 +100,7 @@ impl Tile {
         // SAFETY: the lag keeps the slots of a band apart from its short rows, and from all that
         // are still needed. No two tiles share a byte of either.
         unsafe {
-            if places.blocks.direction == Direction::ToBlocks {
+            if places.segments.direction == Direction::ToSegments {
                 copy_runs(crew.level, Cold::From, to_inbox);
                 crew.transpose(&layout(len, width, inbox_pitch, pitch_bytes), inbox, stage);
                 copy_runs(crew.level, Cold::To, self.runs_to_slots(places));
@@ -112,18 +112,18 @@ impl Tile {
         }
     }
 
-    /// The staged long rows, cut where their blocks end.
+    /// The staged long rows, cut where their segments end.
     fn runs_to_slots(&self, places: &Places) -> impl Iterator<Item = Run> {
         self.long_rows.clone().enumerate().flat_map(move |(index, row)| {
-            let start = row * places.blocks.row_len + self.short_rows.start * self.element_bytes;
+            let start = row * places.segments.row_len + self.short_rows.start * self.element_bytes;
             let staged = self.stage.wrapping_add(index * self.pitch_bytes);
             let mut left = 0..self.short_rows.len() * self.element_bytes;
             from_fn(move || {
-                let (place, within) =
-                    (!left.is_empty()).then(|| places.blocks.waiting_place(start + left.start))?;
+                let (place, within) = (!left.is_empty())
+                    .then(|| places.segments.waiting_place(start + left.start))?;
                 let (from, to) =
                     (staged.wrapping_add(left.start), places.address(place).wrapping_add(within));
-                let bytes = left.len().min(places.block_bytes - within);
+                let bytes = left.len().min(places.segment_bytes - within);
                 left.start += bytes;
                 Some(Run { from, to, bytes })
             })

@@ -12,7 +12,7 @@ use super::squares;
 use crate::cpu::vector::LINE_BYTES;
 use crate::cpu::{Level, Options, tuning};
 use crate::in_place::{Step, most_scratch_bytes, plan_steps};
-use crate::{Error, Layout, memory};
+use crate::{Error, Layout, buffers, memory};
 
 /// A [`Layout`] whose result is to replace its source, and the way that this processor will run it.
 ///
@@ -89,12 +89,12 @@ impl InPlacePlan {
         let plan = |step: &Step| {
             let (threads, method) = match step {
                 Step::Squares(layout) => (keepers, Method::Squares(layout.clone())),
-                Step::Small(pieces) => {
-                    (keepers, Method::Small(Small::new(pieces, keepers, room_bytes)))
+                Step::Small(subarrays) => {
+                    (keepers, Method::Small(Small::new(subarrays, keepers, room_bytes)))
                 }
-                Step::Rectangles(pieces, matrix) => {
+                Step::Rectangles(subarrays, matrix) => {
                     let method = Rectangles::new(
-                        pieces,
+                        subarrays,
                         *matrix,
                         &options.limits,
                         threads,
@@ -146,7 +146,7 @@ impl InPlacePlan {
     ///
     /// [`Error::BufferTooShort`] or [`Error::OutOfMemory`].
     pub fn run<T: Pod>(&self, data: &mut [T]) -> Result<(), Error> {
-        self.layout.check_sizes(size_of_val(data), size_of_val(data))?;
+        buffers::check_sizes(&self.layout, size_of_val(data), size_of_val(data))?;
         // SAFETY: the slice spans the layout, and any bytes make a valid `T`.
         unsafe { self.run_allocating(data.as_mut_ptr().cast()) }
     }
@@ -161,7 +161,7 @@ impl InPlacePlan {
         data: &mut [T],
         scratch: &mut [MaybeUninit<u8>],
     ) -> Result<(), Error> {
-        self.layout.check_sizes(size_of_val(data), size_of_val(data))?;
+        buffers::check_sizes(&self.layout, size_of_val(data), size_of_val(data))?;
         // SAFETY: the slice spans the layout, and any bytes make a valid `T`.
         unsafe {
             self.run_raw(data.as_mut_ptr().cast(), scratch.as_mut_ptr().cast(), scratch.len())
@@ -198,7 +198,7 @@ impl InPlacePlan {
         scratch_bytes: usize,
     ) -> Result<(), Error> {
         let given = (scratch.addr() as u64, scratch_bytes);
-        self.layout.check_scratch(data.addr() as u64, given, self.scratch_bytes())?;
+        buffers::check_scratch(&self.layout, data.addr() as u64, given, self.scratch_bytes())?;
         let aligned = scratch.wrapping_add(scratch.addr().wrapping_neg() % LINE_BYTES);
         let (array, scratch) = (Address(data), Address(aligned));
         for (_, method, crew) in &self.steps {

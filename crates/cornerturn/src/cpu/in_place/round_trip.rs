@@ -1,15 +1,15 @@
-//! Copying a group of small pieces out to a buffer, and permuting it on its way back.
+//! Copying a group of small subarrays out to a buffer, and permuting it on its way back.
 
 use super::crew::Crew;
 use crate::Layout;
 use crate::cpu::Plan;
 
-/// One thread's plans for such groups. `L` gives the layouts out and back for a number of pieces.
+/// One thread's plans for such groups. `L` gives the layouts out and back for a number of subarrays.
 pub(super) struct RoundTrip<'a, L> {
     crew: &'a Crew,
     threads: usize,
     layouts: L,
-    /// The last group's number of pieces, which nearly all groups have, and its plans.
+    /// The last group's number of subarrays, which nearly all groups have, and its plans.
     planned: Option<(usize, [Plan; 2])>,
 }
 

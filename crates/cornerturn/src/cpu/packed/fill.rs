@@ -32,14 +32,14 @@ impl<const P: usize, const GFNI: bool> Fill<'_, P, GFNI> {
     pub(super) fn lanes_of_columns(&self) -> [u16; 8 * LINE_BYTES] {
         let lanes = const { &lanes_of_positions(P, GFNI) };
         // A lane's number has the bits of its position in another order, so flipping commutes.
-        let flip = lanes[self.matrix.packing.flip()];
+        let flip = lanes[self.matrix.packing.position_mask()];
         lanes.map(|lane| lane ^ flip)
     }
 
     /// The tile's part of the source row for a position, unless that is padding.
     #[inline(always)]
     fn source(&self, tile: &Tile, position: usize) -> Option<*const u8> {
-        let row = position ^ self.matrix.packing.flip();
+        let row = position ^ self.matrix.packing.position_mask();
         (row < self.matrix.rows)
             .then(|| self.matrix.src.at(row).wrapping_add(tile.left / P).cast_const())
     }

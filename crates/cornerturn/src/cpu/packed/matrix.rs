@@ -105,7 +105,7 @@ impl<'a> Matrix<'a> {
     ///
     /// The matrix is valid.
     pub(super) unsafe fn transpose_elementwise(&self) {
-        let (bits, flip) = (self.packing.bits(), self.packing.flip());
+        let (bits, flip) = (self.packing.bits(), self.packing.position_mask());
         let per_byte = 8 / bits;
         for col in 0..self.cols {
             let (src_byte, src_shift) = ((col ^ flip) / per_byte, (col ^ flip) % per_byte * bits);

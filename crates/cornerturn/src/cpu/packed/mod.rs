@@ -149,9 +149,11 @@ impl fmt::Display for Kernel {
 
 #[cfg(test)]
 mod tests {
+    use cornerturn_conformance::Case;
+
     use super::*;
-    use crate::conformance::Case;
     use crate::cpu::level::FourLanes;
+    use crate::cpu::testing::{check, layout_of};
 
     #[test]
     fn four_lanes_and_the_gfni_order_work_on_any_processor() {
@@ -160,11 +162,11 @@ mod tests {
             .flat_map(|seed| [Case::random_packed(seed), Case::random_short_packed(seed)])
             .enumerate()
         {
-            let form = case.layout().form();
+            let layout = layout_of(&case);
+            let form = layout.form();
             let kernel = Kernel::choose(form, &Thresholds { cached_bytes: 0, ..Thresholds::TUNED });
-            let outcome = case.run(|src, dst| {
-                let first =
-                    &Matrix::first_of(form, Rows::pitched(form, src.as_ptr(), dst.as_mut_ptr()));
+            check(&case, &kernel.to_string(), |src, dst| {
+                let first = &Matrix::first_of(form, Rows::pitched(form, src, dst));
                 // SAFETY: the case's buffers span its layout, and portable vectors emulate GFNI.
                 unsafe {
                     match (form.element_bits(), kernel) {
@@ -178,9 +180,7 @@ mod tests {
                         _ => kernel.run::<2>(FourLanes, form, first, 1),
                     }
                 }
-                Ok::<(), crate::Error>(())
             });
-            outcome.unwrap_or_else(|failure| panic!("{case}: {kernel}: {failure}"));
             reached.push(kernel);
         }
         let stream = true;

@@ -1,10 +1,11 @@
 //! Finding the small matrices of a batch that follow each other in both buffers.
 
 use super::fill::Table;
+use crate::axis::Axis;
 use crate::cpu::Matrix;
 use crate::cpu::odometer::Odometer;
 use crate::cpu::tuning::{LEAST_CELLS, MOST_CELL_BYTES};
-use crate::form::{Axis, Form};
+use crate::form::Form;
 
 /// The destination's innermost axes, where they are the source's innermost too, in another order.
 pub(in crate::cpu::dense) struct Cell {

@@ -22,10 +22,11 @@ mod patch;
 mod pump;
 mod walk;
 
+use crate::axis::Axis;
 use crate::cpu::level::Runner;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::cpu::{Matrix, threads, tuning};
-use crate::form::{Axis, Form};
+use crate::form::Form;
 use buffers::Buffers;
 pub(super) use cell::Cell;
 use fill::Table;
@@ -98,23 +99,23 @@ pub(super) unsafe fn transpose(
 
 #[cfg(test)]
 mod tests {
+    use cornerturn_conformance::Case;
+
     use super::*;
-    use crate::conformance::Case;
+    use crate::axis::MAX_AXES;
     use crate::cpu::level::FourLanes;
-    use crate::form::MAX_AXES;
+    use crate::cpu::testing::{check, layout_of};
 
     #[test]
     fn tiles_of_several_axes_can_do_without_their_buffer() {
         let case = Case::permuted(&[70, 33, 10, 3], &[3, 2, 1, 0], 2);
-        let outcome = case.run(|src, dst| {
-            let first = Matrix::first_of(case.layout(), src.as_ptr(), dst.as_mut_ptr());
-            let grid = Grid::new(&first, &case.layout().form().batch, true, 1);
+        check(&case, "tiled", |src, dst| {
+            let first = Matrix::first_of(&layout_of(&case), src, dst);
+            let grid = Grid::new(&first, &layout_of(&case).form().batch, true, 1);
             assert_eq!(grid.dst_rows().pitch(), None);
             // SAFETY: the case's buffers span its layout.
             unsafe { Walk::new(FourLanes, &grid, None).direct(0..grid.tile_count()) };
-            Ok::<(), crate::Error>(())
         });
-        outcome.unwrap();
     }
 
     #[cfg(target_pointer_width = "64")]
@@ -123,8 +124,7 @@ mod tests {
         // The innermost two change places, and so do all the others.
         let order = [1, 0].into_iter().chain((2..MAX_AXES).rev());
         let strides: Vec<isize> = order.map(|axis| 1 << axis).collect();
-        let layout =
-            crate::conformance::Case::strided(&[2; MAX_AXES], &strides, 1).layout().clone();
+        let layout = layout_of(&Case::strided(&[2; MAX_AXES], &strides, 1));
         let first = Matrix::first_of(&layout, std::ptr::null(), std::ptr::null_mut());
         let grid = Grid::new(&first, &layout.form().batch, true, 1);
         assert_eq!(grid.tile_count() * grid.rows.tile_len * grid.cols.tile_len, 1 << MAX_AXES);

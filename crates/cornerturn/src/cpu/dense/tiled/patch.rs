@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::axis::Axis;
 use crate::cpu::dense::elementwise::{gather_elements, move_elements};
-use crate::form::Axis;
 
 /// The distances in bytes from the first row of a tile to each of its rows.
 #[derive(Clone, Copy, Debug)]

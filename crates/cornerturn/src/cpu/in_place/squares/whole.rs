@@ -3,10 +3,11 @@
 use std::mem::MaybeUninit;
 
 use super::{matrix_at, tile_layout};
+use crate::axis::Axis;
 use crate::cpu::in_place::crew::{Address, Crew};
 use crate::cpu::in_place::round_trip::RoundTrip;
 use crate::cpu::tuning::{SQUARES_AT_ONCE, WHOLE_SQUARE_BYTES};
-use crate::form::{Axis, Form};
+use crate::form::Form;
 use crate::{Layout, Pitches};
 
 /// Transposes every matrix of a square form, in groups along its first batch axis.

@@ -25,11 +25,11 @@ use std::iter::once;
 use std::ops::Range;
 
 use super::{Matrix, Rows};
+use crate::axis::Axis;
 use crate::cpu::level::Runner;
 use crate::cpu::odometer::Odometer;
 use crate::cpu::short_copy::copy_each;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
-use crate::form::Axis;
 use outlet::{Outlet, Share};
 use planes::Squares;
 use stage::Stage;

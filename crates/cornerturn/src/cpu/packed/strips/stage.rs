@@ -44,7 +44,7 @@ impl Stage {
         let start = scratch.start();
         Some(Stage {
             _scratch: scratch,
-            flip: packing.flip(),
+            flip: packing.position_mask(),
             short_bytes,
             record_bytes,
             len,

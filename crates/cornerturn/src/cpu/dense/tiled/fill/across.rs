@@ -10,11 +10,11 @@
 
 use super::block::{Block, Cover, Shuffles};
 use super::sweep::{Mover, Sweep};
+use crate::axis::Axis;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
 use crate::cpu::level::Job;
 use crate::cpu::vector::{Vector, interleave, starts, step};
-use crate::form::Axis;
 
 /// Moves what `cover` says of a valid patch, which it was found for.
 pub(super) struct Across<'a, 'b, const U: usize, const P: usize, const PADDED: bool> {

@@ -14,6 +14,7 @@
 use std::mem::MaybeUninit;
 
 use super::block::Indices;
+use crate::axis::Axis;
 use crate::cpu::dense::elementwise::move_elements;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
@@ -22,7 +23,6 @@ use crate::cpu::tuning::MOST_CELL_BYTES;
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, can_shuffle, starts, step,
 };
-use crate::form::Axis;
 
 const MOST_LANES: usize = MOST_CELL_BYTES / LANE_BYTES;
 /// The vectors that share each look at the table.

@@ -10,12 +10,12 @@
 
 use super::block::{Block, Cover, Shuffles};
 use super::sweep::{Mover, Sweep};
+use crate::axis::Axis;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
 use crate::cpu::level::Job;
 use crate::cpu::tuning;
 use crate::cpu::vector::{Vector, interleave, starts, step};
-use crate::form::Axis;
 
 /// Whether the tile is so few blocks across that it is swept downwards, instead of band by band.
 pub(super) fn sweeps_downwards(block: &Block, cover: Cover) -> bool {

@@ -1,9 +1,9 @@
 //! The loop that moves a row or a column of blocks.
 
+use crate::axis::Axis;
 use crate::cpu::dense::tiled::pump::Pump;
 use crate::cpu::tuning::BURST_BYTES;
 use crate::cpu::vector::step;
-use crate::form::Axis;
 
 /// Transposes blocks of one shape.
 pub(super) trait Mover {

@@ -9,9 +9,9 @@
 //! ```
 
 use super::{Grid, Side, TILE_AXES};
+use crate::axis::Axis;
 use crate::cpu::tuning;
 use crate::cpu::vector::LINE_BYTES;
-use crate::form::Axis;
 
 impl Grid {
     pub(super) fn group_axes(&mut self) {

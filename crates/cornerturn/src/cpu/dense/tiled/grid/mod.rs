@@ -10,11 +10,11 @@ mod side;
 use std::ops::Range;
 
 use super::patch::Offsets;
+use crate::axis::Axis;
 use crate::cpu::Matrix;
 use crate::cpu::odometer::{MOST_AXES, Odometer};
 use crate::cpu::tuning;
 use crate::cpu::vector::LINE_BYTES;
-use crate::form::Axis;
 use side::{Side, every};
 
 /// The axes that step through the tiles of one matrix: across a panel, down it, and to the next.

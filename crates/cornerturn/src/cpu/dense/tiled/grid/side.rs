@@ -2,9 +2,9 @@
 //!
 //! Only the outermost of them is cut, so one list of offsets serves every tile.
 
+use crate::axis::Axis;
 use crate::cpu::dense::tiled::patch::Offsets;
 use crate::cpu::odometer::Odometer;
-use crate::form::Axis;
 
 /// The rows or the columns of the array.
 #[derive(Debug)]

@@ -1,7 +1,7 @@
 //! Cases with short sides, odd widths, small matrices and many axes.
 
-use super::Case;
-use super::random::dice;
+use crate::Case;
+use crate::random::dice;
 
 impl Case {
     /// A small permutation that depends only on `seed`. Its axes are mostly short, and some run

@@ -1,14 +1,14 @@
 //! Seeded random cases: dense, packed and in place.
 
-use super::Case;
-use super::constructors::packing;
-use super::permutations::random_shape;
-use super::reference::hash;
-use crate::BitOrder::{LsbFirst, MsbFirst};
-use crate::Packing;
+use crate::Case;
+use crate::constructors::packing;
+use crate::permutations::random_shape;
+use crate::reference::hash;
+use cornerturn::BitOrder::{LsbFirst, MsbFirst};
+use cornerturn::Packing;
 
 /// Numbers below any limit, which depend only on `seed`.
-pub(super) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
+pub(crate) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
     let mut state = hash(seed);
     move |limit| {
         state = hash(state);

@@ -2,29 +2,29 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::UNTOUCHED;
-use crate::Error;
+use crate::UNTOUCHED;
+use cornerturn::Error;
 
 /// Offsets count from a multiple of this, which is also what a GPU allocation is aligned to.
 const ALIGNMENT: usize = 256;
 
 /// Bytes at a chosen alignment, on ordinary pages, with [`UNTOUCHED`] bytes on both sides.
 #[derive(Debug)]
-pub struct Buffer {
-    pub(super) bytes: Vec<u8>,
-    pub(super) start: usize,
+pub struct GuardedBuffer {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) start: usize,
     len: usize,
 }
 
-impl Buffer {
+impl GuardedBuffer {
     /// `len` [`UNTOUCHED`] bytes that start `offset` past an aligned address.
-    pub fn new(len: usize, offset: usize) -> Result<Buffer, Error> {
+    pub fn new(len: usize, offset: usize) -> Result<GuardedBuffer, Error> {
         let total = len.saturating_add(offset + 3 * ALIGNMENT);
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(total).map_err(|_| Error::OutOfMemory { bytes: total })?;
         bytes.resize(total, UNTOUCHED);
         let start = bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT + ALIGNMENT + offset;
-        Ok(Buffer { bytes, start, len })
+        Ok(GuardedBuffer { bytes, start, len })
     }
 
     /// The bytes and their surroundings, from an aligned address, and where in that they start.
@@ -34,7 +34,7 @@ impl Buffer {
     }
 }
 
-impl Deref for Buffer {
+impl Deref for GuardedBuffer {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -42,7 +42,7 @@ impl Deref for Buffer {
     }
 }
 
-impl DerefMut for Buffer {
+impl DerefMut for GuardedBuffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         &mut self.bytes[self.start..][..self.len]
     }

@@ -5,13 +5,13 @@
 
 use rayon::prelude::*;
 
-use crate::{BitOrder, Packing, Pitches};
+use cornerturn::{BitOrder, Packing, Pitches};
 
 /// What a destination holds before a transpose, and afterwards between and around its rows.
 pub const UNTOUCHED: u8 = 0xA5;
 
 /// SplitMix64.
-pub(super) fn hash(index: u64) -> u64 {
+pub(crate) fn hash(index: u64) -> u64 {
     let x = index.wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     let x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     let x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
@@ -46,21 +46,21 @@ pub struct Mismatch {
 
 /// A source array of at least one axis, whose axes are reversed into rows `dst_pitch_bytes` apart.
 #[derive(Clone, Debug)]
-pub(super) struct Dense {
-    pub(super) shape: Vec<usize>,
-    pub(super) src_strides_bytes: Vec<isize>,
-    pub(super) element_bytes: usize,
-    pub(super) dst_pitch_bytes: usize,
+pub(crate) struct Dense {
+    pub(crate) shape: Vec<usize>,
+    pub(crate) src_strides_bytes: Vec<isize>,
+    pub(crate) element_bytes: usize,
+    pub(crate) dst_pitch_bytes: usize,
 }
 
 impl Dense {
     /// Makes the gaps between the destination's rows untouched.
-    pub(super) fn clear_gaps(&self, dst: &mut [u8]) {
+    pub(crate) fn clear_gaps(&self, dst: &mut [u8]) {
         clear_row_ends(dst, self.dst_pitch_bytes, self.shape[0] * self.element_bytes);
     }
 
     /// Checks `out[j][i] == in[i][j]`, and that every other byte of `dst` is untouched.
-    pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
+    pub(crate) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
         let axes = || self.shape.iter().zip(&self.src_strides_bytes);
         let origin: isize = axes().map(|(&len, &stride)| (1 - len as isize) * stride.min(0)).sum();
         let dst_rows: usize = self.shape[1..].iter().product();
@@ -101,11 +101,11 @@ fn clear_row_ends(bytes: &mut [u8], pitch_bytes: usize, row_bytes: usize) {
 
 /// A small array with any strides on both sides.
 #[derive(Clone, Debug)]
-pub(super) struct Strided {
-    pub(super) shape: Vec<usize>,
-    pub(super) src_strides_bytes: Vec<isize>,
-    pub(super) dst_strides_bytes: Vec<isize>,
-    pub(super) element_bytes: usize,
+pub(crate) struct Strided {
+    pub(crate) shape: Vec<usize>,
+    pub(crate) src_strides_bytes: Vec<isize>,
+    pub(crate) dst_strides_bytes: Vec<isize>,
+    pub(crate) element_bytes: usize,
 }
 
 impl Strided {
@@ -130,7 +130,7 @@ impl Strided {
         origins
     }
 
-    pub(super) fn clear_gaps(&self, dst: &mut [u8]) {
+    pub(crate) fn clear_gaps(&self, dst: &mut [u8]) {
         let origins = self.origins(dst.len());
         dst.iter_mut()
             .zip(origins)
@@ -138,7 +138,7 @@ impl Strided {
             .for_each(|(byte, _)| *byte = UNTOUCHED);
     }
 
-    pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
+    pub(crate) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
         (0..).zip(dst).zip(self.origins(dst.len())).find_map(|((offset, &found), origin)| {
             let expected = origin.map_or(UNTOUCHED, source_byte);
             (found != expected).then_some(Mismatch { offset, expected, found })
@@ -148,17 +148,17 @@ impl Strided {
 
 /// A batch of packed matrices, `strides` apart.
 #[derive(Clone, Debug)]
-pub(super) struct Packed {
-    pub(super) count: usize,
-    pub(super) rows: usize,
-    pub(super) cols: usize,
-    pub(super) packing: Packing,
-    pub(super) pitches: Pitches,
-    pub(super) strides: Pitches,
+pub(crate) struct Packed {
+    pub(crate) count: usize,
+    pub(crate) rows: usize,
+    pub(crate) cols: usize,
+    pub(crate) packing: Packing,
+    pub(crate) pitches: Pitches,
+    pub(crate) strides: Pitches,
 }
 
 impl Packed {
-    pub(super) fn clear_gaps(&self, dst: &mut [u8]) {
+    pub(crate) fn clear_gaps(&self, dst: &mut [u8]) {
         for matrix in dst.chunks_mut(self.strides.dst_bytes.max(1)) {
             let (rows, gap) =
                 matrix.split_at_mut(matrix.len().min(self.cols * self.pitches.dst_bytes));
@@ -181,7 +181,7 @@ impl Packed {
 
     /// Checks each element, the zero padding, and that every other byte of `dst` is untouched. Past
     /// 2^32 elements it checks every thirteenth row, and those near either end.
-    pub(super) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
+    pub(crate) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
         let (pitch, stride) = (self.pitches.dst_bytes.max(1), self.strides.dst_bytes.max(1));
         let row_bits = (self.rows * self.packing.bits()).next_multiple_of(self.packing.word_bits());
         let sampled = self.rows as u64 * self.cols as u64 > 1 << 32;

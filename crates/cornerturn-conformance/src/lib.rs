@@ -1,11 +1,12 @@
 //! One definition of a right answer, for the tests, the self-test and the benchmarks of every back
-//! end. It is no part of the stable API.
+//! end. This crate has no stable API.
 
 mod buffer;
 mod case;
 mod constructors;
+#[cfg(feature = "cuda")]
+pub mod gpu;
 mod in_place;
-mod paths;
 mod permutations;
 mod random;
 mod reference;
@@ -14,10 +15,11 @@ mod suite;
 
 use std::io::Write;
 
-pub use buffer::Buffer;
+pub use buffer::GuardedBuffer;
 pub use case::{Case, Failure};
+/// The crate that the layouts of cases belong to. Its own unit tests are compiled as a second copy.
+pub use cornerturn;
 pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};
-pub use paths::{CPU_IN_PLACE_PATHS, CPU_PATHS};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
 pub use shapes::shape_cases;
 pub use suite::{huge_cases, large_cases, small_cases};

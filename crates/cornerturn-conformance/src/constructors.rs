@@ -2,12 +2,12 @@
 //!
 //! All of them panic if the layout is not valid.
 
-use super::Case;
-use super::case::Reference;
-use super::reference::{Dense, Packed, Strided};
-use crate::{BitOrder, Error, Layout, Packing, Pitches, Strides};
+use crate::Case;
+use crate::case::Reference;
+use crate::reference::{Dense, Packed, Strided};
+use cornerturn::{BitOrder, Error, Layout, Packing, Pitches, Strides};
 
-pub(super) fn packing(bits: usize, bit_order: BitOrder, word_bits: usize) -> Packing {
+pub(crate) fn packing(bits: usize, bit_order: BitOrder, word_bits: usize) -> Packing {
     Packing::new(bits, bit_order, word_bits).expect("it exists")
 }
 
@@ -119,7 +119,7 @@ impl Case {
     }
 
     /// Contiguous matrices, with a gap after each.
-    pub(super) fn rectangles(
+    pub(crate) fn rectangles(
         count: usize,
         rows: usize,
         cols: usize,

@@ -1,7 +1,7 @@
 //! Cases that permute several axes, between arrays with any strides.
 
-use super::Case;
-use super::random::dice;
+use crate::Case;
+use crate::random::dice;
 
 /// A random order of `0..len`.
 fn shuffled(below: &mut impl FnMut(usize) -> usize, len: usize) -> Vec<usize> {
@@ -11,7 +11,7 @@ fn shuffled(below: &mut impl FnMut(usize) -> usize, len: usize) -> Vec<usize> {
 }
 
 /// Up to seven axes, with up to about `most` elements in all.
-pub(super) fn random_shape(
+pub(crate) fn random_shape(
     below: &mut impl FnMut(usize) -> usize,
     most: usize,
 ) -> (Vec<usize>, Vec<usize>) {
@@ -64,7 +64,7 @@ impl Case {
 }
 
 /// Narrow sides, odd widths and small axes, in several boxes or tiles each way.
-pub(super) fn known_permutations() -> Vec<Case> {
+pub(crate) fn known_permutations() -> Vec<Case> {
     let mut cases = vec![
         Case::permuted(&[], &[], 4),
         Case::permuted(&[9], &[0], 3),

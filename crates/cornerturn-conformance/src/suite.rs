@@ -1,9 +1,9 @@
 //! The cases that every back end must pass.
 
-use super::Case;
-use super::constructors::packing;
-use super::permutations::known_permutations;
-use crate::BitOrder::{LsbFirst, MsbFirst};
+use crate::Case;
+use crate::constructors::packing;
+use crate::permutations::known_permutations;
+use cornerturn::BitOrder::{LsbFirst, MsbFirst};
 
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 
@@ -44,7 +44,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
             Case::matrix(rows + 1, cols, element_bytes),
             Case::matrix(rows, cols + 1, element_bytes).at(element_bytes / 2, 0),
             Case::matrix(rows - 1, cols + 1, element_bytes).at(3, 5),
-            // Rows of whole 256-byte blocks, and a narrow view of wide rows.
+            // Rows that are a multiple of 256 bytes, and a narrow view of wide rows.
             Case::matrix(rows, 512 / element_bytes, element_bytes),
             Case::matrix(rows + 1, 512 / element_bytes, element_bytes),
             Case::padded(rows, 48 / element_bytes, element_bytes, [1001, 0]),
@@ -52,7 +52,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
             Case::padded(rows - 3, cols - 5, element_bytes, [5, 3].map(|n| n * element_bytes)),
         ]);
     }
-    cases.extend(super::shape_cases());
+    cases.extend(crate::shape_cases());
     cases.extend(small_packed_cases());
     cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
@@ -81,7 +81,7 @@ fn small_packed_cases() -> Vec<Case> {
     ];
     for (bits, order, word_bits) in [(1, MsbFirst, 64), (2, LsbFirst, 8), (4, MsbFirst, 16)] {
         let packing = packing(bits, order, word_bits);
-        // Several tiles each way; then rows of whole 256-byte blocks; then narrow views of wide
+        // Several tiles each way; then rows that are a multiple of 256 bytes; then narrow views of wide
         // rows.
         let (rows, cols, block) = (4608 / bits, 1280 / bits, 2048 / bits);
         cases.extend([

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::Buffer;
-use super::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source};
-use crate::{Error, Layout, Pitches};
+use crate::GuardedBuffer;
+use crate::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source};
+use cornerturn::{Error, Layout, Pitches};
 
 /// Why a case did not pass.
 #[derive(Debug, thiserror::Error)]
@@ -18,7 +18,7 @@ pub enum Failure<E> {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Reference {
+pub(crate) enum Reference {
     Dense(Dense),
     Strided(Strided),
     Packed(Packed),
@@ -36,7 +36,7 @@ pub struct Case {
 }
 
 impl Case {
-    pub(super) fn new(layout: Result<Layout, Error>, reference: Reference) -> Case {
+    pub(crate) fn new(layout: Result<Layout, Error>, reference: Reference) -> Case {
         let layout = layout.expect("a case has a valid layout");
         Case { layout, reference, src_offset: 0, dst_offset: 0 }
     }
@@ -53,10 +53,10 @@ impl Case {
     }
 
     /// A filled source and an untouched destination.
-    pub fn buffers(&self) -> Result<(Buffer, Buffer), Error> {
-        let mut src = Buffer::new(self.layout.src_bytes(), self.src_offset)?;
+    pub fn buffers(&self) -> Result<(GuardedBuffer, GuardedBuffer), Error> {
+        let mut src = GuardedBuffer::new(self.layout.src_bytes(), self.src_offset)?;
         fill_source(&mut src);
-        Ok((src, Buffer::new(self.layout.dst_bytes(), self.dst_offset)?))
+        Ok((src, GuardedBuffer::new(self.layout.dst_bytes(), self.dst_offset)?))
     }
 
     /// Fills the one buffer of a transpose in place: the source's elements, and untouched gaps.
@@ -72,9 +72,9 @@ impl Case {
     /// Has `transpose` work in place on a new buffer at the destination's offset, and checks it.
     pub fn run_in_place<E: From<Error>>(
         &self,
-        transpose: impl FnOnce(&mut Buffer) -> Result<(), E>,
+        transpose: impl FnOnce(&mut GuardedBuffer) -> Result<(), E>,
     ) -> Result<(), Failure<E>> {
-        let mut data = Buffer::new(self.layout.dst_bytes(), self.dst_offset)
+        let mut data = GuardedBuffer::new(self.layout.dst_bytes(), self.dst_offset)
             .map_err(|error| Failure::Refused(error.into()))?;
         self.fill_in_place(&mut data);
         transpose(&mut data).map_err(Failure::Refused)?;
@@ -93,7 +93,7 @@ impl Case {
     }
 
     /// Checks a destination and its surroundings.
-    pub fn check(&self, dst: &Buffer) -> Result<(), Mismatch> {
+    pub fn check(&self, dst: &GuardedBuffer) -> Result<(), Mismatch> {
         let (before, rest) = dst.bytes.split_at(dst.start);
         if let Some(at) = before.iter().position(|&byte| byte != UNTOUCHED) {
             let offset = at as isize - dst.start as isize;
@@ -105,7 +105,7 @@ impl Case {
     /// Has `transpose` fill new buffers, and checks the result.
     pub fn run<E: From<Error>>(
         &self,
-        transpose: impl FnOnce(&mut Buffer, &mut Buffer) -> Result<(), E>,
+        transpose: impl FnOnce(&mut GuardedBuffer, &mut GuardedBuffer) -> Result<(), E>,
     ) -> Result<(), Failure<E>> {
         let (mut src, mut dst) = self.buffers().map_err(|error| Failure::Refused(error.into()))?;
         transpose(&mut src, &mut dst).map_err(Failure::Refused)?;
@@ -138,7 +138,7 @@ impl fmt::Display for Case {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BitOrder, Packing};
+    use cornerturn::{BitOrder, Packing};
 
     #[test]
     fn the_check_sees_any_one_wrong_byte() {
@@ -156,7 +156,7 @@ mod tests {
         assert_every_byte_counts(&case, dst);
     }
 
-    fn assert_every_byte_counts(case: &Case, mut dst: Buffer) {
+    fn assert_every_byte_counts(case: &Case, mut dst: GuardedBuffer) {
         assert_eq!(case.check(&dst), Ok(()));
         for at in 0..dst.bytes.len() {
             dst.bytes[at] ^= 1;

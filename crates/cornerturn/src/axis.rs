@@ -1,0 +1,37 @@
+//! One axis of an array, with its stride in each buffer.
+
+/// The most axes longer than 1 that an array may have.
+pub const MAX_AXES: usize = 32;
+
+/// One axis of an array, as both buffers see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Axis {
+    /// The number of indices.
+    pub len: usize,
+    /// The distance between neighbours in the source.
+    pub src_stride_bytes: isize,
+    /// The distance between neighbours in the destination.
+    pub dst_stride_bytes: isize,
+}
+
+impl Axis {
+    /// Stands in for an axis that the array does not have.
+    pub const ABSENT: Axis = Axis { len: 1, src_stride_bytes: 0, dst_stride_bytes: 0 };
+
+    /// The length, for arithmetic with strides.
+    pub fn signed_len(&self) -> isize {
+        self.len as isize
+    }
+
+    /// Whether a step along it is the same in both buffers.
+    pub fn stays(&self) -> bool {
+        self.src_stride_bytes == self.dst_stride_bytes
+    }
+
+    /// Whether one step along this axis is a whole sweep of `inner`, in both buffers.
+    pub(crate) fn continues(&self, inner: &Axis) -> bool {
+        let sweep = |stride: isize| stride.checked_mul(inner.len as isize);
+        sweep(inner.src_stride_bytes) == Some(self.src_stride_bytes)
+            && sweep(inner.dst_stride_bytes) == Some(self.dst_stride_bytes)
+    }
+}

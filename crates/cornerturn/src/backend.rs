@@ -1,0 +1,17 @@
+//! What cornerturn's other crates need from this one, and all that they may use beyond its public
+//! API. It may change in any release.
+//!
+//! Hidden is not unsafe: whatever is passed to a safe item here, the worst outcome is a panic.
+
+pub use crate::axis::{Axis, MAX_AXES};
+pub use crate::buffers::{check_disjoint, check_scratch, check_sizes, matrix_of};
+pub use crate::cpu::{Tuning, available_threads, run_listed};
+pub use crate::form::Form;
+pub use crate::layout::{Permutation, form, shortened};
+pub use crate::memory::{ask_for_huge_pages, with_capacity};
+pub use crate::packing::{big_endian, word_elements};
+
+/// The steps, sizes and index arithmetic of a transpose in place, which every back end shares.
+pub mod in_place {
+    pub use crate::in_place::*;
+}
