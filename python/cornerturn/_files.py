@@ -1,8 +1,9 @@
 """Transposing files."""
 
 import operator
+import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cornerturn import _native
 from cornerturn._types import Axes, BitOrder, Format, Path, RawShape, Threads, TorchDevice
@@ -21,14 +22,19 @@ def transpose_file(
     threads: Threads = None,
     temp_dir: Path | None = None,
     format: Format | None = None,
+    to: Literal["npy", "raw"] | None = None,
     shape: RawShape | None = None,
     dtype: "DTypeLike | None" = None,
     offset: int = 0,
+    pitch: int | None = None,
+    ignore_trailing: bool = False,
     bit_order: BitOrder | None = None,
     word_bits: int | None = None,
     tensor: str | Sequence[str] | None = None,
     delimiter: str | None = None,
     skip_rows: int = 0,
+    skip_footer: int = 0,
+    comment: str | Sequence[str] | None = None,
     fill: str | None = None,
     no_quotes: bool = False,
 ) -> None:
@@ -54,24 +60,34 @@ def transpose_file(
         threads: The most CPU threads to use.
         temp_dir: Where temporary files go. By default it is beside the output.
         format: By default it is told by content, and then by extension.
+        to: The output's format, for an npy or raw input. By default it is the one of those two
+            that the output's extension names, or else the input's.
         shape: That of a raw file: `(7000, 6000)` or "7000x6000". One side may be -1 or None, or in
             a string "auto".
         dtype: That of a raw file: a NumPy dtype or scalar type, or a name of the command line's.
             Those count bits, so "i8" is `int8`, and "b1", "b2" and "b4" are packed.
         offset: The bytes before the matrix in a raw file. They are not copied.
+        pitch: The bytes from one row of a raw file to the next, if rows are padded.
+        ignore_trailing: Whether to leave out the bytes after a raw file's last whole row.
         bit_order: That of a packed raw file, as for `transpose_packed`.
         word_bits: The words that its rows are padded to. By default they are bytes.
         tensor: The names of the tensors to transpose in a safetensors file, or glob patterns.
-        delimiter: The separator of a text table. By default it is detected.
+        delimiter: The separator of a text table. By default it is detected. With "", each
+            character is a cell.
         skip_rows: The lines above a text table. They are not copied.
+        skip_footer: The lines below it. They are not copied.
+        comment: Lines that start with this, or with any of these, are left out.
         fill: The cell that completes short rows, which are otherwise an error.
         no_quotes: Whether quotes in a text table are ordinary characters.
 
     Raises:
         OSError: A file cannot be read or written, or the disk is full.
-        ValueError: The input is malformed, or the options do not fit it. The message spells
-            options as the command line does.
+        ValueError: The input is malformed, or the options do not fit it.
         RuntimeError: The GPU that was asked for is missing, or failed.
+
+    Warns:
+        UserWarning: The output is written, but there is something to know about it, such as that
+            bytes were left out.
     """
     options = {
         "memory": memory,
@@ -80,17 +96,23 @@ def transpose_file(
         "threads": threads,
         "temp_dir": temp_dir,
         "format": format,
+        "to": to,
         **raw_options(shape, dtype),
         "offset": offset,
+        "pitch": pitch,
+        "ignore_trailing": ignore_trailing,
         "bit_order": bit_order,
         "word_bits": word_bits,
         "tensor": [tensor] if isinstance(tensor, str) else tensor,
         "delimiter": delimiter,
         "skip_rows": skip_rows,
+        "skip_footer": skip_footer,
+        "comment": [comment] if isinstance(comment, str) else comment,
         "fill": fill,
         "no_quotes": no_quotes,
     }
-    _native.transpose_file(src, dst, options)
+    for note in _native.transpose_file(src, dst, options):
+        warnings.warn(note, stacklevel=2)
 
 
 def raw_options(shape: RawShape | None, dtype: "DTypeLike | None") -> dict[str, str | None]:

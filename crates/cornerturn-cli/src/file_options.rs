@@ -9,6 +9,8 @@ use cornerturn_io::{Device, Dtype, Format, Options, Shape};
 
 #[derive(clap::Args)]
 #[group(skip)]
+// A message's advice can then be appended to the command that it is about.
+#[command(args_override_self = true)]
 pub(crate) struct Arguments {
     /// The order of the result's axes, as in NumPy, such as 2,0,1 [default: reversed]
     #[arg(long, value_name = "A,B,..", value_delimiter = ',', allow_hyphen_values = true)]
@@ -29,6 +31,9 @@ pub(crate) struct Arguments {
     /// The input's format [default: by content, then by extension]
     #[arg(long, value_parser = PossibleValuesParser::new(format_names()).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
+    /// The output's format, for an npy or raw input [default: by its extension, or the input's]
+    #[arg(long, value_parser = PossibleValuesParser::new(["npy", "raw"]).try_map(|name| name.parse::<Format>()))]
+    to: Option<Format>,
     /// The input's shape, such as 7000x6000, autox385 or 480x640x3
     #[arg(long, value_name = "RxC", help_heading = "Raw files")]
     shape: Option<Shape>,
@@ -38,17 +43,29 @@ pub(crate) struct Arguments {
     /// Bytes to skip before the matrix; they are not copied
     #[arg(long, value_name = "BYTES", default_value_t = 0, help_heading = "Raw files")]
     offset: u64,
+    /// The distance from one row to the next, if rows are padded; the padding is not copied
+    #[arg(long, value_name = "BYTES", help_heading = "Raw files")]
+    pitch: Option<u64>,
+    /// Leave out the bytes after the last whole row, instead of refusing them
+    #[arg(long, help_heading = "Raw files")]
+    ignore_trailing: bool,
     #[command(flatten)]
     packing: crate::packing::Arguments,
     /// The tensors to transpose, by name or by a pattern such as '*.weight'; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "safetensors")]
     tensor: Vec<String>,
-    /// The separator: one character, or \t, tab or space [default: detected]
+    /// The separator: one character, or \t, tab or space; with '', each character is a cell [default: detected]
     #[arg(long, value_name = "C", value_parser = delimiter, help_heading = "Text tables")]
-    delimiter: Option<char>,
+    delimiter: Option<String>,
     /// Lines to skip above the table; they are not copied
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Text tables")]
     skip_rows: usize,
+    /// Lines to skip below the table; they are not copied
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Text tables")]
+    skip_footer: usize,
+    /// Leave out the lines that start with this, wherever they are; may be repeated
+    #[arg(long, value_name = "PREFIX", help_heading = "Text tables")]
+    comment: Vec<String>,
     /// Complete short rows with this cell, instead of refusing them
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true, help_heading = "Text tables")]
     fill: Option<String>,
@@ -57,11 +74,13 @@ pub(crate) struct Arguments {
     no_quotes: bool,
 }
 
-fn delimiter(text: &str) -> Result<char, &'static str> {
+/// One character, or none.
+fn delimiter(text: &str) -> Result<String, &'static str> {
     match text {
-        "\\t" | "tab" => Ok('\t'),
-        "space" => Ok(' '),
-        _ => text.parse().map_err(|_| "expected one character, or \\t, tab or space"),
+        "\\t" | "tab" => Ok("\t".into()),
+        "space" => Ok(" ".into()),
+        _ if text.chars().count() <= 1 => Ok(text.into()),
+        _ => Err("expected one character, or \\t, tab, space or ''"),
     }
 }
 
@@ -74,13 +93,19 @@ impl From<Arguments> for Options {
         options.memory_bytes = arguments.memory.map(|size| size.0);
         options.temp_dir = arguments.temp_dir;
         options.format = arguments.format;
+        options.to = arguments.to;
         options.shape = arguments.shape;
         options.dtype = arguments.dtype;
         options.bit_order = arguments.packing.bit_order;
         options.word_bits = arguments.packing.word_bits;
         options.offset_bytes = arguments.offset;
+        options.pitch_bytes = arguments.pitch;
+        options.ignore_trailing = arguments.ignore_trailing;
         options.tensors = arguments.tensor;
-        options.delimiter = arguments.delimiter;
+        options.delimiter = arguments.delimiter.as_ref().and_then(|text| text.chars().next());
+        options.split_characters = arguments.delimiter.is_some_and(|text| text.is_empty());
+        options.skip_footer = arguments.skip_footer;
+        options.comments = arguments.comment;
         options.skip_rows = arguments.skip_rows;
         options.fill = arguments.fill;
         options.no_quotes = arguments.no_quotes;

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use cornerturn_io::{Shape, inspect_file};
+use cornerturn_io::Shape;
+use cornerturn_io::internal::unspelled_inspect;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -14,7 +15,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut impl Write) -> anyhow::Result<()> {
-    let info = inspect_file(arguments.input, &arguments.options.into())?;
+    let info = unspelled_inspect(&arguments.input, &arguments.options.into())?;
     writeln!(out, "format   {}", info.format)?;
     for array in &info.arrays {
         if let Some(name) = &array.name {
@@ -26,5 +27,6 @@ pub(crate) fn run(arguments: Arguments, out: &mut impl Write) -> anyhow::Result<
         writeln!(out, "result   {}", Shape::new(&array.output_shape))?;
         writeln!(out, "plan     {}", array.plan.replace('\n', "\n         "))?;
     }
+    crate::flags::print_notes(&info.notes);
     Ok(())
 }

@@ -4,6 +4,7 @@ mod bar;
 mod bench;
 mod devices;
 mod file_options;
+mod flags;
 mod info;
 mod packing;
 mod selftest;
@@ -15,6 +16,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser};
+use cornerturn_io::internal::spell;
 
 /// Transpose matrices at the speed of a copy, on a CPU or an NVIDIA GPU.
 #[derive(Parser)]
@@ -70,12 +72,16 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Some(cornerturn_io::Error::Write { cause, .. }) => (Some(cause), 1),
         #[cfg(unix)]
         Some(cornerturn_io::Error::Cancelled) => return signals::status(),
-        Some(cornerturn_io::Error::Usage(_)) => (None, 2),
+        Some(cornerturn_io::Error::Usage(_) | cornerturn_io::Error::UnspelledUsage(_)) => (None, 2),
         _ => (error.downcast_ref::<io::Error>(), 1),
     };
     // A reader that has gone needs no message, but the work was not finished.
     if io_error.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-        _ = writeln!(io::stderr(), "cornerturn: {error:#}");
+        let text = match error.downcast_ref::<cornerturn_io::Error>() {
+            Some(error) => spell::<flags::Flags>(&error.message()),
+            None => format!("{error:#}"),
+        };
+        _ = writeln!(io::stderr(), "cornerturn: {text}");
     }
     status
 }

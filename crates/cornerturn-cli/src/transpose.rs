@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use cornerturn_io::{Progress, transpose_file_with_progress};
+use cornerturn_io::Progress;
+use cornerturn_io::internal::unspelled_transpose;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -20,11 +21,13 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let progress = Progress::new();
     #[cfg(unix)]
     let _signals = crate::signals::Guard::new(&progress);
-    let work = || transpose_file_with_progress(&input, &output, &options.into(), &progress);
+    let work = || unspelled_transpose(&input, &output, &options.into(), &progress);
 
     // The bar would be drawn over data that is typed or shown.
     let shares_terminal = (input == Path::new("-") && io::stdin().is_terminal())
         || (output == Path::new("-") && io::stdout().is_terminal());
     let has_bar = io::stderr().is_terminal() && !shares_terminal;
-    Ok(if has_bar { crate::bar::show_during(&progress, work) } else { work() }?)
+    if has_bar { crate::bar::show_during(&progress, work) } else { work() }?;
+    crate::flags::print_notes(&progress.notes());
+    Ok(())
 }

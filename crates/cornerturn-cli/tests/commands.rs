@@ -86,7 +86,7 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - - --device gpu", 2, "cpu, cuda or cuda:N"),
         ("transpose - - --shape 6x8 --dtype b1", 2, "need --bit-order"),
         ("transpose - - --memory lots", 2, "a size such as 512M"),
-        ("transpose - - --memory 512", 2, "give a unit"),
+        ("transpose - - --memory 512", 2, "give --memory 512M"),
         ("transpose - - --format npy --fill 0", 2, "--fill is for text tables"),
         ("transpose - - --format csv --tensor w", 2, "--tensor is for safetensors"),
         ("transpose - - --format png --axes 0,1", 2, "--axes is for npy"),

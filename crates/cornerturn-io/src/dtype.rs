@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::ParseError;
+use crate::parse::ParseError;
 
 /// The type of an element, of which only the width matters.
 ///

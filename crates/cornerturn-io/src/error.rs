@@ -1,7 +1,11 @@
 //! What can go wrong with a file.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::message::{Message, message};
+use crate::options::OptionName;
+use crate::remedy::Remedy;
 
 /// Why a file was not transposed. The input, and any earlier file at the output's path, are intact.
 ///
@@ -30,10 +34,7 @@ pub enum Error {
     },
 
     /// A temporary file cannot be made or written.
-    #[error(
-        "cannot write a temporary file in {}: {cause}; choose another directory with --temp-dir",
-        directory.display()
-    )]
+    #[error("{}", self.message())]
     #[non_exhaustive]
     Temporary {
         /// Where it was to be.
@@ -81,6 +82,8 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong.
         reason: String,
+        #[doc(hidden)]
+        message: Message,
     },
 
     /// The size of a raw file does not fit the shape that was given.
@@ -91,11 +94,19 @@ pub enum Error {
         path: PathBuf,
         /// The sizes that disagree.
         reason: String,
+        #[doc(hidden)]
+        message: Message,
     },
 
     /// The options contradict each other or the files, or one that is needed is missing.
     #[error("{0}")]
     Usage(String),
+
+    /// [`Error::Usage`], while its options can still be spelled for any front end. The public
+    /// functions never return it.
+    #[doc(hidden)]
+    #[error("{0}")]
+    UnspelledUsage(Message),
 
     /// The array is too large to describe or to hold in memory.
     #[error("{}: {cause}", path.display())]
@@ -113,6 +124,45 @@ pub enum Error {
 }
 
 impl Error {
+    /// What the error says, with the [remedies](Message::remedies) that it suggests.
+    /// [`Error::Usage`] is only text, and so has none.
+    pub fn message(&self) -> Message {
+        match self {
+            Error::Temporary { directory, cause } => message!(
+                "cannot write a temporary file in {}: {cause}; choose another directory with {}",
+                directory.as_path(),
+                Remedy::Choose(OptionName::TempDir)
+            ),
+            Error::Malformed { path, message, .. } | Error::WrongSize { path, message, .. } => {
+                message!("{}: {}", path.as_path(), message.clone())
+            }
+            Error::UnspelledUsage(message) => message.clone(),
+            _ => self.to_string().into(),
+        }
+    }
+
+    pub(crate) fn malformed(path: &Path, reason: impl Into<Message>) -> Error {
+        let message: Message = reason.into();
+        Error::Malformed { path: path.into(), reason: message.to_string(), message }
+    }
+
+    pub(crate) fn wrong_size(path: &Path, message: Message) -> Error {
+        Error::WrongSize { path: path.into(), reason: message.to_string(), message }
+    }
+
+    /// An error that callers see as [`Error::Usage`].
+    pub(crate) fn usage(message: impl Into<Message>) -> Error {
+        Error::UnspelledUsage(message.into())
+    }
+
+    /// The error as the public functions return it.
+    pub(crate) fn spelled_for_rust(self) -> Error {
+        match self {
+            Error::UnspelledUsage(message) => Error::Usage(message.to_string()),
+            other => other,
+        }
+    }
+
     /// Wraps the error, to pass through [`io::Read`] or [`io::Write`] and any codec above them.
     pub(crate) fn into_io(self) -> io::Error {
         io::Error::other(self)
@@ -128,9 +178,3 @@ impl Error {
         error.downcast().unwrap_or_else(foreign)
     }
 }
-
-/// Why a text does not name a [`Shape`](crate::Shape), [`Dtype`](crate::Dtype),
-/// [`Format`](crate::Format) or [`Device`](crate::Device).
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected {0}")]
-pub struct ParseError(pub(crate) &'static str);

@@ -1,10 +1,7 @@
-//! Describing a file and the plan for it.
+//! What a file holds, and the plan for it.
 
-use std::path::Path;
-
-use crate::input::Source;
-use crate::job::Job;
-use crate::{Error, Format, Options, Progress};
+use crate::format::Format;
+use crate::message::Message;
 
 /// What [`transpose_file`](crate::transpose_file) would find in a file, and what it would do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,8 +9,10 @@ use crate::{Error, Format, Options, Progress};
 pub struct Info {
     /// The file's format.
     pub format: Format,
-    /// Its arrays. Only Netpbm and safetensors files can have more than one.
+    /// Its arrays. Some formats hold several.
     pub arrays: Vec<ArrayInfo>,
+    /// Those of a transpose's [notes](crate::Progress::notes) that are known beforehand.
+    pub notes: Vec<Message>,
 }
 
 /// One array, image or table of a file.
@@ -33,33 +32,4 @@ pub struct ArrayInfo {
     /// How it would be written to a plain file, in one or more lines that may change in any
     /// release.
     pub plan: String,
-}
-
-/// Describes a file, and plans its transpose.
-///
-/// Of a binary file only the headers are read. A text table, a pipe or gzip is read to its end.
-///
-/// ```
-/// use cornerturn_io::{Format, Options, inspect_file};
-///
-/// # let directory = tempfile::tempdir()?;
-/// # let path = directory.path().join("table.csv");
-/// std::fs::write(&path, "a,b,c\n1,2,3\n")?;
-/// let info = inspect_file(&path, &Options::default())?;
-/// assert_eq!(info.format, Format::Csv);
-/// assert_eq!(info.arrays[0].output_shape, [3, 2]);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-///
-/// # Errors
-///
-/// Those of [`transpose_file`](crate::transpose_file) that concern the input, the options or the
-/// GPU.
-pub fn inspect_file(input: impl AsRef<Path>, options: &Options) -> Result<Info, Error> {
-    let progress = Progress::new();
-    let source = Source::open(input.as_ref(), &progress)?;
-    let job = Job::new(options, &progress, None)?;
-    let input = source.into_input(&job)?;
-    let format = Format::of(&input, options)?;
-    Ok(Info { format, arrays: format.describe(&job, &input)? })
 }

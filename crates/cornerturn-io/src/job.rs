@@ -1,15 +1,21 @@
-//! What one transpose may use: memory, threads, a GPU and temporary files.
+//! What one transpose may use: memory, threads and a GPU, and where its notes go.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 
+use cornerturn::backend::Permutation;
 use cornerturn_cuda::Stream;
+use rayon::ThreadPool;
 
-use crate::engine::Crew;
-use crate::spool::{self, Spool};
-use crate::{ByteSize, Device, Error, Options, Progress, memory};
+use crate::error::Error;
+use crate::memory;
+use crate::message::{Message, message};
+use crate::options::OptionName;
+use crate::options::{Device, Options};
+use crate::progress::Progress;
+use crate::remedy::Remedy;
 
 /// The least budget. Anything less is a size whose unit was forgotten.
 pub const LEAST_BUDGET_BYTES: u64 = 4 << 10;
@@ -21,8 +27,12 @@ pub(crate) struct Job<'a> {
     /// The most that buffers may take together. Small ones of a fixed size are not counted.
     pub(crate) memory_bytes: usize,
     pub(crate) gpu: Option<Arc<Stream>>,
-    pub(crate) crew: Arc<Crew>,
-    temp_dir: PathBuf,
+    /// The budget of the whole transpose, of which a step may have only a share.
+    pub(crate) whole_memory_bytes: usize,
+    /// The engine starts these threads when it first needs them, unless no thread can be made.
+    pub(crate) workers: Arc<OnceLock<Option<ThreadPool>>>,
+    /// Where the output is, if it is a file.
+    pub(crate) output_dir: Option<PathBuf>,
 }
 
 impl<'a> Job<'a> {
@@ -36,10 +46,13 @@ impl<'a> Job<'a> {
             None => memory::default_budget_bytes(),
             Some(bytes @ LEAST_BUDGET_BYTES..) => bytes.try_into().unwrap_or(usize::MAX),
             Some(bytes) => {
-                return Err(Error::Usage(format!(
-                    "--memory is {}, and the least is {}; give a unit, as in 512M",
-                    ByteSize(bytes),
-                    ByteSize(LEAST_BUDGET_BYTES)
+                // A number this small is most likely one of mebibytes.
+                let meant = Remedy::Memory(bytes.max(1) << 20);
+                return Err(Error::usage(message!(
+                    "{} is {bytes}, which counts bytes, and the least is {LEAST_BUDGET_BYTES}; \
+                     for mebibytes, give {}",
+                    OptionName::Memory,
+                    meant
                 )));
             }
         };
@@ -49,14 +62,14 @@ impl<'a> Job<'a> {
                 Some(Arc::new(Stream::new(cornerturn_cuda::Device::open(ordinal)?)?))
             }
         };
-        let temp_dir = spool::directory(options.temp_dir.as_deref(), output_dir)?;
         Ok(Job {
             options,
             progress,
             memory_bytes,
             gpu,
-            crew: Arc::new(Crew::new(memory_bytes)),
-            temp_dir,
+            whole_memory_bytes: memory_bytes,
+            workers: Arc::default(),
+            output_dir: output_dir.map(Path::to_path_buf),
         })
     }
 
@@ -73,8 +86,23 @@ impl<'a> Job<'a> {
         NonZeroUsize::new(self.options.threads).map_or(*CORES, |most| most.get().min(*CORES))
     }
 
-    /// A new temporary file.
-    pub(crate) fn spool(&self) -> Result<Spool, Error> {
-        Spool::new(&self.temp_dir)
+    /// The order of the result's axes, for an array in the file `input` that has `rank` of them.
+    pub(crate) fn axes_for(&self, input: &Path, rank: usize) -> Result<Vec<usize>, Error> {
+        match Permutation::<Vec<usize>>::signed(self.options.axes.as_deref(), rank) {
+            Ok(axes) => Ok(axes.to_vec()),
+            Err(why) => {
+                Err(Error::usage(message!("{} does not fit {}: {why}", OptionName::Axes, input)))
+            }
+        }
+    }
+
+    /// Tells the user something about the file `about` in one line, once the transpose has
+    /// succeeded. A note that has been made already is not repeated.
+    #[allow(dead_code)]
+    pub(crate) fn note(&self, about: &Path, text: impl Into<Message>) {
+        let (note, mut notes) = (message!("{}: {}", about, text), self.progress.lock_notes());
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 }

@@ -16,47 +16,59 @@
 //!
 //! The output appears whole or not at all. [`transpose_file_with_progress`] can be watched and
 //! cancelled, and [`inspect_file`] tells what a file holds and how it would be transposed.
+//!
+//! An error or a [note](Progress::notes) may suggest other options, as a [`Remedy`].
 
-mod buffer;
-mod disk;
+// Imports point only down this list.
+//
+//   transpose, parts    The entry points
+//   formats             Each finds the arrays or the table in a file
+//   engine, table       They transpose one array, or one text table, within the budget
+//   storage             Inputs, outputs and temporary files
+//   job                 What one transpose may use
+//   the rest            Options, errors, messages and other plain values
 mod dtype;
 mod engine;
 mod error;
 mod format;
 mod formats;
 mod info;
-mod input;
 mod job;
 mod memory;
+mod message;
 mod options;
-mod os;
-mod output;
-mod pipe;
+mod parse;
+mod parts;
 mod progress;
+mod remedy;
 mod shape;
 mod size;
-mod spool;
+mod storage;
 mod table;
 mod transpose;
 
 pub use cornerturn::BitOrder;
 pub use dtype::Dtype;
-pub use error::{Error, ParseError};
+pub use error::Error;
 pub use format::Format;
-pub use info::{ArrayInfo, Info, inspect_file};
-pub use options::{Device, Options};
+pub use info::{ArrayInfo, Info};
+pub use message::Message;
+pub use options::{Device, OptionName, Options};
+pub use parse::ParseError;
 pub use progress::Progress;
+pub use remedy::Remedy;
 pub use shape::Shape;
-use size::ByteSize;
-pub use transpose::{transpose_file, transpose_file_with_progress};
+pub use transpose::{inspect_file, transpose_file, transpose_file_with_progress};
 
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::engine::{Parts, StagedOutput};
     pub use crate::format::format_names;
     pub use crate::job::LEAST_BUDGET_BYTES;
     pub use crate::memory::available_bytes;
+    pub use crate::message::{Spelling, spell};
+    pub use crate::parts::{Parts, StagedOutput};
+    pub use crate::remedy::OptionValue;
     pub use crate::size::ByteSize;
-    pub use crate::transpose::transpose_bytes;
+    pub use crate::transpose::{transpose_bytes, unspelled_inspect, unspelled_transpose};
 }

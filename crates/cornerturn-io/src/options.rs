@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use cornerturn::BitOrder;
-use cornerturn::backend::Permutation;
 
-use crate::input::Input;
-use crate::{Dtype, Error, Format, ParseError, Shape};
+use crate::dtype::Dtype;
+use crate::format::Format;
+use crate::parse::ParseError;
+use crate::shape::Shape;
 
-/// Choices for [`transpose_file`](crate::transpose_file), named as on the command line, which
-/// is also how messages spell them. Start from the default, and set fields.
+/// Choices for [`transpose_file`](crate::transpose_file), named as on the command line. Start from
+/// the default, and set fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Options {
@@ -29,6 +30,9 @@ pub struct Options {
     pub temp_dir: Option<PathBuf>,
     /// The input's format. By default it is told by content, and then by extension.
     pub format: Option<Format>,
+    /// The output's format: npy or raw, from either. By default it is the one of those two that
+    /// the output's extension names, or else the input's.
+    pub to: Option<Format>,
     /// The shape of a raw file.
     pub shape: Option<Shape>,
     /// The element of a raw file.
@@ -39,26 +43,97 @@ pub struct Options {
     pub word_bits: Option<usize>,
     /// How many bytes come before the matrix in a raw file. They are not copied to the output.
     pub offset_bytes: u64,
+    /// The distance from one row of a raw file to the next. By default rows have no gaps.
+    pub pitch_bytes: Option<u64>,
+    /// Whether to leave out the bytes after a raw file's last whole row, which are otherwise an
+    /// error.
+    pub ignore_trailing: bool,
     /// Glob patterns that name the tensors to transpose. A safetensors file needs at least one.
     pub tensors: Vec<String>,
     /// The separator of a text table. By default it is detected.
     pub delimiter: Option<char>,
+    /// Whether every character of a text line is a cell. There is then no `delimiter`.
+    pub split_characters: bool,
     /// How many lines come before a text table. They are not copied to the output.
     pub skip_rows: usize,
+    /// How many lines come after a text table. They are not copied to the output.
+    pub skip_footer: usize,
+    /// Text lines that start with any of these are left out, wherever they are.
+    pub comments: Vec<String>,
     /// The cell that completes the short rows of a text table, which are otherwise an error.
     pub fill: Option<String>,
     /// Whether quotes in a text table are ordinary characters.
     pub no_quotes: bool,
 }
 
-impl Options {
-    /// The order of the result's axes, for an input that has `rank` of them.
-    pub(crate) fn axes_for(&self, input: &Input, rank: usize) -> Result<Vec<usize>, Error> {
-        match Permutation::<Vec<usize>>::signed(self.axes.as_deref(), rank) {
-            Ok(axes) => Ok(axes.to_vec()),
-            Err(why) => {
-                Err(Error::Usage(format!("--axes does not fit {}: {why}", input.path().display())))
+/// Defines [`OptionName`] from rows of a variant, its keyword and its field.
+macro_rules! option_names {
+    ($($variant:ident $keyword:literal $field:ident;)*) => {
+        /// One of the [`Options`], as a [`Remedy`](crate::Remedy) names it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum OptionName {
+            $(#[doc = concat!("[`Options::", stringify!($field), "`].")] $variant,)*
+        }
+
+        impl OptionName {
+            pub(crate) const ALL: &[OptionName] = &[$(OptionName::$variant),*];
+
+            /// Its keyword in Python. With hyphens for underscores, that is also its flag.
+            pub fn keyword(self) -> &'static str {
+                match self {
+                    $(OptionName::$variant => $keyword,)*
+                }
             }
+
+            pub(crate) fn field(self) -> &'static str {
+                match self {
+                    $(OptionName::$variant => stringify!($field),)*
+                }
+            }
+
+            fn has_default_value(self, options: &Options) -> bool {
+                let default = Options::default();
+                match self {
+                    $(OptionName::$variant => options.$field == default.$field,)*
+                }
+            }
+        }
+    };
+}
+
+option_names! {
+    Axes "axes" axes;
+    Device "device" device;
+    Threads "threads" threads;
+    Memory "memory" memory_bytes;
+    TempDir "temp_dir" temp_dir;
+    Format "format" format;
+    To "to" to;
+    Shape "shape" shape;
+    Dtype "dtype" dtype;
+    BitOrder "bit_order" bit_order;
+    WordBits "word_bits" word_bits;
+    Offset "offset" offset_bytes;
+    Pitch "pitch" pitch_bytes;
+    IgnoreTrailing "ignore_trailing" ignore_trailing;
+    Tensor "tensor" tensors;
+    Delimiter "delimiter" delimiter;
+    SkipRows "skip_rows" skip_rows;
+    SkipFooter "skip_footer" skip_footer;
+    Comment "comment" comments;
+    Fill "fill" fill;
+    NoQuotes "no_quotes" no_quotes;
+}
+
+impl OptionName {
+    /// Whether `options` asks for anything by this option.
+    pub(crate) fn is_given(self, options: &Options) -> bool {
+        match self {
+            // Any matrix may be asked for what it gets anyway.
+            OptionName::Axes if matches!(options.axes.as_deref(), Some([1 | -1, 0 | -2])) => false,
+            OptionName::Delimiter if options.split_characters => true,
+            _ => !self.has_default_value(options),
         }
     }
 }

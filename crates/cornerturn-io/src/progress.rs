@@ -1,9 +1,10 @@
 //! How far a transpose has come, and stopping it from another thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::Error;
+use crate::error::Error;
+use crate::message::Message;
 
 /// The state of a running [`transpose_file_with_progress`](crate::transpose_file_with_progress),
 /// for another thread to watch or cancel. Clones share it.
@@ -19,6 +20,7 @@ struct State {
     /// 0 while it is unknown.
     total_bytes: AtomicU64,
     is_cancelled: AtomicBool,
+    notes: Mutex<Vec<Message>>,
 }
 
 impl Progress {
@@ -51,6 +53,16 @@ impl Progress {
     /// Whether [`Progress::cancel`] has been called.
     pub fn is_cancelled(&self) -> bool {
         self.0.is_cancelled.load(Relaxed)
+    }
+
+    /// What the user should know about the last transpose, if it has succeeded: that bytes were
+    /// left out, for example.
+    pub fn notes(&self) -> Vec<Message> {
+        self.lock_notes().clone()
+    }
+
+    pub(crate) fn lock_notes(&self) -> MutexGuard<'_, Vec<Message>> {
+        self.0.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Starts a stage, whose size is 0 if it is unknown. A format is called in the stage

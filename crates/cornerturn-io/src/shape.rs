@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::ParseError;
+use crate::parse::ParseError;
 
 /// The lengths of a raw file's axes, written `7000x6000` or `480x640x3`.
 ///

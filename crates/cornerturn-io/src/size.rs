@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::ParseError;
+use crate::parse::ParseError;
 
 const PREFIXES: [char; 4] = ['K', 'M', 'G', 'T'];
 

@@ -144,7 +144,7 @@ fn raw_shapes_types_and_offsets() {
     assert_eq!(run("in", b"", &raw("autox5", "float32", 0)).unwrap(), b"");
 
     let mut forced = raw("2x3", "u8", 0);
-    assert_refused(run("in", b"\x93NUMPY", &forced), "add --format raw");
+    assert_refused(run("in", b"\x93NUMPY", &forced), "add Options::format = \"raw\"");
     forced.format = Some(Format::Raw);
     assert_eq!(run("in", b"\x93NUMPY", &forced).unwrap(), b"\x93MNPUY");
 }
@@ -335,7 +335,7 @@ fn parts_write_different_bytes_and_together_the_output() {
         assert_eq!(fs::read(&to).unwrap(), expected);
         assert_eq!(fs::read_dir(&directory).unwrap().count(), 2);
         for unfit in ["-".as_ref(), "/dev/null".as_ref(), &*to.with_extension("gz")] {
-            assert!(matches!(parts.create_output(unfit), Err(Error::Usage(_))));
+            assert!(matches!(parts.create_output(unfit), Err(Error::UnspelledUsage(_))));
         }
     }
 }

@@ -5,8 +5,11 @@ use std::io::ErrorKind;
 use cornerturn::Error as Invalid;
 use cornerturn_cuda::Error as Cuda;
 use cornerturn_io::Error as File;
+use cornerturn_io::internal::spell;
 use pyo3::PyErr;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+
+use crate::keywords::Keywords;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -52,7 +55,7 @@ impl From<File> for Error {
     fn from(error: File) -> Error {
         /// `ENOSPC`, which is the same on every system.
         const NO_SPACE: i32 = 28;
-        let message = error.to_string();
+        let message = spell::<Keywords>(&error.message());
         Error(match error {
             File::Read { cause, .. }
             | File::Write { cause, .. }

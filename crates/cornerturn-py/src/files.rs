@@ -7,23 +7,31 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use cornerturn_io::internal::{self, ByteSize, available_bytes};
-use cornerturn_io::{Options, ParseError, Progress, transpose_file_with_progress};
+use cornerturn_io::internal::{self, ByteSize, available_bytes, spell, unspelled_transpose};
+use cornerturn_io::{Options, ParseError, Progress};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arguments;
 use crate::error::{Result, raise};
 use crate::framework::Object;
+use crate::keywords::Keywords;
 
 /// How long Ctrl-C may go unnoticed.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// `options` has the keywords of `cornerturn.transpose_file`, as `_files.py` normalises them.
+/// Returns the notes.
 #[pyfunction]
-pub(crate) fn transpose_file(src: PathBuf, dst: PathBuf, options: &Bound<PyDict>) -> Result<()> {
+pub(crate) fn transpose_file(
+    src: PathBuf,
+    dst: PathBuf,
+    options: &Bound<PyDict>,
+) -> Result<Vec<String>> {
     let (py, options) = (options.py(), read_options(options)?);
-    interruptibly(py, |progress| transpose_file_with_progress(src, dst, &options, progress))
+    let progress = Progress::new();
+    interruptibly(py, &progress, || unspelled_transpose(&src, &dst, &options, &progress))?;
+    Ok(progress.notes().iter().map(spell::<Keywords>).collect())
 }
 
 /// The bytes in a size as the command line takes it.
@@ -67,7 +75,8 @@ impl Parts {
     }
 
     fn run(&self, py: Python, part: usize, staged: PathBuf, sync: bool) -> Result<()> {
-        interruptibly(py, |progress| self.0.run(part, staged, sync, progress))
+        let progress = Progress::new();
+        interruptibly(py, &progress, || self.0.run(part, staged, sync, &progress))
     }
 }
 
@@ -97,15 +106,15 @@ impl StagedOutput {
 /// work is cancelled, and has cleaned up before the exception goes on.
 fn interruptibly(
     py: Python,
-    work: impl FnOnce(&Progress) -> std::result::Result<(), cornerturn_io::Error> + Send,
+    progress: &Progress,
+    work: impl FnOnce() -> std::result::Result<(), cornerturn_io::Error> + Send,
 ) -> Result<()> {
-    let progress = &Progress::new();
     let (finished, waiting) = channel::<()>();
     py.detach(move || {
         thread::scope(|scope| {
             let worker = thread::Builder::new().spawn_scoped(scope, move || {
                 let _until_it_ends = finished;
-                work(progress)
+                work()
             });
             let worker = worker.map_err(PyErr::from)?;
             let mut signalled = Ok(());
@@ -134,14 +143,20 @@ fn read_options(keywords: &Bound<PyDict>) -> Result<Options> {
             "memory" => options.memory_bytes = Some(size_in_bytes(value)?),
             "temp_dir" => options.temp_dir = Some(extract(name, value, "a path")?),
             "format" => options.format = Some(parse(name, value)?),
+            "to" => options.to = Some(parse(name, value)?),
             "shape" => options.shape = Some(parse(name, value)?),
             "dtype" => options.dtype = Some(parse(name, value)?),
             "offset" => options.offset_bytes = arguments::count(name, value, 0)? as u64,
+            "pitch" => options.pitch_bytes = Some(arguments::count(name, value, 0)? as u64),
+            "ignore_trailing" => options.ignore_trailing = value.is_truthy()?,
             "bit_order" => options.bit_order = Some(arguments::bit_order(value)?),
             "word_bits" => options.word_bits = Some(arguments::count(name, value, 1)?),
             "tensor" => options.tensors = extract(name, value, "a string or several")?,
+            "delimiter" if value.eq("")? => options.split_characters = true,
             "delimiter" => options.delimiter = Some(extract(name, value, "one character")?),
             "skip_rows" => options.skip_rows = arguments::count(name, value, 0)?,
+            "skip_footer" => options.skip_footer = arguments::count(name, value, 0)?,
+            "comment" => options.comments = extract(name, value, "a string or several")?,
             "fill" => options.fill = Some(extract(name, value, "a string")?),
             "no_quotes" => options.no_quotes = value.is_truthy()?,
             _ => raise!(PyTypeError, "there is no option {name}"),

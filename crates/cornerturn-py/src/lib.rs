@@ -10,6 +10,7 @@ mod call;
 mod error;
 mod files;
 mod framework;
+mod keywords;
 mod library;
 mod operation;
 mod run;

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 
 use super::block::{Block, tile_offset};
 use super::pass::Pass;
-use crate::Error;
-use crate::buffer::{self, Buffer};
-use crate::input::Input;
+use crate::error::Error;
 use crate::job::Job;
+use crate::storage::buffer::{self, Buffer};
+use crate::storage::input::Input;
 
 /// A pass, and where it reads.
 #[derive(Clone, Copy)]

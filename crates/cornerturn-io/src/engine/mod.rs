@@ -7,7 +7,6 @@
 
 mod array;
 mod block;
-mod crew;
 mod fill;
 mod grid;
 mod parts;
@@ -19,20 +18,23 @@ mod tests;
 pub(crate) mod threads;
 mod tuning;
 mod warm;
+mod workers;
 
 use std::io::Write;
 use std::ops::Range;
 
 use cornerturn::Layout;
 
-use crate::input::Input;
+use crate::error::Error;
+use crate::info::ArrayInfo;
 use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, ByteSize, Error, memory};
+use crate::memory;
+use crate::size::ByteSize;
+use crate::storage::input::Input;
+use crate::storage::output::Output;
 pub(crate) use array::{Array, Element, Order};
-pub(crate) use crew::Crew;
 use grid::Grid;
-pub use parts::{Parts, StagedOutput};
+pub(crate) use parts::PartsPlan;
 use plan::{Limits, Plan};
 use run::{Scatter, Target};
 use tuning::Storage;

@@ -6,7 +6,7 @@ use cornerturn::Side::{self, Destination, Source};
 
 use super::block::Block;
 use super::grid::Grid;
-use crate::ByteSize;
+use crate::size::ByteSize;
 
 /// One reading and writing of the whole array.
 #[derive(Clone, Debug)]

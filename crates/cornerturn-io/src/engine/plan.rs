@@ -19,7 +19,7 @@ use cornerturn::Side::{self, Destination, Source};
 use super::grid::Grid;
 use super::pass::Pass;
 use super::tuning::{self, Storage};
-use crate::ByteSize;
+use crate::size::ByteSize;
 
 /// What a plan must keep to.
 #[derive(Clone, Copy, Debug)]

@@ -10,11 +10,13 @@ use super::fill::{Filler, Reader};
 use super::pass::Pass;
 use super::plan::Plan;
 use super::tuning::{THREADED_BLOCK_BYTES, WRITE_BACK_BYTES, WRITE_BACK_ROW_BYTES};
-use super::{crew, warm};
-use crate::disk::Region;
-use crate::input::Input;
+use super::{warm, workers};
+use crate::error::Error;
 use crate::job::Job;
-use crate::{Error, Progress};
+use crate::progress::Progress;
+use crate::storage::disk::Region;
+use crate::storage::input::Input;
+use crate::storage::spool::Spool;
 
 /// Where a pass writes.
 pub(super) enum Target<'a> {
@@ -33,7 +35,7 @@ pub(super) fn plan(
     target: Target,
 ) -> Result<(), Error> {
     let (first, last) = (plan.first(), Reader { job, input, offset_bytes, pass: &plan.last });
-    let spool = plan.tiling.as_ref().map(|_| job.spool()).transpose()?;
+    let spool = plan.tiling.as_ref().map(|_| Spool::new(job)).transpose()?;
     if let Some(spool) = &spool {
         spool.check_space(first.grid.bytes(Destination, &first.grid.lens) as u64)?;
     }
@@ -70,15 +72,15 @@ pub(super) fn blocks(
     };
 
     let is_threaded = pass.block_bytes() >= THREADED_BLOCK_BYTES;
-    let pool = is_threaded.then(|| reader.job.crew.pool(reader.job.threads())).flatten();
+    let pool = is_threaded.then(|| workers::pool(reader.job)).flatten();
     let mut filler = Filler::new(reader, pool.map_or(1, |pool| pool.current_num_threads()))?;
     let mut full = filler.allocate(reader)?;
-    crew::both(pool, || Ok(()), || filler.fill(reader, &pass.block(range.start), &mut full))?;
+    workers::both(pool, || Ok(()), || filler.fill(reader, &pass.block(range.start), &mut full))?;
     if range.len() > 1 {
         let mut empty = filler.allocate(reader)?;
         for index in range.start + 1..range.end {
             let fill = || filler.fill(reader, &pass.block(index), &mut empty);
-            crew::both(pool, || write(index - 1, &full), fill)?;
+            workers::both(pool, || write(index - 1, &full), fill)?;
             std::mem::swap(&mut full, &mut empty);
         }
     }

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::{Options, Progress};
+use crate::options::Options;
+use crate::progress::Progress;
 
 const OFFSET_BYTES: usize = 3;
 
@@ -112,8 +113,8 @@ fn check(array: &Array, memory_bytes: usize) {
             if is_sequential {
                 run(Target::Writer(&mut actual));
             } else {
-                let role = crate::disk::Role::Temporary("".into());
-                let disk = crate::disk::DiskFile::new(tempfile::tempfile().unwrap(), role);
+                let role = crate::storage::disk::Role::Temporary("".into());
+                let disk = crate::storage::disk::DiskFile::new(tempfile::tempfile().unwrap(), role);
                 run(Target::File(Scatter::new(disk.region(0..expected.len() as u64))));
                 std::io::Read::read_to_end(&mut &disk.file, &mut actual).unwrap();
             }

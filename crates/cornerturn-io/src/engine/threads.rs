@@ -5,7 +5,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Calls `here` on this thread, and `there` on another.
 fn both(

@@ -5,9 +5,9 @@
 use std::ops::Range;
 
 use super::tuning::{SMALL_BYTES, Storage};
-use crate::Error;
-use crate::input::Input;
+use crate::error::Error;
 use crate::job::Job;
+use crate::storage::input::Input;
 
 /// The places that are looked at, to tell whether a range is in the cache.
 const PROBES: u64 = 8;

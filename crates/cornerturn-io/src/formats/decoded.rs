@@ -4,10 +4,10 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::Error;
-use crate::input::Input;
+use crate::error::Error;
 use crate::job::Job;
-use crate::spool::Spool;
+use crate::storage::input::Input;
+use crate::storage::spool::Spool;
 
 /// Up to this size it is one of the small buffers that the budget leaves out.
 const SMALL_BYTES: u64 = 1 << 20;
@@ -30,7 +30,7 @@ impl<'a> Decoded<'a> {
             let memory = cornerturn::backend::with_capacity(bytes as usize);
             Store::Memory(memory.map_err(|cause| input.refuse(cause))?)
         } else {
-            let spool = job.spool()?;
+            let spool = Spool::new(job)?;
             spool.check_space(bytes)?;
             Store::Disk(spool)
         };

@@ -1,44 +1,25 @@
-//! The binary formats. Each finds the arrays in a file, and hands them to the [engine].
+//! The formats. Each finds the arrays or the table in a file, and hands them to an engine.
+//!
+//! | Job | Module |
+//! |---|---|
+//! | What a format provides | [`handler`], and [`contents`] if it is a header and one array |
+//! | Which format an input has | [`detect`], and [`foreign`] for those that are not read |
+//! | Checking the options and the output's name against it, and calling it | [`route`] |
+//!
+//! The table of formats is in [`crate::format`], and [`registry`] finds a row's handler.
 
-pub(crate) mod bed;
+pub(crate) mod contents;
 mod decoded;
-pub(crate) mod foreign;
-pub(crate) mod netpbm;
-pub(crate) mod npy;
-pub(crate) mod png;
-pub(crate) mod raw;
-pub(crate) mod safetensors;
+pub(crate) mod detect;
+mod foreign;
+mod handler;
+mod registry;
+pub(crate) mod route;
 
-use std::io::Write;
-
-use crate::engine::{self, Array};
-use crate::input::Input;
-use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, Error};
-
-/// A file that is a header and one array.
-pub(crate) struct Contents {
-    pub(crate) array: Array,
-    /// The element, in words.
-    pub(crate) element: String,
-    /// What comes before the array in the output.
-    pub(crate) output_header: Vec<u8>,
-}
-
-impl Contents {
-    pub(crate) fn describe(self, job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
-        Ok(vec![ArrayInfo { element: self.element, ..engine::describe(job, input, &self.array)? }])
-    }
-
-    pub(crate) fn transpose(
-        self,
-        job: &Job,
-        input: &Input,
-        output: &mut Output,
-    ) -> Result<(), Error> {
-        output.write_all(&self.output_header).map_err(Error::from_io)?;
-        job.progress.advance(self.array.offset_bytes)?;
-        engine::transpose(job, input, &self.array, output)
-    }
-}
+mod bed;
+mod netpbm;
+mod npy;
+mod png;
+mod raw;
+mod safetensors;
+mod text;

@@ -2,10 +2,34 @@
 
 use cornerturn::{Packing, Side};
 
-use super::{Contents, foreign};
+use super::contents::Contents;
+use super::foreign;
+use super::handler::{ArrayMethod, Evidence, Handler, Method};
+use crate::dtype::Dtype;
 use crate::engine::{Array, Element, Order};
-use crate::input::Input;
-use crate::{Dtype, Error, Options};
+use crate::error::Error;
+use crate::job::Job;
+use crate::message::message;
+use crate::options::OptionName;
+use crate::options::Options;
+use crate::storage::input::Input;
+
+pub(super) const HANDLER: Handler = Handler {
+    evidence: |_| Ok(Evidence::None),
+    options: &[
+        OptionName::Shape,
+        OptionName::Dtype,
+        OptionName::BitOrder,
+        OptionName::WordBits,
+        OptionName::Offset,
+        OptionName::Pitch,
+        OptionName::IgnoreTrailing,
+        OptionName::Axes,
+        OptionName::Device,
+        OptionName::To,
+    ],
+    method: Method::Array(ArrayMethod { read, header: |_, _| Ok(Vec::new()) }),
+};
 
 impl Element {
     fn new(dtype: Dtype, options: &Options) -> Result<Element, Error> {
@@ -22,7 +46,7 @@ impl Element {
                 .map(Element::Packed)
                 .map_err(|error| error.to_string()),
         };
-        element.map_err(Error::Usage)
+        element.map_err(|why: String| Error::usage(why))
     }
 
     fn row_bytes(self, elements: usize) -> u128 {
@@ -37,25 +61,26 @@ impl Element {
 fn undescribed(input: &Input, options: &Options) -> Result<Error, Error> {
     let name = input.path().display();
     Ok(match (&options.shape, options.dtype, foreign::by_content(&input.head()?)) {
-        (Some(_), ..) => Error::Usage(format!("{name} is read as raw, so it needs --dtype too")),
-        (_, Some(_), _) => Error::Usage(format!("{name} is read as raw, so it needs --shape too")),
+        (Some(_), ..) => Error::usage(format!("{name} is read as raw, so it needs --dtype too")),
+        (_, Some(_), _) => Error::usage(format!("{name} is read as raw, so it needs --shape too")),
         (.., Some((format, remedy))) => {
             input.malformed(format!("it is in {format} format, which is not read; {remedy}"))
         }
         _ if input.len() == 0 => input.malformed("it is empty"),
-        _ => Error::Usage(format!(
+        _ => Error::usage(format!(
             "{name} is in no format that cornerturn recognises; to read it as a raw matrix, give \
              both --shape and --dtype"
         )),
     })
 }
 
-pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Error> {
+fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
+    let options = job.options;
     let (Some(shape), Some(dtype)) = (&options.shape, options.dtype) else {
         return Err(undescribed(input, options)?);
     };
     let element = Element::new(dtype, options)?;
-    let wrong = |reason| Error::WrongSize { path: input.path().into(), reason };
+    let wrong = |reason: String| Error::wrong_size(input.path(), message!("{reason}"));
     let offset_bytes = options.offset_bytes;
     let Some(data_bytes) = input.len().checked_sub(offset_bytes) else {
         return Err(wrong(format!("--offset {offset_bytes} is past its {} bytes", input.len())));
@@ -70,7 +95,7 @@ pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Err
         shape.0.split_last().map_or((Some(1), &[][..]), |(last, outer)| (*last, outer));
     if let (None, Element::Packed(_)) = (last, element) {
         let reason = "the columns of a packed file cannot be auto: they may end anywhere in a word";
-        return Err(Error::Usage(reason.into()));
+        return Err(Error::usage(reason));
     }
     let row_bytes = element.row_bytes(last.unwrap_or(1));
     let known_bytes =
@@ -92,7 +117,7 @@ pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Err
     };
     let shape: Vec<usize> = shape.0.iter().enumerate().map(side).collect::<Result<_, _>>()?;
 
-    let axes = options.axes_for(input, shape.len())?;
+    let axes = job.axes_for(input.path(), shape.len())?;
     if let Element::Packed(_) = element {
         check_packed_axes(&axes)?;
     }
@@ -107,18 +132,18 @@ pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Err
             layout.src_bytes()
         )));
     }
-    Ok(Contents { array, element: element.to_string(), output_header: Vec::new() })
+    Ok(Contents { input: input.clone(), array, element: element.to_string(), descr: None })
 }
 
 /// Packed rows cannot be split, so only the last two axes can change places.
 fn check_packed_axes(axes: &[usize]) -> Result<(), Error> {
     if axes.len() < 2 {
-        return Err(Error::Usage("packed elements need a shape of two or more sides".into()));
+        return Err(Error::usage("packed elements need a shape of two or more sides"));
     }
     let swapped = Array::last_two_swapped(axes.len());
     if axes != swapped {
         let swapped: Vec<String> = swapped.iter().map(usize::to_string).collect();
-        return Err(Error::Usage(format!(
+        return Err(Error::usage(format!(
             "packed elements can only have their last two axes swapped; use --axes {}",
             swapped.join(",")
         )));

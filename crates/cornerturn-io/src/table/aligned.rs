@@ -8,8 +8,9 @@ use super::sample::Split;
 use super::scan::{BLOCK_BYTES, Scanner, Syntax, is_break, ones};
 use super::text::Text;
 use crate::Error;
-use crate::input::Input;
 use crate::job::Job;
+use crate::storage::input::Input;
+use crate::storage::spool::Spool;
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -55,7 +56,7 @@ fn ends(row: &[&[u8]]) -> impl Iterator<Item = usize> {
 /// A copy of the file with one space between cells, and none at the ends of lines. The lines keep
 /// their numbers, and the table its start.
 pub(super) fn squeeze(job: &Job, text: &Text, syntax: Syntax) -> Result<Input, Error> {
-    let (mut spool, mut buffer) = (job.spool()?, vec![0; BUFFER_BYTES]);
+    let (mut spool, mut buffer) = (Spool::new(job)?, vec![0; BUFFER_BYTES]);
     spool.check_space(text.input.len())?;
     job.progress.begin("squeezing", text.input.len());
     for offset in (0..text.start).step_by(BUFFER_BYTES) {

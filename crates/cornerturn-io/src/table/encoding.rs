@@ -9,9 +9,10 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE};
 
 use super::text::Text;
 use crate::Error;
-use crate::input::Input;
 use crate::job::Job;
-use crate::output::Output;
+use crate::storage::input::Input;
+use crate::storage::output::Output;
+use crate::storage::spool::Spool;
 
 const PIECE_BYTES: usize = 128 << 10;
 
@@ -30,7 +31,7 @@ pub(super) fn decode(
     encoding: &'static Encoding,
 ) -> Result<Input, Error> {
     job.progress.begin("decoding", input.len());
-    let mut spool = job.spool()?;
+    let mut spool = Spool::new(job)?;
     spool.check_space(input.len() / 2)?;
     let mut decoder = encoding.new_decoder_without_bom_handling();
     let (mut from, mut to) = (vec![0; PIECE_BYTES], vec![0; 2 * PIECE_BYTES]);

@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use super::outlet::Outlet;
 use super::segment::{COPY_BYTES, Header, LONG_HEADER_BYTES};
-use crate::input::Input;
-use crate::{Error, os};
+use crate::Error;
+use crate::storage::input::Input;
+use crate::storage::os;
 
 /// What has been read of a run is given back in pieces of this size, the largest that the page
 /// cache keeps whole. The output reuses those pages, and the disk is spared them.

@@ -35,10 +35,11 @@ mod text;
 use std::cell::OnceCell;
 use std::io;
 
-use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, ByteSize, Error, Format};
+use crate::size::ByteSize;
+use crate::storage::input::{HEAD_BYTES, Input};
+use crate::storage::output::Output;
+use crate::{ArrayInfo, Error, Format};
 use dialect::Dialect;
 use encoding::Encoder;
 use limits::Limits;

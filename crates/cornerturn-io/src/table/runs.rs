@@ -15,9 +15,9 @@ use super::limits::{LARGEST_READ_BYTES, Limits};
 use super::merge::{Framing, Merge};
 use super::outlet::{Sink, pour};
 use crate::Error;
-use crate::input::Input;
 use crate::job::Job;
-use crate::spool::Spool;
+use crate::storage::input::Input;
+use crate::storage::spool::Spool;
 
 pub(super) struct Runs<'a> {
     job: &'a Job<'a>,
@@ -159,7 +159,7 @@ struct RunFile {
 
 impl RunFile {
     fn new(job: &Job, expected_bytes: u64) -> Result<RunFile, Error> {
-        let mut file = RunFile { runs: job.spool()?, len: 0, bounds: job.spool()? };
+        let mut file = RunFile { runs: Spool::new(job)?, len: 0, bounds: Spool::new(job)? };
         file.runs.check_space(expected_bytes)?;
         file.end_run().map(|()| file)
     }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::scan::{BLOCK_BYTES, Scanner, Syntax, ones};
-use crate::input::Input;
+use crate::storage::input::Input;
 use crate::{Error, Progress};
 
 /// What the walks below read at a time.

@@ -7,46 +7,61 @@ mod sidecar;
 
 use cornerturn::{BitOrder, Packing};
 
-use super::Contents;
+use super::contents::Contents;
+use super::handler::{Evidence, Handler, Method};
 use crate::engine::{Array, Element};
-use crate::input::Input;
+use crate::error::Error;
+use crate::format::Format;
+use crate::info::ArrayInfo;
 use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, Error};
+use crate::message::message;
+use crate::options::OptionName;
+use crate::remedy::Remedy;
+use crate::storage::input::Input;
+use crate::storage::output::Output;
 use sidecar::Sidecar;
 
 const MAGIC: [u8; 2] = [0x6c, 0x1b];
 const HEADER_BYTES: u64 = 3;
 
+pub(super) const HANDLER: Handler = Handler {
+    evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head))),
+    options: &[OptionName::Device],
+    method: Method::Own { describe, transpose },
+};
+
 /// The other modes are PLINK 2's, which get a message of their own.
-pub(crate) fn recognises(head: &[u8]) -> bool {
+fn recognises(head: &[u8]) -> bool {
     matches!(head.strip_prefix(&MAGIC), Some([0..=4 | 0x10 | 0x11, ..]))
 }
 
-pub(crate) fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
-    read(job, input)?.0.describe(job, input)
+fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
+    Ok(vec![read(job, input, is_variant_major(input)?)?.0.describe(job)?])
 }
 
-pub(crate) fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
-    let (contents, sidecars) = read(job, input)?;
+fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
+    let is_variant_major = is_variant_major(input)?;
+    let (contents, sidecars) = read(job, input, is_variant_major)?;
     let mut copies = Vec::new();
     if output.directory().is_some() {
         for sidecar in &sidecars {
             copies.extend(sidecar.copy_beside(job, output.path())?);
         }
     }
-    contents.transpose(job, input, output)?;
+    contents.write(job, &[MAGIC[0], MAGIC[1], u8::from(!is_variant_major)], output)?;
     // Before the output, so that it never appears without them.
     copies.into_iter().try_for_each(Output::commit_new)
 }
 
-fn read(job: &Job, input: &Input) -> Result<(Contents, [Sidecar; 2]), Error> {
-    let is_variant_major = is_variant_major(input)?;
+fn read(
+    job: &Job,
+    input: &Input,
+    is_variant_major: bool,
+) -> Result<(Contents, [Sidecar; 2]), Error> {
     if input.is_standard_input() {
-        return Err(Error::Usage(
+        return Err(Error::usage(
             "standard input has no .fam and .bim beside it, which give a PLINK .bed its shape; \
-             name the file instead"
-                .into(),
+             name the file instead",
         ));
     }
     let variants = Sidecar::open(job, input, "bim", "variants")?;
@@ -65,8 +80,8 @@ fn read(job: &Job, input: &Input) -> Result<(Contents, [Sidecar; 2]), Error> {
         )));
     }
     let mode = if is_variant_major { "variant-major" } else { "sample-major" };
-    let output_header = vec![MAGIC[0], MAGIC[1], u8::from(!is_variant_major)];
-    let contents = Contents { array, element: format!("2-bit genotype, {mode}"), output_header };
+    let element = format!("2-bit genotype, {mode}");
+    let contents = Contents { input: input.clone(), array, element, descr: None };
     Ok((contents, [variants, samples]))
 }
 
@@ -76,11 +91,11 @@ fn is_variant_major(input: &Input) -> Result<bool, Error> {
         let is_text =
             head.iter().all(|byte| byte.is_ascii_whitespace() || !byte.is_ascii_control());
         return Err(input.malformed(if is_text {
-            "it is text, as a UCSC .bed of genome intervals is, and not a PLINK .bed of genotypes; \
-             to transpose it as a table, add --format tsv"
+            message!("it is text, as a UCSC .bed of genome intervals is, and not a PLINK .bed of genotypes; \
+             to transpose it as a table, add {}", Remedy::Format(Format::Tsv))
         } else {
             "it does not start as a PLINK .bed does; if it is from before PLINK 1.0, convert it \
-             with `plink --make-bed`"
+             with `plink --make-bed`".into()
         }));
     }
     input.require(HEADER_BYTES)?;

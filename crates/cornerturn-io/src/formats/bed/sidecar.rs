@@ -3,15 +3,15 @@
 //! They are the same in both modes. PLINK finds them by name, so the output needs its own pair.
 
 use std::fmt;
-use std::fs::{self, File};
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 
-use crate::Error;
+use crate::error::Error;
 use crate::format::is_named_gzip;
-use crate::input::Input;
 use crate::job::Job;
-use crate::output::{Output, Visibility};
+use crate::storage::input::Input;
+use crate::storage::output::Output;
+use crate::storage::staging::Visibility;
 
 pub(super) struct Sidecar {
     file: Input,
@@ -29,7 +29,7 @@ impl Sidecar {
         items: &'static str,
     ) -> Result<Sidecar, Error> {
         let path = path_beside(bed.path(), extension);
-        let file = open(&path)?.ok_or_else(|| {
+        let file = Input::open_if_present(&path)?.ok_or_else(|| {
             bed.malformed(format!(
                 "{}, which lists its {items}, is missing; a .bed has no shape without its .bim \
                  and .fam, so copy or link them beside it",
@@ -46,7 +46,7 @@ impl Sidecar {
         if path == bed {
             return Err(refuse(format!("a .bed's {} go there; name the output .bed", self.items)));
         }
-        let Some(earlier) = open(&path)? else {
+        let Some(earlier) = Input::open_if_present(&path)? else {
             let mut copy = Output::create(&path, Visibility::Private, job.progress)?;
             copy.check_space(self.file.len())?;
             read_pieces(job, &self.file, |piece| copy.write_all(piece).map_err(Error::from_io))?;
@@ -75,16 +75,6 @@ fn path_beside(bed: &Path, extension: &str) -> PathBuf {
     let lower = bed.with_extension(extension);
     let upper = bed.with_extension(extension.to_ascii_uppercase());
     if !lower.exists() && upper.exists() { upper } else { lower }
-}
-
-fn open(path: &Path) -> Result<Option<Input>, Error> {
-    let open = || match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
-        Ok(metadata) => Ok(Some(Input::from_file(path, File::open(path)?, 0..metadata.len()))),
-    };
-    open().map_err(|cause| Error::Read { path: path.into(), cause })
 }
 
 /// As in PLINK 1.9, blank lines and those that start with `#` do not count.

@@ -3,8 +3,8 @@
 use cornerturn::{BitOrder, Packing};
 
 use super::scanner::Scanner;
-use crate::Error;
 use crate::engine::{Array, Element};
+use crate::error::Error;
 
 /// netpbm's own limit.
 const MOST_SIDE: u32 = i32::MAX as u32;

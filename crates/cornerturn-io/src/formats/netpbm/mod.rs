@@ -9,16 +9,26 @@ mod scanner;
 use std::io::Write;
 
 use super::decoded::{Decoded, job_beside};
-use crate::input::Input;
+use super::handler::{Evidence, Handler, Method};
+use crate::engine;
+use crate::error::Error;
+use crate::info::ArrayInfo;
 use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, Error, engine};
+use crate::options::OptionName;
+use crate::storage::input::Input;
+use crate::storage::output::Output;
 use header::Header;
 use plain::Printer;
 use scanner::{Scanner, is_space};
 
+pub(super) const HANDLER: Handler = Handler {
+    evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head) && !probe.is_called_table())),
+    options: &[OptionName::Device],
+    method: Method::Own { describe, transpose },
+};
+
 /// `P1` may also be the first cell of a table, so what follows must look like a header too.
-pub(crate) fn recognises(head: &[u8]) -> bool {
+fn recognises(head: &[u8]) -> bool {
     match head {
         [b'P', b'7', b'\n', rest @ ..] => matches!(rest.first(), Some(b'#' | b'A'..=b'Z')),
         [b'P', b'1'..=b'6' | b'F' | b'f', b' ' | b'\n' | b'\r' | b'#', ..] => {
@@ -30,7 +40,7 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
 }
 
 /// A run of images with the same header is described once.
-pub(crate) fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
+fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
     let mut scanner = Scanner::new(job, input);
     let mut runs: Vec<(Header, u64, u64)> = Vec::new();
     while let Some(header) = next_header(&mut scanner)? {
@@ -55,7 +65,7 @@ pub(crate) fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error
     runs.into_iter().map(describe).collect()
 }
 
-pub(crate) fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
+fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
     let mut scanner = Scanner::new(job, input);
     while let Some(header) = next_header(&mut scanner)? {
         if header.is_plain {

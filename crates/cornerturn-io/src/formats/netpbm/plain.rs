@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::header::{Header, Kind};
 use super::scanner::Scanner;
-use crate::Error;
+use crate::error::Error;
 
 const BATCH_SAMPLES: usize = 16 << 10;
 /// The format's limit.

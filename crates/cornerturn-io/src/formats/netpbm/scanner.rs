@@ -3,9 +3,9 @@
 //! As in netpbm's tools, a comment and the CR or LF that ends it count as one byte of white space,
 //! wherever they are. So a comment can end a number, and can be what ends a header.
 
-use crate::Error;
-use crate::input::Input;
+use crate::error::Error;
 use crate::job::Job;
+use crate::storage::input::Input;
 
 const BUFFER_BYTES: u64 = 64 << 10;
 /// The limit on one image's comments, which are held until its header is written.

@@ -6,10 +6,16 @@
 mod descr;
 mod literal;
 
-use super::Contents;
+use super::contents::{Contents, Descr};
+use super::handler::{ArrayMethod, Evidence, Handler, Method};
 use crate::engine::{Array, Element, Order};
-use crate::input::Input;
-use crate::{Error, Options};
+use crate::error::Error;
+use crate::format::Format;
+use crate::job::Job;
+use crate::message::message;
+use crate::options::OptionName;
+use crate::remedy::Remedy;
+use crate::storage::input::Input;
 use descr::BadDescr;
 use literal::{Literal, Value};
 
@@ -21,15 +27,19 @@ const MOST_AXES: usize = 64;
 /// The array starts at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-pub(crate) fn recognises(head: &[u8]) -> bool {
-    head.starts_with(MAGIC)
-}
+pub(super) const HANDLER: Handler = Handler {
+    evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(MAGIC))),
+    options: &[OptionName::Axes, OptionName::Device, OptionName::To],
+    method: Method::Array(ArrayMethod { read, header }),
+};
 
-pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Error> {
+/// Finds the array in `input`, which is a whole `.npy` file or a member of an archive.
+pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
     if !MAGIC.starts_with(&input.read(0, input.len().min(MAGIC.len() as u64) as usize)?) {
-        return Err(input.malformed(
-            "it does not start as a .npy file does; for a raw matrix, add --format raw",
-        ));
+        return Err(input.malformed(message!(
+            "it does not start as a .npy file does; for a raw matrix, add {}",
+            Remedy::Format(Format::Raw)
+        )));
     }
     let version = input.read(MAGIC.len() as u64, 2)?;
     let (major @ 1..=3, 0) = (version[0], version[1]) else {
@@ -52,8 +62,7 @@ pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Err
         BadDescr::Object => Error::Pickled { path: input.path().into() },
         BadDescr::Unknown(text) => input.malformed(format!("bad .npy header: unknown type {text}")),
     })?;
-    let axes = options.axes_for(input, header.shape.len())?;
-    let output_header = header.permuted(&axes, major);
+    let axes = job.axes_for(input.path(), header.shape.len())?;
     let order = if header.fortran_order { Order::Fortran } else { Order::C };
     let element = Element::Bytes(element_bytes);
     let array = Array { offset_bytes, shape: header.shape, order, axes, element };
@@ -69,7 +78,12 @@ pub(crate) fn contents(input: &Input, options: &Options) -> Result<Contents, Err
         )));
     }
     let order = if header.fortran_order { ", in Fortran order" } else { "" };
-    Ok(Contents { array, element: format!("{element}, {}{order}", header.descr), output_header })
+    Ok(Contents {
+        input: input.window(0..end)?,
+        array,
+        element: format!("{element}, {}{order}", header.descr),
+        descr: Some(Descr { text: header.descr.source.into(), major_version: major }),
+    })
 }
 
 fn length_bytes(major: u8) -> usize {
@@ -117,21 +131,24 @@ impl<'a> Header<'a> {
             shape,
         })
     }
+}
 
-    /// All that comes before the result's array.
-    fn permuted(&self, axes: &[usize], input_major: u8) -> Vec<u8> {
-        let sides: Vec<String> = axes.iter().map(|&axis| self.shape[axis].to_string()).collect();
-        let comma = if sides.len() == 1 { "," } else { "" };
-        let rest = format!(", 'fortran_order': False, 'shape': ({}{comma}), }}", sides.join(", "));
-        let mut text = [b"{'descr': ", self.descr.source, rest.as_bytes()].concat();
+/// All that comes before the result's array.
+pub(super) fn header(_: &Job, contents: &Contents) -> Result<Vec<u8>, Error> {
+    let Some(descr) = &contents.descr else {
+        return Err(Error::usage(message!("{} has no NumPy type", contents.input.path())));
+    };
+    let sides: Vec<String> = contents.array.output_shape().iter().map(usize::to_string).collect();
+    let comma = if sides.len() == 1 { "," } else { "" };
+    let rest = format!(", 'fortran_order': False, 'shape': ({}{comma}), }}", sides.join(", "));
+    let mut text = [b"{'descr': ", &descr.text[..], rest.as_bytes()].concat();
 
-        // Version 3 says that the text is UTF-8, and version 2 only makes room for a longer one.
-        let fits = text.len() + ALIGNMENT <= usize::from(u16::MAX);
-        let major = if fits { input_major } else { input_major.max(2) };
-        let end = (prefix_bytes(major) + text.len() + 1).next_multiple_of(ALIGNMENT);
-        text.resize(end - prefix_bytes(major) - 1, b' ');
-        text.push(b'\n');
-        let length = (text.len() as u32).to_le_bytes();
-        [MAGIC, &[major, 0], &length[..length_bytes(major)], &text].concat()
-    }
+    // Version 3 says that the text is UTF-8, and version 2 only makes room for a longer one.
+    let fits = text.len() + ALIGNMENT <= usize::from(u16::MAX);
+    let major = if fits { descr.major_version } else { descr.major_version.max(2) };
+    let end = (prefix_bytes(major) + text.len() + 1).next_multiple_of(ALIGNMENT);
+    text.resize(end - prefix_bytes(major) - 1, b' ');
+    text.push(b'\n');
+    let length = (text.len() as u32).to_le_bytes();
+    Ok([MAGIC, &[major, 0], &length[..length_bytes(major)], &text].concat())
 }

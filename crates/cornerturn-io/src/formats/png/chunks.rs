@@ -6,9 +6,9 @@ use std::io::{self, BufReader, Read, Write};
 use flate2::Crc;
 
 use super::ancillary::Rewrite;
-use crate::Error;
-use crate::input::{Cursor, Input};
+use crate::error::Error;
 use crate::job::Job;
+use crate::storage::input::{Cursor, Input};
 
 pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 /// All of a chunk but its data.

@@ -10,10 +10,10 @@ use super::filter::Filter;
 use super::header::Header;
 use super::interlace;
 use super::survey::Survey;
-use crate::Error;
+use crate::error::Error;
 use crate::formats::decoded::Decoded;
-use crate::input::Input;
 use crate::job::Job;
+use crate::storage::input::Input;
 
 /// Longer rows are decoded in pieces of this size, which is whole pixels of every kind.
 const PIECE_BYTES: usize = 96 << 10;

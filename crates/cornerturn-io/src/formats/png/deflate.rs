@@ -10,8 +10,8 @@ use flate2::{Compress, Compression, FlushCompress};
 use simd_adler32::Adler32;
 
 use super::chunks;
-use crate::Error;
 use crate::engine::threads;
+use crate::error::Error;
 use crate::job::Job;
 
 const BLOCK_BYTES: usize = 256 << 10;

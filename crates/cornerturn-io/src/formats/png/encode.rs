@@ -6,7 +6,7 @@ use std::mem;
 use super::deflate::Deflater;
 use super::filter::Filter;
 use super::header::Header;
-use crate::Error;
+use crate::error::Error;
 
 /// Longer rows are filtered in pieces of this size, which is whole pixels of every kind.
 const PIECE_BYTES: usize = 768 << 10;

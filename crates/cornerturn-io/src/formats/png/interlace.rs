@@ -10,10 +10,10 @@
 use std::io::Read;
 
 use super::header::Header;
-use crate::Error;
+use crate::error::Error;
 use crate::formats::decoded::Decoded;
-use crate::input::Input;
 use crate::job::Job;
+use crate::storage::input::Input;
 
 /// Rows are merged in pieces. A multiple of 64 pixels is whole bytes of every pass.
 const PIECE_PIXELS: usize = 8192;

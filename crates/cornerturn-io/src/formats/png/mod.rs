@@ -20,11 +20,14 @@ use std::io::Write;
 use cornerturn::{BitOrder, Packing};
 
 use super::decoded::job_beside;
+use super::handler::{Evidence, Handler, Method};
 use crate::engine::{self, Array, Element};
-use crate::input::Input;
+use crate::error::Error;
+use crate::info::ArrayInfo;
 use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, Error};
+use crate::options::OptionName;
+use crate::storage::input::Input;
+use crate::storage::output::Output;
 use ancillary::Treatment;
 use chunks::{Chunks, SIGNATURE};
 use deflate::Deflater;
@@ -32,18 +35,24 @@ use encode::Encoder;
 use header::Header;
 use survey::Survey;
 
-pub(crate) fn recognises(head: &[u8]) -> bool {
+pub(super) const HANDLER: Handler = Handler {
+    evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head))),
+    options: &[OptionName::Device],
+    method: Method::Own { describe, transpose },
+};
+
+fn recognises(head: &[u8]) -> bool {
     head.starts_with(SIGNATURE)
 }
 
-pub(crate) fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
+fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
     let Survey { header, .. } = Survey::of(job, input)?;
     let info = engine::describe(job, input, &array(header))?;
     let plan = format!("decode, transpose and encode\n{}", info.plan);
     Ok(vec![ArrayInfo { element: header.pixel(), plan, ..info }])
 }
 
-pub(crate) fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
+fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
     let survey = Survey::of(job, input)?;
     let rows = decode::rows(job, input, &survey)?;
     job.progress.begin("encoding", rows.len());

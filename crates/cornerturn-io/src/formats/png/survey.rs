@@ -4,9 +4,10 @@ use super::ancillary::Treatment;
 use super::chunks::{Chunk, Chunks, SIGNATURE};
 use super::header::Header;
 use super::interlace;
-use crate::input::Input;
+use crate::error::Error;
 use crate::job::Job;
-use crate::{ByteSize, Error};
+use crate::size::ByteSize;
+use crate::storage::input::Input;
 
 /// An RGBA image of 131072x131072.
 const MOST_IMAGE_BYTES: u64 = 64 << 30;

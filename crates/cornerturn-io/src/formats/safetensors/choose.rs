@@ -3,8 +3,11 @@
 use glob::Pattern;
 
 use super::header::{Tensor, excerpt};
-use crate::Error;
-use crate::input::Input;
+use crate::error::Error;
+use crate::message::{Message, message};
+use crate::options::OptionName;
+use crate::remedy::Remedy;
+use crate::storage::input::Input;
 
 /// How many names a message shows.
 const MOST_LISTED: usize = 8;
@@ -15,10 +18,13 @@ pub(super) fn matching<'a>(
     tensors: &'a [Tensor<'a>],
     globs: &[String],
 ) -> Result<Vec<&'a Tensor<'a>>, Error> {
-    let usage = |reason| Error::Usage(format!("{}: {reason}", input.path().display()));
+    let usage = |reason: Message| Error::usage(message!("{}: {}", input.path(), reason));
     if globs.is_empty() {
         let names = listing(tensors);
-        return Err(usage(format!("name the tensors to transpose with --tensor; it has {names}")));
+        return Err(usage(message!(
+            "name the tensors to transpose with {}; it has {names}",
+            Remedy::Choose(OptionName::Tensor)
+        )));
     }
     let mut is_chosen = vec![false; tensors.len()];
     for glob in globs {
@@ -27,15 +33,19 @@ pub(super) fn matching<'a>(
             is_chosen[index] = true;
             continue;
         }
-        let pattern = Pattern::new(glob)
-            .map_err(|error| usage(format!("--tensor {glob:?} is not a glob: {}", error.msg)))?;
+        let pattern = Pattern::new(glob).map_err(|error| {
+            usage(message!("{} {glob:?} is not a glob: {}", OptionName::Tensor, error.msg))
+        })?;
         let mut has_match = false;
         for (index, _) in tensors.iter().enumerate().filter(|(_, it)| pattern.matches(&it.name)) {
             (is_chosen[index], has_match) = (true, true);
         }
         if !has_match {
             let names = listing(tensors);
-            return Err(usage(format!("--tensor {glob:?} matches no tensor; it has {names}")));
+            return Err(usage(message!(
+                "{} {glob:?} matches no tensor; it has {names}",
+                OptionName::Tensor
+            )));
         }
     }
     Ok(tensors.iter().zip(is_chosen).filter_map(|(tensor, is)| is.then_some(tensor)).collect())

@@ -13,10 +13,17 @@ mod step;
 
 use std::io::Write;
 
-use crate::input::Input;
+use super::handler::{Evidence, Handler, Method};
+use crate::engine;
+use crate::error::Error;
+use crate::info::ArrayInfo;
 use crate::job::Job;
-use crate::output::Output;
-use crate::{ArrayInfo, ByteSize, Error, engine};
+use crate::message::message;
+use crate::options::OptionName;
+use crate::remedy::Remedy;
+use crate::size::ByteSize;
+use crate::storage::input::Input;
+use crate::storage::output::Output;
 use header::{Tensor, excerpt};
 use step::Step;
 
@@ -29,14 +36,20 @@ const MEMORY_PER_HEADER_BYTE: usize = 3;
 /// So much of that is among the small buffers that the budget leaves out.
 const UNCOUNTED_BYTES: usize = 12 << 20;
 
-pub(crate) fn recognises(head: &[u8]) -> bool {
+pub(super) const HANDLER: Handler = Handler {
+    evidence: |probe| Ok(Evidence::Structure.when(recognises(probe.head))),
+    options: &[OptionName::Tensor, OptionName::Axes, OptionName::Device],
+    method: Method::Own { describe, transpose },
+};
+
+fn recognises(head: &[u8]) -> bool {
     let Some((&length, [b'{', rest @ ..])) = head.split_first_chunk() else { return false };
     (2..=MOST_HEADER_BYTES).contains(&u64::from_le_bytes(length))
         && matches!(rest.trim_ascii_start(), [b'"' | b'}', ..])
 }
 
 /// The chosen tensors, or all as they are if none is chosen.
-pub(crate) fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
+fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
     let (text, job) = read_header(job, input)?;
     let tensors = parse(input, &text)?;
     let unchanged = |tensor: &Tensor| ArrayInfo {
@@ -64,7 +77,7 @@ pub(crate) fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error
     choose::matching(input, &tensors, &job.options.tensors)?.into_iter().map(transposed).collect()
 }
 
-pub(crate) fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
+fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
     let (text, job) = &read_header(job, input)?;
     let tensors = parse(input, text)?;
     let mut chosen = choose::matching(input, &tensors, &job.options.tensors)?;
@@ -118,11 +131,11 @@ fn read_header<'a>(job: &Job<'a>, input: &Input) -> Result<(String, Job<'a>), Er
     let held_bytes = (header_bytes * MEMORY_PER_HEADER_BYTE).saturating_sub(UNCOUNTED_BYTES);
     // The engine gets at least a quarter.
     if held_bytes > job.memory_bytes / 4 * 3 {
-        return Err(Error::Usage(format!(
-            "{}: its header of {} does not fit the memory budget; give --memory {}M or more",
-            input.path().display(),
-            ByteSize(header_bytes as u64),
-            held_bytes.div_ceil(3 << 18)
+        let size = ByteSize(header_bytes as u64);
+        return Err(Error::usage(message!(
+            "{}: its header of {size} does not fit the memory budget; give {} or more",
+            input.path(),
+            Remedy::Memory((held_bytes.div_ceil(3 << 18) as u64) << 20)
         )));
     }
     let text = String::from_utf8(input.read(LENGTH_BYTES, header_bytes)?)

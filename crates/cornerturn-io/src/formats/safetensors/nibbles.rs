@@ -7,11 +7,11 @@ use std::io::{self, Write};
 
 use cornerturn::{BitOrder, Packing};
 
-use crate::Error;
 use crate::engine::{self, Array, Element};
+use crate::error::Error;
 use crate::formats::decoded::{Decoded, job_beside};
-use crate::input::Input;
 use crate::job::Job;
+use crate::storage::input::Input;
 
 const PIECE_BYTES: usize = 64 << 10;
 

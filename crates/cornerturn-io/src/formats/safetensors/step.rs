@@ -2,10 +2,12 @@
 
 use super::header::{Tensor, excerpt};
 use super::{dtype, nibbles};
-use crate::Error;
 use crate::engine::{Array, Element, Order};
-use crate::input::Input;
+use crate::error::Error;
 use crate::job::Job;
+use crate::message::message;
+use crate::options::OptionName;
+use crate::storage::input::Input;
 
 pub(super) enum Step {
     /// Only its shape changes, if that.
@@ -18,8 +20,12 @@ pub(super) enum Step {
 /// The order of the axes of `tensor`'s result.
 pub(super) fn axes(job: &Job, input: &Input, tensor: &Tensor) -> Result<Vec<usize>, Error> {
     let shape = tensor.shape();
-    job.options.axes_for(input, shape.len()).map_err(|error| {
-        Error::Usage(format!("{error}; --tensor chose {tensor}, whose shape is {shape:?}"))
+    job.axes_for(input.path(), shape.len()).map_err(|error| {
+        Error::usage(message!(
+            "{}; {} chose {tensor}, whose shape is {shape:?}",
+            error.message(),
+            OptionName::Tensor
+        ))
     })
 }
 

@@ -6,8 +6,9 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use crate::os::{self, Direction};
-use crate::{Error, Progress};
+use super::os::{self, Direction};
+use crate::error::Error;
+use crate::progress::Progress;
 
 pub(crate) struct Pipe {
     pub(crate) file: File,

@@ -5,7 +5,10 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::{ByteSize, Error, memory, os};
+use super::os;
+use crate::error::Error;
+use crate::memory;
+use crate::size::ByteSize;
 
 /// How much is written in order before the disk is told to start on it.
 const WRITE_BACK_BYTES: u64 = 8 << 20;

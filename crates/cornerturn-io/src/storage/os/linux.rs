@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{AtFlags, CWD, FallocateFlags};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
-use super::{Direction, PATIENCE};
+use super::wait::{Direction, PATIENCE};
 
 /// The most that Linux gives a pipe without privileges. The default, 64 KiB, halves the rate.
 const PIPE_BYTES: usize = 1 << 20;

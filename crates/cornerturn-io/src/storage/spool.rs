@@ -3,9 +3,11 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::disk::{DiskFile, Role};
-use crate::input::Input;
-use crate::{Error, os};
+use super::disk::{DiskFile, Role};
+use super::input::Input;
+use super::os;
+use crate::error::Error;
+use crate::job::Job;
 
 const BUFFER_BYTES: usize = 128 << 10;
 /// On a disk by convention, where `/tmp` is often in memory.
@@ -13,23 +15,29 @@ const LARGE_TEMP_DIR: &str = "/var/tmp";
 
 /// Where temporary files go: where the user says, or else the first of these that is not in memory.
 /// The output's directory comes first, since it was chosen to hold a file of this size.
-pub(crate) fn directory(given: Option<&Path>, output_dir: Option<&Path>) -> Result<PathBuf, Error> {
+fn directory(given: Option<&Path>, output_dir: Option<&Path>) -> PathBuf {
     if let Some(given) = given {
-        // A mistyped name should not wait for the first file that needs two passes.
-        return Spool::new(given).map(|_| given.into());
+        return given.into();
     }
     let system = std::env::temp_dir();
     let is_on_disk = |directory: &&Path| directory.is_dir() && !os::is_in_memory(directory);
     let mut choices = output_dir.into_iter().chain([&system, Path::new(LARGE_TEMP_DIR)]);
-    Ok(choices.find(is_on_disk).or(output_dir).unwrap_or(&system).into())
+    choices.find(is_on_disk).or(output_dir).unwrap_or(&system).into()
+}
+
+/// Tries the directory that the user has named. A mistyped name should not go unnoticed until the
+/// first file that needs two passes.
+pub(crate) fn check_directory(job: &Job) -> Result<(), Error> {
+    if job.options.temp_dir.is_some() { Spool::new(job).map(drop) } else { Ok(()) }
 }
 
 /// [`Write`] appends to it. Its errors go back through [`Error::from_io`].
 pub(crate) struct Spool(BufWriter<DiskFile>);
 
 impl Spool {
-    pub(crate) fn new(directory: &Path) -> Result<Spool, Error> {
-        let role = Role::Temporary(directory.into());
+    pub(crate) fn new(job: &Job) -> Result<Spool, Error> {
+        let directory = directory(job.options.temp_dir.as_deref(), job.output_dir.as_deref());
+        let role = Role::Temporary(directory.clone());
         let file = tempfile::tempfile_in(directory).map_err(|cause| role.error(cause))?;
         Ok(Spool(BufWriter::with_capacity(BUFFER_BYTES, DiskFile::new(file, role))))
     }
@@ -69,8 +77,8 @@ mod tests {
                 "avoiding a tmpfs: it needs one, and a disk",
             );
         }
-        assert_eq!(directory(None, Some(on_disk)).unwrap(), on_disk);
-        assert!(!os::is_in_memory(&directory(None, Some(in_memory)).unwrap()));
-        assert_eq!(directory(Some(in_memory), Some(on_disk)).unwrap(), in_memory);
+        assert_eq!(directory(None, Some(on_disk)), on_disk);
+        assert!(!os::is_in_memory(&directory(None, Some(in_memory))));
+        assert_eq!(directory(Some(in_memory), Some(on_disk)), in_memory);
     }
 }

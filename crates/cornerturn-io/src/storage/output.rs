@@ -1,7 +1,5 @@
 //! The output: a file that appears whole or not at all, or a pipe or device that is written to.
 
-mod staging;
-
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,12 +7,13 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::disk::{DiskFile, Region, Role};
+use super::disk::{DiskFile, Region, Role};
+use super::os;
+use super::pipe::{self, Pipe};
+use super::staging::{self, Staging, Visibility};
+use crate::error::Error;
 use crate::format::is_named_gzip;
-use crate::pipe::{self, Pipe};
-use crate::{Error, Progress, os};
-use staging::Staging;
-pub(crate) use staging::Visibility;
+use crate::progress::Progress;
 
 /// Small writes are gathered up to this size, and large ones are compressed in pieces of it.
 const BUFFER_BYTES: usize = 256 << 10;

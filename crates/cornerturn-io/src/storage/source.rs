@@ -9,16 +9,24 @@ use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::{HEAD_BYTES, Input, READER_BYTES, STANDARD_INPUT, unreadable};
+use super::input::{HEAD_BYTES, Input, READER_BYTES, STANDARD_INPUT, unreadable};
+use super::os;
+use super::pipe::{self, Pipe};
+use super::spool::Spool;
+use crate::error::Error;
 use crate::format::is_named_gzip;
 use crate::job::Job;
-use crate::pipe::{self, Pipe};
-use crate::{Error, Progress, os};
+use crate::options::Options;
+use crate::progress::Progress;
 
 /// gzip's two magic bytes, and its only method.
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 /// A stream is copied in pieces of this size, and one that is shorter stays in memory.
 const PIECE_BYTES: usize = 1 << 20;
+
+/// Whether an input that starts with gzip's magic bytes is in another format, and not compressed.
+/// Of a pipe it is given only the head.
+type IsLookalike = fn(&Input, &Options) -> Result<bool, Error>;
 
 /// An open file, of which nothing has been read.
 pub(crate) struct Source {
@@ -44,17 +52,21 @@ impl Source {
     }
 
     /// The file as it is, if it can be read by position and is not compressed.
-    pub(crate) fn into_plain(self, job: &Job) -> Result<Option<Input>, Error> {
+    pub(crate) fn into_plain(
+        self,
+        job: &Job,
+        is_lookalike: IsLookalike,
+    ) -> Result<Option<Input>, Error> {
         let Ok(input) = self.positioned()? else { return Ok(None) };
-        Ok((!is_gzip(&input.path, &input.head()?, job)).then_some(input))
+        Ok((!is_gzip(&input, job, is_lookalike)?).then_some(input))
     }
 
     /// Its contents, decompressed.
-    pub(crate) fn into_input(self, job: &Job) -> Result<Input, Error> {
+    pub(crate) fn into_input(self, job: &Job, is_lookalike: IsLookalike) -> Result<Input, Error> {
         let Source { path, file } = match self.positioned()? {
-            Ok(input) if is_gzip(&input.path, &input.head()?, job) => {
-                job.progress.begin("decompressing", input.len);
-                return decompress(&input.path, input.reader(0), job);
+            Ok(input) if is_gzip(&input, job, is_lookalike)? => {
+                job.progress.begin("decompressing", input.len());
+                return decompress(input.path(), input.reader(0), job);
             }
             Ok(input) => return Ok(input),
             Err(source) => source,
@@ -68,7 +80,7 @@ impl Source {
             HEAD_BYTES => pipe.take(u64::MAX),
             _ => pipe.take(0),
         };
-        if is_gzip(&path, &head, job) {
+        if is_gzip(&Input::from_bytes(&path, head.clone()), job, is_lookalike)? {
             decompress(&path, head.chain(rest), job)
         } else {
             let stream = Counted { path: &path, stream: head.chain(rest), job };
@@ -88,13 +100,15 @@ impl Source {
 }
 
 /// A raw file may start with any bytes, so there the magic alone is not enough.
-fn is_gzip(path: &Path, head: &[u8], job: &Job) -> bool {
+fn is_gzip(input: &Input, job: &Job, is_lookalike: IsLookalike) -> Result<bool, Error> {
+    let head = &input.head()?[..];
     let inflates = || match io::copy(&mut MultiGzDecoder::new(head), &mut io::sink()) {
         Ok(_) => true,
         Err(error) => head.len() == HEAD_BYTES && error.kind() == io::ErrorKind::UnexpectedEof,
     };
-    head.starts_with(GZIP_MAGIC)
-        && (is_named_gzip(path) || job.options.shape.is_none() || inflates())
+    Ok(head.starts_with(GZIP_MAGIC)
+        && !is_lookalike(input, job.options)?
+        && (is_named_gzip(input.path()) || job.options.shape.is_none() || inflates()))
 }
 
 fn decompress(path: &Path, stream: impl Read, job: &Job) -> Result<Input, Error> {
@@ -105,7 +119,7 @@ fn decompress(path: &Path, stream: impl Read, job: &Job) -> Result<Input, Error>
                 io::ErrorKind::UnexpectedEof => "its gzip stream is truncated".into(),
                 _ => format!("its gzip stream is damaged: {cause}"),
             };
-            Error::Malformed { path: path.into(), reason }
+            Error::malformed(path, reason)
         })
     })
 }
@@ -126,7 +140,7 @@ fn keep(
     if refill(&mut piece)? < PIECE_BYTES {
         return Ok(Input::from_bytes(path, piece));
     }
-    let mut spool = job.spool()?;
+    let mut spool = Spool::new(job)?;
     while !piece.is_empty() {
         spool.check_space(piece.len() as u64)?;
         spool.write_all(&piece).map_err(Error::from_io)?;

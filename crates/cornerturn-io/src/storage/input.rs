@@ -1,43 +1,65 @@
 //! The input: bytes of a known length, read at any offset by any thread.
 
-mod source;
-
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::{Error, os};
-pub(crate) use source::Source;
+use super::os;
+use crate::error::Error;
+use crate::message::Message;
 
 /// What formats are told apart by.
 pub(crate) const HEAD_BYTES: usize = 64 << 10;
-const READER_BYTES: usize = 128 << 10;
-const STANDARD_INPUT: &str = "standard input";
+pub(super) const READER_BYTES: usize = 128 << 10;
+pub(super) const STANDARD_INPUT: &str = "standard input";
 
 enum Bytes {
-    /// Standard input may be a file that another program has read the start of.
-    File {
-        file: File,
-        start: u64,
-    },
+    File(File),
     Memory(Vec<u8>),
 }
 
+/// Clones share the bytes.
+#[derive(Clone)]
 pub(crate) struct Input {
     path: PathBuf,
-    bytes: Bytes,
+    bytes: Arc<Bytes>,
+    /// Where it starts within `bytes`.
+    start: u64,
     len: u64,
 }
 
 impl Input {
+    /// Standard input may be a file that another program has read the start of, hence `range`.
     pub(crate) fn from_file(path: &Path, file: File, range: Range<u64>) -> Input {
         let len = range.end.saturating_sub(range.start);
-        Input { path: path.into(), bytes: Bytes::File { file, start: range.start }, len }
+        Input { path: path.into(), bytes: Bytes::File(file).into(), start: range.start, len }
     }
 
     pub(crate) fn from_bytes(path: &Path, bytes: Vec<u8>) -> Input {
-        Input { path: path.into(), len: bytes.len() as u64, bytes: Bytes::Memory(bytes) }
+        let len = bytes.len() as u64;
+        Input { path: path.into(), bytes: Bytes::Memory(bytes).into(), start: 0, len }
+    }
+
+    /// Opens a regular file that a format keeps beside the input, unless it is missing.
+    pub(crate) fn open_if_present(path: &Path) -> Result<Option<Input>, Error> {
+        let open = || match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+            Ok(metadata) if !metadata.is_file() => {
+                Err(io::Error::other("it is not a regular file"))
+            }
+            Ok(metadata) => Ok(Some(Input::from_file(path, File::open(path)?, 0..metadata.len()))),
+        };
+        open().map_err(|cause| unreadable(path, cause))
+    }
+
+    /// Some of its bytes as an input of their own, such as a member of an archive.
+    pub(crate) fn window(&self, range: Range<u64>) -> Result<Input, Error> {
+        self.require(range.end.max(range.start))?;
+        let (start, len) = (self.start + range.start, range.end.saturating_sub(range.start));
+        Ok(Input { start, len, ..self.clone() })
     }
 
     /// The same bytes under another name, for a temporary file that stands for the user's.
@@ -61,13 +83,13 @@ impl Input {
     }
 
     pub(crate) fn file(&self) -> Option<&File> {
-        let Bytes::File { file, .. } = &self.bytes else { return None };
+        let Bytes::File(file) = &*self.bytes else { return None };
         Some(file)
     }
 
     /// Whether a read at `offset` is known to wait for the disk.
     pub(crate) fn is_cold(&self, offset: u64) -> bool {
-        matches!(&self.bytes, Bytes::File { file, start } if os::is_cold(file, start + offset))
+        self.file().is_some_and(|file| os::is_cold(file, self.start + offset))
     }
 
     /// The first [`HEAD_BYTES`], or all of a shorter input.
@@ -78,25 +100,24 @@ impl Input {
     /// Reads exactly `len` bytes. If they are not there, nothing is allocated.
     pub(crate) fn read(&self, offset: u64, len: usize) -> Result<Vec<u8>, Error> {
         self.require(offset.saturating_add(len as u64))?;
-        let mut bytes = crate::buffer::zeroed(len).map_err(|cause| self.refuse(cause))?;
+        let mut bytes = crate::storage::buffer::zeroed(len).map_err(|cause| self.refuse(cause))?;
         self.read_at(offset, &mut bytes).map(|()| bytes)
     }
 
     /// Fills `bytes`.
     pub(crate) fn read_at(&self, offset: u64, bytes: &mut [u8]) -> Result<(), Error> {
         self.require(offset.saturating_add(bytes.len() as u64))?;
-        match &self.bytes {
+        let offset = self.start + offset;
+        match &*self.bytes {
             Bytes::Memory(all) => bytes.copy_from_slice(&all[offset as usize..][..bytes.len()]),
-            Bytes::File { file, start } => {
-                os::read_at(file, start + offset, bytes).map_err(|cause| {
-                    let shrank = cause.kind() == io::ErrorKind::UnexpectedEof;
-                    self.error(if shrank {
-                        io::Error::other("it shrank while it was read")
-                    } else {
-                        cause
-                    })
-                })?
-            }
+            Bytes::File(file) => os::read_at(file, offset, bytes).map_err(|cause| {
+                let shrank = cause.kind() == io::ErrorKind::UnexpectedEof;
+                self.error(if shrank {
+                    io::Error::other("it shrank while it was read")
+                } else {
+                    cause
+                })
+            })?,
         }
         Ok(())
     }
@@ -120,8 +141,8 @@ impl Input {
         unreadable(&self.path, cause)
     }
 
-    pub(crate) fn malformed(&self, reason: impl Into<String>) -> Error {
-        Error::Malformed { path: self.path.clone(), reason: reason.into() }
+    pub(crate) fn malformed(&self, reason: impl Into<Message>) -> Error {
+        Error::malformed(&self.path, reason)
     }
 
     pub(crate) fn refuse(&self, cause: cornerturn::Error) -> Error {
@@ -129,7 +150,7 @@ impl Input {
     }
 }
 
-fn unreadable(path: &Path, cause: io::Error) -> Error {
+pub(super) fn unreadable(path: &Path, cause: io::Error) -> Error {
     Error::from_io_or(cause, |cause| Error::Read { path: path.into(), cause })
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use super::Direction;
+use super::wait::Direction;
 
 pub(crate) fn create_nameless(_: &Path) -> Option<File> {
     None

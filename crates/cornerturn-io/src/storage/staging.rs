@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, NamedTempFile, TempPath};
 
-use crate::{Error, Progress, os};
+use super::os;
+use crate::error::Error;
+use crate::progress::Progress;
 
 /// The most symbolic links that Linux follows.
 const MOST_LINKS: usize = 40;

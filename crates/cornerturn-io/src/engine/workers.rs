@@ -4,30 +4,17 @@
 //! allocator holds on to that of threads that have ended. They wait for disks, so they are not
 //! taken from the pool that others compute on.
 
-use std::sync::OnceLock;
-
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::tuning;
-use crate::Error;
+use crate::error::Error;
+use crate::job::Job;
 
-pub(crate) struct Crew {
-    most_threads: usize,
-    /// Started on first use. There is none where no thread can be made.
-    pool: OnceLock<Option<ThreadPool>>,
-}
-
-impl Crew {
-    /// As many threads as this budget has room for.
-    pub(crate) fn new(memory_bytes: usize) -> Crew {
-        Crew { most_threads: tuning::workers_for(memory_bytes), pool: OnceLock::new() }
-    }
-
-    pub(super) fn pool(&self, threads: usize) -> Option<&ThreadPool> {
-        let start =
-            || ThreadPoolBuilder::new().num_threads(threads.min(self.most_threads)).build().ok();
-        self.pool.get_or_init(start).as_ref()
-    }
+/// The job's workers: as many as its budget has room for. There are none where no thread can be
+/// made.
+pub(super) fn pool<'a>(job: &'a Job) -> Option<&'a ThreadPool> {
+    let threads = job.threads().min(tuning::workers_for(job.whole_memory_bytes));
+    job.workers.get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).as_ref()
 }
 
 /// Calls `here` on this thread and `there` in the pool, or without one, afterwards.
