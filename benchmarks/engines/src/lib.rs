@@ -107,7 +107,7 @@ fn attempt(work: impl FnOnce() -> Result<(), Box<dyn Error>>) -> bool {
 pub unsafe extern "C" fn host_copy(call: &Call) -> bool {
     // SAFETY: the caller's promise.
     let (src, dst) = unsafe { call.slices() };
-    cornerturn_conformance::copy_on_threads(src, dst, call.threads);
+    cornerturn_device::copy_on_threads(src, dst, call.threads);
     true
 }
 

@@ -1,6 +1,6 @@
 //! The structures that describe a transpose, and their layouts.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
 use cornerturn::{BitOrder, Layout, Packing, Pitches, Strides};
 
@@ -84,7 +84,7 @@ pub(crate) trait Description: Sized {
 ///
 /// The pointer is null or valid.
 pub(crate) unsafe fn read<'a, D: Description>(description: *const D) -> Result<&'a D> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `require` refuses null, and any other pointer is valid by this function's contract.
     require(D::NAME, description, 1).map(|()| unsafe { &*description })
 }
 
@@ -92,19 +92,8 @@ pub(crate) unsafe fn read<'a, D: Description>(description: *const D) -> Result<&
 ///
 /// The pointer, and those in the description, are null or valid.
 pub(crate) unsafe fn layout_of(description: *const impl Description) -> Result<Layout> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the description and its pointers are null or valid, by this function's contract.
     unsafe { read(description)?.layout() }
-}
-
-/// The lowest address of an array, given that of its first element.
-pub(crate) fn lowest(
-    name: &str,
-    first: *const c_void,
-    origin_bytes: usize,
-    bytes: usize,
-) -> Result<*mut u8> {
-    require(name, first, bytes)?;
-    Ok(first.cast::<u8>().wrapping_sub(origin_bytes).cast_mut())
 }
 
 /// The library's layouts take it for an empty array, but here it is a field that was left out.
@@ -138,7 +127,7 @@ impl cornerturn_array {
     ///
     /// `numbers` is null, or points to one for each axis.
     unsafe fn list<T>(&self, numbers: *const T) -> Option<&[T]> {
-        // SAFETY: the caller's promise.
+        // SAFETY: it is not null, and so by this function's contract it has `rank` numbers.
         (!numbers.is_null()).then(|| unsafe { std::slice::from_raw_parts(numbers, self.rank) })
     }
 }
@@ -156,7 +145,7 @@ impl Description for cornerturn_array {
             )));
         }
         let reversed: [usize; MOST_RANK] = std::array::from_fn(|at| MOST_RANK - 1 - at);
-        // SAFETY: the caller's promise.
+        // SAFETY: each list is null or has `rank` numbers, by the contract of `layout`.
         let (shape, axes, src_bytes, dst_bytes) = unsafe {
             (
                 self.list(self.shape).unwrap_or_default(),

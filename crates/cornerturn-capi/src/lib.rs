@@ -1,15 +1,18 @@
 //! The C interface. `include/cornerturn.h` is generated from this crate, comments included, and
 //! `cbindgen.toml` holds its introduction.
 //!
-//! Every function needs the same of its caller: each pointer is null, or points to as much as its
-//! description says, and nothing else touches that memory until the work is done.
+//! Every function needs the same of its caller, which comments here call *the contract*: each
+//! pointer is null, or points to as much as its description says; nothing else touches that memory
+//! until the work is done; and a stream is null, or alive and of the primary context.
 
 #![allow(non_camel_case_types, reason = "the names are C's")]
 #![allow(clippy::missing_safety_doc, reason = "it is the same for all, and stands above")]
 
 mod descriptions;
-mod gpu_memory;
 mod host;
+mod memory;
+mod rows;
+mod run;
 mod status;
 
 // The header follows the order of the modules, and these calls refer to those of the host.

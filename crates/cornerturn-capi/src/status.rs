@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cornerturn::Error as Invalid;
-use cornerturn_cuda::Error as Cuda;
+use cornerturn_device::{Error, ErrorKind};
 
 use cornerturn_status::*;
 
@@ -81,26 +81,22 @@ impl Failure {
 
 impl From<Invalid> for Failure {
     fn from(error: Invalid) -> Failure {
-        match error {
-            Invalid::OutOfMemory { .. } => Failure(CORNERTURN_OUT_OF_MEMORY, error.to_string()),
-            Invalid::Overlap => invalid(
-                "src and dst overlap; this call needs separate buffers, so use its _in_place form",
-            ),
-            _ => invalid(error.to_string()),
-        }
+        Error::from(error).into()
     }
 }
 
-impl From<Cuda> for Failure {
-    fn from(error: Cuda) -> Failure {
-        let status = match error {
-            Cuda::Invalid(invalid) => return invalid.into(),
-            Cuda::NoDriver { .. }
-            | Cuda::OldDriver { .. }
-            | Cuda::NoDevice { .. }
-            | Cuda::OldDevice { .. } => CORNERTURN_NO_DEVICE,
-            Cuda::Driver { .. } => CORNERTURN_CUDA_ERROR,
-            _ => CORNERTURN_INVALID_ARGUMENT,
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        if error == Error::Invalid(Invalid::Overlap) {
+            return invalid(
+                "src and dst overlap; this call needs separate buffers, so use its _in_place form",
+            );
+        }
+        let status = match error.kind() {
+            ErrorKind::Argument | ErrorKind::UnknownPointer => CORNERTURN_INVALID_ARGUMENT,
+            ErrorKind::OutOfMemory => CORNERTURN_OUT_OF_MEMORY,
+            ErrorKind::NoDevice => CORNERTURN_NO_DEVICE,
+            ErrorKind::DeviceFailed => CORNERTURN_CUDA_ERROR,
         };
         Failure(status, error.to_string())
     }

@@ -1,18 +1,14 @@
 //! `cornerturn selftest`: the conformance cases, on this machine's own hardware.
 
-use std::fmt::Display;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
+use cornerturn::Level;
 use cornerturn::backend::Tuning;
-use cornerturn::{InPlacePlan, Level, Options, Plan};
-use cornerturn_conformance::gpu::{run_case, run_case_in_place};
-use cornerturn_conformance::{self as suite, Case, Failure};
-use cornerturn_cuda::Stream;
-use cornerturn_cuda::internal::IN_PLACE_PATHS;
-use cornerturn_io::Device;
+use cornerturn_conformance::{self as suite, Case};
+use cornerturn_device::{Device, Options, Queue};
 
-use crate::devices::Processor;
+use crate::devices;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -24,32 +20,85 @@ pub(crate) struct Arguments {
     quick: bool,
 }
 
-/// The cases for one way to transpose.
-struct Cases {
-    small: Vec<Case>,
-    big: Vec<(&'static str, Vec<Case>)>,
+/// Cases that are reported together.
+struct Group {
+    name: &'static str,
+    cases: Vec<Case>,
+    in_place: bool,
+    reach: Reach,
+}
+
+/// Where a group is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// On each instruction set, and with each tuning that leads to other kernels.
+    EveryKernel,
+    /// With the default options alone.
+    Defaults,
+    /// The same, but not on the CPU.
+    GpuDefaults,
 }
 
 /// A race between blocks may show only now and then, so a GPU repeats these images this many times.
 const IMAGE_SIDES: [usize; 5] = [15, 16, 17, 500, 4099];
 const IMAGE_REPEATS: usize = 100;
 
-pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let random = if arguments.quick { 40 } else { 2000 };
-    let mut apart = Cases { small: suite::small_cases(random), big: Vec::new() };
-    let mut in_place = Cases { small: suite::in_place_cases(random), big: Vec::new() };
-    if !arguments.quick {
-        apart.big = vec![("large", suite::large_cases()), ("huge", suite::huge_cases())];
-        in_place.small.extend(suite::every_small_shape());
-        in_place.big =
-            vec![("large", suite::large_in_place_cases()), ("huge", suite::huge_in_place_cases())];
+fn groups(quick: bool) -> Vec<Group> {
+    let random = if quick { 40 } else { 2000 };
+    let group = |name, cases, in_place, reach| Group { name, cases, in_place, reach };
+    let mut small_in_place = suite::in_place_cases(random);
+    if !quick {
+        small_in_place.extend(suite::every_small_shape());
     }
+    let mut groups = vec![
+        group("small", suite::small_cases(random), false, Reach::EveryKernel),
+        group("small in place", small_in_place, true, Reach::EveryKernel),
+    ];
+    if !quick {
+        let images = IMAGE_SIDES.map(|side| vec![Case::image(side); IMAGE_REPEATS]).concat();
+        groups.extend([
+            group("large", suite::large_cases(), false, Reach::Defaults),
+            group("huge", suite::huge_cases(), false, Reach::Defaults),
+            group("large in place", suite::large_in_place_cases(), true, Reach::Defaults),
+            group("huge in place", suite::huge_in_place_cases(), true, Reach::Defaults),
+            group("repeated images in place", images, true, Reach::GpuDefaults),
+        ]);
+    }
+    groups
+}
 
+impl Group {
+    /// The options with each of which the group is run on a device.
+    fn variants(&self, device: Device) -> Vec<Options> {
+        let (levels, tunings): (&[Level], &[Tuning]) = match (self.reach, device, self.in_place) {
+            (Reach::GpuDefaults, Device::Cpu, _) => return Vec::new(),
+            (Reach::EveryKernel, Device::Cpu, false) => (Level::ALL, &Tuning::FOR_PLAN),
+            (Reach::EveryKernel, Device::Cpu, true) => (Level::ALL, &Tuning::FOR_IN_PLACE_PLAN),
+            (Reach::EveryKernel, _, true) => {
+                (&[Level::detect()], &[Tuning::Default, Tuning::TinySegments])
+            }
+            _ => return vec![Options::default()],
+        };
+        let with = |&level| {
+            tunings.iter().map(move |&tuning| Options { level: Some(level), tuning, threads: 0 })
+        };
+        levels.iter().filter(|level| level.is_supported()).flat_map(with).collect()
+    }
+}
+
+pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+    let groups = groups(arguments.quick);
     let mut report = Report { out, passed: 0, failed: 0, skipped: 0 };
-    for processor in Processor::select(arguments.device)? {
-        match processor {
-            Processor::Cpu => test_cpu(&mut report, &apart, &in_place)?,
-            Processor::Gpu(stream) => test_gpu(&mut report, &stream, &apart, &in_place)?,
+    for queue in &devices::select(arguments.device)? {
+        if queue.device() == Device::Cpu {
+            for level in Level::ALL.iter().filter(|level| !level.is_supported()) {
+                writeln!(report.out, "cpu {level}: skipped, as this processor lacks it")?;
+            }
+        }
+        for group in &groups {
+            for options in group.variants(queue.device()) {
+                report.run(queue, group, options)?;
+            }
         }
     }
     let Report { out, passed, failed, skipped } = report;
@@ -61,83 +110,6 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn test_cpu(report: &mut Report<impl Write>, apart: &Cases, in_place: &Cases) -> Result<()> {
-    let with = |options: Options| {
-        move |case: &Case| {
-            case.run(|src, dst| Plan::with_options(case.layout(), options)?.run(src, dst))
-        }
-    };
-    let within = |options: Options| {
-        move |case: &Case| {
-            case.run_in_place(|data| InPlacePlan::with_options(case.layout(), options)?.run(data))
-        }
-    };
-    for &level in Level::ALL {
-        if !level.is_supported() {
-            writeln!(report.out, "cpu {level}: skipped, as this processor lacks it")?;
-            continue;
-        }
-        for tuning in Tuning::FOR_PLAN {
-            let options = tuning.options().level(level);
-            report.group(
-                format_args!("cpu {level}, {tuning:?}"),
-                &apart.small,
-                usize::MAX,
-                with(options),
-            )?;
-        }
-        for tuning in Tuning::FOR_IN_PLACE_PLAN {
-            let options = tuning.options();
-            let title = format_args!("cpu {level}, in place, {tuning:?}");
-            report.group(title, &in_place.small, usize::MAX, within(options.level(level)))?;
-        }
-    }
-    let level = Level::detect();
-    for (size, cases) in &apart.big {
-        report.group(
-            format_args!("cpu {level}, {size}"),
-            cases,
-            usize::MAX,
-            with(Options::new()),
-        )?;
-    }
-    for (size, cases) in &in_place.big {
-        report.group(
-            format_args!("cpu {level}, in place, {size}"),
-            cases,
-            usize::MAX,
-            within(Options::new()),
-        )?;
-    }
-    Ok(())
-}
-
-fn test_gpu(
-    report: &mut Report<impl Write>,
-    stream: &Stream,
-    apart: &Cases,
-    in_place: &Cases,
-) -> Result<()> {
-    let gpu = stream.device();
-    let (name, room) =
-        (format!("{} {}", Device::Cuda(gpu.ordinal()), gpu.name()), gpu.free_memory_bytes()?);
-    let big = apart.big.iter().map(|(size, cases)| (*size, cases));
-    for (size, cases) in [("small", &apart.small)].into_iter().chain(big) {
-        report.group(format_args!("{name}, {size}"), cases, room, |case| run_case(stream, case))?;
-    }
-    for (path, limits) in &IN_PLACE_PATHS {
-        let run = |case: &Case| run_case_in_place(stream, case, limits);
-        report.group(format_args!("{name}, in place, {path}"), &in_place.small, room, run)?;
-    }
-    let images = IMAGE_SIDES.into_iter().flat_map(|side| vec![Case::image(side); IMAGE_REPEATS]);
-    let repeated = (!in_place.big.is_empty()).then(|| ("repeated images", images.collect()));
-    for (size, cases) in in_place.big.iter().chain(&repeated) {
-        let run = |case: &Case| run_case_in_place(stream, case, &IN_PLACE_PATHS[0].1);
-        report.group(format_args!("{name}, in place, {size}"), cases, room, run)?;
-    }
-    Ok(())
-}
-
 struct Report<W> {
     out: W,
     passed: usize,
@@ -146,37 +118,32 @@ struct Report<W> {
 }
 
 impl<W: Write> Report<W> {
-    /// Runs the cases whose buffers fit both the host's memory and `device_bytes`.
-    fn group<E: std::error::Error>(
-        &mut self,
-        title: impl Display,
-        cases: &[Case],
-        device_bytes: usize,
-        run: impl Fn(&Case) -> Result<(), Failure<E>>,
-    ) -> Result<()> {
+    /// Runs the cases whose buffers fit both the host's memory and the device's.
+    fn run(&mut self, queue: &Queue, group: &Group, options: Options) -> Result<()> {
+        let device_bytes = queue.free_memory_bytes()?.unwrap_or(usize::MAX);
         let room_bytes = cornerturn_io::internal::available_bytes().min(device_bytes) / 10 * 9;
+        let run = if group.in_place { Case::run_in_place_on } else { Case::run_on };
         let passed_before = self.passed;
-        for case in cases {
+        for case in &group.cases {
             let bytes = case.layout().src_bytes() + case.layout().dst_bytes();
             if bytes > room_bytes {
                 self.skipped += 1;
-                writeln!(
-                    self.out,
-                    "skipped, as it needs {} MB of memory: {case}",
-                    bytes / 1_000_000
-                )?;
-            } else if let Err(why) = run(case) {
+                let megabytes = bytes / 1_000_000;
+                writeln!(self.out, "skipped, as it needs {megabytes} MB of memory: {case}")?;
+            } else if let Err(why) = run(case, queue, options) {
                 self.failed += 1;
                 writeln!(self.out, "FAILED: {case}: {why}")?;
             } else {
                 self.passed += 1;
             }
         }
+        let hardware =
+            queue.product().unwrap_or(options.level.unwrap_or_else(Level::detect).name());
+        let (device, name, tuning) = (queue.device(), group.name, options.tuning);
+        let (passed, cases) = (self.passed - passed_before, group.cases.len());
         Ok(writeln!(
             self.out,
-            "{title}: {} of {} passed",
-            self.passed - passed_before,
-            cases.len()
+            "{device} {hardware}, {name}, {tuning:?}: {passed} of {cases} passed"
         )?)
     }
 }

@@ -4,9 +4,8 @@
 mod buffer;
 mod case;
 mod constructors;
-#[cfg(feature = "cuda")]
-pub mod gpu;
 mod in_place;
+mod on_device;
 mod permutations;
 mod random;
 mod reference;
@@ -27,18 +26,4 @@ pub use suite::{huge_cases, large_cases, small_cases};
 /// Says that a test could not run, past the test harness's capture of `eprintln!`.
 pub fn report_skip(what: impl std::fmt::Display) {
     _ = writeln!(std::io::stderr(), "SKIPPED: {what}");
-}
-
-/// What the CPU benchmarks compare with: `memcpy`, in one piece for each thread.
-pub fn copy_on_threads(src: &[u8], dst: &mut [u8], threads: usize) {
-    let piece = src.len().div_ceil(threads).max(1);
-    let mut pieces = src.chunks(piece).zip(dst.chunks_mut(piece));
-    let Some((own_from, own_to)) = pieces.next() else { return };
-    if threads == 1 {
-        return own_to.copy_from_slice(own_from);
-    }
-    rayon::in_place_scope(|scope| {
-        pieces.for_each(|(from, to)| scope.spawn(|_| to.copy_from_slice(from)));
-        own_to.copy_from_slice(own_from);
-    });
 }

@@ -2,28 +2,27 @@
 
 use std::fs;
 
-use cornerturn::backend::in_place::Limits;
-use cornerturn_conformance::gpu::{run_case, run_case_in_place};
+use cornerturn::backend::Tuning;
 use cornerturn_conformance::{
     Case, every_small_shape, in_place_cases, large_cases, large_in_place_cases, small_cases,
 };
-use cornerturn_cuda::internal::IN_PLACE_PATHS;
-use cornerturn_cuda::{Device, Stream};
+use cornerturn_device::{Device, Options, Queue};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn stream() -> Stream {
+fn gpu() -> Queue {
     cornerturn_emulator::install();
-    Stream::new(Device::open(0).unwrap()).unwrap()
+    Queue::open(Device::Cuda(0)).unwrap()
 }
 
 fn verdict(case: &Case) -> Result<(), String> {
-    run_case(&stream(), case).map_err(|why| format!("{case}: {why}"))
+    case.run_on(&gpu(), Options::default()).map_err(|why| format!("{case}: {why}"))
 }
 
-fn verdict_in_place(cases: &[Case], limits: &Limits) -> Result<(), String> {
+fn verdict_in_place(cases: &[Case], tuning: Tuning) -> Result<(), String> {
+    let options = Options { tuning, ..Options::default() };
     cases.iter().try_for_each(|case| {
-        run_case_in_place(&stream(), case, limits).map_err(|why| format!("{case}: {why}"))
+        case.run_in_place_on(&gpu(), options).map_err(|why| format!("{case}: {why}"))
     })
 }
 
@@ -39,19 +38,19 @@ fn large_cases_pass() {
 
 #[test]
 fn small_cases_pass_in_place() {
-    for (_, limits) in IN_PLACE_PATHS {
-        verdict_in_place(&in_place_cases(200), &limits).unwrap();
+    for tuning in [Tuning::Default, Tuning::TinySegments] {
+        verdict_in_place(&in_place_cases(200), tuning).unwrap();
     }
 }
 
 #[test]
 fn every_small_shape_passes_in_place() {
-    verdict_in_place(&every_small_shape(), &Limits::TINY).unwrap();
+    verdict_in_place(&every_small_shape(), Tuning::TinySegments).unwrap();
 }
 
 #[test]
 fn large_cases_pass_in_place() {
-    verdict_in_place(&large_in_place_cases(), &IN_PLACE_PATHS[0].1).unwrap();
+    verdict_in_place(&large_in_place_cases(), Tuning::Default).unwrap();
 }
 
 #[test]
@@ -63,7 +62,7 @@ fn the_suite_fails_without_any_one_barrier() {
             if text.contains("__syncthreads()") {
                 let place = format!("{}:{line}", name.display());
                 cornerturn_emulator::skip_barrier(&place);
-                let outcome = verdict_in_place(&in_place_cases(0), &Limits::TINY)
+                let outcome = verdict_in_place(&in_place_cases(0), Tuning::TinySegments)
                     .and_then(|()| cases.iter().try_for_each(verdict));
                 let failure = outcome.expect_err(&format!("the barrier at {place} was not missed"));
                 assert!(

@@ -1,8 +1,8 @@
 //! What an array of any framework looks like in memory.
 
-use std::fmt;
-
 use smallvec::SmallVec;
+
+use crate::place::Place;
 
 /// One value for each axis. Few arrays have so many that this allocates.
 pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
@@ -14,16 +14,6 @@ pub(crate) struct Array {
     pub(crate) strides_bytes: PerAxis<isize>,
     pub(crate) item_bytes: usize,
     pub(crate) place: Place,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
-    Host,
-    /// A GPU, and the stream that the framework is using there.
-    Gpu {
-        ordinal: usize,
-        stream: usize,
-    },
 }
 
 impl Array {
@@ -54,13 +44,4 @@ pub(crate) fn contiguous_strides(shape: &[usize], item_bytes: usize) -> PerAxis<
 pub(crate) fn as_tuple(shape: &[usize]) -> String {
     let sides: Vec<String> = shape.iter().map(usize::to_string).collect();
     format!("({}{})", sides.join(", "), if sides.len() == 1 { "," } else { "" })
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Place::Host => f.write_str("cpu"),
-            Place::Gpu { ordinal, .. } => write!(f, "cuda:{ordinal}"),
-        }
-    }
 }

@@ -2,18 +2,18 @@
 
 use std::num::NonZeroUsize;
 
-use cornerturn::backend::ask_for_huge_pages;
+use cornerturn::backend::{ask_for_huge_pages, with_capacity};
 use cornerturn::{Error as Invalid, Layout};
-use cornerturn_cuda::Error as Cuda;
+use cornerturn_device::{Error as DeviceError, Options};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::{Array, PerAxis, Place, as_tuple};
+use crate::array::{Array, PerAxis, as_tuple};
 use crate::error::{Result, raise};
 use crate::framework::{Framework, Object};
 use crate::operation::{Axes, Operation};
-use crate::run::{self, InPlace};
+use crate::place::Place;
 use crate::{arguments, xla};
 
 /// Less than this is done in microseconds, while getting the GIL back can take milliseconds.
@@ -84,7 +84,7 @@ impl<'a, 'py> Call<'a, 'py> {
         let (place, addresses) = (self.array.place, [self.array.address, address]);
         // SAFETY: the framework vouches for both arrays, and we hold them. As with its own
         // operations, it is for the caller to keep other threads and streams away.
-        self.work(&layout, |threads| unsafe { run::apart(&layout, place, addresses, threads) })?;
+        self.work(&layout, |threads| unsafe { place.transpose(&layout, addresses, threads) })?;
         if out.is_some() {
             self.framework.mark_written(&result)?;
         }
@@ -128,23 +128,30 @@ impl<'a, 'py> Call<'a, 'py> {
                 }
                 layout => layout?,
             };
-            let plan =
-                match self.work(&layout, |threads| Ok(InPlace::new(&layout, place, threads)))? {
-                    Err(Cuda::Invalid(Invalid::NotContiguous)) => continue,
-                    plan => plan?,
-                };
+            // SAFETY: the framework gave the stream as its current one, and keeps it alive.
+            let queue = self.work(&layout, |_| unsafe { place.queue() })?;
+            let plan = |threads| Ok(queue.plan_in_place(&layout, Options::threads(threads)));
+            let plan = match self.work(&layout, plan)? {
+                Err(DeviceError::Invalid(Invalid::NotContiguous)) => continue,
+                plan => plan?,
+            };
             // All that can fail comes before the first byte moves.
             let view =
                 self.framework.view(self.x, &operation.result_shape(&self.array), strides)?;
-            let scratch = match plan.gpu_scratch_bytes() {
-                0 => None,
-                bytes => {
-                    Some(self.framework.empty(self.x, &[bytes.div_ceil(self.array.item_bytes)])?)
-                }
+            let (scratch_bytes, lowest) =
+                (plan.scratch_bytes(), address - layout.src_origin_bytes() as u64);
+            let (mut _on_host, _on_gpu): (Vec<u8>, _);
+            let scratch = if place == Place::HOST || scratch_bytes == 0 {
+                _on_host = with_capacity(scratch_bytes)?;
+                _on_host.as_mut_ptr().expose_provenance() as u64
+            } else {
+                _on_gpu = self
+                    .framework
+                    .empty(self.x, &[scratch_bytes.div_ceil(self.array.item_bytes)])?;
+                _on_gpu.1
             };
-            let scratch_address = scratch.as_ref().map_or(0, |(_, address)| *address);
-            // SAFETY: as in `apart`. The framework reuses the scratch only later on this stream.
-            self.work(&layout, |_| unsafe { plan.run(address, scratch_address) })?;
+            // SAFETY: as in `write`. The framework reuses the scratch only later on this stream.
+            self.work(&layout, |_| unsafe { plan.run(lowest, scratch, scratch_bytes) })?;
             self.framework.mark_written(self.x)?;
             return Ok(view);
         }
@@ -153,7 +160,11 @@ impl<'a, 'py> Call<'a, 'py> {
 
     pub(crate) fn explain(&self, operation: &Operation) -> Result<String> {
         let (layout, place) = (operation.layout(&self.array, None)?, self.array.place);
-        self.work(&layout, |threads| run::explain(&layout, place, threads))
+        self.work(&layout, |threads| {
+            // SAFETY: the framework gave the stream as its current one, and keeps it alive.
+            let queue = unsafe { place.queue() }?;
+            Ok(queue.plan(&layout, Options::threads(threads))?.to_string())
+        })
     }
 
     fn check_out<'o>(&self, out: &'o Object<'py>, shape: &[usize]) -> Result<Out<'o, 'py>> {
@@ -171,8 +182,8 @@ impl<'a, 'py> Call<'a, 'py> {
             raise!(
                 PyValueError,
                 "out is on the device {}, but x is on {}",
-                array.place,
-                self.array.place
+                array.place.device,
+                self.array.place.device
             );
         } else if array.shape[..] != *shape {
             let [given, wanted] = [&array.shape, shape].map(as_tuple);
@@ -183,7 +194,7 @@ impl<'a, 'py> Call<'a, 'py> {
 
     fn allocate(&self, shape: &[usize], bytes: usize) -> Result<(Object<'py>, u64)> {
         let (result, address) = self.framework.empty(self.x, shape)?;
-        if self.array.place == Place::Host {
+        if self.array.place == Place::HOST {
             ask_for_huge_pages(address as usize, bytes);
         }
         Ok((result, address))
@@ -194,12 +205,12 @@ impl<'a, 'py> Call<'a, 'py> {
     fn work<T: Send>(
         &self,
         layout: &Layout,
-        work: impl FnOnce(usize) -> std::result::Result<T, Cuda> + Send,
+        work: impl FnOnce(usize) -> std::result::Result<T, DeviceError> + Send,
     ) -> Result<T> {
         let py = self.x.py();
         let threads = match (self.array.place, self.threads) {
-            (Place::Host, _) if layout.dst_bytes() < LEAST_DETACHED_BYTES => return Ok(work(1)?),
-            (Place::Host, None) => self.framework.default_threads(py)?,
+            (Place::HOST, _) if layout.dst_bytes() < LEAST_DETACHED_BYTES => return Ok(work(1)?),
+            (Place::HOST, None) => self.framework.default_threads(py)?,
             (_, most) => most.map_or(0, NonZeroUsize::get),
         };
         Ok(py.detach(|| work(threads))?)

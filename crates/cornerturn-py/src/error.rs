@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 
 use cornerturn::Error as Invalid;
-use cornerturn_cuda::Error as Cuda;
+use cornerturn_device::Error as DeviceError;
 use cornerturn_io::Error as File;
 use cornerturn_io::internal::spell;
 use pyo3::PyErr;
@@ -30,24 +30,24 @@ impl From<PyErr> for Error {
 
 impl From<Invalid> for Error {
     fn from(error: Invalid) -> Error {
-        Error(match error {
-            Invalid::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
-            Invalid::Overlap => PyValueError::new_err(
-                "out overlaps x; give it memory of its own, or use transpose_inplace",
-            ),
-            _ => PyValueError::new_err(error.to_string()),
-        })
+        DeviceError::from(error).into()
     }
 }
 
-impl From<Cuda> for Error {
-    fn from(error: Cuda) -> Error {
-        match error {
-            Cuda::Invalid(invalid) => invalid.into(),
-            Cuda::OutOfMemory { .. } => Error(PyMemoryError::new_err(error.to_string())),
-            Cuda::TooLarge { .. } => Error(PyValueError::new_err(error.to_string())),
-            _ => Error(PyRuntimeError::new_err(error.to_string())),
-        }
+impl From<DeviceError> for Error {
+    fn from(error: DeviceError) -> Error {
+        use cornerturn_device::ErrorKind::*;
+        let message = match error {
+            DeviceError::Invalid(Invalid::Overlap) => {
+                "out overlaps x; give it memory of its own, or use transpose_inplace".into()
+            }
+            _ => error.to_string(),
+        };
+        Error(match error.kind() {
+            Argument => PyValueError::new_err(message),
+            OutOfMemory => PyMemoryError::new_err(message),
+            UnknownPointer | NoDevice | DeviceFailed => PyRuntimeError::new_err(message),
+        })
     }
 }
 
@@ -74,7 +74,7 @@ impl From<File> for Error {
             File::Transpose { cause: Invalid::OutOfMemory { .. }, .. } => {
                 PyMemoryError::new_err(message)
             }
-            File::Cuda(cause) => return cause.into(),
+            File::Cuda(cause) => return DeviceError::from(cause).into(),
             _ => PyValueError::new_err(message),
         })
     }

@@ -1,7 +1,7 @@
 //! `cornerturn._native`, the Rust half of the Python package in `python/cornerturn`.
 //!
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
-//! `arguments` into an `operation`, and has `run` do it. For JAX the last step happens later, when
+//! `arguments` into an `operation`, and runs that at the array's `place`. For JAX the last step happens later, when
 //! XLA calls `xla`. `files` wraps the file engine.
 
 mod arguments;
@@ -13,7 +13,7 @@ mod framework;
 mod keywords;
 mod library;
 mod operation;
-mod run;
+mod place;
 mod xla;
 
 #[pyo3::pymodule]

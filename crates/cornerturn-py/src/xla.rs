@@ -9,13 +9,13 @@ use std::panic::catch_unwind;
 use std::ptr::{self, NonNull};
 
 use cornerturn::{BitOrder, Packing};
-use cornerturn_cuda::{Device, Error};
+use cornerturn_device::{Error, gpu_holding};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::array::{Array, PerAxis, Place};
+use crate::array::{Array, PerAxis};
 use crate::operation::{Axes, Operation};
-use crate::run;
+use crate::place::Place;
 
 const EXTENSION_METADATA: c_int = 1;
 const ERROR_INTERNAL: c_int = 13;
@@ -222,15 +222,14 @@ unsafe fn execute(frame: &CallFrame, stream: Option<usize>) -> Result<(), Error>
     };
     let (operation, item_bytes, threads) = decode(numbers)?;
     let addresses = [src, dst].map(|buffer| buffer.data.expose_provenance() as u64);
-    let array = Array::contiguous(addresses[0], shape, item_bytes, Place::Host);
+    let array = Array::contiguous(addresses[0], shape, item_bytes, Place::HOST);
     let layout = operation.layout(&array, None)?;
     let place = match stream {
         Some(stream) if layout.src_bytes() > 0 => {
-            let ordinal = Device::holding(array.address, layout.src_bytes())?.ordinal();
-            Place::Gpu { ordinal, stream }
+            Place { device: gpu_holding(array.address, layout.src_bytes())?, stream }
         }
-        _ => Place::Host,
+        _ => Place::HOST,
     };
     // SAFETY: XLA keeps both buffers until the call is done, on the stream if there is one.
-    unsafe { run::apart(&layout, place, addresses, threads) }
+    unsafe { place.transpose(&layout, addresses, threads) }
 }

@@ -1,19 +1,12 @@
 //! Timing one case against a copy: check the result, then alternate the two and take medians.
 
-use std::hint::black_box;
-use std::mem::MaybeUninit;
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
-use cornerturn::{InPlacePlan, Options, Plan};
-use cornerturn_conformance::{Case, copy_on_threads};
-use cornerturn_cuda::internal::Stopwatch;
-use cornerturn_cuda::{Buffer, Stream};
+use cornerturn_conformance::Case;
+use cornerturn_device::{Mirror, Options, Queue, Stopwatch};
 
-/// Where allocators put large buffers: this far past a cache line.
+/// Where the host's allocators put large buffers: this far past a cache line. A GPU's copy of them
+/// is aligned, as its own allocations are.
 const HOST_OFFSET: usize = 16;
-/// A small CPU case is repeated until it has moved this much, to outlast the clock's noise.
-const LEAST_TIMED_BYTES: usize = 8 << 20;
 
 pub(super) struct Timing {
     pub(super) plan: String,
@@ -22,95 +15,54 @@ pub(super) struct Timing {
     pub(super) copy_seconds: f64,
 }
 
-impl Timing {
-    /// `pair` times one copy and one transpose. Its first call is a warm-up.
-    fn of(
-        (plan, scratch_bytes): (String, usize),
-        repeats: usize,
-        mut pair: impl FnMut() -> Result<[Duration; 2]>,
-    ) -> Result<Timing> {
-        pair()?;
-        let mut pairs = (0..repeats).map(|_| pair()).collect::<Result<Vec<_>>>()?;
-        let mut median = |which: usize| {
-            pairs.sort_by_key(|pair| pair[which]);
-            pairs[repeats / 2][which].as_secs_f64()
-        };
-        Ok(Timing { plan, scratch_bytes, copy_seconds: median(0), seconds: median(1) })
-    }
-}
-
 /// In place, it is the destination that is transposed, again and again, with scratch that is kept.
-pub(super) fn on_cpu(
+pub(super) fn measure(
+    queue: &Queue,
     case: Case,
     in_place: bool,
     options: Options,
     repeats: usize,
 ) -> Result<Timing> {
     let case = case.at(HOST_OFFSET, HOST_OFFSET);
-    let plan = Plan::with_options(case.layout(), options)?;
-    let within = in_place.then(|| InPlacePlan::with_options(case.layout(), options)).transpose()?;
-    let described = within
-        .as_ref()
-        .map_or((plan.to_string(), 0), |plan| (plan.to_string(), plan.scratch_bytes()));
-    let mut scratch = vec![MaybeUninit::new(0); described.1];
-    let mut run = |src: &[u8], dst: &mut [u8]| match &within {
-        Some(within) => within.run_with_scratch(dst, &mut scratch),
-        None => plan.run(src, dst),
+    let plan = queue.plan(case.layout(), options)?;
+    let in_place_plan =
+        in_place.then(|| queue.plan_in_place(case.layout(), options)).transpose()?;
+    let (description, scratch_bytes) = match &in_place_plan {
+        Some(plan) => (plan.to_string(), plan.scratch_bytes()),
+        None => (plan.to_string(), 0),
     };
-    let (src, mut dst) = case.buffers()?;
+    let ((mut src, mut dst), mut scratch) = (case.buffers()?, vec![0; scratch_bytes]);
     if in_place {
         case.fill_in_place(&mut dst);
     }
-    run(&src, &mut dst)?;
+    let (mut src, mut scratch) = (Mirror::new(queue, &mut src)?, Mirror::new(queue, &mut scratch)?);
+    // SAFETY: the mirrors are of the case's own buffers and of the plan's scratch, and each waits
+    // for the work before its memory goes.
+    let mut run = |src: &mut Mirror, dst: &mut Mirror| unsafe {
+        match &in_place_plan {
+            Some(plan) => plan.run(dst.address(), scratch.address(), scratch_bytes),
+            None => plan.run(src.address(), dst.address()),
+        }
+    };
+
+    let mut result = Mirror::new(queue, &mut dst)?;
+    run(&mut src, &mut result)?;
+    result.finish()?;
     case.check(&dst)?;
 
-    // Padding can make a packed source and destination differ a little.
-    let bytes = src.len().min(dst.len());
-    let calls = LEAST_TIMED_BYTES.div_ceil(src.len());
-    let mut timing = Timing::of(described, repeats, || {
-        let start = Instant::now();
-        (0..calls).for_each(|_| {
-            copy_on_threads(black_box(&src[..bytes]), black_box(&mut dst[..bytes]), plan.threads())
-        });
-        let between = Instant::now();
-        (0..calls).try_for_each(|_| run(black_box(&src), black_box(&mut dst)))?;
-        Ok([between - start, between.elapsed()])
-    })?;
-    timing.seconds /= calls as f64;
-    timing.copy_seconds /= calls as f64;
-    Ok(timing)
+    let mut dst = Mirror::new(queue, &mut dst)?;
+    let stopwatch = Stopwatch::new(queue, case.layout().src_bytes())?;
+    let (mut copies, mut transposes) = (Vec::new(), Vec::new());
+    for _ in 0..=repeats {
+        copies.push(stopwatch.time_copy(&src, &mut dst, plan.threads())?);
+        transposes.push(stopwatch.time(|| run(&mut src, &mut dst))?);
+    }
+    // The first pair was a warm-up.
+    let [seconds, copy_seconds] = [transposes, copies].map(|mut times| median(&mut times[1..]));
+    Ok(Timing { plan: description, scratch_bytes, seconds, copy_seconds })
 }
 
-pub(super) fn on_gpu(
-    case: &Case,
-    in_place: bool,
-    stream: &Stream,
-    repeats: usize,
-) -> Result<Timing> {
-    let (device, layout) = (stream.device(), case.layout());
-    let plan = cornerturn_cuda::Plan::new(device, layout)?;
-    let within = in_place.then(|| cornerturn_cuda::InPlacePlan::new(device, layout)).transpose()?;
-    let described = within
-        .as_ref()
-        .map_or((plan.to_string(), 0), |plan| (plan.to_string(), plan.scratch_bytes()));
-    let mut scratch = Buffer::zeroed(stream, described.1)?;
-    let mut run = |src: &Buffer<u8>, dst: &mut Buffer<u8>| match &within {
-        Some(within) => within.run_with_scratch(stream, dst, &mut scratch),
-        None => plan.run(stream, src, dst),
-    };
-    let (host_src, mut host_dst) = case.buffers()?;
-    if in_place {
-        case.fill_in_place(&mut host_dst);
-    }
-    let src = Buffer::from_slice(stream, &host_src)?;
-    let mut dst = Buffer::from_slice(stream, &host_dst)?;
-    run(&src, &mut dst)?;
-    dst.copy_to(stream, &mut host_dst)?;
-    case.check(&host_dst)?;
-
-    let stopwatch = Stopwatch::new(stream)?;
-    Timing::of(described, repeats, || {
-        let copy = stopwatch.time_copy(&src, &mut dst)?;
-        Ok([copy, stopwatch.time(|| run(&src, &mut dst))?])
-    })
+fn median(times: &mut [f64]) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }

@@ -7,12 +7,14 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, ensure};
+use cornerturn::Level;
 use cornerturn::backend::Permutation;
-use cornerturn::{Level, Options};
-use cornerturn_io::{Device, Dtype, Error, Shape};
+use cornerturn_device::{Device, Options};
+use cornerturn_io::{Dtype, Error, Shape};
 
-use crate::devices::{Processor, parse_threads};
+use crate::devices::{self, parse_threads};
 use cases::Entry;
+use measure::measure;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -95,24 +97,19 @@ struct Row<'a> {
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let level = arguments.cpu_level.unwrap_or_else(Level::detect);
     ensure!(level.is_supported(), cornerturn::Error::UnsupportedLevel { level });
-    let options = Options::new().threads(arguments.threads.get()).level(level);
+    let options = Options { level: Some(level), ..Options::threads(arguments.threads.get()) };
     let repeats = if arguments.quick { 5 } else { 21 };
     let sides = arguments.shape.as_ref().and_then(Shape::sides);
     let axes = arguments.axes_for(sides.as_ref().map_or(0, Vec::len))?;
     let asked = sides.as_ref().map(|sides| [Entry(&arguments.dtype, sides, &axes)]);
-    let processors = Processor::select(arguments.device)?;
 
     let mut results = Vec::new();
-    for processor in &processors {
-        let (device, hardware, table, device_bytes) = match processor {
-            Processor::Cpu => (Device::Cpu, level.name(), cases::CPU, usize::MAX),
-            Processor::Gpu(stream) => {
-                let gpu = stream.device();
-                (Device::Cuda(gpu.ordinal()), gpu.name(), cases::GPU, gpu.free_memory_bytes()?)
-            }
-        };
+    for queue in &devices::select(arguments.device)? {
+        let (device, hardware) = (queue.device(), queue.product().unwrap_or(level.name()));
+        let device_bytes = queue.free_memory_bytes()?.unwrap_or(usize::MAX);
         let table = match (arguments.in_place, arguments.quick) {
-            (false, false) => table,
+            (false, false) if device == Device::Cpu => cases::CPU,
+            (false, false) => cases::GPU,
             (false, true) => cases::QUICK,
             (true, false) => cases::IN_PLACE,
             (true, true) => &cases::IN_PLACE[..2],
@@ -138,13 +135,8 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 continue;
             }
             let moved_bytes = case.layout().src_bytes() + case.layout().dst_bytes();
-            let timing = match processor {
-                Processor::Cpu => measure::on_cpu(case, arguments.in_place, options, repeats),
-                Processor::Gpu(stream) => {
-                    measure::on_gpu(&case, arguments.in_place, stream, repeats)
-                }
-            };
-            let timing = timing.with_context(|| format!("{name} on {device}"))?;
+            let timing = measure(queue, case, arguments.in_place, options, repeats)
+                .with_context(|| format!("{name} on {device}"))?;
             let row = Row {
                 device: device.to_string(),
                 hardware: hardware.into(),

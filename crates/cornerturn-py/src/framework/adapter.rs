@@ -6,8 +6,9 @@ use pyo3::types::PyTuple;
 
 use super::dlpack::Exchange;
 use super::{Framework, Object, Word};
-use crate::array::{Array, PerAxis, Place};
+use crate::array::{Array, PerAxis};
 use crate::error::Result;
+use crate::place::Place;
 
 pub(crate) struct Adapter {
     adapter: Py<PyAny>,
@@ -53,8 +54,7 @@ unsafe impl Framework for Adapter {
             self.describe.bind(x.py()).call1((x,))?.extract()?;
         let shape: PerAxis<usize> =
             shape.iter_borrowed().map(|len| len.extract()).collect::<PyResult<_>>()?;
-        let place =
-            usize::try_from(gpu).map_or(Place::Host, |ordinal| Place::Gpu { ordinal, stream });
+        let place = usize::try_from(gpu).map_or(Place::HOST, |ordinal| Place::gpu(ordinal, stream));
         let Some(strides) = strides else {
             return Ok(Array::contiguous(address, shape, item_bytes, place));
         };

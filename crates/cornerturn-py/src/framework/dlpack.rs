@@ -8,7 +8,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use super::Object;
-use crate::array::{Array, Place};
+use crate::array::Array;
+use crate::place::Place;
 
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
@@ -65,13 +66,10 @@ impl Exchange {
             succeeded(self.describe?(x.as_ptr().cast(), tensor.as_mut_ptr()))?;
             let tensor = tensor.assume_init();
             let place = match tensor.device_type {
-                DEVICE_CPU => Place::Host,
+                DEVICE_CPU => Place::HOST,
                 DEVICE_CUDA => {
                     succeeded((self.current_stream)(DEVICE_CUDA, tensor.device_id, &mut stream))?;
-                    Place::Gpu {
-                        ordinal: tensor.device_id as usize,
-                        stream: stream.expose_provenance(),
-                    }
+                    Place::gpu(tensor.device_id as usize, stream.expose_provenance())
                 }
                 _ => return None,
             };

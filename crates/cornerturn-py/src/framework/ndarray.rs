@@ -8,8 +8,9 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::{Framework, Object, Word};
-use crate::array::{Array, PerAxis, Place};
+use crate::array::{Array, PerAxis};
 use crate::error::{Result, raise};
+use crate::place::Place;
 
 pub(crate) struct NumPy;
 
@@ -91,7 +92,7 @@ unsafe impl Framework for NumPy {
             shape: PerAxis::from_slice(array.shape()),
             strides_bytes: PerAxis::from_slice(array.strides()),
             item_bytes: dtype.itemsize(),
-            place: Place::Host,
+            place: Place::HOST,
         })
     }
 

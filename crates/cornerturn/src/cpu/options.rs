@@ -74,9 +74,10 @@ impl Default for Options {
 /// small cases of tests reach the code that large arrays take.
 ///
 /// The kernels trust those sizes, so other crates can only choose among these sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tuning {
     /// The measured sizes, which [`Options::new`] has.
+    #[default]
     Default,
     /// For a destination that is part of a buffer too large for the cache, however small the part.
     Uncached,
@@ -108,6 +109,7 @@ impl Tuning {
         [Tuning::Default, Tuning::TinySegments, Tuning::TinySegmentsThreaded];
 
     /// The default options, with these sizes.
+    #[inline]
     pub const fn options(self) -> Options {
         let (never, tuned) = (usize::MAX, Thresholds::TUNED);
         let staged = Thresholds { small_bytes: 0, cached_bytes: 0, long_row_bytes: 0, ..tuned };

@@ -173,8 +173,7 @@ impl InPlacePlan {
     /// # Safety
     ///
     /// `data` is as for [`InPlacePlan::run_raw`].
-    #[doc(hidden)]
-    pub unsafe fn run_allocating(&self, data: *mut u8) -> Result<(), Error> {
+    pub(crate) unsafe fn run_allocating(&self, data: *mut u8) -> Result<(), Error> {
         let mut scratch = memory::with_capacity::<u8>(self.scratch_bytes())?;
         // SAFETY: the caller's promise, and the scratch is ours.
         unsafe { self.run_raw(data, scratch.as_mut_ptr(), scratch.capacity()) }

@@ -1,0 +1,112 @@
+//! What the calls on the host and on a GPU both do: describe, find the memory, plan and run.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use cornerturn::Layout;
+use cornerturn::backend::with_capacity;
+use cornerturn_device::{Device, Options, Queue, gpu_scratch_bytes};
+
+use crate::descriptions::{Description, layout_of};
+use crate::memory::{Memory, Site};
+use crate::status::{Result, cornerturn_status, report, require};
+
+/// Transposes `src` into `dst`.
+///
+/// # Safety
+///
+/// The arguments keep the crate's contract.
+pub(crate) unsafe fn out_of_place(
+    site: Site,
+    src: *const c_void,
+    dst: *mut c_void,
+    description: *const impl Description,
+) -> cornerturn_status {
+    // SAFETY: by the contract, the description is valid, the stream is alive, and both arrays span
+    // the layout and are left to this call. Null pointers and mixed GPUs are refused here.
+    report(|| unsafe {
+        let layout = layout_of(description)?;
+        if layout.src_bytes() == 0 {
+            return Ok(());
+        }
+        let src = Memory::find(site, "src", src, layout.src_origin_bytes(), layout.src_bytes())?;
+        let dst = Memory::find(site, "dst", dst, layout.dst_origin_bytes(), layout.dst_bytes())?;
+        let (queue, options) = open(site, src.device)?;
+        Ok(queue.plan(&layout, options)?.run(src.lowest, dst.beside(&src)?)?)
+    })
+}
+
+/// Transposes `data` within its own memory. On the host, null scratch is allocated.
+///
+/// # Safety
+///
+/// The arguments keep the crate's contract.
+pub(crate) unsafe fn in_place(
+    site: Site,
+    data: *mut c_void,
+    description: *const impl Description,
+    (mut scratch, mut scratch_bytes): (*mut c_void, usize),
+) -> cornerturn_status {
+    // SAFETY: as in `out_of_place`. The scratch is ours, or holds `scratch_bytes` by the contract.
+    report(|| unsafe {
+        let layout = layout_of(description)?;
+        if layout.src_bytes() == 0 {
+            return Ok(());
+        }
+        let data = Memory::find(site, "data", data, layout.src_origin_bytes(), layout.src_bytes())?;
+        let (queue, options) = open(site, data.device)?;
+        let plan = queue.plan_in_place(&layout, options)?;
+        let mut allocated: Vec<u8>;
+        if scratch.is_null() && data.device == Device::Cpu {
+            allocated = with_capacity(plan.scratch_bytes())?;
+            (scratch, scratch_bytes) = (allocated.as_mut_ptr().cast(), allocated.capacity());
+        }
+        // Scratch that is too small is not looked up: the plan says what it needs.
+        let scratch = match plan.scratch_bytes() {
+            needed if needed == 0 || needed > scratch_bytes => 0,
+            needed => Memory::find(site, "scratch", scratch, 0, needed)?.beside(&data)?,
+        };
+        Ok(plan.run(data.lowest, scratch, scratch_bytes)?)
+    })
+}
+
+/// Sets `*answer` to the scratch that [`in_place`] needs.
+///
+/// # Safety
+///
+/// The arguments keep the crate's contract.
+pub(crate) unsafe fn tell_scratch_bytes(
+    site: Site,
+    description: *const impl Description,
+    answer: *mut usize,
+) -> cornerturn_status {
+    report(|| {
+        // SAFETY: by the contract, the description and its own pointers are null or valid.
+        let bytes = scratch_bytes(site, &unsafe { layout_of(description) }?)?;
+        require("scratch_bytes", answer, 1)?;
+        // SAFETY: it is not null, and so by the contract it is writable.
+        unsafe { answer.write(bytes) };
+        Ok(())
+    })
+}
+
+fn scratch_bytes(site: Site, layout: &Layout) -> Result<usize> {
+    Ok(match site {
+        Site::Host { threads } => Queue::open(Device::Cpu)?
+            .plan_in_place(layout, Options::threads(threads))?
+            .scratch_bytes(),
+        Site::Gpu { .. } => gpu_scratch_bytes(layout)?,
+    })
+}
+
+/// # Safety
+///
+/// The site's stream is null, or belongs to the device's primary context and outlives the queue.
+unsafe fn open(site: Site, device: Device) -> Result<(Queue, Options)> {
+    let (stream, threads) = match site {
+        Site::Host { threads } => (ptr::null_mut(), threads),
+        Site::Gpu { stream } => (stream, 0),
+    };
+    // SAFETY: the stream is as this function's contract says, and the queue only runs plans.
+    Ok((unsafe { Queue::on_stream(device, stream) }?, Options::threads(threads)))
+}
