@@ -124,6 +124,8 @@ fn test(no_skips: bool) -> Result<()> {
 fn lint() -> Result<()> {
     cargo("fmt --all --check").run()?;
     cargo("clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
+    cargo("clippy --locked --package cornerturn-cli --no-default-features -- --deny warnings")
+        .run()?;
     cargo("doc --locked --workspace --all-features --no-deps --document-private-items")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;

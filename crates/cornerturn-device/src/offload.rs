@@ -12,13 +12,13 @@ use crate::{Error, Plan, Queue};
 pub type HostBuffer = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
 
 /// `len` zeros in the kind of host memory that a device copies from and to fastest: page-locked for
-/// a GPU. The CPU makes no copies, and so has no such kind.
-pub fn pinned(queue: &Queue, len: usize) -> Result<Option<HostBuffer>, Error> {
+/// a GPU, and ordinary for the CPU.
+pub fn pinned(queue: &Queue, len: usize) -> Result<HostBuffer, Error> {
     match &queue.0 {
-        Backend::Cpu => Ok(None),
+        Backend::Cpu => Ok(Box::new(vec![0; len])),
         #[cfg(feature = "cuda")]
         Backend::Cuda(stream) => {
-            Ok(Some(Box::new(cornerturn_cuda::internal::Pinned::zeroed(stream.device(), len)?)))
+            Ok(Box::new(cornerturn_cuda::internal::Pinned::zeroed(stream.device(), len)?))
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::parse::ParseError;
+use cornerturn_device::{ParseError, expected};
 
 /// The type of an element, of which only the width matters.
 ///
@@ -40,7 +40,7 @@ impl FromStr for Dtype {
             "u128" | "i128" | "float128" | "complex128" => Some(16),
             _ => text.strip_prefix("bytes").and_then(|count| count.parse().ok()),
         };
-        bytes.filter(|&bytes| bytes > 0).map(Dtype::Bytes).ok_or(ParseError(
+        bytes.filter(|&bytes| bytes > 0).map(Dtype::Bytes).ok_or_else(|| expected(
             "a type such as u8, i16, bf16, f32, float64 or complex64, bytesN for N bytes, or b1, b2 or b4",
         ))
     }

@@ -118,7 +118,8 @@ pub enum Error {
         cause: cornerturn::Error,
     },
 
-    /// The GPU that was asked for is missing, or failed.
+    /// The GPU that was asked for is missing, or failed. It needs the `cuda` feature.
+    #[cfg(feature = "cuda")]
     #[error(transparent)]
     Cuda(#[from] cornerturn_cuda::Error),
 }
@@ -153,6 +154,17 @@ impl Error {
     /// An error that callers see as [`Error::Usage`].
     pub(crate) fn usage(message: impl Into<Message>) -> Error {
         Error::UnspelledUsage(message.into())
+    }
+
+    /// The error of opening or using a GPU.
+    pub(crate) fn on_gpu(error: cornerturn_device::Error) -> Error {
+        match error {
+            #[cfg(feature = "cuda")]
+            cornerturn_device::Error::Cuda(cause) => Error::Cuda(cause),
+            #[cfg(feature = "cuda")]
+            cornerturn_device::Error::Invalid(cause) => Error::Cuda(cause.into()),
+            unsupported => Error::usage(unsupported.to_string()),
+        }
     }
 
     /// The error as the public functions return it.

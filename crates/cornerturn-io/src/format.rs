@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use crate::parse::ParseError;
+use cornerturn_device::{ParseError, expected};
 
 /// Passes the table to the macro `$reader`. This file reads the enum and the names from it, and
 /// `formats/registry.rs` reads the handlers, so that neither imports what it does not need.
@@ -109,7 +109,7 @@ impl FromStr for Format {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         static NAMES: LazyLock<String> = LazyLock::new(|| listed(Format::ALL.to_vec(), "or"));
         let format = Format::ALL.iter().copied().find(|format| format.name() == text);
-        format.ok_or_else(|| ParseError(&NAMES))
+        format.ok_or_else(|| expected(&*NAMES))
     }
 }
 

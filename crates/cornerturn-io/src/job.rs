@@ -6,14 +6,13 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
 
 use cornerturn::backend::Permutation;
-use cornerturn_cuda::Stream;
+use cornerturn_device::{Device, Queue};
 use rayon::ThreadPool;
 
 use crate::error::Error;
 use crate::memory;
 use crate::message::{Message, message};
-use crate::options::OptionName;
-use crate::options::{Device, Options};
+use crate::options::{OptionName, Options};
 use crate::progress::Progress;
 use crate::remedy::Remedy;
 
@@ -26,7 +25,8 @@ pub(crate) struct Job<'a> {
     pub(crate) progress: &'a Progress,
     /// The most that buffers may take together. Small ones of a fixed size are not counted.
     pub(crate) memory_bytes: usize,
-    pub(crate) gpu: Option<Arc<Stream>>,
+    /// The GPU that turns the arrays, unless the CPU does.
+    pub(crate) gpu: Option<Arc<Queue>>,
     /// The budget of the whole transpose, of which a step may have only a share.
     pub(crate) whole_memory_bytes: usize,
     /// The engine starts these threads when it first needs them, unless no thread can be made.
@@ -58,9 +58,7 @@ impl<'a> Job<'a> {
         };
         let gpu = match options.device {
             Device::Cpu => None,
-            Device::Cuda(ordinal) => {
-                Some(Arc::new(Stream::new(cornerturn_cuda::Device::open(ordinal)?)?))
-            }
+            gpu => Some(Arc::new(Queue::open(gpu).map_err(Error::on_gpu)?)),
         };
         Ok(Job {
             options,

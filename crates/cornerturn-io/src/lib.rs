@@ -17,6 +17,8 @@
 //! The output appears whole or not at all. [`transpose_file_with_progress`] can be watched and
 //! cancelled, and [`inspect_file`] tells what a file holds and how it would be transposed.
 //!
+//! The `cuda` feature, which is on by default, lets [`Options::device`] name an NVIDIA GPU.
+//!
 //! An error or a [note](Progress::notes) may suggest other options, as a [`Remedy`].
 
 // Imports point only down this list.
@@ -37,7 +39,6 @@ mod job;
 mod memory;
 mod message;
 mod options;
-mod parse;
 mod parts;
 mod progress;
 mod remedy;
@@ -48,13 +49,13 @@ mod table;
 mod transpose;
 
 pub use cornerturn::BitOrder;
+pub use cornerturn_device::{Device, ParseError};
 pub use dtype::Dtype;
 pub use error::Error;
 pub use format::Format;
 pub use info::{ArrayInfo, Info};
 pub use message::Message;
-pub use options::{Device, OptionName, Options};
-pub use parse::ParseError;
+pub use options::{OptionName, Options};
 pub use progress::Progress;
 pub use remedy::Remedy;
 pub use shape::Shape;

@@ -1,14 +1,12 @@
 //! The choices of a file transpose.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use cornerturn::BitOrder;
+use cornerturn_device::Device;
 
 use crate::dtype::Dtype;
 use crate::format::Format;
-use crate::parse::ParseError;
 use crate::shape::Shape;
 
 /// Choices for [`transpose_file`](crate::transpose_file), named as on the command line. Start from
@@ -134,41 +132,6 @@ impl OptionName {
             OptionName::Axes if matches!(options.axes.as_deref(), Some([1 | -1, 0 | -2])) => false,
             OptionName::Delimiter if options.split_characters => true,
             _ => !self.has_default_value(options),
-        }
-    }
-}
-
-/// A processor, written `cpu`, `cuda` or `cuda:N`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Device {
-    /// The host's own.
-    #[default]
-    Cpu,
-    /// The NVIDIA GPU with this number.
-    Cuda(usize),
-}
-
-impl FromStr for Device {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        match text {
-            "cpu" => Ok(Device::Cpu),
-            "cuda" => Ok(Device::Cuda(0)),
-            _ => {
-                let ordinal = text.strip_prefix("cuda:").and_then(|number| number.parse().ok());
-                ordinal.map(Device::Cuda).ok_or(ParseError("cpu, cuda or cuda:N"))
-            }
-        }
-    }
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Device::Cpu => f.pad("cpu"),
-            Device::Cuda(ordinal) => f.pad(&format!("cuda:{ordinal}")),
         }
     }
 }

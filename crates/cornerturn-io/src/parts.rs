@@ -8,13 +8,15 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use cornerturn_device::Device;
+
 use crate::engine::PartsPlan;
 use crate::error::Error;
 use crate::formats::contents::Contents;
 use crate::formats::detect;
 use crate::formats::route::Route;
 use crate::job::Job;
-use crate::options::{Device, Options};
+use crate::options::Options;
 use crate::progress::Progress;
 use crate::storage::disk::{DiskFile, Role};
 use crate::storage::output::Output;

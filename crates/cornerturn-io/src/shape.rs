@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::parse::ParseError;
+use cornerturn_device::{ParseError, expected};
 
 /// The lengths of a raw file's axes, written `7000x6000` or `480x640x3`.
 ///
@@ -42,7 +42,7 @@ impl FromStr for Shape {
             let unknown = sides.iter().filter(|side| side.is_none()).count();
             sides.len() >= 2 && (unknown == 0 || unknown == 1 && !sides.contains(&Some(0)))
         };
-        sides.filter(is_determined).map(Shape).ok_or(ParseError(
+        sides.filter(is_determined).map(Shape).ok_or_else(|| expected(
             "ROWSxCOLS or more sides, such as 7000x6000; one may be auto if the others are above 0",
         ))
     }

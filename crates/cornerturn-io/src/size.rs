@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::parse::ParseError;
+use cornerturn_device::{ParseError, expected};
 
 const PREFIXES: [char; 4] = ['K', 'M', 'G', 'T'];
 
@@ -35,7 +35,7 @@ impl FromStr for ByteSize {
                 (bytes < u64::MAX as f64).then_some(bytes as u64)
             }),
         };
-        bytes.map(ByteSize).ok_or(ParseError("a size such as 512M or 1.5G"))
+        bytes.map(ByteSize).ok_or_else(|| expected("a size such as 512M or 1.5G"))
     }
 }
 

@@ -5,8 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use cornerturn::Layout;
 use cornerturn::Side::{Destination, Source};
 use cornerturn::backend::Tuning;
-use cornerturn_cuda::Stream;
-use cornerturn_cuda::internal::Pinned;
+use cornerturn_device::{Offload, Options, Queue, pinned};
 use rayon::prelude::*;
 
 use super::block::{Block, tile_offset};
@@ -56,29 +55,25 @@ impl Reader<'_> {
 pub(super) enum Filler<'a> {
     /// A piece for each worker.
     Cpu(Vec<Buffer>),
-    Gpu {
-        stream: &'a Stream,
-        host: Pinned,
-        src: cornerturn_cuda::Buffer<u8>,
-        dst: cornerturn_cuda::Buffer<u8>,
-    },
+    /// One piece, which is a whole block, and the GPU's memory for it and its transpose.
+    Gpu { queue: &'a Queue, piece: Buffer, offload: Offload },
 }
 
 impl<'a> Filler<'a> {
     /// With more than one thread, it must fill blocks from within their pool.
     pub(super) fn new(reader: Reader<'a>, threads: usize) -> Result<Filler<'a>, Error> {
         let Reader { job, pass, .. } = reader;
-        let Some(stream) = job.gpu.as_deref().filter(|_| pass.on_gpu) else {
+        let Some(queue) = job.gpu.as_deref().filter(|_| pass.on_gpu) else {
             let workers =
                 pass.block_bytes().div_ceil(pass.piece_bytes()).min(pass.workers).min(threads);
             let pieces = (0..workers).map(|_| reader.allocate(pass.piece_bytes()));
             return pieces.collect::<Result<_, _>>().map(Filler::Cpu);
         };
         Ok(Filler::Gpu {
-            stream,
-            dst: cornerturn_cuda::Buffer::zeroed(stream, pass.block_bytes())?,
-            src: cornerturn_cuda::Buffer::zeroed(stream, pass.piece_bytes())?,
-            host: Pinned::zeroed(stream.device(), pass.piece_bytes())?,
+            queue,
+            offload: Offload::new(queue, pass.piece_bytes(), pass.block_bytes())
+                .map_err(Error::on_gpu)?,
+            piece: pinned(queue, pass.piece_bytes()).map_err(Error::on_gpu)?,
         })
     }
 
@@ -87,7 +82,7 @@ impl<'a> Filler<'a> {
         let bytes = reader.pass.block_bytes();
         match self {
             Filler::Cpu(_) => reader.allocate(bytes),
-            Filler::Gpu { stream, .. } => Ok(Box::new(Pinned::zeroed(stream.device(), bytes)?)),
+            Filler::Gpu { queue, .. } => pinned(queue, bytes).map_err(Error::on_gpu),
         }
     }
 
@@ -101,12 +96,11 @@ impl<'a> Filler<'a> {
         let grid = &reader.pass.grid;
         match self {
             Filler::Cpu(scratches) => fill_on_cpu(reader, block, room, scratches),
-            Filler::Gpu { stream, host, src, dst } => {
-                reader.read(block, &Block::whole(&grid.lens), host)?;
-                src.copy_from(stream, host)?;
+            Filler::Gpu { queue, piece, offload } => {
+                reader.read(block, &Block::whole(&grid.lens), piece)?;
                 let layout = grid.layout(&block.extents, &block.extents);
-                cornerturn_cuda::Plan::new(stream.device(), &layout)?.run(stream, src, dst)?;
-                Ok(dst.copy_to(stream, room)?)
+                let plan = queue.plan(&layout, Options::default());
+                plan.and_then(|plan| offload.run(&plan, piece, room)).map_err(Error::on_gpu)
             }
         }
     }

@@ -119,7 +119,7 @@ fn explain(job: &Job, layout: &Layout) -> Result<String, Error> {
     let pass = plan.first();
     let piece = pass.grid.layout(&pass.piece, &pass.block);
     let kernel = match job.gpu.as_deref().filter(|_| pass.on_gpu) {
-        Some(stream) => cornerturn_cuda::Plan::new(stream.device(), &piece)?.to_string(),
+        Some(gpu) => gpu.plan(&piece, Default::default()).map_err(Error::on_gpu)?.to_string(),
         None => fill::cpu_plan(&piece, pass.block_bytes()).to_string(),
     };
     let budget = ByteSize(job.memory_bytes as u64);
@@ -139,11 +139,10 @@ fn plan(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> 
         both_bytes <= tuning::AMPLE_BLOCK_BYTES || both_bytes <= memory::available_bytes();
     let limits = Limits {
         memory_bytes: job.memory_bytes,
-        gpu_bytes: job
-            .gpu
-            .as_ref()
-            .map(|stream| stream.device().free_memory_bytes())
-            .transpose()?,
+        gpu_bytes: match &job.gpu {
+            Some(gpu) => gpu.free_memory_bytes().map_err(Error::on_gpu)?,
+            None => None,
+        },
         storage: if is_cached { Storage::CACHED } else { Storage::UNCACHED },
         is_sequential,
     };
