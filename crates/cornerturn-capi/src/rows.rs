@@ -27,7 +27,8 @@ pub(crate) unsafe fn transpose(
         let (src, dst) =
             unsafe { (list("src_rows", src_rows, rows)?, list("dst_rows", dst_rows, cols)?) };
         check_disjoint([(src, packing.row_bytes(cols)), (dst, packing.row_bytes(rows))])?;
-        // SAFETY: no row is null or overlaps one that is written, and by the contract each is whole.
+        // SAFETY: no row is null or overlaps one that is written, and by the contract each is
+        // whole.
         unsafe { run_listed(&plan, src, dst) };
     }
     Ok(())

@@ -2,8 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::UNTOUCHED;
 use cornerturn::Error;
+
+use crate::UNTOUCHED;
 
 /// Offsets count from a multiple of this, which is also what a GPU allocation is aligned to.
 const ALIGNMENT: usize = 256;

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use cornerturn::{Error, Layout, Pitches};
+
 use crate::GuardedBuffer;
 use crate::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source};
-use cornerturn::{Error, Layout, Pitches};
 
 /// Why a case did not pass.
 #[derive(Debug, thiserror::Error)]

@@ -2,10 +2,11 @@
 //!
 //! All of them panic if the layout is not valid.
 
+use cornerturn::{BitOrder, Error, Layout, Packing, Pitches, Strides};
+
 use crate::Case;
 use crate::case::Reference;
 use crate::reference::{Dense, Packed, Strided};
-use cornerturn::{BitOrder, Error, Layout, Packing, Pitches, Strides};
 
 pub(crate) fn packing(bits: usize, bit_order: BitOrder, word_bits: usize) -> Packing {
     Packing::new(bits, bit_order, word_bits).expect("it exists")

@@ -1,8 +1,9 @@
 //! The cases that every back end must pass in place.
 
+use cornerturn::BitOrder::{LsbFirst, MsbFirst};
+
 use crate::Case;
 use crate::constructors::packing;
-use cornerturn::BitOrder::{LsbFirst, MsbFirst};
 
 /// Known corners, every kind of square, and `random` random cases. None is over a few megabytes.
 pub fn in_place_cases(random: u64) -> Vec<Case> {

@@ -9,6 +9,7 @@ mod on_device;
 mod permutations;
 mod random;
 mod reference;
+mod rng;
 mod shapes;
 mod suite;
 

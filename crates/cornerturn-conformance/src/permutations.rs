@@ -1,7 +1,7 @@
 //! Cases that permute several axes, between arrays with any strides.
 
 use crate::Case;
-use crate::random::dice;
+use crate::rng::seeded;
 
 /// A random order of `0..len`.
 fn shuffled(below: &mut impl FnMut(usize) -> usize, len: usize) -> Vec<usize> {
@@ -47,7 +47,7 @@ impl Case {
     /// A small permutation that depends only on `seed`. Either side may be a view, and the source's
     /// may be broadcast or overlap itself.
     pub fn random_permutation(seed: u64) -> Case {
-        let mut below = dice(seed ^ 0x5EED << 32);
+        let mut below = seeded(seed ^ 0x5EED << 32);
         let element_bytes = [1, 1, 2, 4, 4, 8, 3, 1 + below(40), 1 + below(700)][below(9)];
         let (shape, axes) = random_shape(&mut below, 120_000 / element_bytes);
         let mut src = view(&mut below, &shape, element_bytes);

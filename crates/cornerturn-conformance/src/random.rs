@@ -1,20 +1,12 @@
 //! Seeded random cases: dense, packed and in place.
 
-use crate::Case;
-use crate::constructors::packing;
-use crate::permutations::random_shape;
-use crate::reference::hash;
 use cornerturn::BitOrder::{LsbFirst, MsbFirst};
 use cornerturn::Packing;
 
-/// Numbers below any limit, which depend only on `seed`.
-pub(crate) fn dice(seed: u64) -> impl FnMut(usize) -> usize {
-    let mut state = hash(seed);
-    move |limit| {
-        state = hash(state);
-        state as usize % limit
-    }
-}
+use crate::Case;
+use crate::constructors::packing;
+use crate::permutations::random_shape;
+use crate::rng::seeded;
 
 /// A gap to follow rows of this length, and an offset, that share some alignment.
 fn placement(
@@ -39,7 +31,7 @@ impl Case {
     /// A small case that depends only on `seed`. Sides, pitches and offsets favour the boundaries
     /// of tiles and of alignment classes.
     pub fn random(seed: u64) -> Case {
-        let mut below = dice(seed);
+        let mut below = seeded(seed);
         let element_bytes = [1, 1, 2, 2, 4, 4, 8, 16, 1 + below(40)][below(9)];
         let mut side = || match below(4) {
             0 => 1 + below(20),
@@ -65,7 +57,7 @@ impl Case {
 
     /// A small packed case that depends only on `seed`.
     pub fn random_packed(seed: u64) -> Case {
-        let mut below = dice(!seed);
+        let mut below = seeded(!seed);
         let packing = nth_packing(seed);
         let mut side = || match below(4) {
             0 => 1 + below(140),
@@ -82,7 +74,7 @@ impl Case {
 
     /// The same with short rows: in the source, in the destination, or in both for a large batch.
     pub fn random_short_packed(seed: u64) -> Case {
-        let mut below = dice(seed ^ 0x5_7819 << 32);
+        let mut below = seeded(seed ^ 0x5_7819 << 32);
         let packing = nth_packing(seed);
         let most = [20, 300, 1600 / packing.bits()][below(3)];
         let short = 1 + below(most);
@@ -102,7 +94,7 @@ impl Case {
 
     /// A small case that can be done in place, and depends only on `seed`.
     pub fn random_in_place(seed: u64) -> Case {
-        let mut below = dice(seed ^ 0x1_91ACE << 32);
+        let mut below = seeded(seed ^ 0x1_91ACE << 32);
         let element_bytes = [1, 1, 2, 4, 4, 8, 16, 3, 1 + below(40), 1 + below(1500)][below(10)];
         let (count, offset) =
             (1 + below(2) * below(5), [0, 16, element_bytes, below(64)][below(4)]);

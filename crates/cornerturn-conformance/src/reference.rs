@@ -7,16 +7,10 @@ use rayon::prelude::*;
 
 use cornerturn::{BitOrder, Packing, Pitches};
 
+use crate::rng::hash;
+
 /// What a destination holds before a transpose, and afterwards between and around its rows.
 pub const UNTOUCHED: u8 = 0xA5;
-
-/// SplitMix64.
-pub(crate) fn hash(index: u64) -> u64 {
-    let x = index.wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    x ^ (x >> 31)
-}
 
 fn source_byte(offset: usize) -> u8 {
     (hash(offset as u64 / 8) >> (offset % 8 * 8)) as u8

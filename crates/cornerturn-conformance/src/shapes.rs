@@ -1,13 +1,13 @@
 //! Cases with short sides, odd widths, small matrices and many axes.
 
 use crate::Case;
-use crate::random::dice;
+use crate::rng::seeded;
 
 impl Case {
     /// A small permutation that depends only on `seed`. Its axes are mostly short, and some run
     /// backwards, repeat one element or leave gaps in the source.
     pub fn random_short_axes(seed: u64) -> Case {
-        let mut below = dice(seed ^ 0xA7E5 << 32);
+        let mut below = seeded(seed ^ 0xA7E5 << 32);
         let element_bytes = [1, 1, 2, 3, 4, 4, 8, 1 + below(20)][below(8)];
         let mut shape = vec![1; 2 + below(5)];
         let mut room = (8 << 10 << below(5)) / element_bytes;
@@ -34,7 +34,7 @@ impl Case {
     }
 }
 
-/// Each kind of block and tile, with sides that leave an edge. None is over two megabytes.
+/// Each kind of tile, with sides that leave an edge. None is over two megabytes.
 pub fn shape_cases() -> Vec<Case> {
     let mut cases = Vec::new();
     let narrow = [(1, 2), (1, 3), (1, 7), (1, 11), (1, 20), (2, 3), (2, 5), (4, 3), (4, 9), (8, 3)];
@@ -70,7 +70,7 @@ pub fn shape_cases() -> Vec<Case> {
         // A pitch at which rows collide in the first-level cache.
         Case::padded(70, 500, 1, [3596, 0]),
         Case::padded(70, 100, 3, [3796, 0]),
-        // Columns backwards, as in a quarter turn, and columns apart.
+        // Columns backwards, as in a quarter turn, and every other column.
         Case::strided(&[130, 150], &[600, -4], 4),
         Case::strided(&[90, 100], &[300, -3], 3),
         Case::strided(&[90, 100], &[800, 8], 4),

@@ -1,9 +1,10 @@
 //! The cases that every back end must pass.
 
+use cornerturn::BitOrder::{LsbFirst, MsbFirst};
+
 use crate::Case;
 use crate::constructors::packing;
 use crate::permutations::known_permutations;
-use cornerturn::BitOrder::{LsbFirst, MsbFirst};
 
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 
@@ -67,7 +68,7 @@ fn small_packed_cases() -> Vec<Case> {
         Case::packed(2080, 2080, lsb),
         Case::packed(128, 24, packing(1, MsbFirst, 8)),
         Case::packed(0, 9, msb),
-        // Rows of one chunk, as in oblivious transfer.
+        // Destination rows of 16 bytes, as in oblivious transfer.
         Case::packed(128, 5000, packing(1, MsbFirst, 64)),
         Case::packed(100, 4097, lsb),
         Case::packed(5120, 128, packing(1, MsbFirst, 64)),
@@ -81,16 +82,16 @@ fn small_packed_cases() -> Vec<Case> {
     ];
     for (bits, order, word_bits) in [(1, MsbFirst, 64), (2, LsbFirst, 8), (4, MsbFirst, 16)] {
         let packing = packing(bits, order, word_bits);
-        // Several tiles each way; then rows that are a multiple of 256 bytes; then narrow views of wide
-        // rows.
-        let (rows, cols, block) = (4608 / bits, 1280 / bits, 2048 / bits);
+        // Several tiles each way; then rows that are a multiple of 256 bytes; then narrow views of
+        // wide rows.
+        let (rows, cols, aligned_cols) = (4608 / bits, 1280 / bits, 2048 / bits);
         cases.extend([
             Case::packed(13, 7, packing),
             Case::packed(rows, cols, packing),
             Case::packed(rows + 1, cols, packing),
             Case::packed(rows - 65, cols + 1, packing).at(3, 5),
-            Case::packed(rows / 2, block, packing),
-            Case::packed(rows / 2 + 1, block, packing),
+            Case::packed(rows / 2, aligned_cols, packing),
+            Case::packed(rows / 2 + 1, aligned_cols, packing),
             Case::packed_batch(2, rows / 2, cols / 4, packing, [984, 0]),
             Case::packed_batch(2, rows / 2 + 1, cols / 4, packing, [984, 0]),
             Case::packed_batch(2, rows / 2, cols / 4, packing, [1001, 3]),

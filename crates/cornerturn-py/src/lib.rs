@@ -1,8 +1,8 @@
 //! `cornerturn._native`, the Rust half of the Python package in `python/cornerturn`.
 //!
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
-//! `arguments` into an `operation`, and runs that at the array's `place`. For JAX the last step happens later, when
-//! XLA calls `xla`. `files` wraps the file engine.
+//! `arguments` into an `operation`, and runs that at the array's `place`. For JAX the last step
+//! happens later, when XLA calls `xla`. `files` wraps the file engine.
 
 mod arguments;
 mod array;

@@ -28,7 +28,8 @@ impl Axis {
         self.src_stride_bytes == self.dst_stride_bytes
     }
 
-    /// Whether one step along this axis is a whole sweep of `inner`, in both buffers.
+    /// Whether one step along this axis spans all of `inner`, in both buffers. The two can then
+    /// be walked as one.
     pub(crate) fn continues(&self, inner: &Axis) -> bool {
         let sweep = |stride: isize| stride.checked_mul(inner.len as isize);
         sweep(inner.src_stride_bytes) == Some(self.src_stride_bytes)

@@ -141,7 +141,7 @@ pub enum Error {
     /// The destination's axes interleave so intricately that they cannot be shown not to overlap.
     #[error(
         "the destination's strides interleave too intricately to prove that its elements are \
-         apart; use a destination in which each axis steps over all the denser ones"
+         disjoint; use a destination in which each axis steps over all the denser ones"
     )]
     TangledStrides,
 

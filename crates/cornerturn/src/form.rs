@@ -8,7 +8,8 @@
 //! 3. axes that are adjacent in both buffers merge;
 //! 4. a run that is contiguous in both buffers becomes one wider element.
 //!
-//! What is left is a batch of matrices.
+//! What is left is a batch of matrices. A buffer is *densest* along the axis with the smallest
+//! stride.
 
 use std::cmp::Reverse;
 use std::fmt;

@@ -1,21 +1,25 @@
-//! The index arithmetic of a large rectangle. `kernels/segments.cuh` mirrors it for the GPU.
+//! Where each byte of a large rectangle is before, between and after its two passes. The CUDA
+//! kernels repeat this arithmetic, and `docs/in-place.md` works an example.
 //!
 //! Of a matrix and its transpose, one has few *long rows*. That one is cut into aligned *segments*,
-//! and between the two passes each segment waits in a *slot*. Block `k` of long row `j` has slot
-//! `k * rows + j`, so slots are in the order of the other matrix, which has the short rows. A segment
+//! and between the two passes each segment waits in a *slot*. Block `k` of long row `j` has slot `k
+//! * rows + j`, so slots are in the order of the other matrix, which has the short rows. A segment
 //! that holds the end of one row and the start of the next has a *seam* instead.
 //!
 //! Slots and segments are both *places*, numbered through the scratch and then through the matrix:
 //!
 //! ```text
-//!  scratch                              matrix
-//!  | cuts | seams | slot 0, 1, ... |    ..| segment 0 | segment 1 | segment 2 | ... |..
-//!  0      first_seam  first_slot          first_segment                         end
+//!  scratch                                   matrix
+//!  | cuts | seams      | slot 0, 1, ... |    ..| segment 0 | segment 1 | segment 2 | ... |..
+//!  0      first_seam   first_slot              first_segment                             end
 //! ```
 //!
 //! The first slots are in the scratch, so the rest *lag* behind the short rows that they replace.
-//! One segment in each group is a *cut*: the slot that would lie there is kept in the scratch
-//! instead. That breaks the long cycles of the permutation into *chains*, which are independent.
+//!
+//! Moving every slot to its segment is a permutation, whose cycles can be as long as the matrix. To
+//! share it among threads, the segments are taken in *groups* of consecutive ones, and one of each
+//! group is a *cut*: the slot that would lie there is kept in the scratch instead. That breaks the
+//! long cycles into *chains*, which are independent.
 
 use std::ops::Range;
 
@@ -32,8 +36,10 @@ pub enum Direction {
 
 /// The places of one matrix at one address.
 ///
-/// Positions along long rows are in bytes. If each element is a segment, they are in elements, the
-/// "long" rows are the result's, and there are no seams and no lag.
+/// A *position* counts bytes from the start of the first long row, as if the long rows followed
+/// each other in memory. Elements that are wide enough to be segments themselves are a simpler
+/// case: positions count elements, the "long" rows are the result's, and there are no seams and no
+/// lag.
 #[derive(Clone, Copy, Debug)]
 pub struct Segments {
     /// Which way they move.
@@ -48,7 +54,7 @@ pub struct Segments {
     pub head: usize,
     /// A group has 2 to this power segments.
     pub cut_shift: u32,
-    /// The first place that is not a cut, and so their number.
+    /// The place of seam 0. The places before it keep the slots of the cuts, one for each group.
     pub first_seam: usize,
     /// The place of slot 0.
     pub first_slot: usize,
@@ -91,14 +97,15 @@ impl Segments {
         1 << self.shift
     }
 
-    /// The segment that is the cut of a group. A hash keeps cuts out of step with any permutation.
+    /// The segment that is the cut of a group. It is picked by a hash, because evenly spaced cuts
+    /// would all miss the cycles of some shapes.
     pub fn cut(&self, group: usize) -> usize {
         let hash = (group as u32).wrapping_mul(0x9E37_79B1);
         let within = (hash ^ hash >> 15) as usize & ((1 << self.cut_shift) - 1);
         self.first_segment + (group << self.cut_shift) + within
     }
 
-    /// Where a slot is kept: in its own place, unless that is a cut.
+    /// The place that keeps a slot: its own, or one in the scratch if its own is a cut.
     fn home(&self, slot: usize) -> usize {
         let group = slot.wrapping_sub(self.first_segment) >> self.cut_shift;
         if group < self.first_seam && self.cut(group) == slot { group } else { slot }
@@ -138,7 +145,8 @@ impl Segments {
         (self.home(self.slot_of(position + (self.len() - 1 - within))), within)
     }
 
-    /// The positions before the first whole segment and after the last. Each range waits in one seam.
+    /// The positions before the first whole segment and after the last. Each range waits in one
+    /// seam.
     pub fn ends(&self) -> [Range<usize>; 2] {
         let tail = self.head + ((self.end - self.first_segment) << self.shift);
         [0..self.head, tail..self.rows * self.row_len]
@@ -156,7 +164,8 @@ impl Segments {
         }
     }
 
-    /// The first segment that may hold no slot, because some long rows have run out of whole segments.
+    /// The first segment that may hold no slot, because some long rows have run out of whole
+    /// segments.
     pub fn first_spare(&self) -> usize {
         let fewest = ((self.row_len + 1) >> self.shift) - 1;
         (self.first_slot + fewest * self.rows).clamp(self.first_segment, self.end)
@@ -170,7 +179,9 @@ impl Segments {
         }
     }
 
-    /// A place that holds nothing to keep. Filling it from [`Segments::source_of`] frees the next.
+    /// The place at which a chain starts, unless this candidate is in use. It holds nothing to
+    /// keep, so it can be overwritten from its [`Segments::source_of`], which frees that place in
+    /// turn.
     pub fn chain_start(&self, index: usize) -> Option<usize> {
         match (self.direction, index.checked_sub(self.first_seam)) {
             (Direction::ToSlots, _) => Some(index),
@@ -183,7 +194,8 @@ impl Segments {
         }
     }
 
-    /// Whether `segment` is the lowest of a cycle of two or more, which no chain reaches.
+    /// Whether `segment` is the lowest of a cycle of two or more. Such a cycle has no cut, so no
+    /// chain reaches it, and whoever finds its lowest segment moves all of it.
     pub fn leads_cycle(&self, segment: usize) -> bool {
         let mut next = self.source_of(segment).filter(|&next| next != segment);
         while let Some(later) = next.filter(|&next| next > segment) {

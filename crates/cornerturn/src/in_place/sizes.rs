@@ -1,4 +1,9 @@
 //! Fitting the segments, the lag and the cuts of a large rectangle into the scratch allowed.
+//!
+//! The scratch holds a slot for each cut, a seam for each long row, and the first slots, by which
+//! the writes of the pass over bands lag behind its reads; `segments.rs` defines these words.
+//! Larger segments move faster but make all three larger, so the planner takes the largest that
+//! fits.
 
 use std::ops::Range;
 
@@ -10,7 +15,7 @@ pub fn most_scratch_bytes(array_bytes: usize) -> usize {
     (array_bytes / 50).max(16 << 20)
 }
 
-/// What a back end would like, if the scratch allowed it.
+/// The sizes that a back end prefers. [`Sizes::fit`] shrinks them if the scratch is too small.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {
     /// Subarrays up to this size go through scratch whole.
@@ -21,13 +26,13 @@ pub struct Limits {
     pub odd_wide_bytes: usize,
     /// The smallest segment that the back end can move. A power of two.
     pub least_segment_bytes: usize,
-    /// The size of a segment. A power of two.
+    /// The largest segment that is worth having. A power of two.
     pub segment_bytes: usize,
     /// How much of each long row a band should be able to cover, wherever it starts.
     pub band_bytes: usize,
     /// The least distance between the reads and the writes of the pass over bands.
     pub lag_bytes: usize,
-    /// The segments for each cut. A power of two, from 2.
+    /// The fewest segments for each cut. A power of two, from 2.
     pub cut_spacing: usize,
 }
 
@@ -64,16 +69,20 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// Sizes whose scratch, with the back end's `mark_bits` for each segment, is within `room_bytes`.
-    /// That must be about half or more of [`most_scratch_bytes`].
+    /// The best sizes whose scratch is within `room_bytes`, counting `mark_bits` for each segment,
+    /// in which a back end may note the segments that it has moved. The room must be about half or
+    /// more of [`most_scratch_bytes`].
     pub fn fit(matrix: Rectangle, limits: &Limits, room_bytes: usize, mark_bits: usize) -> Sizes {
         let Rectangle { rows, cols, element_bytes } = matrix;
         let (long, short) = (rows.max(cols), rows.min(cols));
         let bytes = rows * cols * element_bytes;
-        // Cuts are a fixed share of the matrix, whatever the size of a segment.
+        // The cuts take one part in `spacing` of the matrix, whatever the size of a segment. This
+        // is the least spacing with which they fit some room.
         let spacing =
             |room: usize| bytes.div_ceil(room).next_power_of_two().max(limits.cut_spacing);
 
+        // Try each size of segment from the largest down. The cuts get a third of the room, the
+        // seams what they need, and the lag the rest, which must cover at least a short band.
         let largest = limits.segment_bytes.min(long * element_bytes).ilog2();
         let segments =
             (limits.least_segment_bytes.ilog2()..=largest).rev().map(|power| 1usize << power);
@@ -87,8 +96,9 @@ impl Sizes {
                 };
                 let taken = bare.scratch_bytes() + bare.marks_bytes(mark_bits);
                 let most_lag = room_bytes.checked_sub(taken)? / segment_bytes;
-                // A band and a segment of every long row, and a segment for the matrix's own
-                // misalignment.
+                // The lag, in slots, that a band of this many bytes of each long row needs: the
+                // band itself, one more segment of every long row, since their segments start at
+                // different offsets, and one for the matrix's own misalignment.
                 let lag_for = |band: usize| {
                     (band.max(element_bytes) * short).div_ceil(segment_bytes) + short + 1
                 };
@@ -96,6 +106,7 @@ impl Sizes {
                 let enough = most_lag >= lag_for(segment_bytes.min(limits.band_bytes));
                 enough.then_some(Sizes { lag_slots: wanted.min(most_lag), ..bare })
             });
+        // Wide elements, and those for which nothing fits, are segments themselves.
         two_passes.next().unwrap_or_else(|| {
             let room_bytes =
                 room_bytes.saturating_sub((mark_bits * rows * cols).div_ceil(8)).max(1);
@@ -124,7 +135,8 @@ impl Sizes {
         self.matrix.rows * self.matrix.cols * self.matrix.element_bytes
     }
 
-    /// The lag, as bytes of each long row, less a segment for the matrix's misalignment.
+    /// How far a band may reach along each long row without meeting its own slots: the lag, less a
+    /// segment for the matrix's misalignment, shared among the long rows.
     fn lead_bytes(&self) -> usize {
         (self.lag_slots - 1) * self.segment_bytes / self.long_and_short().1
     }
@@ -134,7 +146,8 @@ impl Sizes {
         (self.lead_bytes() - self.segment_bytes) / self.matrix.element_bytes
     }
 
-    /// The longest such bands, in the order of the pass. They end where segments do, which gains one.
+    /// The short rows of each band, in the order of the pass. These bands end on a multiple of a
+    /// segment, so they can be one segment longer than [`Sizes::most_band_len`].
     pub fn bands(&self, direction: Direction) -> impl Iterator<Item = Range<usize>> {
         let (Sizes { segment_bytes, .. }, width) = (*self, self.matrix.element_bytes);
         let (lead_bytes, mut left) = (self.lead_bytes(), 0..self.long_and_short().0);

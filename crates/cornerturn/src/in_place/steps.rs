@@ -1,4 +1,8 @@
 //! Cutting a layout into the steps that can each be done in place.
+//!
+//! Exchanging two adjacent groups of axes is a batch of matrix transposes, and such exchanges can
+//! sort the axes into any order. Outer axes that do not move split the array into *subarrays*, each
+//! of which is permuted within its own bytes.
 
 use std::fmt;
 
@@ -35,8 +39,8 @@ pub struct Subarrays {
     element_bytes: usize,
     /// The axes within a subarray, the source's densest first.
     inner: Vec<Axis>,
-    /// The axes from subarray to subarray. There is at least one, and groups lie along the first, which
-    /// is the longest.
+    /// The axes from subarray to subarray. There is at least one, and the first is the longest. A
+    /// *group* is some consecutive subarrays along it, which a back end moves together.
     outer: Vec<Axis>,
 }
 
@@ -55,6 +59,7 @@ pub fn plan_steps(layout: &Layout, limits: &Limits) -> Result<Vec<Step>, Error> 
     Ok(std::cmp::min_by_key(inside_out, outside_in, passes))
 }
 
+/// Whether the form is squares whose two sides lie on the same bytes.
 fn is_square(form: &Form) -> bool {
     let Form { rows, cols, batch, .. } = form;
     rows.len == cols.len
@@ -75,6 +80,7 @@ impl Step {
 }
 
 impl Subarrays {
+    /// Splits the axes of a form into those that move and those outside them.
     fn of(form: &Form) -> Result<Subarrays, Error> {
         let Form { element_bytes, packing, rows, cols, .. } = *form;
         let mut inner: Vec<Axis> = form.axes().copied().collect();
@@ -106,7 +112,8 @@ impl Subarrays {
         }
     }
 
-    /// The steps that repeated use of `place` leads to.
+    /// Sorts the axes by one exchange after another, until what is left can be done in one step.
+    /// `place` picks each exchange, as the bounds that [`Subarrays::swap`] takes.
     fn sort(&self, place: fn(&Subarrays) -> [usize; 3], limits: &Limits) -> Vec<Step> {
         let (mut steps, mut rest) = (Vec::new(), self.clone());
         loop {
@@ -120,6 +127,7 @@ impl Subarrays {
         }
     }
 
+    /// The one step that permutes these subarrays, if there is one.
     fn as_one_step(&self, limits: &Limits) -> Option<Step> {
         let whole = self.whole();
         if is_square(whole.form()) {

@@ -12,7 +12,7 @@ use crate::form::Form;
 const MOST_STEPS: usize = 1 << 22;
 
 /// One axis, and how far the axes with smaller strides and the element reach together.
-struct Level {
+struct NestedAxis {
     last: i128,
     stride: i128,
     reach: i128,
@@ -21,7 +21,7 @@ struct Level {
 pub(super) fn check_destination(form: &Form) -> Result<(), Error> {
     let mut axes: Vec<_> = form.axes().collect();
     axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
-    let mut levels = Vec::new();
+    let mut axes_inside = Vec::new();
     let (mut reach, mut steps_left) = (form.element_bytes as i128 - 1, MOST_STEPS);
     for axis in axes {
         let (last, stride) = (axis.len as i128 - 1, axis.dst_stride_bytes as i128);
@@ -30,19 +30,19 @@ pub(super) fn check_destination(form: &Form) -> Result<(), Error> {
         }
         // Of two elements that clash, one is further along the last axis in which they differ.
         for steps in 1..=last.min(reach / stride) {
-            search(&levels, steps * stride, &mut steps_left)?;
+            search(&axes_inside, steps * stride, &mut steps_left)?;
         }
-        levels.push(Level { last, stride, reach });
+        axes_inside.push(NestedAxis { last, stride, reach });
         reach += last * stride;
     }
     Ok(())
 }
 
-/// Fails if steps along `levels` can bring `distance`, which is within their reach, below an
+/// Fails if steps along `axes_inside` can bring `distance`, which is within their reach, below an
 /// element.
-fn search(levels: &[Level], distance: i128, steps_left: &mut usize) -> Result<(), Error> {
+fn search(axes_inside: &[NestedAxis], distance: i128, steps_left: &mut usize) -> Result<(), Error> {
     *steps_left = steps_left.checked_sub(1).ok_or(Error::TangledStrides)?;
-    let Some((&Level { last, stride, reach }, inner)) = levels.split_last() else {
+    let Some((&NestedAxis { last, stride, reach }, inner)) = axes_inside.split_last() else {
         return Err(Error::SelfOverlap);
     };
     let fewest = -(reach - distance).div_euclid(stride);
@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn the_verdict_is_that_of_listing_every_byte() {
-        let mut apart = 0;
+        let mut disjoint = 0;
         for (shape, element_bytes) in
             [([2, 3, 2], 1), ([3, 2, 4], 1), ([2, 2, 3], 2), ([4, 1, 3], 3)]
         {
@@ -81,10 +81,10 @@ mod tests {
                     expected,
                     "{shape:?} {strides:?}"
                 );
-                apart += usize::from(!clash);
+                disjoint += usize::from(!clash);
             }
         }
-        assert!(apart > 5000, "only {apart} destinations were apart");
+        assert!(disjoint > 5000, "only {disjoint} destinations were disjoint");
     }
 
     #[test]
