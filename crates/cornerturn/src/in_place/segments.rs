@@ -2,9 +2,9 @@
 //! kernels repeat this arithmetic, and `docs/in-place.md` works an example.
 //!
 //! Of a matrix and its transpose, one has few *long rows*. That one is cut into aligned *segments*,
-//! and between the two passes each segment waits in a *slot*. Block `k` of long row `j` has slot `k
-//! * rows + j`, so slots are in the order of the other matrix, which has the short rows. A segment
-//! that holds the end of one row and the start of the next has a *seam* instead.
+//! and between the two passes each segment waits in a *slot*. Segment `k` of long row `j` has slot
+//! `k * rows + j`, so slots are in the order of the other matrix, which has the short rows. A
+//! segment that holds the end of one row and the start of the next has a *seam* instead.
 //!
 //! Slots and segments are both *places*, numbered through the scratch and then through the matrix:
 //!
