@@ -1,4 +1,4 @@
-"""Files that stream through a real GPU in blocks."""
+"""Files that stream through a real GPU in slabs."""
 
 import os
 import subprocess
@@ -28,7 +28,7 @@ def random_array(dtype, shape):
     ],
     ids=str,
 )
-def test_dense_blocks(tmp_path, dtype, shape, axes, memory):
+def test_dense_slabs(tmp_path, dtype, shape, axes, memory):
     array = random_array(dtype, shape)
     source, target = tmp_path / "in.npy", tmp_path / "out.npy"
     np.save(source, array)
@@ -40,7 +40,7 @@ def test_dense_blocks(tmp_path, dtype, shape, axes, memory):
 
 
 @pytest.mark.parametrize("memory", ["256K", "8M"])
-def test_packed_blocks(tmp_path, memory):
+def test_packed_slabs(tmp_path, memory):
     bits = random_array("u1", (10_001, 9_003)) & 1
     source, target = tmp_path / "in", tmp_path / "out"
     np.packbits(bits, axis=1).tofile(source)

@@ -202,7 +202,7 @@ fn bench_reports_each_device_as_json() {
         let percent = 100.0 * number("copy_seconds") / number("seconds");
         assert!((number("percent_of_copy") / percent - 1.0).abs() < 1e-9);
     }
-    assert!(rows[1]["plan"].as_str().unwrap().contains(" blocks of "));
+    assert!(rows[1]["plan"].as_str().unwrap().contains(" slabs of "));
     let keys: Vec<&str> = rows[0].as_object().unwrap().keys().map(String::as_str).collect();
     assert_eq!(
         keys.join(" "),
@@ -246,7 +246,7 @@ fn info_shows_the_file_and_the_plan() {
         texts(command.write_stdin([0; 12_000]), 0).0
     };
     let start = "format   raw\nshape    50x40x3\nelement  2 bytes\nsize     12000 bytes\n\
-                 result   40x50x3\nplan     one pass: 1 block of 11.7 KiB, ";
+                 result   40x50x3\nplan     one pass: 1 slab of 11.7 KiB, ";
     let (cpu, gpu) = (info("--device cpu --memory 1.5m"), info("--device cuda"));
     assert!(cpu.starts_with(start) && cpu.ends_with("budget: 1.5 MiB\n"), "{cpu}");
     assert!(gpu.starts_with(start) && gpu.contains("50x40 6-byte elements: boxes16"), "{gpu}");

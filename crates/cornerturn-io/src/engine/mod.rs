@@ -1,14 +1,14 @@
 //! The engine under every binary format: it transposes one array within the job's budget.
 //!
-//! The result is assembled in *blocks*, of which two are in memory: one is written while workers
-//! fill the other. Each worker reads a *piece* of the block, and transposes it into its place.
+//! The result is assembled in *slabs*, of which two are in memory: one is written while workers
+//! fill the other. Each worker reads a *piece* of the slab, and transposes it into its place.
 //!
 //! Each call advances the progress by the size of the array in the input.
 
 mod array;
-mod block;
-mod fill;
-mod grid;
+mod assemble;
+mod boxes;
+mod form;
 mod parts;
 mod pass;
 mod plan;
@@ -33,10 +33,10 @@ use crate::size::ByteSize;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
 pub(crate) use array::{Array, Element, Order};
-use grid::Grid;
+use form::FileForm;
 pub(crate) use parts::PartsPlan;
-use plan::{Limits, Plan};
-use run::{Scatter, Target};
+use plan::{Plan, Resources};
+use run::{PassOutput, Scatter};
 use tuning::Storage;
 
 /// Appends the transpose of `array` to `output`.
@@ -57,7 +57,7 @@ pub(crate) fn transpose(
             input,
             array.offset_bytes,
             &plan,
-            Target::File(Scatter::new(region)),
+            PassOutput::File(Scatter::new(region)),
         );
     }
     transpose_to_writer(job, input, array, output)
@@ -76,13 +76,19 @@ pub(crate) fn transpose_to_writer(
     // Planning would take longer than the work.
     if is_small && (job.gpu.is_none() || cornerturn::backend::form(&layout).is_copy()) {
         let (src, mut dst) = (input.read(array.offset_bytes, src_bytes)?, vec![0; dst_bytes]);
-        fill::cpu_plan(&layout, dst_bytes)
+        assemble::cpu_plan(&layout, dst_bytes)
             .run(&src, &mut dst)
             .map_err(|cause| input.refuse(cause))?;
         writer.write_all(&dst).map_err(Error::from_io)?;
         return job.progress.advance(src_bytes as u64);
     }
-    run::plan(job, input, array.offset_bytes, &plan(job, &layout, true)?, Target::Writer(writer))
+    run::plan(
+        job,
+        input,
+        array.offset_bytes,
+        &plan(job, &layout, true)?,
+        PassOutput::Writer(writer),
+    )
 }
 
 /// Appends these bytes of the input to `output`, unchanged.
@@ -117,10 +123,10 @@ pub(crate) fn describe(job: &Job, input: &Input, array: &Array) -> Result<ArrayI
 fn explain(job: &Job, layout: &Layout) -> Result<String, Error> {
     let plan = plan(job, layout, false)?;
     let pass = plan.first();
-    let piece = pass.grid.layout(&pass.piece, &pass.block);
+    let piece = pass.form.layout(&pass.piece, &pass.slab);
     let kernel = match job.gpu.as_deref().filter(|_| pass.on_gpu) {
         Some(gpu) => gpu.plan(&piece, Default::default()).map_err(Error::on_gpu)?.to_string(),
-        None => fill::cpu_plan(&piece, pass.block_bytes()).to_string(),
+        None => assemble::cpu_plan(&piece, pass.slab_bytes()).to_string(),
     };
     let budget = ByteSize(job.memory_bytes as u64);
     Ok(format!("{plan}\neach piece: {kernel}\nmemory budget: {budget}"))
@@ -136,8 +142,8 @@ fn layout_in(input: &Input, array: &Array) -> Result<Layout, Error> {
 fn plan(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> {
     let both_bytes = layout.src_bytes().saturating_add(layout.dst_bytes());
     let is_cached =
-        both_bytes <= tuning::AMPLE_BLOCK_BYTES || both_bytes <= memory::available_bytes();
-    let limits = Limits {
+        both_bytes <= tuning::AMPLE_SLAB_BYTES || both_bytes <= memory::available_bytes();
+    let resources = Resources {
         memory_bytes: job.memory_bytes,
         gpu_bytes: match &job.gpu {
             Some(gpu) => gpu.free_memory_bytes().map_err(Error::on_gpu)?,
@@ -146,5 +152,5 @@ fn plan(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> 
         storage: if is_cached { Storage::CACHED } else { Storage::UNCACHED },
         is_sequential,
     };
-    Ok(Plan::new(&Grid::of(cornerturn::backend::form(layout)), &limits))
+    Ok(Plan::new(&FileForm::of(cornerturn::backend::form(layout)), &resources))
 }

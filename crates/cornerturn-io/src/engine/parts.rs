@@ -4,20 +4,20 @@ use std::fmt;
 
 use cornerturn::{Layout, Side};
 
-use super::fill::Reader;
-use super::grid::Grid;
-use super::plan::{Limits, Plan};
-use super::run::{self, Scatter, Target};
+use super::assemble::PassInput;
+use super::form::FileForm;
+use super::plan::{Plan, Resources};
+use super::run::{self, PassOutput, Scatter};
 use super::tuning::Storage;
 use crate::error::Error;
 use crate::job::Job;
 use crate::storage::disk::Region;
 use crate::storage::input::Input;
 
-/// Blocks are grouped, so that a part's reads and writes overlap, once there are this many parts.
+/// Slabs are grouped, so that a part's reads and writes overlap, once there are this many parts.
 const AMPLE_PARTS: usize = 64;
 /// A part that fails loses no more than this.
-const MOST_BLOCKS_PER_PART: usize = 8;
+const MOST_SLABS_PER_PART: usize = 8;
 /// Unless there would be more parts than a scheduler takes with ease.
 const MOST_PARTS: usize = 100_000;
 
@@ -27,19 +27,20 @@ pub(crate) struct PartsPlan(Plan);
 impl PartsPlan {
     /// An empty array has none.
     pub(crate) fn new(layout: &Layout, memory_bytes: usize) -> Option<PartsPlan> {
-        let limits = Limits {
+        let resources = Resources {
             memory_bytes,
             gpu_bytes: None,
             storage: Storage::UNCACHED,
             is_sequential: false,
         };
-        let plan = || Plan::in_one_pass(&Grid::of(cornerturn::backend::form(layout)), &limits);
+        let plan =
+            || Plan::in_one_pass(&FileForm::of(cornerturn::backend::form(layout)), &resources);
         (layout.dst_bytes() > 0).then(plan).flatten().map(PartsPlan)
     }
 
     pub(crate) fn count(&self) -> usize {
-        let blocks = self.0.last.blocks();
-        blocks.div_ceil((blocks / AMPLE_PARTS).clamp(1, MOST_BLOCKS_PER_PART)).min(MOST_PARTS)
+        let slabs = self.0.last.slabs();
+        slabs.div_ceil((slabs / AMPLE_PARTS).clamp(1, MOST_SLABS_PER_PART)).min(MOST_PARTS)
     }
 
     /// Writes one part of the array at `offset_bytes` into `result`, which is for the whole array.
@@ -52,22 +53,22 @@ impl PartsPlan {
         result: Region,
     ) -> Result<(), Error> {
         let (pass, count) = (&self.0.last, self.count());
-        let first_block =
-            |part: usize| (part as u128 * pass.blocks() as u128 / count as u128) as usize;
-        let blocks = first_block(part)..first_block(part + 1);
-        let work_bytes = blocks
+        let first_slab =
+            |part: usize| (part as u128 * pass.slabs() as u128 / count as u128) as usize;
+        let slabs = first_slab(part)..first_slab(part + 1);
+        let work_bytes = slabs
             .clone()
-            .map(|index| pass.grid.bytes(Side::Source, &pass.block(index).extents))
+            .map(|index| pass.form.bytes(Side::Source, &pass.slab(index).extents))
             .sum();
         job.progress.begin("transposing", work_bytes as u64);
-        let reader = Reader { job, input, offset_bytes, pass };
-        run::blocks(reader, blocks, work_bytes, Target::File(Scatter::new(result)))
+        let reader = PassInput { job, input, offset_bytes, pass };
+        run::slabs(reader, slabs, work_bytes, PassOutput::File(Scatter::new(result)))
     }
 }
 
 impl fmt::Display for PartsPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let PartsPlan(plan) = self;
-        write!(f, "{plan}; {:?} cut into {:?}", plan.last.grid.lens, plan.last.block)
+        write!(f, "{plan}; {:?} cut into {:?}", plan.last.form.lens, plan.last.slab)
     }
 }

@@ -1,15 +1,15 @@
-//! Running a plan: while one block is written, the next is read and transposed.
+//! Running a plan: while one slab is written, the next is read and transposed.
 
 use std::io::Write;
 use std::ops::Range;
 
 use cornerturn::Side::{Destination, Source};
 
-use super::block::{Block, Runs};
-use super::fill::{Filler, Reader};
+use super::assemble::{Assembler, PassInput};
+use super::boxes::{IndexBox, RunPattern};
 use super::pass::Pass;
 use super::plan::Plan;
-use super::tuning::{THREADED_BLOCK_BYTES, WRITE_BACK_BYTES, WRITE_BACK_ROW_BYTES};
+use super::tuning::{THREADED_SLAB_BYTES, WRITE_BACK_BYTES, WRITE_BACK_ROW_BYTES};
 use super::{warm, workers};
 use crate::error::Error;
 use crate::job::Job;
@@ -19,10 +19,10 @@ use crate::storage::input::Input;
 use crate::storage::spool::Spool;
 
 /// Where a pass writes.
-pub(super) enum Target<'a> {
-    /// Each block is appended whole.
+pub(super) enum PassOutput<'a> {
+    /// Each slab is appended whole.
     Writer(&'a mut dyn Write),
-    /// Each block's runs go to their places.
+    /// Each slab's runs go to their places.
     File(Scatter<'a>),
 }
 
@@ -32,35 +32,35 @@ pub(super) fn plan(
     input: &Input,
     offset_bytes: u64,
     plan: &Plan,
-    target: Target,
+    target: PassOutput,
 ) -> Result<(), Error> {
-    let (first, last) = (plan.first(), Reader { job, input, offset_bytes, pass: &plan.last });
-    let spool = plan.tiling.as_ref().map(|_| Spool::new(job)).transpose()?;
+    let (first, last) = (plan.first(), PassInput { job, input, offset_bytes, pass: &plan.last });
+    let spool = plan.chunking.as_ref().map(|_| Spool::new(job)).transpose()?;
     if let Some(spool) = &spool {
-        spool.check_space(first.grid.bytes(Destination, &first.grid.lens) as u64)?;
+        spool.check_space(first.form.bytes(Destination, &first.form.lens) as u64)?;
     }
 
-    let mut work_bytes = first.grid.bytes(Source, &first.grid.lens);
+    let mut work_bytes = first.form.bytes(Source, &first.form.lens);
     let range = offset_bytes..offset_bytes + work_bytes as u64;
     if plan.trusts_cache && warm::pays(input, &range, first.read_run_bytes()) {
         work_bytes = warm::read(job, input, range)?;
     }
 
     let Some(mut spool) = spool else {
-        return blocks(last, 0..plan.last.blocks(), work_bytes, target);
+        return slabs(last, 0..plan.last.slabs(), work_bytes, target);
     };
-    let tiling = Reader { pass: first, ..last };
-    blocks(tiling, 0..first.blocks(), work_bytes / 2, Target::Writer(&mut spool))?;
-    let last = Reader { input: &spool.into_input()?, offset_bytes: 0, ..last };
-    blocks(last, 0..plan.last.blocks(), work_bytes - work_bytes / 2, target)
+    let chunking = PassInput { pass: first, ..last };
+    slabs(chunking, 0..first.slabs(), work_bytes / 2, PassOutput::Writer(&mut spool))?;
+    let last = PassInput { input: &spool.into_input()?, offset_bytes: 0, ..last };
+    slabs(last, 0..plan.last.slabs(), work_bytes - work_bytes / 2, target)
 }
 
-/// Runs one or more blocks of a pass, and advances the progress by `work_bytes` over them.
-pub(super) fn blocks(
-    reader: Reader,
+/// Runs one or more slabs of a pass, and advances the progress by `work_bytes` over them.
+pub(super) fn slabs(
+    reader: PassInput,
     range: Range<usize>,
     work_bytes: usize,
-    mut target: Target,
+    mut target: PassOutput,
 ) -> Result<(), Error> {
     let (pass, progress) = (reader.pass, reader.job.progress);
     let work_before = |index: usize| {
@@ -71,15 +71,19 @@ pub(super) fn blocks(
         target.write(pass, index, room, meter)
     };
 
-    let is_threaded = pass.block_bytes() >= THREADED_BLOCK_BYTES;
+    let is_threaded = pass.slab_bytes() >= THREADED_SLAB_BYTES;
     let pool = is_threaded.then(|| workers::pool(reader.job)).flatten();
-    let mut filler = Filler::new(reader, pool.map_or(1, |pool| pool.current_num_threads()))?;
-    let mut full = filler.allocate(reader)?;
-    workers::both(pool, || Ok(()), || filler.fill(reader, &pass.block(range.start), &mut full))?;
+    let mut assembler = Assembler::new(reader, pool.map_or(1, |pool| pool.current_num_threads()))?;
+    let mut full = assembler.allocate(reader)?;
+    workers::both(
+        pool,
+        || Ok(()),
+        || assembler.assemble(reader, &pass.slab(range.start), &mut full),
+    )?;
     if range.len() > 1 {
-        let mut empty = filler.allocate(reader)?;
+        let mut empty = assembler.allocate(reader)?;
         for index in range.start + 1..range.end {
-            let fill = || filler.fill(reader, &pass.block(index), &mut empty);
+            let fill = || assembler.assemble(reader, &pass.slab(index), &mut empty);
             workers::both(pool, || write(index - 1, &full), fill)?;
             std::mem::swap(&mut full, &mut empty);
         }
@@ -87,7 +91,7 @@ pub(super) fn blocks(
     write(range.end - 1, &full)
 }
 
-/// A block's share of the progress.
+/// A slab's share of the progress.
 struct Meter<'a> {
     progress: &'a Progress,
     work_bytes: u64,
@@ -102,7 +106,7 @@ impl Meter<'_> {
     }
 }
 
-impl Target<'_> {
+impl PassOutput<'_> {
     fn write(
         &mut self,
         pass: &Pass,
@@ -113,28 +117,28 @@ impl Target<'_> {
         let runs = runs_of(pass, index);
         let bytes = &room[..runs.count() * runs.bytes];
         let mut left_bytes = bytes.len();
-        let mut count = |chunk: &[u8]| {
-            left_bytes -= chunk.len();
-            meter.advance(chunk.len(), left_bytes + chunk.len())
+        let mut count = |portion: &[u8]| {
+            left_bytes -= portion.len();
+            meter.advance(portion.len(), left_bytes + portion.len())
         };
         match self {
-            Target::Writer(writer) => bytes.chunks(WRITE_BACK_BYTES).try_for_each(|chunk| {
-                writer.write_all(chunk).map_err(Error::from_io)?;
-                count(chunk)
+            PassOutput::Writer(writer) => bytes.chunks(WRITE_BACK_BYTES).try_for_each(|portion| {
+                writer.write_all(portion).map_err(Error::from_io)?;
+                count(portion)
             }),
-            Target::File(scatter) => {
-                // No later block reaches before the start of the next.
-                let next = if index + 1 < pass.blocks() {
+            PassOutput::File(scatter) => {
+                // No later slab reaches before the start of the next.
+                let next = if index + 1 < pass.slabs() {
                     runs_of(pass, index + 1).first
                 } else {
                     usize::MAX
                 };
                 for (mut offset, run) in runs.offsets().zip(bytes.chunks(runs.bytes)) {
-                    for chunk in run.chunks(WRITE_BACK_BYTES) {
-                        scatter.region.write_at(offset as u64, chunk)?;
-                        offset += chunk.len();
+                    for portion in run.chunks(WRITE_BACK_BYTES) {
+                        scatter.region.write_at(offset as u64, portion)?;
+                        offset += portion.len();
                         scatter.settle(offset.min(next));
-                        count(chunk)?;
+                        count(portion)?;
                     }
                 }
                 scatter.grow(&runs, next);
@@ -144,8 +148,8 @@ impl Target<'_> {
     }
 }
 
-fn runs_of(pass: &Pass, index: usize) -> Runs {
-    pass.grid.runs(Destination, &pass.block(index), &Block::whole(&pass.grid.lens))
+fn runs_of(pass: &Pass, index: usize) -> RunPattern {
+    pass.form.runs(Destination, &pass.slab(index), &IndexBox::whole(&pass.form.lens))
 }
 
 /// A file that is written by position. The disk is kept busy with what is final, so that the sync
@@ -172,7 +176,7 @@ impl<'a> Scatter<'a> {
     }
 
     /// These runs have been added to their rows. With a few long rows, nothing else is ever final.
-    fn grow(&mut self, runs: &Runs, next: usize) {
+    fn grow(&mut self, runs: &RunPattern, next: usize) {
         let end = runs.offsets().last().unwrap_or(0) + runs.bytes;
         self.row_bytes += runs.bytes;
         if next < end && self.row_bytes >= WRITE_BACK_ROW_BYTES {

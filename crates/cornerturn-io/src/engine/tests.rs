@@ -81,12 +81,12 @@ fn arrays(scale: usize) -> impl Strategy<Value = Array> {
     prop_oneof![2 => dense, 1 => packed]
 }
 
-fn limits(memory_bytes: usize, is_sequential: bool) -> Limits {
-    Limits { memory_bytes, gpu_bytes: None, storage: Storage::CACHED, is_sequential }
+fn resources(memory_bytes: usize, is_sequential: bool) -> Resources {
+    Resources { memory_bytes, gpu_bytes: None, storage: Storage::CACHED, is_sequential }
 }
 
-fn grid(array: &Array) -> Grid {
-    Grid::of(cornerturn::backend::form(&array.layout().unwrap()))
+fn form(array: &Array) -> FileForm {
+    FileForm::of(cornerturn::backend::form(&array.layout().unwrap()))
 }
 
 /// Runs both kinds of plan into both kinds of target.
@@ -100,22 +100,22 @@ fn check(array: &Array, memory_bytes: usize) {
     let job = Job::new(&options, &progress, None).unwrap();
 
     for is_sequential in [false, true] {
-        let (grid, limits) = (grid(array), limits(memory_bytes, is_sequential));
-        for plan in Plan::in_one_pass(&grid, &limits)
+        let (form, resources) = (form(array), resources(memory_bytes, is_sequential));
+        for plan in Plan::in_one_pass(&form, &resources)
             .into_iter()
-            .chain([Plan::in_two_passes(&grid, &limits)])
+            .chain([Plan::in_two_passes(&form, &resources)])
         {
             progress.begin("", 0);
-            let run = |target: Target| {
+            let run = |target: PassOutput| {
                 run::plan(&job, &input, array.offset_bytes, &plan, target).unwrap()
             };
             let mut actual = Vec::new();
             if is_sequential {
-                run(Target::Writer(&mut actual));
+                run(PassOutput::Writer(&mut actual));
             } else {
                 let role = crate::storage::disk::Role::Temporary("".into());
                 let disk = crate::storage::disk::DiskFile::new(tempfile::tempfile().unwrap(), role);
-                run(Target::File(Scatter::new(disk.region(0..expected.len() as u64))));
+                run(PassOutput::File(Scatter::new(disk.region(0..expected.len() as u64))));
                 std::io::Read::read_to_end(&mut &disk.file, &mut actual).unwrap();
             }
             assert!(actual == expected, "{plan:?}");
@@ -141,7 +141,7 @@ fn every_plan_gives_the_reference() {
 }
 
 #[test]
-fn so_do_blocks_that_several_threads_fill() {
+fn so_do_slabs_that_several_threads_fill() {
     check(&Array::matrix(OFFSET_BYTES as u64, 421, 397, Element::Bytes(37)), 6 << 20);
 }
 
@@ -149,14 +149,14 @@ fn so_do_blocks_that_several_threads_fill() {
 fn no_plan_exceeds_its_budget() {
     proptest!(config(200), |(array in arrays(500), power in 12..36u32, is_sequential: bool, on_gpu: bool)| {
         let gpu_bytes = on_gpu.then_some(1 << 24);
-        let plan = Plan::new(&grid(&array), &Limits { gpu_bytes, ..limits(1 << power, is_sequential) });
+        let plan = Plan::new(&form(&array), &Resources { gpu_bytes, ..resources(1 << power, is_sequential) });
         prop_assert!(!is_sequential || plan.last.is_sequential());
-        for pass in plan.tiling.iter().chain([&plan.last]) {
-            let (block_bytes, piece_bytes) = (pass.block_bytes(), pass.piece_bytes());
+        for pass in plan.chunking.iter().chain([&plan.last]) {
+            let (slab_bytes, piece_bytes) = (pass.slab_bytes(), pass.piece_bytes());
             let kernels_bytes = (pass.workers - tuning::LEAST_WORKERS) * tuning::KERNEL_BYTES;
             let workers_bytes = if pass.on_gpu { piece_bytes } else { pass.workers * piece_bytes + kernels_bytes };
-            prop_assert!(2 * block_bytes + workers_bytes <= 1 << power, "{pass:?}");
-            prop_assert!(!pass.on_gpu || block_bytes + piece_bytes <= 1 << 24);
+            prop_assert!(2 * slab_bytes + workers_bytes <= 1 << power, "{pass:?}");
+            prop_assert!(!pass.on_gpu || slab_bytes + piece_bytes <= 1 << 24);
         }
     });
 }
@@ -168,9 +168,9 @@ fn runs_stay_long_for_any_shape_and_size() {
         for (rows, cols) in
             [(1 << 20, 1 << 20), (3 << 30, 385), (385, 3 << 30), (50_001, 40_000_003)]
         {
-            let limits = Limits { storage: Storage::UNCACHED, ..limits(128 << 20, false) };
-            let plan = Plan::new(&grid(&Array::matrix(0, rows, cols, element)), &limits);
-            let reads = plan.tiling.iter().chain([&plan.last]).map(|pass| pass.read_run_bytes());
+            let resources = Resources { storage: Storage::UNCACHED, ..resources(128 << 20, false) };
+            let plan = Plan::new(&form(&Array::matrix(0, rows, cols, element)), &resources);
+            let reads = plan.chunking.iter().chain([&plan.last]).map(|pass| pass.read_run_bytes());
             assert!(
                 reads.chain([plan.last.write_run_bytes()]).all(|bytes| bytes >= 8 << 10),
                 "{plan}"
@@ -180,12 +180,12 @@ fn runs_stay_long_for_any_shape_and_size() {
 }
 
 #[test]
-fn a_second_pass_or_a_large_block_is_taken_only_where_it_pays() {
-    let grid = grid(&Array::matrix(0, 23_000, 23_000, Element::Bytes(4)));
+fn a_second_pass_or_a_large_slab_is_taken_only_where_it_pays() {
+    let form = form(&Array::matrix(0, 23_000, 23_000, Element::Bytes(4)));
     let passes = |memory_bytes, is_sequential| {
-        1 + Plan::new(&grid, &limits(memory_bytes, is_sequential)).tiling.iter().len()
+        1 + Plan::new(&form, &resources(memory_bytes, is_sequential)).chunking.iter().len()
     };
     assert_eq!([passes(128 << 20, false), passes(1 << 20, false)], [1, 2]);
     assert_eq!([passes(1 << 30, true), passes(4 << 20, true)], [1, 2]);
-    assert!(Plan::new(&grid, &limits(1 << 40, false)).last.blocks() >= 8);
+    assert!(Plan::new(&form, &resources(1 << 40, false)).last.slabs() >= 8);
 }

@@ -1,6 +1,6 @@
 //! Running steps side by side, or one after another where no thread can be made.
 //!
-//! This is for a format's own work, which goes on while the engine's threads fill a block.
+//! This is for a format's own work, which goes on while the engine's threads fill a slab.
 
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};

@@ -2,15 +2,15 @@
 //!
 //! Costs are times per byte of the array, in units of one long read from the page cache.
 
-/// An array up to this size is one block of one piece: threads would cost more than they gain.
+/// An array up to this size is one slab of one piece: threads would cost more than they gain.
 pub(super) const SMALL_BYTES: usize = 1 << 20;
 
-/// Blocks are made smaller than this only for the budget, or to have [`LEAST_BLOCKS`].
-pub(super) const AMPLE_BLOCK_BYTES: usize = 64 << 20;
+/// Slabs are made smaller than this only for the budget, or to have [`LEAST_SLABS`].
+pub(super) const AMPLE_SLAB_BYTES: usize = 64 << 20;
 /// With fewer, little of the writing overlaps with the reading.
-pub(super) const LEAST_BLOCKS: usize = 4;
+pub(super) const LEAST_SLABS: usize = 4;
 /// Pinning memory is slow, and PCIe is at its full rate long before this.
-pub(super) const MOST_GPU_BLOCK_BYTES: usize = 256 << 20;
+pub(super) const MOST_GPU_SLAB_BYTES: usize = 256 << 20;
 
 /// One thread writes, and this many keep up with it even when their reads are short.
 const MOST_WORKERS: usize = 8;
@@ -23,8 +23,8 @@ pub(super) const KERNEL_BYTES: usize = 2 << 20;
 /// The workers' pieces take this fraction of the budget, at most.
 pub(super) const PIECES_SHARE: usize = 8;
 
-/// A smaller block is filled by the thread that writes it.
-pub(super) const THREADED_BLOCK_BYTES: usize = 256 << 10;
+/// A smaller slab is filled by the thread that writes it.
+pub(super) const THREADED_SLAB_BYTES: usize = 256 << 10;
 
 pub(super) fn workers_for(memory_bytes: usize) -> usize {
     (memory_bytes / BUDGET_PER_WORKER_BYTES).clamp(LEAST_WORKERS, MOST_WORKERS)
@@ -32,11 +32,11 @@ pub(super) fn workers_for(memory_bytes: usize) -> usize {
 
 /// What a pass costs when all its runs are long. Most of it is finding pages for what it writes.
 pub(super) const PASS_COST: f64 = 6.0;
-/// Placing a run in a block costs as much as this many more bytes: it shares its cache lines.
+/// Placing a run in a slab costs as much as this many more bytes: it shares its cache lines.
 pub(super) const PLACING_BYTES: f64 = 64.0;
-/// Per byte of one block. Its memory is faulted in, and neither the first block's reads nor the
+/// Per byte of one slab. Its memory is faulted in, and neither the first slab's reads nor the
 /// last one's write overlap with anything.
-pub(super) const BLOCK_COST: f64 = 4.0;
+pub(super) const SLAB_COST: f64 = 4.0;
 
 /// What differs between files that the page cache can hold, and those that it cannot.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! The threads that fill blocks.
+//! The threads that fill slabs.
 //!
 //! They last as long as their job, since the kernels keep scratch memory for each thread, and the
 //! allocator holds on to that of threads that have ended. They wait for disks, so they are not

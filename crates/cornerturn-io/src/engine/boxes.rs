@@ -2,23 +2,23 @@
 
 /// A range of indices along each axis. It is never empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Block {
+pub(super) struct IndexBox {
     pub(super) start: Vec<usize>,
     pub(super) extents: Vec<usize>,
 }
 
-impl Block {
-    pub(super) fn whole(lens: &[usize]) -> Block {
-        Block { start: vec![0; lens.len()], extents: lens.to_vec() }
+impl IndexBox {
+    pub(super) fn whole(lens: &[usize]) -> IndexBox {
+        IndexBox { start: vec![0; lens.len()], extents: lens.to_vec() }
     }
 
-    /// The number of blocks of these extents that cover this one.
+    /// The number of boxes of these extents that cover this one.
     pub(super) fn count(&self, extents: &[usize]) -> usize {
         self.extents.iter().zip(extents).map(|(len, &extent)| len.div_ceil(extent)).product()
     }
 
-    /// One of those blocks. They are numbered along the last axis of `order` first.
-    pub(super) fn cut(&self, extents: &[usize], order: &[usize], mut index: usize) -> Block {
+    /// One of those boxes. They are numbered along the last axis of `order` first.
+    pub(super) fn cut(&self, extents: &[usize], order: &[usize], mut index: usize) -> IndexBox {
         let mut part = self.clone();
         for &axis in order.iter().rev() {
             let cuts = self.extents[axis].div_ceil(extents[axis]);
@@ -30,24 +30,24 @@ impl Block {
         part
     }
 
-    /// The least block that holds this one and is made of whole tiles of an array of `lens`.
-    pub(super) fn widened(&self, tile: &[usize], lens: &[usize]) -> Block {
+    /// The least box that holds this one and is made of whole chunks of an array of `lens`.
+    pub(super) fn widened(&self, chunk: &[usize], lens: &[usize]) -> IndexBox {
         let side = |axis: usize| {
-            let start = self.start[axis] / tile[axis] * tile[axis];
-            (start, self.end(axis).next_multiple_of(tile[axis]).min(lens[axis]) - start)
+            let start = self.start[axis] / chunk[axis] * chunk[axis];
+            (start, self.end(axis).next_multiple_of(chunk[axis]).min(lens[axis]) - start)
         };
         let (start, extents) = (0..lens.len()).map(side).unzip();
-        Block { start, extents }
+        IndexBox { start, extents }
     }
 
-    /// What it shares with a block that it meets.
-    pub(super) fn meet(&self, other: &Block) -> Block {
+    /// What it shares with a box that it meets.
+    pub(super) fn meet(&self, other: &IndexBox) -> IndexBox {
         let side = |axis: usize| {
             let start = self.start[axis].max(other.start[axis]);
             (start, self.end(axis).min(other.end(axis)) - start)
         };
         let (start, extents) = (0..self.start.len()).map(side).unzip();
-        Block { start, extents }
+        IndexBox { start, extents }
     }
 
     fn end(&self, axis: usize) -> usize {
@@ -55,8 +55,8 @@ impl Block {
     }
 }
 
-/// Where a block of bytes lies within another that is stored row-major.
-pub(super) struct Runs {
+/// Where a box of bytes lies within another that is stored row-major.
+pub(super) struct RunPattern {
     /// Where the first run starts.
     pub(super) first: usize,
     /// The length of each run.
@@ -65,9 +65,9 @@ pub(super) struct Runs {
     steps: Vec<(usize, usize)>,
 }
 
-impl Runs {
-    pub(super) fn new(inner: &Block, outer: &Block) -> Runs {
-        let mut runs = Runs { first: 0, bytes: 1, steps: Vec::new() };
+impl RunPattern {
+    pub(super) fn new(inner: &IndexBox, outer: &IndexBox) -> RunPattern {
+        let mut runs = RunPattern { first: 0, bytes: 1, steps: Vec::new() };
         let mut stride = 1;
         for (axis, &extent) in inner.extents.iter().enumerate().rev() {
             runs.first += (inner.start[axis] - outer.start[axis]) * stride;
@@ -97,12 +97,12 @@ impl Runs {
     }
 }
 
-/// Where a tile starts, in an array of bytes that is stored as one whole tile after another.
-pub(super) fn tile_offset(tile: &Block, lens: &[usize]) -> usize {
-    // Along each axis, the tiles before it are as thick as it is in all outer axes.
+/// Where a chunk starts, in an array of bytes that is stored as one whole chunk after another.
+pub(super) fn chunk_offset(chunk: &IndexBox, lens: &[usize]) -> usize {
+    // Along each axis, the chunks before it are as thick as it is in all outer axes.
     let before = |axis: usize| {
-        let outer: usize = tile.extents[..axis].iter().product();
-        outer * tile.start[axis] * lens[axis + 1..].iter().product::<usize>()
+        let outer: usize = chunk.extents[..axis].iter().product();
+        outer * chunk.start[axis] * lens[axis + 1..].iter().product::<usize>()
     };
     (0..lens.len()).map(before).sum()
 }

@@ -10,10 +10,10 @@ use std::cmp::Reverse;
 use cornerturn::backend::{Axis, Form};
 use cornerturn::{Layout, Packing, Pitches, Side, Strides};
 
-use super::block::{Block, Runs};
+use super::boxes::{IndexBox, RunPattern};
 
 #[derive(Clone, Debug)]
-pub(super) struct Grid {
+pub(super) struct FileForm {
     /// In the source's order.
     pub(super) lens: Vec<usize>,
     /// The axes of the source, which count up, and of the destination. The last is the densest.
@@ -21,25 +21,29 @@ pub(super) struct Grid {
     packing: Option<Packing>,
 }
 
-impl Grid {
+impl FileForm {
     /// `form` is not empty, and has no gaps on either side.
-    pub(super) fn of(form: &Form) -> Grid {
+    pub(super) fn of(form: &Form) -> FileForm {
         if form.packing.is_some() {
             let lens = vec![form.matrices(), form.rows.len, form.cols.len];
-            return Grid { lens, orders: [vec![0, 1, 2], vec![0, 2, 1]], packing: form.packing };
+            return FileForm {
+                lens,
+                orders: [vec![0, 1, 2], vec![0, 2, 1]],
+                packing: form.packing,
+            };
         }
         let mut axes: Vec<Axis> = form.axes().copied().collect();
         axes.sort_by_key(|axis| Reverse(axis.src_stride_bytes));
-        let mut grid =
-            Grid::copy(axes.iter().map(|axis| axis.len).chain([form.element_bytes]).collect());
-        grid.orders[1][..axes.len()].sort_by_key(|&axis| Reverse(axes[axis].dst_stride_bytes));
-        grid
+        let mut stored =
+            FileForm::copy(axes.iter().map(|axis| axis.len).chain([form.element_bytes]).collect());
+        stored.orders[1][..axes.len()].sort_by_key(|&axis| Reverse(axes[axis].dst_stride_bytes));
+        stored
     }
 
     /// An array of bytes that keeps its order.
-    pub(super) fn copy(lens: Vec<usize>) -> Grid {
+    pub(super) fn copy(lens: Vec<usize>) -> FileForm {
         let order: Vec<usize> = (0..lens.len()).collect();
-        Grid { lens, orders: [order.clone(), order], packing: None }
+        FileForm { lens, orders: [order.clone(), order], packing: None }
     }
 
     pub(super) fn is_copy(&self) -> bool {
@@ -50,7 +54,7 @@ impl Grid {
         &self.orders[usize::from(side == Side::Destination)]
     }
 
-    /// Blocks start at multiples of this along `axis`.
+    /// Slabs start at multiples of this along `axis`.
     fn grain(&self, axis: usize) -> usize {
         self.packing.filter(|_| axis > 0).map_or(1, cornerturn::backend::word_elements)
     }
@@ -64,31 +68,31 @@ impl Grid {
         values
     }
 
-    /// The size of a block on one side.
+    /// The size of a slab on one side.
     pub(super) fn bytes(&self, side: Side, extents: &[usize]) -> usize {
         self.in_bytes(side, extents).iter().product()
     }
 
-    /// The size of a block on its larger side. Padding makes them differ.
+    /// The size of a slab on its larger side. Padding makes them differ.
     pub(super) fn most_bytes(&self, extents: &[usize]) -> usize {
         self.bytes(Side::Source, extents).max(self.bytes(Side::Destination, extents))
     }
 
     /// Where `inner` lies within `outer`, when that is stored as on this side.
-    pub(super) fn runs(&self, side: Side, inner: &Block, outer: &Block) -> Runs {
-        let [inner, outer] = [inner, outer].map(|block| Block {
-            start: self.in_bytes(side, &block.start),
-            extents: self.in_bytes(side, &block.extents),
+    pub(super) fn runs(&self, side: Side, inner: &IndexBox, outer: &IndexBox) -> RunPattern {
+        let [inner, outer] = [inner, outer].map(|slab| IndexBox {
+            start: self.in_bytes(side, &slab.start),
+            extents: self.in_bytes(side, &slab.extents),
         });
-        Runs::new(&inner, &outer)
+        RunPattern::new(&inner, &outer)
     }
 
-    /// The extents of the smallest block.
+    /// The extents of the smallest slab.
     pub(super) fn least(&self) -> Vec<usize> {
         self.lens.iter().enumerate().map(|(axis, &len)| len.min(self.grain(axis))).collect()
     }
 
-    /// Lengthens a block's runs on one side, until it has `most_bytes` or the extents `caps`.
+    /// Lengthens a slab's runs on one side, until it has `most_bytes` or the extents `caps`.
     pub(super) fn grow(
         &self,
         extents: &mut [usize],
@@ -109,10 +113,10 @@ impl Grid {
         }
     }
 
-    /// The transpose of a piece that has no gaps, into its place within a block that has none.
-    pub(super) fn layout(&self, piece: &[usize], block: &[usize]) -> Layout {
-        let block = self.in_bytes(Side::Destination, block);
-        let stride = |axis: usize| block[axis + 1..].iter().product::<usize>();
+    /// The transpose of a piece that has no gaps, into its place within a slab that has none.
+    pub(super) fn layout(&self, piece: &[usize], slab: &[usize]) -> Layout {
+        let slab = self.in_bytes(Side::Destination, slab);
+        let stride = |axis: usize| slab[axis + 1..].iter().product::<usize>();
         let layout = if let Some(packing) = self.packing {
             let src_bytes = packing.row_bytes(piece[2]);
             let rows = Pitches { src_bytes, dst_bytes: stride(1) };
