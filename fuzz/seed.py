@@ -21,6 +21,13 @@ def npy() -> Iterator[bytes]:
         file = io.BytesIO()
         npy_format.write_array(file, np.ones((2, 3, 2)[:major], dtype, order), (major, 0))
         yield file.getvalue()
+    for descr in "'u1, (2,)<f, 3?,'", "'complex128'", "[((None, r'a'), ('D', {}), [1])]":
+        text = f"{{'descr': {descr}, #\n'fortran_order': False, 'shape': (1, 2)}}".encode()
+        yield npy_format.magic(1, 0) + struct.pack("<H", len(text)) + text + bytes(32)
+
+
+def raw() -> Iterator[bytes]:
+    yield from [b"\2\3\0\1\4\2.abc.def", b"\0\2\1\0\0\5aabbccdde", b"<M8[25s]", b"bf16", b"|S3"]
 
 
 def netpbm() -> Iterator[bytes]:
@@ -64,7 +71,14 @@ def pngs() -> Iterator[bytes]:
         yield file.getvalue()
 
 
-SEEDS = {"npy": npy, "netpbm": netpbm, "bed": bed, "safetensors": safetensors, "png": pngs}
+SEEDS = {
+    "npy": npy,
+    "raw": raw,
+    "netpbm": netpbm,
+    "bed": bed,
+    "safetensors": safetensors,
+    "png": pngs,
+}
 
 for target, seeds in SEEDS.items():
     directory = Path(__file__).parent / "corpus" / target

@@ -1,5 +1,7 @@
 """Files that NumPy writes, transposed by the binary and read back by NumPy."""
 
+import ast
+import io
 import itertools
 import math
 from pathlib import Path
@@ -91,6 +93,39 @@ def test_info(cornerturn, tmp_path):
 @pytest.mark.parametrize(("version", "field"), [((1, 0), "é"), ((2, 0), "é"), ((3, 0), "温度")])
 def test_every_version(cornerturn, tmp_path, version, field):
     assert_transposes(cornerturn, tmp_path, random_array([(field, "f4")], (4, 9)), version)
+
+
+def with_header(descr, data):
+    text = f"{{'descr': {descr}, # a comment\n'fortran_order': False, 'shape': (2, 3)}}\n".encode()
+    return npy.magic(1, 0) + len(text).to_bytes(2, "little") + text + data
+
+
+@pytest.mark.parametrize(
+    "descr",
+    [
+        *map(repr, [*"?bBhHiIlLqQpPefdgFDGc", "<f", ">d", "u1", "M8", "datetime64[ns]"]),
+        *map(repr, ["bool", "int", "float", "half", "double", "intc", "float32", "complex128"]),
+        *map(repr, ["i4,f8", "<i2, (2,3)>f4, 3u1,", "S3,M8[25s]"]),
+        "[('a', 'float32', [2]), ((None, r'b'), 'h', 3)]",
+    ],
+)
+def test_types_that_numpy_reads_but_does_not_write(transposer, descr):
+    dtype = npy.descr_to_dtype(ast.literal_eval(descr))
+    array = random_array(f"V{dtype.itemsize}", (2, 3))
+    result = np.load(io.BytesIO(transposer("npy")(with_header(descr, array.tobytes()))))
+    assert (result.dtype, result.shape) == (dtype, (3, 2))
+    assert result.tobytes() == array.T.tobytes()
+
+
+def test_only_zeros_may_follow_the_array(cornerturn, tmp_path):
+    whole, path = with_header("'u1'", bytes(range(6))), tmp_path / "a.npy"
+    for rest, cause in (whole, "several arrays"), (bytes(200_000) + b"x", "would be lost"):
+        path.write_bytes(whole + rest)
+        done = cornerturn("transpose", path, path)
+        assert (done.returncode, cause in done.stderr) == (1, True)
+    path.write_bytes(whole + bytes(400))
+    assert "left out 400 zero bytes" in cornerturn("transpose", path, path).stderr
+    assert np.load(path).tolist() == [[0, 3], [1, 4], [2, 5]]
 
 
 @pytest.mark.parametrize("dtype", [object, [("a", "f4"), ("b", object)]], ids=str)

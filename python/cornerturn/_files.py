@@ -1,11 +1,14 @@
 """Transposing files."""
 
+import contextlib
 import operator
+import os
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from cornerturn import _native
+from cornerturn._progress import Progress, watching
 from cornerturn._types import Axes, BitOrder, Format, Path, RawShape, Threads, TorchDevice
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ def transpose_file(
     comment: str | Sequence[str] | None = None,
     fill: str | None = None,
     no_quotes: bool = False,
+    progress: Progress = None,
 ) -> None:
     """Transposes a file of any size, as `cornerturn transpose` does with the same options.
 
@@ -52,7 +56,7 @@ def transpose_file(
 
     Args:
         src: A .npy, raw, Netpbm, PNG, CSV, TSV, PLINK .bed or safetensors file, perhaps gzipped.
-        dst: The output, which gets the same format. A name in ".gz" is compressed.
+        dst: The output, which gets the same format, but see `to`. A name in ".gz" is compressed.
         memory: The most memory to use, in bytes or as "512M". By default it is a quarter of what
             is available.
         axes: As for `transpose`.
@@ -62,10 +66,10 @@ def transpose_file(
         format: By default it is told by content, and then by extension.
         to: The output's format, for an npy or raw input. By default it is the one of those two
             that the output's extension names, or else the input's.
-        shape: That of a raw file: `(7000, 6000)` or "7000x6000". One side may be -1 or None, or in
-            a string "auto".
-        dtype: That of a raw file: a NumPy dtype or scalar type, or a name of the command line's.
-            Those count bits, so "i8" is `int8`, and "b1", "b2" and "b4" are packed.
+        shape: That of a raw file: `(7000, 6000)` or "7000x6000". One side may be -1, None or
+            "auto", and then follows from the file's size.
+        dtype: That of a raw file: whatever `numpy.dtype` takes, such as "int16" or ">f4", or a
+            name of the command line's, such as "bf16". "b1", "b2" and "b4" are packed.
         offset: The bytes before the matrix in a raw file. They are not copied.
         pitch: The bytes from one row of a raw file to the next, if rows are padded.
         ignore_trailing: Whether to leave out the bytes after a raw file's last whole row.
@@ -79,6 +83,11 @@ def transpose_file(
         comment: Lines that start with this, or with any of these, are left out.
         fill: The cell that completes short rows, which are otherwise an error.
         no_quotes: Whether quotes in a text table are ordinary characters.
+        progress: True for a bar on standard error, and False for none. By default there is one if
+            that is a terminal. A function is called instead, several times a second and at the
+            start and the end, with the bytes done and their total, which is None for a pipe. Each
+            stage of the work, such as decompressing, counts from 0. If the function raises before
+            the end, the transpose is cancelled.
 
     Raises:
         OSError: A file cannot be read or written, or the disk is full.
@@ -111,35 +120,58 @@ def transpose_file(
         "fill": fill,
         "no_quotes": no_quotes,
     }
-    for note in _native.transpose_file(src, dst, options):
+    with watching(progress) as watcher:
+        if watcher and os.path.isfile(src):
+            watcher("reading", 0, os.path.getsize(src))
+        notes = _native.transpose_file(src, dst, options, watcher)
+    for note in notes:
         warnings.warn(note, stacklevel=2)
 
 
 def raw_options(shape: RawShape | None, dtype: "DTypeLike | None") -> dict[str, str | None]:
     """A shape and a type as the command line takes them."""
-    sides, element = _shape_text(shape), _dtype_text(dtype)
+    sides = _shape_text(shape)
     # With every side given, the file's size tells the two readings apart.
-    if element in ("i8", "u8") and not isinstance(shape, str) and "auto" in (sides or ""):
+    is_unchecked = not isinstance(shape, str) and "auto" in (sides or "")
+    if isinstance(dtype, str) and dtype in ("i8", "u8") and is_unchecked:
         raise ValueError(
-            f"dtype {element!r} is 8 bits on the command line and 8 bytes to NumPy; "
+            f"dtype {dtype!r} is 8 bits on the command line and 8 bytes to NumPy; "
             "name it in full, as in 'int8' or 'uint64'"
         )
-    return {"shape": sides, "dtype": element}
+    width, name = _width_and_name(dtype)
+    return {"shape": sides, "dtype": width, "dtype_name": name}
 
 
 def _shape_text(shape: RawShape | None) -> str | None:
     if shape is None or isinstance(shape, str):
         return shape
-    sides = (-1 if side is None else operator.index(side) for side in shape)
+    try:
+        sides = [-1 if side is None or side == "auto" else operator.index(side) for side in shape]
+    except TypeError:
+        raise TypeError(
+            f"shape must be two or more integers, of which one may be 'auto', not {shape!r}"
+        ) from None
     return "x".join("auto" if side == -1 else str(side) for side in sides)
 
 
-def _dtype_text(dtype: "DTypeLike | None") -> str | None:
-    if dtype is None or isinstance(dtype, str):
-        return dtype
-    import numpy
+def _width_and_name(dtype: "DTypeLike | None") -> tuple[str | None, str | None]:
+    """A type's width as the command line takes it, and its name for the header of a .npy file."""
+    if dtype is None or (isinstance(dtype, str) and _native.is_dtype_name(dtype)):
+        return dtype, dtype
+    try:
+        import numpy
 
-    element = numpy.dtype(dtype)
+        element = numpy.dtype(dtype)
+    except (ImportError, TypeError, ValueError, SyntaxError):
+        if isinstance(dtype, str):
+            # The native module refuses it, and lists the names that it takes.
+            return dtype, dtype
+        raise
     if element.hasobject:
         raise TypeError(f"a raw file cannot hold {element}, which refers to objects")
-    return f"bytes{element.itemsize}"
+    name = element.str
+    if element.names:
+        # Fields that overlap have no description, and stay opaque.
+        with contextlib.suppress(ValueError):
+            name = repr(element.descr)
+    return f"bytes{element.itemsize}", name

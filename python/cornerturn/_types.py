@@ -36,5 +36,5 @@ Axes: TypeAlias = Iterable[SupportsIndex] | None
 BitOrder: TypeAlias = Literal["msb", "lsb"]
 Format: TypeAlias = Literal["npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors"]
 Path: TypeAlias = str | os.PathLike[str]
-RawShape: TypeAlias = str | Sequence[int | None]
+RawShape: TypeAlias = str | Sequence[int | Literal["auto"] | None]
 Threads: TypeAlias = SupportsIndex | None

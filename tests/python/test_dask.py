@@ -166,6 +166,11 @@ def test_raw_and_packed_and_empty_files(client, tmp_path):
         src, dst, shape="3001x3190", dtype="b2", bit_order="msb", word_bits=32, **options
     )
     assert dst.read_bytes() == ct.transpose_packed(words, 3190, bit_order="msb", bits=2).tobytes()
+    padded = {"shape": (-1, 190), "dtype": "u4", "pitch": 800, "ignore_trailing": True}
+    src.write_bytes(src.read_bytes() + b"cut")
+    with pytest.warns(UserWarning, match="left out 3 bytes"):
+        transpose_file(src, tmp_path / "out.npy", **padded, **options)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), words[:, :190].T, strict=True)
     np.save(path := tmp_path / "empty.npy", np.zeros((0, 5)))
     transpose_file(path, path, client=client)
     assert np.load(path).shape == (5, 0)

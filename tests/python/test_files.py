@@ -20,7 +20,11 @@ from test_package import python
 def test_each_option_of_the_command_is_a_keyword():
     usage = python("-m", "cornerturn", "transpose", "--help").stdout
     flags = {flag.replace("-", "_") for flag in re.findall(r"^ +--([a-z-]+)", usage, re.M)}
-    assert flags == set(inspect.signature(ct.transpose_file).parameters) - {"src", "dst"}
+    assert flags == set(inspect.signature(ct.transpose_file).parameters) - {
+        "src",
+        "dst",
+        "progress",
+    }
 
 
 @pytest.mark.parametrize("memory", [None, "64K", 1 << 16])
@@ -32,13 +36,55 @@ def test_an_npy_file(tmp_path, memory):
         assert_same(np.load(file), array.transpose(2, 0, 1))
 
 
-@pytest.mark.parametrize("shape", ["autox385", (-1, 385), [None, np.int64(385)], (20, 385)])
-@pytest.mark.parametrize("dtype", ["i16", "int16", np.int16, np.dtype(">u2")])
+@pytest.mark.parametrize(
+    "shape", ["autox385", ("auto", 385), (-1, 385), [None, np.int64(385)], (20, 385)]
+)
+@pytest.mark.parametrize("dtype", ["i16", "int16", "<i2", "i2", np.int16, np.dtype(">u2")])
 def test_a_raw_file(tmp_path, shape, dtype):
     array = noise((20, 385), "i2")
     (path := tmp_path / "samples").write_bytes(b"abc" + array.tobytes())
     ct.transpose_file(path, path, format="raw", shape=shape, dtype=dtype, offset=3)
     assert path.read_bytes() == array.T.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">i2", np.uint16, "U2", "u1,f4", [("温度", "f4", (2,))]])
+def test_a_raw_file_keeps_its_type_as_npy(tmp_path, dtype):
+    data = noise((5, 7 * np.dtype(dtype).itemsize), "u1")
+    data.tofile(src := tmp_path / "in")
+    ct.transpose_file(src, dst := tmp_path / "out", shape=(5, 7), dtype=dtype, to="npy")
+    result = np.load(dst)
+    assert (result.dtype, result.tobytes()) == (np.dtype(dtype), data.view(dtype).T.tobytes())
+
+
+def test_advice_is_in_keywords_and_a_note_is_a_warning(tmp_path):
+    (path := tmp_path / "in").write_bytes(b"abc.def.g")
+    options = {"dtype": "uint8", "pitch": 4}
+    with pytest.raises(ValueError, match="shape='autox3', ignore_trailing=True gives"):
+        ct.transpose_file(path, path, shape=(3, 3), **options)
+    with pytest.warns(UserWarning, match="left out 1 byte after") as caught:
+        ct.transpose_file(path, path, shape="autox3", ignore_trailing=True, **options)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert path.read_bytes() == b"adbecf"
+
+
+def test_progress(tmp_path, capsys):
+    np.save(src := tmp_path / "in.npy", np.eye(300))
+    size, calls = src.stat().st_size, []
+    ct.transpose_file(src, src, progress=lambda *state: calls.append(state))
+    assert (calls[0], calls[-1]) == ((0, size), (size, size))
+    for quiet in None, False:
+        ct.transpose_file(src, src, progress=quiet)
+    assert capsys.readouterr().err == ""
+    ct.transpose_file(src, src, progress=True)
+    assert capsys.readouterr().err.endswith("=] 100%\n")
+
+
+def test_a_progress_function_that_raises_cancels(tmp_path):
+    os.mkfifo(src := tmp_path / "in.csv")
+    # The pipe stays open, so the call cannot end by itself.
+    with src.open("r+b", buffering=0), pytest.raises(ZeroDivisionError):
+        ct.transpose_file(src, tmp_path / "out.csv", progress=lambda done, _: 1 / done)
+    assert os.listdir(tmp_path) == ["in.csv"]
 
 
 def test_a_packed_file(tmp_path):
@@ -78,6 +124,14 @@ def test_named_tensors(tmp_path, tensor):
         ({"format": "tiff"}, ValueError, "format is 'tiff'"),
         ({"shape": (-1, -1)}, ValueError, "shape is 'autoxauto'"),
         ({"shape": (-1, 6), "dtype": "i8"}, ValueError, "8 bits on the command line and 8 bytes"),
+        ({"shape": 385}, TypeError, "shape must be two or more integers"),
+        ({"shape": ("3", 3)}, TypeError, "shape must be two or more integers"),
+        ({"dtype": "<i16"}, ValueError, "dtype is '<i16': expected a type"),
+        ({"skip_rows": 2}, ValueError, "and skip_rows is for text tables; leave it out$"),
+        ({"offset": 2}, ValueError, "leave it out, or add format='raw'"),
+        ({"to": "csv", "dst": "out"}, ValueError, "to is csv, and only npy and raw"),
+        ({"memory": 512}, ValueError, "as in memory='512M'"),
+        ({"progress": "yes"}, TypeError, "progress must be"),
         ({"dtype": object}, TypeError, "refers to objects"),
         ({"delimiter": "ab"}, TypeError, "delimiter must be one character"),
         ({"device": "cuda:99"}, RuntimeError, "no NVIDIA driver|no GPU number 99"),

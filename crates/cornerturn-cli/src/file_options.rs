@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cornerturn_io::internal::{ByteSize, format_names};
-use cornerturn_io::{Device, Dtype, Format, Options, Shape};
+use cornerturn_io::{Device, Dtype, Format, Options, ParseError, Shape};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -37,9 +37,9 @@ pub(crate) struct Arguments {
     /// The input's shape, such as 7000x6000, autox385 or 480x640x3
     #[arg(long, value_name = "RxC", help_heading = "Raw files")]
     shape: Option<Shape>,
-    /// u8 ... f64, bf16, a NumPy name such as float32, bytesN, or b1, b2 or b4
-    #[arg(long, value_name = "TYPE", help_heading = "Raw files")]
-    dtype: Option<Dtype>,
+    /// u8 ... f64, bf16, NumPy's float32 or '>i2' and their like, bytesN, or b1, b2 or b4
+    #[arg(long, value_name = "TYPE", value_parser = dtype, help_heading = "Raw files")]
+    dtype: Option<(Dtype, String)>,
     /// Bytes to skip before the matrix; they are not copied
     #[arg(long, value_name = "BYTES", default_value_t = 0, help_heading = "Raw files")]
     offset: u64,
@@ -74,6 +74,11 @@ pub(crate) struct Arguments {
     no_quotes: bool,
 }
 
+/// The element's width, and its name for an npy output.
+fn dtype(name: &str) -> Result<(Dtype, String), ParseError> {
+    Ok((name.parse()?, name.into()))
+}
+
 /// One character, or none.
 fn delimiter(text: &str) -> Result<String, &'static str> {
     match text {
@@ -95,7 +100,7 @@ impl From<Arguments> for Options {
         options.format = arguments.format;
         options.to = arguments.to;
         options.shape = arguments.shape;
-        options.dtype = arguments.dtype;
+        (options.dtype, options.dtype_name) = arguments.dtype.unzip();
         options.bit_order = arguments.packing.bit_order;
         options.word_bits = arguments.packing.word_bits;
         options.offset_bytes = arguments.offset;

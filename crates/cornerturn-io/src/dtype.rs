@@ -5,15 +5,40 @@ use std::str::FromStr;
 
 use cornerturn_device::{ParseError, expected};
 
+/// The names of each type, and NumPy's kind and size for it. `V` is for those that NumPy lacks.
+const NAMES: [(&[&str], &str); 18] = [
+    (&["bool"], "b1"),
+    (&["u8", "uint8"], "u1"),
+    (&["u16", "uint16"], "u2"),
+    (&["u32", "uint32"], "u4"),
+    (&["u64", "uint64"], "u8"),
+    (&["i8", "int8"], "i1"),
+    (&["i16", "int16"], "i2"),
+    (&["i32", "int32"], "i4"),
+    (&["i64", "int64"], "i8"),
+    (&["f16", "float16"], "f2"),
+    (&["f32", "float32"], "f4"),
+    (&["f64", "float64"], "f8"),
+    (&["float128"], "f16"),
+    (&["complex64"], "c8"),
+    (&["complex128"], "c16"),
+    (&["float8_e4m3fn", "float8_e5m2"], "V1"),
+    (&["bf16", "bfloat16"], "V2"),
+    (&["u128", "i128"], "V16"),
+];
+
+pub(crate) const BYTE_ORDERS: [char; 4] = ['<', '>', '|', '='];
+
 /// The type of an element, of which only the width matters.
 ///
 /// It is written as in Rust (`u8`, `i16`, `f32`, also `f16` and `bf16`), as in NumPy (`uint8`,
-/// `float32`, `complex64`), as `bytesN`, or as `b1`, `b2` or `b4` for packed elements.
+/// `float32`, `complex64`), as `bytesN`, or as `b1`, `b2` or `b4` for packed elements. NumPy's type
+/// strings count bytes where Rust's names count bits, so they need their byte order: `<i2`, `|u1`.
 ///
 /// ```
 /// use cornerturn_io::Dtype;
 ///
-/// assert_eq!("bf16".parse(), Ok(Dtype::Bytes(2)));
+/// assert_eq!(["bf16", ">i2"].map(str::parse), [Ok(Dtype::Bytes(2)), Ok(Dtype::Bytes(2))]);
 /// assert_eq!([Dtype::Bytes(2), Dtype::Bits(4)].map(|it| it.to_string()), ["bytes2", "b4"]);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,23 +50,54 @@ pub enum Dtype {
     Bits(usize),
 }
 
+/// NumPy's kind and size for a type's name, as `i2` is for `int16`.
+pub(crate) fn code_of(name: &str) -> Option<&'static str> {
+    NAMES.iter().find(|(names, _)| names.contains(&name)).map(|&(_, code)| code)
+}
+
+/// The size of a NumPy kind and count, such as `f4`, `U8` or `M8[ns]`. One that overflows saturates.
+pub(crate) fn code_bytes(code: &str) -> Option<usize> {
+    let (kind, rest) = code.split_at_checked(1)?;
+    let count = |digits: &str| digits.parse::<usize>().ok();
+    match kind {
+        "b" | "i" | "u" | "f" | "c" | "S" | "a" | "V" => count(rest),
+        "U" => count(rest).map(|characters| characters.saturating_mul(4)),
+        "M" | "m" => rest.split('[').next().and_then(count),
+        _ => None,
+    }
+}
+
+/// Whether NumPy has such a type. `<i16` is more likely a slip for `i16` than 16 bytes.
+fn is_numpy_code(code: &str) -> bool {
+    let is_unit = |unit: &str| unit.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    match code.split_at_checked(2) {
+        Some(("M8" | "m8", "")) => true,
+        Some(("M8" | "m8", rest)) => {
+            rest.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).is_some_and(is_unit)
+        }
+        _ => {
+            code.starts_with(['S', 'U', 'V'])
+                || ["f1", "c32"].contains(&code)
+                || NAMES.iter().any(|&(_, known)| known == code)
+        }
+    }
+}
+
 impl FromStr for Dtype {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let bytes = match text {
-            "b1" => return Ok(Dtype::Bits(1)),
-            "b2" => return Ok(Dtype::Bits(2)),
-            "b4" => return Ok(Dtype::Bits(4)),
-            "u8" | "i8" | "uint8" | "int8" | "bool" => Some(1),
-            "u16" | "i16" | "f16" | "bf16" | "uint16" | "int16" | "float16" | "bfloat16" => Some(2),
-            "u32" | "i32" | "f32" | "uint32" | "int32" | "float32" => Some(4),
-            "u64" | "i64" | "f64" | "uint64" | "int64" | "float64" | "complex64" => Some(8),
-            "u128" | "i128" | "float128" | "complex128" => Some(16),
-            _ => text.strip_prefix("bytes").and_then(|count| count.parse().ok()),
+        let bytes = match (text, text.strip_prefix(BYTE_ORDERS), text.strip_prefix("bytes")) {
+            ("b1", ..) => return Ok(Dtype::Bits(1)),
+            ("b2", ..) => return Ok(Dtype::Bits(2)),
+            ("b4", ..) => return Ok(Dtype::Bits(4)),
+            (_, Some(code), _) => code_bytes(code).filter(|_| is_numpy_code(code)),
+            (.., Some(count)) => count.parse().ok(),
+            _ => code_of(text).and_then(code_bytes),
         };
-        bytes.filter(|&bytes| bytes > 0).map(Dtype::Bytes).ok_or_else(|| expected(
-            "a type such as u8, i16, bf16, f32, float64 or complex64, bytesN for N bytes, or b1, b2 or b4",
+        bytes.filter(|&bytes| bytes > 0).map(Dtype::Bytes).ok_or(expected(
+            "a type such as u8, i16, bf16, f32, float64 or complex64, a NumPy type string with its \
+             byte order, such as '<i2', bytesN for N bytes, or b1, b2 or b4",
         ))
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Job<'a> {
                 let meant = Remedy::Memory(bytes.max(1) << 20);
                 return Err(Error::usage(message!(
                     "{} is {bytes}, which counts bytes, and the least is {LEAST_BUDGET_BYTES}; \
-                     for mebibytes, give {}",
+                     give a unit, as in {}",
                     OptionName::Memory,
                     meant
                 )));
@@ -96,7 +96,6 @@ impl<'a> Job<'a> {
 
     /// Tells the user something about the file `about` in one line, once the transpose has
     /// succeeded. A note that has been made already is not repeated.
-    #[allow(dead_code)]
     pub(crate) fn note(&self, about: &Path, text: impl Into<Message>) {
         let (note, mut notes) = (message!("{}: {}", about, text), self.progress.lock_notes());
         if !notes.contains(&note) {

@@ -35,6 +35,10 @@ pub struct Options {
     pub shape: Option<Shape>,
     /// The element of a raw file.
     pub dtype: Option<Dtype>,
+    /// The name that `dtype` was parsed from, such as `i16` or `>f4`, or the list of fields that a
+    /// `.npy` header has for a structured type. A `Dtype` is only a width, so an npy output needs
+    /// this; without it the elements are opaque bytes there.
+    pub dtype_name: Option<String>,
     /// Where in each word of a packed raw file the first element is. Such a file needs it.
     pub bit_order: Option<BitOrder>,
     /// The width of those words, to which rows are padded. The default is 8.

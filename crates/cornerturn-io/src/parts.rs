@@ -16,6 +16,7 @@ use crate::formats::contents::Contents;
 use crate::formats::detect;
 use crate::formats::route::Route;
 use crate::job::Job;
+use crate::message::Message;
 use crate::options::Options;
 use crate::progress::Progress;
 use crate::storage::disk::{DiskFile, Role};
@@ -28,7 +29,8 @@ use crate::storage::staging::Visibility;
 /// It depends only on the input's header and size and on the options, among which
 /// [`Options::memory_bytes`] must be the same everywhere. Two plans that print alike are alike.
 pub struct Parts {
-    route: Route,
+    output: PathBuf,
+    notes: Vec<Message>,
     options: Options,
     contents: Contents,
     header: Vec<u8>,
@@ -38,14 +40,13 @@ pub struct Parts {
 }
 
 impl Parts {
-    /// Reads the header of `input`, and plans.
+    /// Reads the header of the file at `path`, and plans. Of `output` only the name is looked at.
     ///
     /// # Errors
     ///
-    /// Those of [`inspect_file`](crate::inspect_file), and [`Error::Usage`] for another format, a
+    /// Those of [`unspelled_inspect`](crate::internal::unspelled_inspect), and [`Error::UnspelledUsage`] for another format, a
     /// pipe, gzip or a GPU.
-    pub fn plan(input: impl AsRef<Path>, options: &Options) -> Result<Parts, Error> {
-        let path = input.as_ref();
+    pub fn plan(path: &Path, output: &Path, options: &Options) -> Result<Parts, Error> {
         let refuse = |why: &str| {
             Error::usage(format!("{} cannot be transposed in parts: {why}", path.display()))
         };
@@ -60,12 +61,26 @@ impl Parts {
             .into_plain(&job, detect::only_resembles_gzip)?
             .filter(|input| !input.is_standard_input());
         let input = input.ok_or_else(|| refuse("it must be a file that is not compressed"))?;
-        let route = Route::new(&job, &input, None)?;
+        let route = Route::new(&job, &input, Some(output))?;
         let (contents, header) = route.array(&job, &input)?;
         let layout = contents.array.layout().map_err(|cause| input.refuse(cause))?;
         let (plan, array_bytes) = (PartsPlan::new(&layout, job.memory_bytes), layout.dst_bytes());
         options.memory_bytes = Some(job.memory_bytes as u64);
-        Ok(Parts { route, options, contents, header, array_bytes: array_bytes as u64, plan })
+        let (output, notes) = (output.into(), progress.notes());
+        Ok(Parts {
+            output,
+            notes,
+            options,
+            contents,
+            header,
+            array_bytes: array_bytes as u64,
+            plan,
+        })
+    }
+
+    /// What the user should know, once the output is in place.
+    pub fn notes(&self) -> &[Message] {
+        &self.notes
     }
 
     /// The budget of each running part: the one that was given, or this machine's default.
@@ -88,15 +103,14 @@ impl Parts {
         self.header().len() as u64 + self.array_bytes
     }
 
-    /// Creates a hidden file beside `output`, with the header and the full size.
+    /// Creates a hidden file beside the output, with the header and the full size.
     ///
     /// # Errors
     ///
-    /// [`Error::Write`], also if the disk lacks room, or [`Error::Usage`] if `output` is not a
-    /// plain file or names another format.
-    pub fn create_output(&self, output: impl AsRef<Path>) -> Result<StagedOutput, Error> {
-        let path = output.as_ref();
-        self.route.check_name(&self.contents.input, path)?;
+    /// [`Error::Write`], also if the disk lacks room, or [`Error::UnspelledUsage`] if the output is
+    /// not a plain file.
+    pub fn create_output(&self) -> Result<StagedOutput, Error> {
+        let path = &self.output;
         let refusal = || {
             Error::usage(format!(
                 "{} cannot be written in parts: it must be a file that is not compressed",
@@ -121,7 +135,7 @@ impl Parts {
     ///
     /// # Errors
     ///
-    /// [`Error::Read`], [`Error::Cancelled`], [`Error::Usage`] if there is no such part, or
+    /// [`Error::Read`], [`Error::Cancelled`], [`Error::UnspelledUsage`] if there is no such part, or
     /// [`Error::Write`], also if that file is missing or has another size.
     pub fn run(
         &self,

@@ -2,6 +2,7 @@
 
 use crate::format::Format;
 use crate::options::{OptionName, Options};
+use crate::shape::Shape;
 
 /// A change to the [`Options`] that an error or a note suggests. It holds the option's whole new
 /// value, and not an addition to the old one.
@@ -28,6 +29,8 @@ pub enum Remedy {
     Format(Format),
     /// Set [`Options::to`].
     To(Format),
+    /// Set [`Options::shape`].
+    Shape(Shape),
     /// Set [`Options::pitch_bytes`].
     Pitch(u64),
     /// Set [`Options::ignore_trailing`].
@@ -75,6 +78,7 @@ impl Remedy {
             Remedy::Memory(bytes) => options.memory_bytes = Some(bytes),
             Remedy::Format(format) => options.format = Some(format),
             Remedy::To(format) => options.to = Some(format),
+            Remedy::Shape(shape) => options.shape = Some(shape),
             Remedy::Pitch(bytes) => options.pitch_bytes = Some(bytes),
             Remedy::IgnoreTrailing => options.ignore_trailing = true,
             Remedy::Tensors(globs) => options.tensors = globs,
@@ -101,6 +105,7 @@ impl Remedy {
             Remedy::Memory(bytes) => (OptionName::Memory, Number(bytes)),
             Remedy::Format(format) => (OptionName::Format, Text(format.to_string())),
             Remedy::To(format) => (OptionName::To, Text(format.to_string())),
+            Remedy::Shape(shape) => (OptionName::Shape, Text(shape.to_string())),
             Remedy::Pitch(bytes) => (OptionName::Pitch, Number(bytes)),
             Remedy::IgnoreTrailing => (OptionName::IgnoreTrailing, On),
             Remedy::Tensors(globs) => (OptionName::Tensor, Texts(globs)),

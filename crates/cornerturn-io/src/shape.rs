@@ -37,7 +37,7 @@ impl FromStr for Shape {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let side =
             |text: &str| if text == "auto" { Some(None) } else { text.parse().ok().map(Some) };
-        let sides: Option<Vec<_>> = text.split(['x', 'X']).map(side).collect();
+        let sides: Option<Vec<_>> = text.split(['x', 'X', '×']).map(str::trim).map(side).collect();
         let is_determined = |sides: &Vec<Option<usize>>| {
             let unknown = sides.iter().filter(|side| side.is_none()).count();
             sides.len() >= 2 && (unknown == 0 || unknown == 1 && !sides.contains(&Some(0)))

@@ -7,7 +7,7 @@ use std::path::Path;
 use cornerturn_io::internal::ByteSize;
 use cornerturn_io::internal::Parts;
 use cornerturn_io::{
-    Device, Dtype, Error, Format, Options, Progress, Shape, transpose_file,
+    Device, Dtype, Error, Format, Options, Progress, Remedy, Shape, transpose_file,
     transpose_file_with_progress,
 };
 use proptest::prelude::*;
@@ -155,26 +155,49 @@ fn raw_sizes_that_do_not_fit_are_refused() {
         (raw("2x3", "f32", 0), "it has 6 bytes, but 2 rows of 12 bytes are 24"),
         (raw("2x2", "u8", 1), "it has 5 bytes after the offset, but 2 rows of 2 bytes"),
         (raw("autox2", "i16", 0), "2 more than a whole number of 4-byte rows"),
-        (raw("2x3", "u8", 7), "--offset 7 is past its 6 bytes"),
+        (raw("2x3", "u8", 7), "Options::offset_bytes 7 is past its 6 bytes"),
         (raw("9223372036854775809x9223372036854775809", "u8", 0), "overflows"),
-        (raw("2x24", "b1", 0), "need --bit-order"),
+        (raw("2x24", "b1", 0), "need Options::bit_order"),
         (packed("2x25", "b1", 8), "it has 6 bytes, but 2 rows of 4 bytes are 8"),
         (packed("2x24", "b1", 12), "12-bit words"),
         (packed("2xauto", "b1", 8), "cannot be auto"),
         (packed("2x3", "u8", 8), "only for b1, b2 and b4"),
         (packed("18446744073709551615x9", "b4", 8), "overflows"),
-        (Options::default(), "give both --shape and --dtype"),
+        (Options::default(), "give both Options::shape and Options::dtype"),
     ] {
         assert_refused(run("in", &DATA, &options), cause);
     }
 }
 
 #[test]
+fn a_remedy_can_be_applied_and_a_note_read() {
+    let directory = tempfile::tempdir().unwrap();
+    let (from, to) = (directory.path().join("in"), directory.path().join("out.npy"));
+    fs::write(&from, [&DATA[..], &[7]].concat()).unwrap();
+    let (mut options, progress) = (raw("autox3", "u8", 0), Progress::new());
+    let remedies = transpose_file(&from, &to, &options).unwrap_err().message().remedies();
+    assert_eq!(remedies[0], Remedy::IgnoreTrailing);
+    assert!(remedies[0].apply(&mut options) && !remedies[1].apply(&mut options));
+
+    // The second run's notes replace the first's.
+    for (name, descr, notes) in [(None, "'|V1'", 2), (Some("u8"), "'|u1'", 1)] {
+        options.dtype_name = name.map(String::from);
+        transpose_file_with_progress(&from, &to, &options, &progress).unwrap();
+        let output = fs::read(&to).unwrap();
+        assert!(String::from_utf8_lossy(&output).contains(descr) && output.ends_with(&TURNED));
+        assert_eq!(progress.notes().len(), notes);
+        assert!(progress.notes()[0].to_string().contains("left out 1 byte after"));
+    }
+    options.dtype_name = Some("f32".into());
+    assert!(matches!(transpose_file(&from, &to, &options), Err(Error::Usage(_))));
+}
+
+#[test]
 fn a_file_that_is_not_read_is_told_what_it_is_or_lacks() {
     let (mut shape_alone, mut dtype_alone) = (raw("2x3", "u8", 0), raw("2x3", "u8", 0));
     (shape_alone.dtype, dtype_alone.shape) = (None, None);
-    assert_refused(run("in", &DATA, &shape_alone), "needs --dtype too");
-    assert_refused(run("in", &DATA, &dtype_alone), "needs --shape too");
+    assert_refused(run("in", &DATA, &shape_alone), "needs Options::dtype too");
+    assert_refused(run("in", &DATA, &dtype_alone), "needs Options::shape too");
     for (input, cause) in [
         (&b""[..], "it is empty"),
         (b"\x28\xb5\x2f\xfd\0\0", "Zstandard format, which is not read; decompress it"),
@@ -219,7 +242,7 @@ fn bad_names_do_not_parse() {
     for text in ["", "3", "3x", "autoxauto", "autox0", "-1x2", "2x3x", "autox2xauto"] {
         assert!(text.parse::<Shape>().is_err(), "{text}");
     }
-    for text in ["", "f33", "bytes", "bytes0"] {
+    for text in ["", "f33", "bytes", "bytes0", "f8", "i4", "<i16", "<", "<M8[']"] {
         assert!(text.parse::<Dtype>().is_err(), "{text}");
     }
     for text in ["", "M", "-1G", "1.5", "1.2.3K", "1e3", "5MM", "5iB", "99999999T"] {
@@ -256,7 +279,7 @@ fn the_output_path_keeps_its_nature() {
     for refused in [directory.path(), &at("missing/out")] {
         assert!(matches!(transpose(refused), Err(Error::Write { .. })));
     }
-    for misnamed in ["out.NPY", "out.csv.gz", "out.raw.zst", "out.BGZ", "out.npz"] {
+    for misnamed in ["out.PNG", "out.csv.gz", "out.raw.zst", "out.BGZ", "out.npz"] {
         assert!(matches!(transpose(&at(misnamed)), Err(Error::Usage(_))));
     }
 
@@ -310,15 +333,20 @@ fn parts_write_different_bytes_and_together_the_output() {
         let (from, to) = (directory.path().join("in"), directory.path().join("out"));
         fs::write(&from, input).unwrap();
         options.memory_bytes = Some(4096);
-        let parts = Parts::plan(&from, &options).unwrap();
+        let parts = Parts::plan(&from, &to, &options).unwrap();
         assert!(parts.count() >= least_parts && parts.output_bytes() == expected.len() as u64);
         let run_part = |part, path: &Path| {
-            Parts::plan(&from, &options).unwrap().run(part, path, part % 2 == 0, &Progress::new())
+            Parts::plan(&from, &to, &options).unwrap().run(
+                part,
+                path,
+                part % 2 == 0,
+                &Progress::new(),
+            )
         };
 
-        let (staged, mut writers) = (parts.create_output(&to).unwrap(), vec![0; expected.len()]);
+        let (staged, mut writers) = (parts.create_output().unwrap(), vec![0; expected.len()]);
         for part in (0..parts.count()).rev() {
-            let alone = parts.create_output(&to).unwrap();
+            let alone = parts.create_output().unwrap();
             for path in [alone.path(), staged.path(), staged.path()] {
                 run_part(part, path).unwrap();
             }
@@ -335,7 +363,8 @@ fn parts_write_different_bytes_and_together_the_output() {
         assert_eq!(fs::read(&to).unwrap(), expected);
         assert_eq!(fs::read_dir(&directory).unwrap().count(), 2);
         for unfit in ["-".as_ref(), "/dev/null".as_ref(), &*to.with_extension("gz")] {
-            assert!(matches!(parts.create_output(unfit), Err(Error::UnspelledUsage(_))));
+            let parts = Parts::plan(&from, unfit, &options).unwrap();
+            assert!(matches!(parts.create_output(), Err(Error::UnspelledUsage(_))));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use cornerturn_io::internal::{self, ByteSize, available_bytes, spell, unspelled_transpose};
-use cornerturn_io::{Options, ParseError, Progress};
+use cornerturn_io::{Dtype, Options, ParseError, Progress};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -21,17 +21,32 @@ use crate::keywords::Keywords;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// `options` has the keywords of `cornerturn.transpose_file`, as `_files.py` normalises them.
-/// Returns the notes.
+/// `watcher` is called with the stage, its bytes done and its total. Returns the notes.
 #[pyfunction]
 pub(crate) fn transpose_file(
     src: PathBuf,
     dst: PathBuf,
     options: &Bound<PyDict>,
+    watcher: Option<Py<PyAny>>,
 ) -> Result<Vec<String>> {
     let (py, options) = (options.py(), read_options(options)?);
     let progress = Progress::new();
-    interruptibly(py, &progress, || unspelled_transpose(&src, &dst, &options, &progress))?;
+    let watch = |py: Python| match &watcher {
+        Some(watcher) if !progress.stage().is_empty() => {
+            let state = (progress.stage(), progress.done_bytes(), progress.total_bytes());
+            watcher.call1(py, state).map(drop)
+        }
+        _ => Ok(()),
+    };
+    interruptibly(py, &progress, watch, || unspelled_transpose(&src, &dst, &options, &progress))?;
+    watch(py)?;
     Ok(progress.notes().iter().map(spell::<Keywords>).collect())
+}
+
+/// Whether the command line takes this name of a type.
+#[pyfunction]
+pub(crate) fn is_dtype_name(name: &str) -> bool {
+    name.parse::<Dtype>().is_ok()
 }
 
 /// The bytes in a size as the command line takes it.
@@ -56,9 +71,9 @@ pub(crate) struct Parts(internal::Parts);
 #[pymethods]
 impl Parts {
     #[new]
-    fn new(src: PathBuf, options: &Bound<PyDict>) -> Result<Parts> {
+    fn new(src: PathBuf, dst: PathBuf, options: &Bound<PyDict>) -> Result<Parts> {
         let (py, options) = (options.py(), read_options(options)?);
-        Ok(Parts(py.detach(|| internal::Parts::plan(src, &options))?))
+        Ok(Parts(py.detach(|| internal::Parts::plan(&src, &dst, &options))?))
     }
 
     fn __len__(&self) -> usize {
@@ -69,14 +84,18 @@ impl Parts {
         self.0.to_string()
     }
 
-    fn stage_output(&self, py: Python, dst: PathBuf) -> Result<StagedOutput> {
-        let staged = py.detach(|| self.0.create_output(dst))?;
+    fn notes(&self) -> Vec<String> {
+        self.0.notes().iter().map(spell::<Keywords>).collect()
+    }
+
+    fn stage_output(&self, py: Python) -> Result<StagedOutput> {
+        let staged = py.detach(|| self.0.create_output())?;
         Ok(StagedOutput { path: staged.path().into(), staged: Mutex::new(Some(staged)) })
     }
 
     fn run(&self, py: Python, part: usize, staged: PathBuf, sync: bool) -> Result<()> {
         let progress = Progress::new();
-        interruptibly(py, &progress, || self.0.run(part, staged, sync, &progress))
+        interruptibly(py, &progress, |_| Ok(()), || self.0.run(part, staged, sync, &progress))
     }
 }
 
@@ -102,11 +121,12 @@ impl StagedOutput {
     }
 }
 
-/// Runs `work` on another thread while this one runs Python's signal handlers. If one raises, the
-/// work is cancelled, and has cleaned up before the exception goes on.
+/// Runs `work` on another thread while this one runs Python's signal handlers and `watch`. If one
+/// raises, the work is cancelled, and has cleaned up before the exception goes on.
 fn interruptibly(
     py: Python,
     progress: &Progress,
+    watch: impl Fn(Python) -> PyResult<()> + Send,
     work: impl FnOnce() -> std::result::Result<(), cornerturn_io::Error> + Send,
 ) -> Result<()> {
     let (finished, waiting) = channel::<()>();
@@ -120,9 +140,11 @@ fn interruptibly(
             let mut signalled = Ok(());
             while waiting.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 // A daemon thread may still be here while the interpreter shuts down.
-                if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+                let look = |py: Python| py.check_signals().and_then(|()| watch(py));
+                if let Some(Err(error)) = Python::try_attach(look) {
                     progress.cancel();
                     signalled = Err(error);
+                    break;
                 }
             }
             let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -146,6 +168,7 @@ fn read_options(keywords: &Bound<PyDict>) -> Result<Options> {
             "to" => options.to = Some(parse(name, value)?),
             "shape" => options.shape = Some(parse(name, value)?),
             "dtype" => options.dtype = Some(parse(name, value)?),
+            "dtype_name" => options.dtype_name = Some(extract(name, value, "a string")?),
             "offset" => options.offset_bytes = arguments::count(name, value, 0)? as u64,
             "pitch" => options.pitch_bytes = Some(arguments::count(name, value, 0)? as u64),
             "ignore_trailing" => options.ignore_trailing = value.is_truthy()?,
@@ -153,7 +176,9 @@ fn read_options(keywords: &Bound<PyDict>) -> Result<Options> {
             "word_bits" => options.word_bits = Some(arguments::count(name, value, 1)?),
             "tensor" => options.tensors = extract(name, value, "a string or several")?,
             "delimiter" if value.eq("")? => options.split_characters = true,
-            "delimiter" => options.delimiter = Some(extract(name, value, "one character")?),
+            "delimiter" => {
+                options.delimiter = Some(extract(name, value, "one character, or none")?)
+            }
             "skip_rows" => options.skip_rows = arguments::count(name, value, 0)?,
             "skip_footer" => options.skip_footer = arguments::count(name, value, 0)?,
             "comment" => options.comments = extract(name, value, "a string or several")?,

@@ -24,7 +24,10 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        files::{Parts, StagedOutput, available_memory_bytes, size_in_bytes, transpose_file},
+        files::{
+            Parts, StagedOutput, available_memory_bytes, is_dtype_name, size_in_bytes,
+            transpose_file,
+        },
         library::Library,
         xla::xla_handlers,
     };

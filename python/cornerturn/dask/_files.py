@@ -3,6 +3,7 @@
 import os
 import socket
 import uuid
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -35,9 +36,12 @@ def transpose_file(
     axes: Axes = None,
     threads: int = 1,
     format: Literal["npy", "raw"] | None = None,
+    to: Literal["npy", "raw"] | None = None,
     shape: RawShape | None = None,
     dtype: "DTypeLike | None" = None,
     offset: int = 0,
+    pitch: int | None = None,
+    ignore_trailing: bool = False,
     bit_order: BitOrder | None = None,
     word_bits: int | None = None,
 ) -> None:
@@ -60,8 +64,8 @@ def transpose_file(
         memory: The most memory that each worker's tasks use together, in bytes or as "512M". By
             default it is a quarter of the worker's limit.
         threads: The most CPU threads for each task.
-        axes, format, shape, dtype, offset, bit_order, word_bits: As for
-            `cornerturn.transpose_file`.
+        axes, format, to, shape, dtype, offset, pitch, ignore_trailing, bit_order, word_bits: As for
+            `cornerturn.transpose_file`, which also gives the same warnings.
 
     Raises:
         OSError: A file cannot be read or written, here or by a worker.
@@ -73,21 +77,26 @@ def transpose_file(
         "axes": axes,
         "threads": threads,
         "format": format,
+        "to": to,
         **raw_options(shape, dtype),
         "offset": offset,
+        "pitch": pitch,
+        "ignore_trailing": ignore_trailing,
         "bit_order": bit_order,
         "word_bits": word_bits,
     }
-    src = os.path.realpath(src)
-    parts = _native.Parts(src, options)
-    with parts.stage_output(dst) as staged:
-        job = _Job(src, staged.path, options, _identity(src, parts), _machine())
+    src, dst = os.path.realpath(src), os.fspath(dst)
+    parts = _native.Parts(src, dst, options)
+    with parts.stage_output() as staged:
+        job = _Job(src, dst, staged.path, options, _identity(src, parts), _machine())
         # In order, the output fills from its start, which a disk takes twice as fast.
         name = f"cornerturn-part-{uuid.uuid4().hex}"
         with dask.annotate(retries=_RETRIES, priority=_earlier_first):
             run = dask.delayed(job.run)
             tasks = [run(part, dask_key_name=(name, part)) for part in range(len(parts))]
         dask.compute(*tasks, scheduler=client)
+    for note in parts.notes():
+        warnings.warn(note, stacklevel=2)
 
 
 def _earlier_first(key: tuple[str, int]) -> int:
@@ -99,6 +108,7 @@ class _Job:
     """All that a worker needs to make the client's plan again."""
 
     src: str
+    dst: str
     staged: Path
     options: dict[str, Any]
     identity: str
@@ -106,7 +116,7 @@ class _Job:
 
     def run(self, part: int) -> None:
         try:
-            parts = _native.Parts(self.src, self.options)
+            parts = _native.Parts(self.src, self.dst, self.options)
             if _identity(self.src, parts) != self.identity:
                 raise OSError(f"{self.src} has changed, or cornerturn's version differs")
             # The client syncs its own machine's cache at the end, and then in order.

@@ -21,6 +21,17 @@ pub(crate) fn only_resembles_gzip(input: &Input, options: &Options) -> Result<bo
     Ok(strongest(input, options)?.1 == Evidence::Structure)
 }
 
+/// The first of these formats that the input's contents look like at all, whatever the options say.
+pub(super) fn resembled(input: &Input, formats: &[Format]) -> Result<Option<Format>, Error> {
+    let probe = Probe { input, head: &input.head()?, options: &Options::default() };
+    for &format in formats {
+        if (handler_of(format).evidence)(&probe)? > Evidence::None {
+            return Ok(Some(format));
+        }
+    }
+    Ok(None)
+}
+
 fn strongest(input: &Input, options: &Options) -> Result<(Format, Evidence), Error> {
     let probe = Probe { input, head: &input.head()?, options };
     // A name in .raw says little: PLINK gives it to a text table.

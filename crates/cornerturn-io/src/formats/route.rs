@@ -6,8 +6,9 @@ use super::contents::Contents;
 use super::handler::{ArrayMethod, Method};
 use super::registry::handler_of;
 use super::{detect, foreign};
+use crate::dtype::Dtype;
 use crate::error::Error;
-use crate::format::{Format, listed};
+use crate::format::{Format, is_named_gzip, listed};
 use crate::info::ArrayInfo;
 use crate::job::Job;
 use crate::message::message;
@@ -28,16 +29,27 @@ impl Route {
     pub(crate) fn new(job: &Job, input: &Input, output: Option<&Path>) -> Result<Route, Error> {
         let from = detect::format_of(input, job.options)?;
         check_options(from, input, job.options)?;
-        let route = Route { from, to: job.options.to.unwrap_or(from) };
-        output.map_or(Ok(()), |output| route.check_name(input, output)).map(|()| route)
+        // Of two formats that hold one plain array, the output's name may choose the other.
+        let named = output.and_then(Format::by_extension);
+        let implied = named.filter(|&to| array_method(from).and(array_method(to)).is_some());
+        let route = Route { from, to: job.options.to.or(implied).unwrap_or(from) };
+        if let Some(output) = output {
+            route.check_name(job, input, output)?;
+        }
+        Ok(route)
     }
 
     /// Checks that the output's name does not promise another format. Which kind of table it is to
     /// be is checked once its separator is known.
-    pub(crate) fn check_name(self, input: &Input, output: &Path) -> Result<(), Error> {
-        let to = self.to;
+    fn check_name(self, job: &Job, input: &Input, output: &Path) -> Result<(), Error> {
+        let (to, is_chosen) = (self.to, job.options.to.is_some());
         let named = match Format::by_extension(output) {
             None if foreign::is_named(output) => "a format that cornerturn does not write".into(),
+            None if to == Format::Npy && !is_chosen && suggests_raw(input.path(), output) => {
+                let advice = message!("for the elements alone, add {}", Remedy::To(Format::Raw));
+                job.note(output, message!("it has an npy header, as the input does; {}", advice));
+                return Ok(());
+            }
             None => return Ok(()),
             Some(named) if named == to || named.is_table() && to.is_table() => return Ok(()),
             Some(Format::Raw)
@@ -47,9 +59,14 @@ impl Route {
             }
             Some(named) => format!("the {named} format"),
         };
+        let actual = match is_chosen {
+            true => message!("{} is {to}", OptionName::To),
+            false => message!("the output has the input's, {to}"),
+        };
         Err(Error::usage(message!(
-            "{} names {named}, but the output has the input's, {to}; choose another extension",
-            output
+            "{} names {named}, but {}; choose another extension",
+            output,
+            actual
         )))
     }
 
@@ -66,11 +83,14 @@ impl Route {
         input: &Input,
         output: &mut Output,
     ) -> Result<(), Error> {
-        job.progress.begin("transposing", input.len());
         match &handler_of(self.from).method {
-            Method::Own { transpose, .. } => transpose(job, input, output),
+            Method::Own { transpose, .. } => {
+                job.progress.begin("transposing", input.len());
+                transpose(job, input, output)
+            }
             Method::Array(_) => {
                 let (contents, header) = self.array(job, input)?;
+                job.progress.begin("transposing", contents.input.len());
                 contents.write(job, &header, output)
             }
         }
@@ -81,11 +101,16 @@ impl Route {
         let method_of = |format| {
             array_method(format).ok_or_else(|| {
                 let plain = Format::ALL.iter().copied().filter(|&it| array_method(it).is_some());
-                let plain = listed(plain, "and");
-                Error::usage(message!(
-                    "{}: only {plain} files hold one plain array, and {format} files do not",
-                    input.path()
-                ))
+                let (plain, path) = (listed(plain, "and"), input.path());
+                Error::usage(match format == self.from {
+                    true => message!(
+                        "{} is in {format} format, and only {plain} can be transposed in parts",
+                        path
+                    ),
+                    false => {
+                        message!("{} is {format}, and only {plain} can be chosen", OptionName::To)
+                    }
+                })
             })
         };
         let (reader, writer) = (method_of(self.from)?, method_of(self.to)?);
@@ -93,6 +118,22 @@ impl Route {
         let header = (writer.header)(job, &contents)?;
         Ok((contents, header))
     }
+}
+
+/// Whether the output has an extension that programs give to bare samples, and the input another.
+fn suggests_raw(input: &Path, output: &Path) -> bool {
+    let is_usual = |extension: &str| {
+        ["bin", "binary", "dat", "data", "img", "pcm"].contains(&extension)
+            || extension.parse::<Dtype>().is_ok()
+    };
+    let extension = last_extension(output);
+    extension != last_extension(input) && extension.is_some_and(|it| is_usual(&it))
+}
+
+/// In lower case, and apart from `.gz`.
+fn last_extension(path: &Path) -> Option<String> {
+    let path = if is_named_gzip(path) { Path::new(path.file_stem()?) } else { path };
+    Some(path.extension()?.to_str()?.to_ascii_lowercase())
 }
 
 fn array_method(format: Format) -> Option<&'static ArrayMethod> {
@@ -108,20 +149,38 @@ fn check_options(format: Format, input: &Input, options: &Options) -> Result<(),
         if owners.is_empty() || owners.contains(&format) {
             continue;
         }
-        // Only raw files and tables have no magic bytes, and so can be taken for something else.
-        let alternative = match owners[..] {
-            [first @ (Format::Raw | Format::Csv), ..] if options.format.is_none() => {
-                message!(", or add {}", Remedy::Format(first))
+        // Any bytes may be raw, and any text a table, whatever its name and its first bytes.
+        let other_reading = match options.format {
+            Some(_) => None,
+            None if owners.contains(&Format::Raw) && !owners.contains(&Format::Npy) => {
+                Some(Format::Raw)
             }
-            _ => "".into(),
+            None => detect::resembled(input, &owners)?,
+        };
+        let alternative = other_reading.map(|it| message!(", or add {}", Remedy::Format(it)));
+        let option = match name {
+            OptionName::Device => message!("{} cuda", name),
+            _ => name.into(),
         };
         return Err(Error::usage(message!(
-            "{} is in {format} format, and {} is for {} files; leave it out{}",
+            "{} is in {format} format, and {} is for {}; leave it out{}",
             input.path(),
-            name,
-            listed(owners, "and"),
-            alternative
+            option,
+            in_words(&owners),
+            alternative.unwrap_or_default()
         )));
     }
     Ok(())
+}
+
+fn in_words(formats: &[Format]) -> String {
+    let are_all =
+        |is_table: bool| Format::ALL.iter().filter(|it| it.is_table() == is_table).eq(formats);
+    if are_all(true) {
+        "text tables".into()
+    } else if are_all(false) {
+        "binary formats".into()
+    } else {
+        format!("{} files", listed(formats.to_vec(), "and"))
+    }
 }

@@ -50,7 +50,12 @@ impl DiskFile {
                 return Ok(());
             }
             let (needed, free) = (ByteSize(needed_bytes), ByteSize(free_bytes));
-            let reason = format!("{needed} are needed, and {holder} has {free} free");
+            let reason = match needed.to_string() == free.to_string() {
+                true => {
+                    format!("{needed_bytes} bytes are needed, and {holder} has {free_bytes} free")
+                }
+                false => format!("{needed} are needed, and {holder} has {free} free"),
+            };
             Err(self.role.error(io::Error::new(io::ErrorKind::StorageFull, reason)))
         };
         require(os::free_bytes(&self.file).unwrap_or(u64::MAX), "its disk")?;

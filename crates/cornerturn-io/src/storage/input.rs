@@ -18,6 +18,13 @@ pub(super) const STANDARD_INPUT: &str = "standard input";
 enum Bytes {
     File(File),
     Memory(Vec<u8>),
+    View(Box<dyn View>),
+}
+
+/// Bytes that a format picks out of another input as they are read. The methods are [`Input`]'s.
+pub(crate) trait View: Send + Sync {
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> Result<(), Error>;
+    fn is_cold(&self, offset: u64) -> bool;
 }
 
 /// Clones share the bytes.
@@ -40,6 +47,10 @@ impl Input {
     pub(crate) fn from_bytes(path: &Path, bytes: Vec<u8>) -> Input {
         let len = bytes.len() as u64;
         Input { path: path.into(), bytes: Bytes::Memory(bytes).into(), start: 0, len }
+    }
+
+    pub(crate) fn from_view(path: &Path, view: impl View + 'static, len: u64) -> Input {
+        Input { path: path.into(), bytes: Bytes::View(Box::new(view)).into(), start: 0, len }
     }
 
     /// Opens a regular file that a format keeps beside the input, unless it is missing.
@@ -89,7 +100,11 @@ impl Input {
 
     /// Whether a read at `offset` is known to wait for the disk.
     pub(crate) fn is_cold(&self, offset: u64) -> bool {
-        self.file().is_some_and(|file| os::is_cold(file, self.start + offset))
+        match &*self.bytes {
+            Bytes::File(file) => os::is_cold(file, self.start + offset),
+            Bytes::Memory(_) => false,
+            Bytes::View(view) => view.is_cold(self.start + offset),
+        }
     }
 
     /// The first [`HEAD_BYTES`], or all of a shorter input.
@@ -109,6 +124,7 @@ impl Input {
         self.require(offset.saturating_add(bytes.len() as u64))?;
         let offset = self.start + offset;
         match &*self.bytes {
+            Bytes::View(view) => view.read_at(offset, bytes)?,
             Bytes::Memory(all) => bytes.copy_from_slice(&all[offset as usize..][..bytes.len()]),
             Bytes::File(file) => os::read_at(file, offset, bytes).map_err(|cause| {
                 let shrank = cause.kind() == io::ErrorKind::UnexpectedEof;

@@ -21,6 +21,8 @@ pub(super) enum Value<'a> {
     Text(&'a [u8]),
     Size(usize),
     Bool(bool),
+    /// A field may have it for a title.
+    None,
     Tuple(Vec<Literal<'a>>),
     List(Vec<Literal<'a>>),
     Dict(Vec<(Literal<'a>, Literal<'a>)>),
@@ -34,7 +36,7 @@ impl Literal<'_> {
             _ => None,
         };
         match &self.value {
-            Value::Tuple(items) => items.iter().map(size).collect(),
+            Value::Tuple(items) | Value::List(items) => items.iter().map(size).collect(),
             _ => Some(vec![size(self)?]),
         }
     }
@@ -68,13 +70,19 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    /// Skips white space and comments, and returns the next byte.
     fn peek(&mut self) -> Option<u8> {
         self.rest = self.rest.trim_ascii_start();
+        while self.rest.starts_with(b"#") {
+            let comment_bytes = memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len());
+            self.rest = self.rest[comment_bytes..].trim_ascii_start();
+        }
         self.rest.first().copied()
     }
 
     fn eat(&mut self, token: &str) -> bool {
-        let after = self.rest.trim_ascii_start().strip_prefix(token.as_bytes());
+        self.peek();
+        let after = self.rest.strip_prefix(token.as_bytes());
         self.rest = after.unwrap_or(self.rest);
         after.is_some()
     }
@@ -99,9 +107,10 @@ impl<'a> Parser<'a> {
         let item = |parser: &mut Self| parser.literal(depth + 1);
         let value = match first {
             Some(b'0'..=b'9') => self.size()?,
-            Some(b'\'' | b'"' | b'u' | b'b') => self.text()?,
+            Some(b'\'' | b'"' | b'u' | b'b' | b'r') => self.text()?,
             _ if self.eat("True") => Value::Bool(true),
             _ if self.eat("False") => Value::Bool(false),
+            _ if self.eat("None") => Value::None,
             _ if self.eat("(") => Value::Tuple(self.items(")", item)?),
             _ if self.eat("[") => Value::List(self.items("]", item)?),
             _ if self.eat("{") => Value::Dict(self.items("}", |parser| {
@@ -141,7 +150,7 @@ impl<'a> Parser<'a> {
     }
 
     fn text(&mut self) -> Result<Value<'a>, String> {
-        let ([b'u' | b'b', quote @ (b'\'' | b'"'), body @ ..]
+        let ([b'u' | b'b' | b'r', quote @ (b'\'' | b'"'), body @ ..]
         | [quote @ (b'\'' | b'"'), body @ ..]) = self.rest
         else {
             return Err(self.expected("a value"));

@@ -4,7 +4,11 @@
 //! is in C order, and its `descr` is the input's, byte for byte.
 
 mod descr;
+mod header;
 mod literal;
+mod write;
+
+use std::io::BufRead;
 
 use super::contents::{Contents, Descr};
 use super::handler::{ArrayMethod, Evidence, Handler, Method};
@@ -17,15 +21,11 @@ use crate::options::OptionName;
 use crate::remedy::Remedy;
 use crate::storage::input::Input;
 use descr::BadDescr;
-use literal::{Literal, Value};
+use header::{Header, MAGIC, length_bytes, prefix_bytes};
+pub(super) use write::header;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself stops at 10,000 unless told otherwise.
 const MOST_HEADER_BYTES: usize = 2 << 20;
-/// NumPy's own limit.
-const MOST_AXES: usize = 64;
-/// The array starts at a multiple of this.
-const ALIGNMENT: usize = 64;
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(MAGIC))),
@@ -70,13 +70,7 @@ pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
 
     let end = offset_bytes + layout.src_bytes() as u64;
     input.require(end)?;
-    if input.len() > end {
-        return Err(input.malformed(format!(
-            "{} bytes follow the array, and would be lost; if the file holds several arrays, \
-             save each in its own",
-            input.len() - end
-        )));
-    }
+    check_end(job, input, end)?;
     let order = if header.fortran_order { ", in Fortran order" } else { "" };
     Ok(Contents {
         input: input.window(0..end)?,
@@ -86,69 +80,26 @@ pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
     })
 }
 
-fn length_bytes(major: u8) -> usize {
-    if major == 1 { 2 } else { 4 }
-}
-
-fn prefix_bytes(major: u8) -> usize {
-    MAGIC.len() + 2 + length_bytes(major)
-}
-
-struct Header<'a> {
-    descr: Literal<'a>,
-    fortran_order: bool,
-    shape: Vec<usize>,
-}
-
-impl<'a> Header<'a> {
-    fn parse(text: &'a [u8]) -> Result<Header<'a>, String> {
-        let Value::Dict(entries) = literal::parse(text)?.value else {
-            return Err("it is not a dictionary".into());
-        };
-        let (mut descr, mut fortran_order, mut shape) = (None, None, None);
-        for (key, literal) in entries {
-            match (key.value, &literal.value) {
-                (Value::Text(b"descr"), _) => descr = Some(literal),
-                (Value::Text(b"fortran_order"), &Value::Bool(value)) => fortran_order = Some(value),
-                (Value::Text(b"shape"), Value::Tuple(_)) if literal.sizes().is_some() => {
-                    shape = literal.sizes()
-                }
-                _ => {
-                    return Err(format!(
-                        "unexpected entry {}: {literal}",
-                        literal::excerpt(key.source)
-                    ));
-                }
-            }
+/// Zeros after the array are padding, as a tape or a direct write leaves it. Anything else may be
+/// data, which the output would lack.
+fn check_end(job: &Job, input: &Input, end_bytes: u64) -> Result<(), Error> {
+    let (extra_bytes, mut rest) = (input.len() - end_bytes, input.reader(end_bytes));
+    while let piece @ [_, ..] = rest.fill_buf().map_err(|cause| input.error(cause))? {
+        job.progress.check()?;
+        if piece.iter().any(|&byte| byte != 0) {
+            let advice = match piece.starts_with(MAGIC) {
+                true => "the file holds several arrays, so save each in its own, or all in a .npz",
+                false => "check that the header's shape counts all that was written",
+            };
+            return Err(input.malformed(format!(
+                "{extra_bytes} bytes follow the array, and would be lost; {advice}"
+            )));
         }
-        let shape = shape.ok_or("it has no 'shape'")?;
-        if shape.len() > MOST_AXES {
-            return Err(format!("the shape has {} axes; the limit is {MOST_AXES}", shape.len()));
-        }
-        Ok(Header {
-            descr: descr.ok_or("it has no 'descr'")?,
-            fortran_order: fortran_order.ok_or("it has no 'fortran_order'")?,
-            shape,
-        })
+        let len = piece.len();
+        rest.consume(len);
     }
-}
-
-/// All that comes before the result's array.
-pub(super) fn header(_: &Job, contents: &Contents) -> Result<Vec<u8>, Error> {
-    let Some(descr) = &contents.descr else {
-        return Err(Error::usage(message!("{} has no NumPy type", contents.input.path())));
-    };
-    let sides: Vec<String> = contents.array.output_shape().iter().map(usize::to_string).collect();
-    let comma = if sides.len() == 1 { "," } else { "" };
-    let rest = format!(", 'fortran_order': False, 'shape': ({}{comma}), }}", sides.join(", "));
-    let mut text = [b"{'descr': ", &descr.text[..], rest.as_bytes()].concat();
-
-    // Version 3 says that the text is UTF-8, and version 2 only makes room for a longer one.
-    let fits = text.len() + ALIGNMENT <= usize::from(u16::MAX);
-    let major = if fits { descr.major_version } else { descr.major_version.max(2) };
-    let end = (prefix_bytes(major) + text.len() + 1).next_multiple_of(ALIGNMENT);
-    text.resize(end - prefix_bytes(major) - 1, b' ');
-    text.push(b'\n');
-    let length = (text.len() as u32).to_le_bytes();
-    Ok([MAGIC, &[major, 0], &length[..length_bytes(major)], &text].concat())
+    if extra_bytes > 0 {
+        job.note(input.path(), format!("left out {extra_bytes} zero bytes after the array"));
+    }
+    Ok(())
 }
