@@ -51,6 +51,7 @@ def shell(script, check=True):
 
 def give_formats():
     Path("samples.dat").write_bytes(bytes(7 * 385 * 2))
+    Path("frame.raw").write_bytes(bytes(480 * 2048))
     Path("cohort.bed").write_bytes(b"\x6c\x1b\x01\x0b\x0e\x02")
     Path("cohort.bim").write_text("".join(f"1 rs{n} 0 {n} A C\n" for n in (1, 2, 3)))
     Path("cohort.fam").write_text("f a 0 0 1 -9\nf b 0 0 2 -9\n")
