@@ -109,6 +109,13 @@ def test_standard_streams(fileset):
     assert b"standard input has no .fam and .bim" in done.stderr
 
 
+def test_the_advice_for_genome_intervals_works_with_their_own_extension(cornerturn, tmp_path):
+    (path := tmp_path / "peaks.bed").write_text("chr1\t1\t2\nchr2\t3\t4\n")
+    advice = cornerturn("transpose", path, path).stderr.split()[-2:]
+    assert cornerturn("transpose", path, path, *advice).returncode == 0
+    assert path.read_text() == "chr1\tchr2\n1\t3\n2\t4\n"
+
+
 def test_info(cornerturn, fileset):
     report = cornerturn("info", fileset).stdout
     assert all(fact in report for fact in ("bed", "2x5", "5x2", "variant-major"))
@@ -120,6 +127,8 @@ def test_info(cornerturn, fileset):
         ("in.fam", None, "in.fam, which lists its samples, is missing"),
         ("in.bim", None, "in.bim, which lists its variants, is missing"),
         ("in.bim", (BIM * 2).encode(), "it has 7 bytes, but 4 variants"),
+        ("in.fam", FAM.encode("utf-16"), "in.fam is not plain text"),
+        ("in.bim", gzip.compress(BIM.encode(), mtime=0), "in.bim is not plain text"),
         ("in.fam", b"", "0 samples"),
         ("in.bed", BY_VARIANT[:-1], "it has 6 bytes"),
         ("in.bed", BY_VARIANT + b"\0", "need 7"),

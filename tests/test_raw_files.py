@@ -89,7 +89,7 @@ def test_a_padded_row_may_be_an_images_or_a_matrixs(run, shape, row_bytes, pitch
         ("--shape autox2x10 --pitch 48", 2, "a row may have 10 bytes or 20"),
         ("--shape 11x10 --pitch 48", 1, "11 rows of 48 bytes are 528"),
         ("--shape 2x10 --pitch 18446744073709551615", 1, "overflows"),
-        ("--shape 7xauto --ignore-trailing", 1, "4 more than a whole number"),
+        ("--shape 7xauto --ignore-trailing", 1, "auto only as the first side"),
         ("--shape autox481 --ignore-trailing", 1, "480 more than a whole number"),
         ("--shape 49x10 --ignore-trailing", 1, "49 rows of 10 bytes are 490"),
         ("--shape 48x10 --to npy", 2, "names the raw format, but --to is npy"),
@@ -118,9 +118,7 @@ def test_the_advice_for_a_recording_that_was_cut_gives_its_whole_samples(run, sh
 )
 def test_a_wrong_shape_or_type_is_not_first_told_to_leave_data_out(run, options):
     RECORDING.tofile("in")
-    message = run(f"in out --shape {options}", 1)
-    assert first_advice(message) == "--shape"
-    assert "--ignore-trailing" not in message
+    assert first_advice(run(f"in out --shape {options}", 1)) == "--shape"
 
 
 def test_a_cut_after_padded_rows(run):

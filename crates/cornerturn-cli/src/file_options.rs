@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_parser = PossibleValuesParser::new(format_names()).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
     /// The output's format, for an npy or raw input [default: by its extension, or the input's]
-    #[arg(long, value_parser = PossibleValuesParser::new(["npy", "raw"]).try_map(|name| name.parse::<Format>()))]
+    #[arg(long, value_name = "FORMAT", value_parser = PossibleValuesParser::new(["npy", "raw"]).try_map(|name| name.parse::<Format>()))]
     to: Option<Format>,
     /// The input's shape, such as 7000x6000, autox385 or 480x640x3
     #[arg(long, value_name = "RxC", help_heading = "Raw files")]

@@ -49,3 +49,39 @@ pub(crate) fn print_notes(notes: &[Message]) {
         _ = writeln!(io::stderr(), "cornerturn: note: {}", spell::<Flags>(note));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use cornerturn_io::Options;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct CommandLine {
+        #[command(flatten)]
+        options: crate::file_options::Arguments,
+    }
+
+    /// The options after a shell has split the advice, at the end of a command that sets two.
+    fn pasted(name: OptionName, value: OptionValue) -> Options {
+        let line = format!("cornerturn --fill 0 --delimiter , {}", Flags::setting(name, &value));
+        CommandLine::try_parse_from(shlex::split(&line).unwrap()).unwrap().options.into()
+    }
+
+    #[test]
+    fn advice_can_be_pasted() {
+        let texts = ["!", "#", "--", "-x", "it's", "$a `b`", "\\t", " ", "é*"].map(String::from);
+        let comments = pasted(OptionName::Comment, OptionValue::Texts(texts.to_vec())).comments;
+        assert_eq!(comments, texts);
+        for text in texts.into_iter().chain([String::new()]) {
+            assert_eq!(pasted(OptionName::Fill, OptionValue::Text(text.clone())).fill, Some(text));
+        }
+        for text in ["", "\t", " ", ";", "|", "-", "\\"] {
+            let options = pasted(OptionName::Delimiter, OptionValue::Text(text.into()));
+            assert_eq!(options.delimiter, text.chars().next());
+            assert_eq!(options.split_characters, text.is_empty());
+        }
+        assert_eq!(Flags::setting(OptionName::Fill, &OptionValue::Text("!".into())), "--fill '!'");
+    }
+}

@@ -81,7 +81,7 @@ pub fn transpose_file_with_progress(
 ///
 /// # Errors
 ///
-/// Those of [`transpose_file`](crate::transpose_file) that concern the input, the options or the
+/// Those of [`transpose_file`] that concern the input, the options or the
 /// GPU.
 pub fn inspect_file(input: impl AsRef<Path>, options: &Options) -> Result<Info, Error> {
     unspelled_inspect(input.as_ref(), options).map_err(Error::spelled_for_rust)

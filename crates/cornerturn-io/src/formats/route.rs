@@ -52,11 +52,8 @@ impl Route {
             }
             None => return Ok(()),
             Some(named) if named == to || named.is_table() && to.is_table() => return Ok(()),
-            Some(Format::Raw)
-                if Format::by_extension(input.path()) == Some(Format::Raw) && to.is_table() =>
-            {
-                return Ok(());
-            }
+            // PLINK names a table .raw, and UCSC one .bed. The output may keep such a name.
+            named if to.is_table() && named == Format::by_extension(input.path()) => return Ok(()),
             Some(named) => format!("the {named} format"),
         };
         let actual = match is_chosen {

@@ -36,6 +36,13 @@ impl Sidecar {
                 path.display()
             ))
         })?;
+        // The lines of such a file would be miscounted, and its size might still fit.
+        if file.head()?.contains(&0) {
+            return Err(bed.malformed(format!(
+                "{} is not plain text; decompress it, or if it is UTF-16, save it as UTF-8",
+                path.display()
+            )));
+        }
         Ok(Sidecar { count: count_lines(job, &file)?, file, extension, items })
     }
 
@@ -49,7 +56,7 @@ impl Sidecar {
         let Some(earlier) = Input::open_if_present(&path)? else {
             let mut copy = Output::create(&path, Visibility::Private, job.progress)?;
             copy.check_space(self.file.len())?;
-            read_pieces(job, &self.file, |piece| copy.write_all(piece).map_err(Error::from_io))?;
+            read_through(job, &self.file, |bytes| copy.write_all(bytes).map_err(Error::from_io))?;
             return Ok(Some(copy));
         };
         if !are_equal(job, &self.file, &earlier)? {
@@ -80,17 +87,17 @@ fn path_beside(bed: &Path, extension: &str) -> PathBuf {
 /// As in PLINK 1.9, blank lines and those that start with `#` do not count.
 fn count_lines(job: &Job, file: &Input) -> Result<usize, Error> {
     let (mut count, mut line_has_begun) = (0, false);
-    read_pieces(job, file, |mut piece| {
+    read_through(job, file, |mut bytes| {
         loop {
             if !line_has_begun {
-                piece = piece.trim_ascii_start();
-                let Some(&first) = piece.first() else { return Ok(()) };
+                bytes = bytes.trim_ascii_start();
+                let Some(&first) = bytes.first() else { return Ok(()) };
                 count += usize::from(first != b'#');
             }
-            let end = memchr::memchr2(b'\n', b'\r', piece);
+            let end = memchr::memchr2(b'\n', b'\r', bytes);
             line_has_begun = end.is_none();
             let Some(end) = end else { return Ok(()) };
-            piece = &piece[end..];
+            bytes = &bytes[end..];
         }
     })?;
     Ok(count)
@@ -98,24 +105,24 @@ fn count_lines(job: &Job, file: &Input) -> Result<usize, Error> {
 
 fn are_equal(job: &Job, file: &Input, other: &Input) -> Result<bool, Error> {
     let (mut offset_bytes, mut are_equal) = (0, file.len() == other.len());
-    read_pieces(job, file, |piece| {
-        are_equal = are_equal && piece == other.read(offset_bytes, piece.len())?;
-        offset_bytes += piece.len() as u64;
+    read_through(job, file, |bytes| {
+        are_equal = are_equal && bytes == other.read(offset_bytes, bytes.len())?;
+        offset_bytes += bytes.len() as u64;
         Ok(())
     })?;
     Ok(are_equal)
 }
 
-fn read_pieces(
+fn read_through(
     job: &Job,
     file: &Input,
     mut take: impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut reader = file.reader(0);
-    while let piece @ [_, ..] = reader.fill_buf().map_err(|cause| file.error(cause))? {
+    while let bytes @ [_, ..] = reader.fill_buf().map_err(|cause| file.error(cause))? {
         job.progress.check()?;
-        take(piece)?;
-        let len = piece.len();
+        take(bytes)?;
+        let len = bytes.len();
         reader.consume(len);
     }
     Ok(())

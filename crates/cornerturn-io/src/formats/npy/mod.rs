@@ -84,10 +84,10 @@ pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
 /// data, which the output would lack.
 fn check_end(job: &Job, input: &Input, end_bytes: u64) -> Result<(), Error> {
     let (extra_bytes, mut rest) = (input.len() - end_bytes, input.reader(end_bytes));
-    while let piece @ [_, ..] = rest.fill_buf().map_err(|cause| input.error(cause))? {
+    while let bytes @ [_, ..] = rest.fill_buf().map_err(|cause| input.error(cause))? {
         job.progress.check()?;
-        if piece.iter().any(|&byte| byte != 0) {
-            let advice = match piece.starts_with(MAGIC) {
+        if bytes.iter().any(|&byte| byte != 0) {
+            let advice = match bytes.starts_with(MAGIC) {
                 true => "the file holds several arrays, so save each in its own, or all in a .npz",
                 false => "check that the header's shape counts all that was written",
             };
@@ -95,7 +95,7 @@ fn check_end(job: &Job, input: &Input, end_bytes: u64) -> Result<(), Error> {
                 "{extra_bytes} bytes follow the array, and would be lost; {advice}"
             )));
         }
-        let len = piece.len();
+        let len = bytes.len();
         rest.consume(len);
     }
     if extra_bytes > 0 {

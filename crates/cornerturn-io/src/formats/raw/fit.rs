@@ -126,11 +126,15 @@ impl Described<'_> {
         }))
     }
 
-    /// Whether the trailing bytes come after whole rows. If `auto` is not the first axis, it sets
-    /// where each row starts, and a file that was cut short would be read askew.
+    /// If `auto` is not the first axis, it sets where each row starts, and a file that was cut short
+    /// would be read askew.
+    fn has_known_rows(&self) -> bool {
+        self.shape.0.iter().skip(1).all(Option::is_some)
+    }
+
+    /// Whether the trailing bytes come after one or more whole rows.
     fn may_leave_out(&self, fit: &Fit) -> bool {
-        let rows_are_known = self.shape.0.iter().skip(1).all(Option::is_some);
-        rows_are_known && fit.missing_bytes == 0 && fit.trailing_bytes < self.data.len()
+        self.has_known_rows() && fit.missing_bytes == 0 && fit.trailing_bytes < self.data.len()
     }
 
     fn short_pitch(&self) -> Error {
@@ -168,7 +172,7 @@ impl Described<'_> {
             }
         };
 
-        let (mut likely, mut possible) = (None, None);
+        let (mut likely, mut possible) = (None, Vec::new());
         if self.may_leave_out(fit) && trailing_bytes < step_bytes {
             likely = Some(message!(
                 "if its last {trailing_bytes} bytes are a footer, or all that is left after a cut, add \
@@ -183,15 +187,24 @@ impl Described<'_> {
         }
         if let Some((pitch_bytes, looks_padded)) = self.fitting_pitch()? {
             let advice = message!("if its rows are padded, add {}", Remedy::Pitch(pitch_bytes));
-            // Bytes that divide evenly among the rows are hardly a footer.
-            (likely, possible) =
-                if looks_padded { (Some(advice), None) } else { (None, Some(advice)) };
+            let cut = likely.take();
+            if looks_padded {
+                likely = Some(advice);
+            } else {
+                // Bytes that divide evenly among the rows are most likely more columns.
+                possible.extend(cut.into_iter().chain([advice]));
+            }
+        }
+        if self.options.ignore_trailing && !self.has_known_rows() {
+            let why = "a cut would shift every row";
+            let ignore = OptionName::IgnoreTrailing;
+            possible.push(message!("{} takes auto only as the first side, since {why}", ignore));
         }
         let [shape, dtype, offset] =
             [OptionName::Shape, OptionName::Dtype, OptionName::Offset].map(Remedy::Choose);
         let otherwise = if likely.is_some() { "otherwise " } else { "" };
         let check = message!("{otherwise}check {}, {} and {}", shape, dtype, offset);
-        for advice in [likely, Some(check), possible].into_iter().flatten() {
+        for advice in likely.into_iter().chain([check]).chain(possible) {
             text = message!("{}; {}", text, advice);
         }
         Ok(text)
