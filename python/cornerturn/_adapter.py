@@ -2,13 +2,13 @@
 
 from typing import Generic, TypeAlias
 
-from cornerturn._types import Array
+from cornerturn._types import Array, Path
 
 Shape: TypeAlias = tuple[int, ...]
 
-# The first element's address; the shape; the strides, or None in C order; the bytes in a unit of
-# stride; the bytes in an item; the GPU's number, or HOST; and the current stream there. A named
-# tuple would add a tenth to a small call.
+# An array's fields, in a plain tuple because a named one would add a tenth to a small call: the
+# address of its first element; its shape; its strides, or None in C order; the bytes in a unit of
+# stride; the bytes in an item; the number of its GPU, or HOST; and the current stream there.
 Description: TypeAlias = tuple[int, Shape, Shape | None, int, int, int, int]
 HOST = -1
 
@@ -16,8 +16,8 @@ HOST = -1
 class Adapter(Generic[Array]):
     """The native module trusts the addresses and sizes that an adapter gives it.
 
-    An adapter whose framework schedules its own work has a method `submit(x, shape, request)`, and
-    is asked for no memory.
+    If a framework schedules its own work, its adapter has a method `submit(x, shape, request)` that
+    returns the result, and is never asked for `empty` or `view`.
     """
 
     array_class: type[Array]
@@ -48,8 +48,12 @@ class Adapter(Generic[Array]):
     def check_writable(self, x: Array, name: str) -> None:
         """Raises if the argument of this name may not be overwritten."""
 
+    def mapped_file(self, x: Array) -> Path | None:
+        """The file that writes to a host array reach, if one is known. `x` is not empty."""
+        return None
+
     def mark_written(self, x: Array) -> None:
-        """Tells the framework that an array of the caller's has changed."""
+        """Tells the framework that an array of the caller's is about to change."""
 
     def default_threads(self) -> int:
         """The framework's limit on CPU threads, or 0 for none."""

@@ -1,9 +1,15 @@
-"""The functions on arrays. Each hands its arguments to the library that the array belongs to."""
+"""The functions on arrays. Each hands its arguments to the library that the array belongs to.
+
+Those that work in place end in `UNINTERRUPTED[function, arguments]`. That calls the function, and
+gives no signal handler the chance to raise as it returns. Any call after it would bring that chance
+back, and the caller could lose the only right view of the moved bytes.
+"""
 
 import sys
 from typing import Literal
 
 from cornerturn._libraries import NUMPY, library_of
+from cornerturn._native import UNINTERRUPTED
 from cornerturn._types import Array, Axes, BitOrder, Threads, Transposable
 
 
@@ -39,7 +45,7 @@ def transpose(
             or overlaps `x`.
         RuntimeError: `out` is given where PyTorch would need a gradient, or CUDA failed.
     """
-    # For a small ndarray, even the call of library_of is a tenth of the time.
+    # For a small ndarray, calling library_of would add a tenth to the time.
     numpy = sys.modules.get("numpy")
     library = NUMPY if numpy is not None and type(x) is numpy.ndarray else library_of(x)
     return library.transpose(x, axes, out, threads)
@@ -54,6 +60,9 @@ def transpose_inplace(
     and show the elements in the wrong places. Use only the result.
 
     It takes extra memory of at most 2% of the array or 16 MiB, whichever is larger.
+
+    Ctrl-C is noticed when the move ends. The array is then turned back, so the exception leaves `x`
+    as it was.
 
     >>> import numpy as np
     >>> x = np.arange(6).reshape(2, 3)
@@ -71,8 +80,14 @@ def transpose_inplace(
         TypeError: `x` holds objects, is no array, or is JAX's and so immutable.
         ValueError: `axes` is no permutation, or `x` is read-only or has other gaps.
         RuntimeError: `x` requires a gradient, or CUDA failed.
+
+    Warns:
+        UserWarning: `x` is mapped from a .npy file, whose header would not describe the result.
     """
-    return library_of(x).transpose_inplace(x, axes, False, threads)
+    numpy = sys.modules.get("numpy")
+    library = NUMPY if numpy is not None and type(x) is numpy.ndarray else library_of(x)
+    result: Array = UNINTERRUPTED[library.transpose_inplace, (x, axes, threads)]
+    return result
 
 
 def to_order(
@@ -104,12 +119,12 @@ def to_order(
     library = library_of(x)
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    axes = tuple(range(x.ndim)) if order == "C" else None
     if inplace:
-        result = library.transpose_inplace(x, axes, True, threads)
-    else:
-        result = library.transpose(x, axes, None, threads)
-    return result if order == "C" else library.reversed_view(result)
+        result: Array = UNINTERRUPTED[library.to_order_inplace, (x, order == "F", threads)]
+        return result
+    if order == "C":
+        return library.transpose(x, tuple(range(x.ndim)), None, threads)
+    return library.reversed_view(library.transpose(x, None, None, threads))
 
 
 def transpose_packed(
@@ -143,6 +158,10 @@ def transpose_packed(
     Raises:
         TypeError: The dtype of `x` is no integer, or as `transpose` does.
         ValueError: The rows of `x` are too short for `cols`, or as `transpose` does.
+
+    Warns:
+        UserWarning: Whole words of each row go unread, as they do when `bits` is forgotten. If that
+            is meant, pass `x[..., :words]`.
     """
     return library_of(x).transpose_packed(x, cols, bit_order, bits, out, threads)
 
@@ -170,7 +189,10 @@ def transpose_packed_inplace(
         TypeError: The dtype of `x` is no integer, or as `transpose_inplace` does.
         ValueError: `x` is not square, or as `transpose_inplace` does.
     """
-    return library_of(x).transpose_packed_inplace(x, bit_order, bits, threads)
+    numpy = sys.modules.get("numpy")
+    library = NUMPY if numpy is not None and type(x) is numpy.ndarray else library_of(x)
+    result: Array = UNINTERRUPTED[library.transpose_packed_inplace, (x, bit_order, bits, threads)]
+    return result
 
 
 def explain(x: Transposable[object], axes: Axes = None) -> str:

@@ -1,34 +1,36 @@
 """Finding the library that an array belongs to, without importing any that is not in use."""
 
 import functools
+import os
 import sys
 from typing import TYPE_CHECKING
 
 from cornerturn._native import Library
 
 if TYPE_CHECKING:
-    from cornerturn._torch import TorchLibrary
+    from cornerturn._torch.library import TorchLibrary
 
 NUMPY = Library()
 
 
 @functools.cache
 def _import_torch() -> "TorchLibrary":
-    from cornerturn._torch import TORCH
+    from cornerturn._torch.library import TORCH
 
     return TORCH
 
 
 def library_of(x: object) -> "Library | TorchLibrary":
-    """A framework that made `x` is imported already. Its adapter is imported here."""
+    """The framework that made `x` must have been imported, so only those that are get asked."""
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(x, numpy.ndarray):
         return NUMPY
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
-        # An import statement takes a tenth of a small call, but is all that the compiler can trace.
+        # The compiler can trace an import statement but not a cache. Elsewhere the statement would
+        # add a tenth to a small call.
         if torch.compiler.is_dynamo_compiling():
-            from cornerturn._torch import TORCH
+            from cornerturn._torch.library import TORCH
 
             return TORCH
         return _import_torch()
@@ -42,8 +44,28 @@ def library_of(x: object) -> "Library | TorchLibrary":
         from cornerturn._jax import JAX
 
         return JAX
-    is_dask = type(x).__module__.startswith("dask.")
-    remedy = "use cornerturn.dask.transpose" if is_dask else "convert it with numpy.asarray()"
     raise TypeError(
-        f"x must be an array of NumPy, PyTorch, CuPy or JAX, not {type(x).__name__}; {remedy}"
+        f"x must be an array of NumPy, PyTorch, CuPy or JAX, not {type(x).__name__}{_advice(x)}"
     )
+
+
+def _advice(x: object) -> str:
+    """How to transpose an object that is no array of ours, if a way is known to be right."""
+    packages = str(type(x).__module__).split(".")
+    if isinstance(x, str | os.PathLike):
+        return "; for a file, use transpose_file(src, dst)"
+    if packages[:2] == ["dask", "array"]:
+        return "; use cornerturn.dask.transpose"
+    if "sparse" in packages:
+        return "; a sparse matrix has its own x.transpose(), and stays sparse"
+    if packages[:2] == ["torch", "fx"]:
+        return "; trace with torch.export or make_fx"
+    if isinstance(x, bytes | bytearray):
+        return "; view it with numpy.frombuffer(x, dtype).reshape(shape)"
+    if hasattr(type(x), "__cuda_array_interface__"):
+        return "; convert it with cupy.asarray()"
+    if isinstance(x, list | tuple | memoryview) or any(
+        hasattr(type(x), protocol) for protocol in ("__array__", "__array_interface__")
+    ):
+        return "; convert it with numpy.asarray()"
+    return ""

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self, final
+from typing import Any, Self, TypeVar, final
 
 from cornerturn._adapter import Adapter
 from cornerturn._types import Array, Axes, Threads, Transposable
@@ -8,6 +8,15 @@ from cornerturn._types import Path as _Path
 
 VERSION: str
 LEAST_BUDGET_BYTES: int
+UNINTERRUPTED: _Uninterrupted
+
+_Result = TypeVar("_Result")
+
+@final
+class _Uninterrupted:
+    def __getitem__(
+        self, call: tuple[Callable[..., _Result], tuple[object, ...]], /
+    ) -> _Result: ...
 
 @final
 class Library:
@@ -16,7 +25,10 @@ class Library:
         self, x: Transposable[Array], axes: Axes, out: Array | None, threads: Threads, /
     ) -> Array: ...
     def transpose_inplace(
-        self, x: Transposable[Array], axes: Axes, contiguous: bool, threads: Threads, /
+        self, x: Transposable[Array], axes: Axes, threads: Threads, /
+    ) -> Array: ...
+    def to_order_inplace(
+        self, x: Transposable[Array], is_fortran: bool, threads: Threads, /
     ) -> Array: ...
     def transpose_packed(
         self,

@@ -9,6 +9,8 @@ import backends
 
 # JAX would take most of the GPU, which the other frameworks need too.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# A mesh needs more than one device.
+os.environ["XLA_FLAGS"] = f"{os.getenv('XLA_FLAGS', '')} --xla_force_host_platform_device_count=2"
 
 settings.register_profile(
     "seeded",

@@ -1,5 +1,7 @@
 """Each refusal names its cause, and changes nothing."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import cornerturn as ct
 from backends import assert_same, noise
 
 
-def packed(x, cols=64, **options):
+def packed(x, cols=96, **options):
     return ct.transpose_packed(x, cols, **{"bit_order": "msb", **options})
 
 
@@ -83,7 +85,29 @@ def test_memory_that_does_not_suit(mutable, call, cause):
     assert_same(mutable.get(x), array)
 
 
-@pytest.mark.parametrize("x", [[[1, 2]], None, b"ab", 3.0, np.float32(1)], ids=repr)
-def test_what_is_no_array(x):
-    with pytest.raises(TypeError, match=f"NumPy, PyTorch, CuPy or JAX, not {type(x).__name__}"):
+@pytest.mark.parametrize(
+    ("x", "advice"),
+    [
+        ([[1, 2]], "; convert it with numpy.asarray()"),
+        (np.float32(1), "; convert it with numpy.asarray()"),
+        (b"ab", "; view it with numpy.frombuffer(x, dtype).reshape(shape)"),
+        ("matrix.npy", "; for a file, use transpose_file(src, dst)"),
+        (Path("matrix.npy"), "; for a file, use transpose_file(src, dst)"),
+        # Of each of these, numpy.asarray makes an array of one object.
+        (None, ""),
+        ({"a": [1, 2]}, ""),
+        (iter([[1, 2]]), ""),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_what_is_no_array(x, advice):
+    with pytest.raises(TypeError) as raised:
         ct.transpose(x)
+    assert str(raised.value).endswith(f"PyTorch, CuPy or JAX, not {type(x).__name__}{advice}")
+
+
+def test_a_sparse_matrix_is_told_of_its_own_transpose():
+    x = pytest.importorskip("scipy.sparse").csr_matrix(array := np.eye(2, 3))
+    with pytest.raises(TypeError, match=r"not csr_matrix; .* its own x\.transpose\(\)"):
+        ct.transpose(x)
+    assert_same(x.transpose().toarray(), array.T)

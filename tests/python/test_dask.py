@@ -205,7 +205,7 @@ def test_a_failed_part_leaves_the_earlier_output(
 
 def test_files_that_have_no_parts(client, tmp_path):
     (table := tmp_path / "table.csv").write_text("a,b\n")
-    with pytest.raises(ValueError, match="only npy and raw can"):
+    with pytest.raises(ValueError, match="only npy and raw"):
         transpose_file(table, table, client=client)
     with pytest.raises(FileNotFoundError, match=r"absent\.npy"):
         transpose_file(tmp_path / "absent.npy", table, client=client)
@@ -236,6 +236,7 @@ def test_only_the_public_names_show():
     assert [name for name in dir(cornerturn_dask) if name[0] != "_"] == cornerturn_dask.__all__
 
 
-def test_without_dask_the_error_names_the_extra():
-    done = python("-c", "import sys; sys.modules['dask'] = None; import cornerturn.dask")
-    assert "pip install 'cornerturn[dask]'" in done.stderr
+@pytest.mark.parametrize("package", ["dask", "distributed"])
+def test_the_error_names_the_missing_package_and_the_extra(package):
+    done = python("-c", f"import sys; sys.modules['{package}'] = None; import cornerturn.dask")
+    assert f"needs the package {package}: pip install 'cornerturn[dask]'" in done.stderr

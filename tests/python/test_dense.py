@@ -40,7 +40,9 @@ def views(draw, shape, library):
 def test_the_result_is_of_the_same_library_and_device(library):
     x = library.put(np.array([[1, 2, 3], [4, 5, 6]]))
     result = ct.transpose(x)
-    assert (type(result), result.device) == (type(x), x.device)
+    assert type(result) is type(x)
+    # The arrays of NumPy 1 have no device.
+    assert getattr(result, "device", None) == getattr(x, "device", None)
     assert library.get(result).tolist() == [[1, 4], [2, 5], [3, 6]]
 
 

@@ -1,5 +1,8 @@
 """What only JAX's arrays have."""
 
+import sys
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from backends import assert_same, noise
 
 jax = pytest.importorskip("jax")
 jnp = jax.numpy
+OLD_SHARD_MAP = "jax.experimental.shard_map"
 
 
 @pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float8_e4m3fn])
@@ -48,3 +52,34 @@ def test_a_deleted_array(xla):
     x.delete()
     with pytest.raises(RuntimeError, match="deleted"):
         ct.transpose(x)
+
+
+def test_inside_shard_map_the_result_varies_as_its_input_does():
+    shard_map = getattr(jax, "shard_map", None) or import_module(OLD_SHARD_MAP).shard_map
+    mesh, spec = jax.sharding.Mesh(jax.devices("cpu"), "i"), jax.sharding.PartitionSpec
+    array = noise((4, 6), "i4")
+    assert mesh.size == 2
+
+    def mapped(function, in_specs, out_specs):
+        return jax.jit(shard_map(function, mesh=mesh, in_specs=in_specs, out_specs=out_specs))(
+            array
+        )
+
+    assert_same(mapped(ct.transpose, spec("i"), spec(None, "i")), array.T)
+    assert_same(mapped(ct.transpose, spec(), spec()), array.T)
+    total = mapped(lambda x: jax.lax.psum(ct.transpose(x), "i"), spec("i"), spec())
+    assert_same(total, (array[:2] + array[2:]).T)
+    # Claiming that every device has the same result would keep only the first one's.
+    for function in ct.transpose, lambda x: ct.transpose_packed(x, 192, bit_order="lsb"):
+        with pytest.raises(ValueError, match="replicat"):
+            mapped(function, spec("i"), spec())
+
+    with pytest.raises(ValueError, match="several devices; call this inside shard_map"):
+        ct.transpose(jax.device_put(array, jax.sharding.NamedSharding(mesh, spec("i"))))
+
+
+def test_a_jax_that_is_too_old(monkeypatch):
+    monkeypatch.setattr(jax, "__version_info__", (0, 4, 38))
+    monkeypatch.delitem(sys.modules, "cornerturn._jax", raising=False)
+    with pytest.raises(RuntimeError, match=r"needs JAX 0\.5\.0 or later"):
+        ct.transpose(jnp.eye(2))

@@ -14,6 +14,8 @@ from backends import assert_same, noise
 PADDED = np.dtype(
     {"names": ["a", "b"], "formats": [">i2", "f8"], "offsets": [1, 8], "itemsize": 19}
 )
+# NumPy 1 has no StringDType.
+STRINGS = ["T"] if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else []
 DTYPES = numpy_strategies.nested_dtypes(max_leaves=4).filter(lambda dtype: dtype.itemsize > 0)
 
 
@@ -94,7 +96,7 @@ def test_the_view_keeps_its_memory_alive_and_nothing_leaks():
     assert [sys.getrefcount(each) for each in (x, out, PADDED)] == before
 
 
-@pytest.mark.parametrize("dtype", [object, [("a", "i4"), ("b", object)], "T"], ids=str)
+@pytest.mark.parametrize("dtype", [object, [("a", "i4"), ("b", object)], *STRINGS], ids=str)
 @pytest.mark.parametrize("function", [ct.transpose, ct.transpose_inplace, ct.explain])
 def test_objects_are_refused(function, dtype):
     with pytest.raises(TypeError, match="holds references to objects"):
@@ -106,6 +108,15 @@ def test_a_mask_is_not_dropped():
     for x, out in [(masked, None), (np.eye(2), masked)]:
         with pytest.raises(TypeError, match="would lose its mask"):
             ct.transpose(x, out=out)
+
+
+@pytest.mark.parametrize("mask", [np.ma.nomask, [[0, 1, 0], [0, 0, 1]]], ids=["none", "some"])
+def test_the_advice_for_a_masked_array_keeps_its_mask(mask):
+    x = np.ma.array(noise((2, 3), "i4"), mask=mask)
+    with pytest.raises(TypeError) as raised:
+        ct.transpose(x)
+    advice = str(raised.value).partition("; use ")[2]
+    assert eval(advice, {"numpy": np, "transpose": ct.transpose, "x": x}).tolist() == x.T.tolist()
 
 
 def test_what_cannot_be_written():

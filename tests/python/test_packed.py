@@ -40,6 +40,35 @@ def test_known_answers(library):
     assert turned.tolist() == [[0x31], [0x42]]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_words_that_go_unread(library):
+    genotypes = noise((7, 1251), "u1")
+    g = library.put(genotypes)
+    unread = r"only 626 of the 1251 words.*pass bits=2.*x\[\.\.\., :626\]"
+    with pytest.warns(UserWarning, match=unread) as caught:
+        half = ct.transpose_packed(g, 5001, bit_order="lsb")
+    assert [warning.filename for warning in caught] == [__file__]
+    sliced = ct.transpose_packed(g[..., :626], 5001, bit_order="lsb")
+    assert_same(library.get(sliced), library.get(half))
+    whole = ct.transpose_packed(g, 5001, bit_order="lsb", bits=2)
+    assert_same(library.get(whole), reference(genotypes, 5001, "lsb", 2))
+    with pytest.warns(UserWarning, match="only 1250 of the 1251 words.*check cols and bits="):
+        ct.transpose_packed(g, 5000, bit_order="lsb", bits=2)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_forgotten_bits_change_nothing(mutable):
+    array, room = noise((16, 4), "u1"), noise((16, 2), "u1")
+    x, out = mutable.put(array), mutable.put(room)
+    with pytest.raises(UserWarning, match="pass bits=2"):
+        ct.transpose_packed(x, 16, bit_order="lsb", out=out)
+    with pytest.raises(ValueError, match=r"only a square.*pass bits=2"):
+        ct.transpose_packed_inplace(x, bit_order="lsb")
+    assert_same(mutable.get(x), array)
+    assert_same(mutable.get(out), room)
+
+
+@pytest.mark.filterwarnings("ignore:only .* words")
 @settings(max_examples=25)
 @given(BATCHES, SIDES, SIDES, st.integers(0, 1), WORDS, PACKINGS)
 def test_transpose_packed(library, batch, rows, cols, spare_words, dtype, packing):
@@ -58,6 +87,7 @@ def test_big_endian_words(rows, cols, dtype, packing):
     assert_same(ct.transpose_packed_inplace(square, **packing), expected)
 
 
+@pytest.mark.filterwarnings("ignore:only .* words")
 @pytest.mark.parametrize(
     "cut",
     [np.s_[:, :, 1:], np.s_[::2, ::3], np.s_[:, :, ::2], np.s_[0, :1, ::2], "swap"],

@@ -178,16 +178,115 @@ def test_the_operators_pass_pytorchs_own_checks(randn):
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_tracers_see_the_transpose_or_are_refused(randn):
+def into_out(x):
+    return ct.transpose(x, out=x.new_zeros(x.shape[::-1]))
+
+
+def dispatched(x):
+    """A function of another library, which runs with no function mode left on the stack."""
+    if torch.overrides.has_torch_function_unary(x):
+        return torch.overrides.handle_torch_function(dispatched, (x,), x)
+    return ct.transpose(x)
+
+
+WITH_OPERATORS = [lambda x: ct.transpose(x), lambda x: ct.to_order(x, "F"), into_out, dispatched]
+WITHOUT_OPERATORS = [
+    lambda x: ct.transpose_inplace(x + 1),
+    lambda x: ct.to_order(x + 1, "F", inplace=True),
+    lambda x: ct.transpose_packed(x.view(torch.int32), 32, bit_order="lsb", bits=4),
+    lambda x: ct.transpose_packed_inplace(x.view(torch.int32)[:, :1] + 1, bit_order="lsb"),
+]
+
+
+@pytest.mark.parametrize("pre_dispatch", [False, True])
+@pytest.mark.parametrize("mode", ["real", "fake", "symbolic"])
+def test_make_fx_sees_the_transpose_or_is_refused(randn, mode, pre_dispatch):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     example, x = randn(3, 4), randn(3, 4)
-    for trace in [lambda function, x: make_fx(function)(x), *JIT_TRACE]:
-        assert torch.equal(trace(lambda x: ct.transpose(x), example)(x), x.T)
+    for function in WITH_OPERATORS:
+        graph = make_fx(function, tracing_mode=mode, pre_dispatch=pre_dispatch)(example)
+        assert torch.equal(graph(x), function(x))
+    for function in WITHOUT_OPERATORS:
         with pytest.raises(RuntimeError, match="cannot follow a packed call, or one in place"):
-            trace(lambda x: ct.transpose_inplace(x), example)
-    assert ct.transpose(torch.empty(3, 4, device="meta")).shape == (4, 3)
+            make_fx(function, tracing_mode=mode, pre_dispatch=pre_dispatch)(example)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_what_cannot_be_saved_is_refused(randn):
+    def export(function, x):
+        model = type("Model", (torch.nn.Module,), {"forward": lambda _, x: function(x)})
+        return torch.export.export(model(), (x,), strict=False)
+
+    for trace in [export, *JIT_TRACE]:
+        for function in [into_out, *WITHOUT_OPERATORS]:
+            with pytest.raises(RuntimeError, match="cannot follow"):
+                trace(function, randn(3, 4))
+    with pytest.raises(TypeError, match=r"not Proxy; trace with torch\.export or make_fx"):
+        torch.fx.symbolic_trace(lambda x: ct.transpose(x))
+
+
+@pytest.mark.parametrize("function", WITH_OPERATORS + WITHOUT_OPERATORS)
+def test_a_function_mode_can_replay_what_it_saw(randn, function):
+    calls = []
+
+    class Recorder(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, call, types, arguments=(), keywords=None):
+            result = call(*arguments, **(keywords or {}))
+            calls.append((call, arguments, keywords or {}, result))
+            return result
+
+    example, x = randn(3, 4), randn(3, 4)
+    with Recorder():
+        recorded = function(example)
+    values = {id(example): x}
+    for call, arguments, keywords, result in calls:
+        replayed = call(*(values.get(id(each), each) for each in arguments), **keywords)
+        if isinstance(result, torch.Tensor):
+            values[id(result)] = replayed
+    assert torch.equal(values[id(recorded)], function(x))
+
+
+def test_a_default_device_and_meta_tensors(randn):
+    x = randn(3, 4)
+    expected = [function(x) for function in WITH_OPERATORS + WITHOUT_OPERATORS]
+    with torch.device("meta"):
+        results = [function(x) for function in WITH_OPERATORS + WITHOUT_OPERATORS]
+        assert ct.transpose(torch.empty(3, 4)).shape == (4, 3)
+    assert all(map(torch.equal, results, expected))
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (lambda x, o: ct.transpose(x, out=o), "out"),
+        (lambda x, o: ct.transpose(x[:2], out=o[:, :2]), "out"),
+        (lambda x, o: ct.transpose_inplace(o), "x"),
+        (lambda x, o: ct.to_order(o, "F", inplace=True), "x"),
+    ],
+)
+def test_tracers_refuse_a_write_that_autograd_could_not_follow(pytorch, randn, write, name):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def loss(x, w):
+        write(x, o := w * 2)
+        return o.sum()
+
+    x, w = randn(4, 4), randn(4, 4, requires_grad=True)
+    for function in loss, compiled(loss, pytorch):
+        with pytest.raises(RuntimeError, match=f"{name} requires grad"):
+            function(x, w)
+    with pytest.raises(RuntimeError):
+        compiled(loss, pytorch, fullgraph=True)(x, w)
+    with pytest.raises(RuntimeError, match=r"out requires grad|cannot follow .* in place"):
+        make_fx(loss)(x, w)
+
+
+def test_a_parameter_is_a_compiled_out_under_no_grad(pytorch, randn):
+    x, out = randn(4, 6), torch.nn.Parameter(randn(6, 4))
+    with torch.no_grad():
+        compiled(lambda x, out: ct.transpose(x, out=out), pytorch, fullgraph=True)(x, out)
+    assert torch.equal(out, x.T)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
@@ -197,9 +296,9 @@ def test_a_model_that_is_saved_needs_only_pytorch(pytorch, randn):
             return ct.transpose(super().forward(x))
 
     model, x = Model(4, 5, device=pytorch.device), randn(3, 4)
-    exported = [
-        torch.export.export(model, (x,), strict=strict).module() for strict in (False, True)
-    ]
+    # PyTorch 2.7 does not tell a strict export from torch.compile, and so saves our operator.
+    modes = (False, True) if torch.__version__ >= "2.11" else (False,)
+    exported = [torch.export.export(model, (x,), strict=strict).module() for strict in modes]
     for saved in [*exported, *(trace(model, x) for trace in JIT_TRACE)]:
         assert torch.equal(saved(x), model(x))
         assert "cornerturn::" not in str(saved.graph)
@@ -213,7 +312,9 @@ def test_a_model_that_is_saved_needs_only_pytorch(pytorch, randn):
         lambda x: ct.to_order(x, "F", inplace=True),
         lambda x: ct.transpose(torch.ones_like(x), out=x),
         lambda x: ct.transpose_packed_inplace(x.view(torch.int32)[:, :1], bit_order="lsb"),
-        lambda x: ct.transpose_packed(x.int(), 8, bit_order="lsb", out=x.view(torch.int32)[:, :1]),
+        lambda x: ct.transpose_packed(
+            x[:, :1].int(), 8, bit_order="lsb", out=x.view(torch.int32)[:, :1]
+        ),
     ],
 )
 def test_autograd_notices_a_write_to_what_it_saved(randn, write):

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use cornerturn::{BitOrder, Packing};
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
 
 use crate::array::PerAxis;
@@ -15,7 +16,7 @@ pub(crate) fn axes(given: Option<&Bound<PyAny>>, rank: usize) -> Result<Axes> {
     Ok(Axes::signed(given.map(signed_axes).transpose()?.as_deref(), rank)?)
 }
 
-/// A sequence of axes, or the only one.
+/// Reads a sequence of axes, or one integer for an array that has a single axis.
 pub(crate) fn signed_axes(given: &Bound<PyAny>) -> Result<PerAxis<isize>> {
     let numbers: PyResult<PerAxis<isize>> = match given.len() {
         Ok(len) => (0..len).map(|at| given.get_item(at)?.extract()).collect(),
@@ -34,14 +35,16 @@ pub(crate) fn threads(given: Option<&Bound<PyAny>>) -> Result<Option<NonZeroUsiz
 
 /// A whole number from `least` up.
 pub(crate) fn count(name: &str, given: &Bound<PyAny>, least: usize) -> Result<usize> {
-    let Ok(number) = given.extract::<i128>() else {
-        raise!(PyTypeError, "{name} must be an integer, not {given:?}");
-    };
-    match isize::try_from(number).map(usize::try_from) {
-        Ok(Ok(count)) if count >= least => Ok(count),
-        _ if number > 0 => raise!(PyValueError, "{name} is too large: {number}"),
-        _ => raise!(PyValueError, "{name} must be at least {least}, not {number}"),
+    match given.extract::<isize>() {
+        Ok(number) if number >= least as isize => return Ok(number as usize),
+        Ok(_) => {}
+        Err(error) if !error.is_instance_of::<PyOverflowError>(given.py()) => {
+            raise!(PyTypeError, "{name} must be an integer, not {given:?}")
+        }
+        Err(_) if given.gt(0)? => raise!(PyValueError, "{name} is too large: {given}"),
+        Err(_) => {}
     }
+    raise!(PyValueError, "{name} must be at least {least}, not {given}")
 }
 
 pub(crate) fn bit_order(given: &Bound<PyAny>) -> Result<BitOrder> {

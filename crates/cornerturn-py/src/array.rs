@@ -12,6 +12,7 @@ pub(crate) struct Array {
     pub(crate) address: u64,
     pub(crate) shape: PerAxis<usize>,
     pub(crate) strides_bytes: PerAxis<isize>,
+    /// The size of the dtype. An item is one element, or one word of packed elements.
     pub(crate) item_bytes: usize,
     pub(crate) place: Place,
 }
@@ -27,9 +28,15 @@ impl Array {
         let strides_bytes = contiguous_strides(&shape, item_bytes);
         Array { address, shape, strides_bytes, item_bytes, place }
     }
+
+    /// The size of its elements, without gaps. It saturates for a vast broadcast array.
+    pub(crate) fn bytes(&self) -> usize {
+        self.shape.iter().fold(self.item_bytes, |bytes, &len| bytes.saturating_mul(len))
+    }
 }
 
-/// A stride that saturates belongs to an array that is empty, or that its layout refuses.
+/// The strides of C order. One can saturate only in an array that is empty, where it is not used, or
+/// in one so large that its layout is refused.
 pub(crate) fn contiguous_strides(shape: &[usize], item_bytes: usize) -> PerAxis<isize> {
     let mut strides = PerAxis::from_elem(0, shape.len());
     let mut sweep_bytes = item_bytes as isize;
@@ -37,6 +44,14 @@ pub(crate) fn contiguous_strides(shape: &[usize], item_bytes: usize) -> PerAxis<
         *stride = sweep_bytes;
         sweep_bytes = sweep_bytes.saturating_mul(len.max(1) as isize);
     }
+    strides
+}
+
+/// The strides of Fortran order.
+pub(crate) fn fortran_strides(shape: &[usize], item_bytes: usize) -> PerAxis<isize> {
+    let reversed: PerAxis<usize> = shape.iter().rev().copied().collect();
+    let mut strides = contiguous_strides(&reversed, item_bytes);
+    strides.reverse();
     strides
 }
 

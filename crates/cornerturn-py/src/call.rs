@@ -2,25 +2,25 @@
 
 use std::num::NonZeroUsize;
 
-use cornerturn::backend::{ask_for_huge_pages, with_capacity};
-use cornerturn::{Error as Invalid, Layout};
-use cornerturn_device::{Error as DeviceError, Options};
+use cornerturn::Error as Invalid;
+use cornerturn::backend::ask_for_huge_pages;
+use cornerturn_device::Options;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::{Array, PerAxis, as_tuple};
+use crate::array::{Array, as_tuple};
 use crate::error::{Result, raise};
 use crate::framework::{Framework, Object};
-use crate::operation::{Axes, Operation};
+use crate::operation::Operation;
 use crate::place::Place;
 use crate::{arguments, xla};
 
 /// Less than this is done in microseconds, while getting the GIL back can take milliseconds.
-const LEAST_DETACHED_BYTES: usize = 32 << 10;
+const LEAST_BYTES_WITHOUT_GIL: usize = 32 << 10;
 
 pub(crate) struct Call<'a, 'py> {
-    framework: &'a dyn Framework,
+    pub(crate) framework: &'a dyn Framework,
     pub(crate) x: &'a Object<'py>,
     pub(crate) array: Array,
     threads: Option<NonZeroUsize>,
@@ -49,7 +49,7 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// Transposes into `out`, or into a new array.
-    pub(crate) fn apart(
+    pub(crate) fn out_of_place(
         &self,
         operation: &Operation,
         out: Option<&Object<'py>>,
@@ -59,7 +59,7 @@ impl<'a, 'py> Call<'a, 'py> {
         self.write(operation, &shape, out.as_ref())
     }
 
-    /// The same, given the result's shape and an `out` that has it.
+    /// Transposes into an `out` that has been checked against `shape`, or into a new array.
     fn write(
         &self,
         operation: &Operation,
@@ -77,21 +77,24 @@ impl<'a, 'py> Call<'a, 'py> {
             return Ok(submit.bind(py).call1(arguments)?);
         }
 
+        let workers = self.workers(layout.dst_bytes())?;
         let (result, address) = match out {
-            Some(out) => (out.object.clone(), out.array.address),
+            Some(out) => {
+                // Ctrl-C could skip this if it came after the write.
+                self.framework.mark_written(out.object)?;
+                (out.object.clone(), out.array.address)
+            }
             None => self.allocate(shape, layout.dst_bytes())?,
         };
         let (place, addresses) = (self.array.place, [self.array.address, address]);
-        // SAFETY: the framework vouches for both arrays, and we hold them. As with its own
-        // operations, it is for the caller to keep other threads and streams away.
-        self.work(&layout, |threads| unsafe { place.transpose(&layout, addresses, threads) })?;
-        if out.is_some() {
-            self.framework.mark_written(&result)?;
-        }
+        // SAFETY: the layout was made from what the framework reports of both arrays, which we
+        // hold, and `check_out` has found an `out` writable. As with the framework's own
+        // operations, it is for the user to keep other threads and streams away from them.
+        workers.run(|threads| unsafe { place.transpose(&layout, addresses, threads) })?;
         Ok(result)
     }
 
-    /// Gathers the words of a packed array, whose kernels need each row to be one run.
+    /// Transposes a contiguous copy of a packed array, as the kernels need each row to be one run.
     fn by_way_of_a_copy(
         &self,
         operation: &Operation,
@@ -106,65 +109,18 @@ impl<'a, 'py> Call<'a, 'py> {
                 "the words of a packed out must be next to each other, with rows in order"
             );
         }
-        let unchanged = Axes::new((0..shape.len()).collect(), shape.len())?;
-        let copy = self.write(&Operation::Permute(unchanged), shape, None)?;
+        let copy = self.write(&Operation::copy(shape.len())?, shape, None)?;
         array.address = self.framework.describe(&copy)?.address;
         let call = Call { framework: self.framework, x: &copy, array, threads: self.threads };
         call.write(operation, result_shape, out)
     }
 
-    /// Transposes within the array, into the first of `choices` of strides that lies on its bytes.
-    pub(crate) fn in_place(
-        &self,
-        operation: &Operation,
-        choices: &[PerAxis<isize>],
-    ) -> Result<Object<'py>> {
-        self.framework.check_writable(self.x, "x")?;
-        let (address, place) = (self.array.address, self.array.place);
-        for strides in choices {
-            let layout = match operation.layout(&self.array, Some(strides)) {
-                Err(Invalid::NotContiguous | Invalid::SelfOverlap | Invalid::TangledStrides) => {
-                    continue;
-                }
-                layout => layout?,
-            };
-            // SAFETY: the framework gave the stream as its current one, and keeps it alive.
-            let queue = self.work(&layout, |_| unsafe { place.queue() })?;
-            let plan = |threads| Ok(queue.plan_in_place(&layout, Options::threads(threads)));
-            let plan = match self.work(&layout, plan)? {
-                Err(DeviceError::Invalid(Invalid::NotContiguous)) => continue,
-                plan => plan?,
-            };
-            // All that can fail comes before the first byte moves.
-            let view =
-                self.framework.view(self.x, &operation.result_shape(&self.array), strides)?;
-            let (scratch_bytes, lowest) =
-                (plan.scratch_bytes(), address - layout.src_origin_bytes() as u64);
-            let (mut _on_host, _on_gpu): (Vec<u8>, _);
-            let scratch = if place == Place::HOST || scratch_bytes == 0 {
-                _on_host = with_capacity(scratch_bytes)?;
-                _on_host.as_mut_ptr().expose_provenance() as u64
-            } else {
-                _on_gpu = self
-                    .framework
-                    .empty(self.x, &[scratch_bytes.div_ceil(self.array.item_bytes)])?;
-                _on_gpu.1
-            };
-            // SAFETY: as in `write`. The framework reuses the scratch only later on this stream.
-            self.work(&layout, |_| unsafe { plan.run(lowest, scratch, scratch_bytes) })?;
-            self.framework.mark_written(self.x)?;
-            return Ok(view);
-        }
-        Err(Invalid::NotContiguous.into())
-    }
-
     pub(crate) fn explain(&self, operation: &Operation) -> Result<String> {
         let (layout, place) = (operation.layout(&self.array, None)?, self.array.place);
-        self.work(&layout, |threads| {
-            // SAFETY: the framework gave the stream as its current one, and keeps it alive.
-            let queue = unsafe { place.queue() }?;
-            Ok(queue.plan(&layout, Options::threads(threads))?.to_string())
-        })
+        // SAFETY: `Framework::describe` gave the stream, which it promises is alive.
+        let queue = unsafe { place.queue() }?;
+        let workers = self.workers(layout.dst_bytes())?;
+        Ok(workers.run(|threads| queue.plan(&layout, Options::threads(threads)))?.to_string())
     }
 
     fn check_out<'o>(&self, out: &'o Object<'py>, shape: &[usize]) -> Result<Out<'o, 'py>> {
@@ -200,19 +156,36 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok((result, address))
     }
 
-    /// Calls `work` with the most threads that it may use, and without the GIL unless it is small.
-    /// A GPU's driver may have a kernel to compile or a full queue, however small the work.
-    fn work<T: Send>(
-        &self,
-        layout: &Layout,
-        work: impl FnOnce(usize) -> std::result::Result<T, DeviceError> + Send,
-    ) -> Result<T> {
+    /// Decides how work on this many bytes of the array is run.
+    pub(crate) fn workers(&self, bytes: usize) -> Result<Workers<'py>> {
         let py = self.x.py();
-        let threads = match (self.array.place, self.threads) {
-            (Place::HOST, _) if layout.dst_bytes() < LEAST_DETACHED_BYTES => return Ok(work(1)?),
-            (Place::HOST, None) => self.framework.default_threads(py)?,
-            (_, most) => most.map_or(0, NonZeroUsize::get),
+        let (threads, releases_gil) = match (self.array.place, self.threads) {
+            (Place::HOST, _) if bytes < LEAST_BYTES_WITHOUT_GIL => (1, false),
+            (Place::HOST, None) => (self.framework.default_threads(py)?, true),
+            // A GPU's driver may have a kernel to compile or a full queue, however small the work.
+            (_, most) => (most.map_or(0, NonZeroUsize::get), true),
         };
-        Ok(py.detach(|| work(threads))?)
+        Ok(Workers { py, threads, releases_gil })
+    }
+}
+
+/// The threads that do a call's work. Using them runs no Python code, and so no signal handler.
+#[derive(Clone, Copy)]
+pub(crate) struct Workers<'py> {
+    py: Python<'py>,
+    /// The most that may be used; 0 for no limit.
+    threads: usize,
+    releases_gil: bool,
+}
+
+impl Workers<'_> {
+    pub(crate) fn releases_gil(self) -> bool {
+        self.releases_gil
+    }
+
+    /// Calls `work` with the most threads that it may use.
+    pub(crate) fn run<T: Send>(self, work: impl FnOnce(usize) -> T + Send) -> T {
+        let Workers { py, threads, releases_gil } = self;
+        if releases_gil { py.detach(|| work(threads)) } else { work(threads) }
     }
 }

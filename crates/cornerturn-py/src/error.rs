@@ -13,7 +13,7 @@ use crate::keywords::Keywords;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// An exception, which the errors of the other crates turn into.
+/// A Python exception. It has a type of its own so that `?` can convert the other crates' errors.
 pub(crate) struct Error(PyErr);
 
 impl From<Error> for PyErr {

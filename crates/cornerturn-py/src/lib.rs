@@ -2,7 +2,8 @@
 //!
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
 //! `arguments` into an `operation`, and runs that at the array's `place`. For JAX the last step
-//! happens later, when XLA calls `xla`. `files` wraps the file engine.
+//! happens later, when XLA calls `xla`. `in_place` and `signals` see to it that an exception never
+//! leaves an array scrambled. `files` wraps the file engine.
 
 mod arguments;
 mod array;
@@ -10,10 +11,12 @@ mod call;
 mod error;
 mod files;
 mod framework;
+mod in_place;
 mod keywords;
 mod library;
 mod operation;
 mod place;
+mod signals;
 mod xla;
 
 #[pyo3::pymodule]
@@ -22,6 +25,7 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    use crate::signals::Uninterrupted;
     #[pymodule_export]
     use crate::{
         files::{
@@ -31,6 +35,9 @@ mod _native {
         library::Library,
         xla::xla_handlers,
     };
+
+    #[pymodule_export]
+    const UNINTERRUPTED: Uninterrupted = Uninterrupted;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

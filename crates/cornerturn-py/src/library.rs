@@ -2,12 +2,12 @@
 
 use pyo3::prelude::*;
 
-use crate::arguments;
-use crate::array::Array;
+use crate::array::{Array, contiguous_strides, fortran_strides};
 use crate::call::Call;
 use crate::error::{Result, raise};
 use crate::framework::{Adapter, Framework, NumPy, Object};
 use crate::operation::Operation;
+use crate::{arguments, in_place};
 
 /// The package's functions for one framework, with every argument positional.
 #[pyclass(frozen, module = "cornerturn._native")]
@@ -15,7 +15,7 @@ pub(crate) struct Library(Box<dyn Framework>);
 
 #[pymethods]
 impl Library {
-    /// Without an adapter, it is NumPy's.
+    /// Makes the library of an adapter's framework, or with no adapter NumPy's.
     #[new]
     #[pyo3(signature = (adapter = None, /))]
     fn new(adapter: Option<Object>) -> PyResult<Library> {
@@ -34,25 +34,33 @@ impl Library {
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
-        call.apart(&permutation(&call.array, axes)?, out)
+        call.out_of_place(&permutation(&call.array, axes)?, out)
     }
 
-    /// With `contiguous`, a result that would have gaps is refused.
-    #[pyo3(signature = (x, axes, contiguous, threads, /))]
+    #[pyo3(signature = (x, axes, threads, /))]
     fn transpose_inplace<'py>(
         &self,
         x: &Object<'py>,
         axes: Option<&Object>,
-        contiguous: bool,
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
         let operation = permutation(&call.array, axes)?;
-        let mut choices = operation.strides_in_place(&call.array);
-        if contiguous {
-            choices.truncate(1);
-        }
-        call.in_place(&operation, &choices)
+        in_place::transpose(&call, &operation, operation.strides_in_place(&call.array))
+    }
+
+    /// The axes stay as they are, and only the strides change.
+    #[pyo3(signature = (x, is_fortran, threads, /))]
+    fn to_order_inplace<'py>(
+        &self,
+        x: &Object<'py>,
+        is_fortran: bool,
+        threads: Option<&Object>,
+    ) -> Result<Object<'py>> {
+        let call = Call::new(&*self.0, x, threads)?;
+        let Array { ref shape, item_bytes, .. } = call.array;
+        let strides = if is_fortran { fortran_strides } else { contiguous_strides };
+        in_place::transpose(&call, &Operation::copy(shape.len())?, [strides(shape, item_bytes)])
     }
 
     #[pyo3(signature = (x, cols, bit_order, bits, out, threads, /))]
@@ -68,7 +76,11 @@ impl Library {
         let call = Call::new(&*self.0, x, threads)?;
         let (cols, packing) =
             (arguments::count("cols", cols, 0)?, self.packing(&call, bit_order, bits)?);
-        call.apart(&Operation::packed(&call.array, cols, packing)?, out)
+        let operation = Operation::packed(&call.array, cols, packing)?;
+        if let Some(warning) = operation.unread_words(&call.array) {
+            x.py().import("cornerturn._warnings")?.call_method1("warn", (warning,))?;
+        }
+        call.out_of_place(&operation, out)
     }
 
     #[pyo3(signature = (x, bit_order, bits, threads, /))]
@@ -82,7 +94,7 @@ impl Library {
         let call = Call::new(&*self.0, x, threads)?;
         let operation =
             Operation::packed_square(&call.array, self.packing(&call, bit_order, bits)?)?;
-        call.in_place(&operation, &operation.strides_in_place(&call.array))
+        in_place::transpose(&call, &operation, [call.array.strides_bytes.clone()])
     }
 
     #[pyo3(signature = (x, axes, /))]

@@ -11,7 +11,7 @@ pub(crate) type Axes = Permutation<PerAxis<usize>>;
 /// A transpose that has been checked against the shape of its array.
 pub(crate) enum Operation {
     Permute(Axes),
-    /// Of the last two axes, `rows` x `words`.
+    /// Transposes the matrices in the last two axes, which are rows and their words.
     Packed {
         cols: usize,
         packing: Packing,
@@ -19,7 +19,12 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    /// Rows may have more words than `cols` needs.
+    /// Leaves the axes in their order, so that only the strides can differ.
+    pub(crate) fn copy(rank: usize) -> Result<Operation> {
+        Ok(Operation::Permute(Axes::new((0..rank).collect(), rank)?))
+    }
+
+    /// Rows may have more words than `cols` needs; see [`Operation::unread_words`].
     pub(crate) fn packed(x: &Array, cols: usize, packing: Packing) -> Result<Operation> {
         let ([_, words], needed) = (rows_and_words(x)?, cols.div_ceil(word_elements(packing)));
         if words < needed {
@@ -36,13 +41,47 @@ impl Operation {
         let [rows, words] = rows_and_words(x)?;
         let needed = rows.div_ceil(word_elements(packing));
         if words != needed {
+            let advice =
+                suggest_bits(rows, words, x.item_bytes).map_or(String::new(), |s| s + "; ");
             raise!(
                 PyValueError,
                 "only a square can be transposed in place: {rows} rows of {packing} would have \
-                 {needed} words each, but those of x have {words}; use transpose_packed"
+                 {needed} words each, but those of x have {words}; {advice}for a rectangle, use \
+                 transpose_packed"
             );
         }
         Ok(Operation::Packed { cols: rows, packing })
+    }
+
+    /// A warning if whole words of each row go unread, as they do when `bits` is forgotten.
+    pub(crate) fn unread_words(&self, x: &Array) -> Option<String> {
+        let Operation::Packed { cols, packing } = *self else { return None };
+        let (words, read) = (*x.shape.last()?, cols.div_ceil(word_elements(packing)));
+        (read < words && x.bytes() > 0).then(|| {
+            let advice = suggest_bits(cols, words, x.item_bytes);
+            format!(
+                "only {read} of the {words} words in each row of x are read, for {cols} columns of \
+                 {packing}; {}; if the rest is to be left out, pass x[..., :{read}]",
+                advice.as_deref().unwrap_or("check cols and bits=")
+            )
+        })
+    }
+
+    /// Whether packed rows end in a word that they do not fill.
+    pub(crate) fn has_padding(&self) -> bool {
+        matches!(*self, Operation::Packed { cols, packing } if cols % word_elements(packing) != 0)
+    }
+
+    /// The operation that undoes this one in place, where a packed matrix is always square.
+    pub(crate) fn inverse(&self) -> Result<Operation> {
+        Ok(match *self {
+            Operation::Permute(ref axes) => {
+                let mut inverse = PerAxis::from_elem(0, axes.len());
+                axes.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
+                Operation::Permute(Axes::new(inverse, axes.len())?)
+            }
+            Operation::Packed { cols, packing } => Operation::Packed { cols, packing },
+        })
     }
 
     pub(crate) fn result_shape(&self, x: &Array) -> PerAxis<usize> {
@@ -58,8 +97,8 @@ impl Operation {
 
     /// The layout into a result with these strides, or a contiguous one.
     ///
-    /// Packed words must follow each other, in rows and matrices that do too, or this is
-    /// [`Invalid::NotContiguous`].
+    /// It is [`Invalid::NotContiguous`] if a packed row is not one run, or if packed rows or
+    /// matrices are not in rising order of address.
     pub(crate) fn layout(
         &self,
         x: &Array,
@@ -80,17 +119,27 @@ impl Operation {
 
     /// The strides that a result could have in the memory of `x`, the most regular first: those of
     /// a contiguous array, those of a batch with gaps, and those of `x` itself.
-    pub(crate) fn strides_in_place(&self, x: &Array) -> Vec<PerAxis<isize>> {
-        let Operation::Permute(axes) = self else { return vec![x.strides_bytes.clone()] };
+    pub(crate) fn strides_in_place(&self, x: &Array) -> impl Iterator<Item = PerAxis<isize>> {
         let shape = self.result_shape(x);
         let contiguous = contiguous_strides(&shape, x.item_bytes);
-        let staying = axes.iter().enumerate().take_while(|&(to, &from)| to == from).count();
-        let batch = |kept: usize| -> PerAxis<isize> {
+        let batch_rank = match self {
+            Operation::Permute(axes) => {
+                axes.iter().enumerate().take_while(|&(to, &from)| to == from).count()
+            }
+            Operation::Packed { .. } => shape.len() - 2,
+        };
+        let with_gaps = move |kept: usize| {
             x.strides_bytes[..kept].iter().chain(&contiguous[kept..]).copied().collect()
         };
-        let own = (shape == x.shape).then(|| x.strides_bytes.clone());
-        (0..=staying).map(batch).chain(own).collect()
+        let own = (shape == x.shape).then_some(&x.strides_bytes).into_iter().cloned();
+        (0..=batch_rank).map(with_gaps).chain(own)
     }
+}
+
+/// Names the width of element, if there is one, at which `cols` of them need exactly these words.
+fn suggest_bits(cols: usize, words: usize, word_bytes: usize) -> Option<String> {
+    let bits = [1, 2, 4].into_iter().find(|bits| cols.div_ceil(8 * word_bytes / bits) == words)?;
+    Some(format!("if these are {bits}-bit elements, pass bits={bits}"))
 }
 
 fn rows_and_words(x: &Array) -> Result<[usize; 2]> {
@@ -115,7 +164,8 @@ fn packed_layout(
     if cols == 0 || x.shape.contains(&0) {
         return Layout::packed(0, 0, packing);
     }
-    // An axis of length 1 may have any stride, and a negative one is too small.
+    // A row whose words are apart, and a negative stride, each give a pitch of 0, which the layout
+    // refuses as too small. The stride of an axis of length 1 does not matter.
     let pitch = |strides: &[isize], rows: usize, cols: usize| {
         let row_bytes = packing.row_bytes(cols);
         let [row_stride, word_stride] = [0, 1].map(|at| strides[batch.len() + at].max(0) as usize);

@@ -19,6 +19,8 @@ use crate::place::Place;
 
 const EXTENSION_METADATA: c_int = 1;
 const ERROR_INTERNAL: c_int = 13;
+/// Up to JAX 0.8.0, XLA asks for metadata with a null `api`. All of those have this minor version.
+const MINOR_WITHOUT_API: c_int = 1;
 
 /// What most of XLA's structures start with.
 #[repr(C)]
@@ -129,14 +131,14 @@ impl Head {
 pub(crate) fn xla_handlers(py: Python) -> PyResult<[Bound<PyCapsule>; 2]> {
     let capsule = |handler: unsafe extern "C" fn(*const CallFrame) -> *mut c_void| {
         let pointer = NonNull::new(handler as *mut c_void).expect("a function has an address");
-        // SAFETY: a function lives for ever.
+        // SAFETY: the capsule points to a function, which lives as long as the process.
         unsafe { PyCapsule::new_with_pointer(py, pointer, c"xla._CUSTOM_CALL_TARGET") }
     };
     Ok([capsule(handle::<false>)?, capsule(handle::<true>)?])
 }
 
-/// The call's one attribute: the threads, the item's bytes and a packed element's bits, and then
-/// its order and the columns, or for 0 bits the axes.
+/// The call's one attribute: `[threads, item_bytes, 0, axes...]` for a permutation, and
+/// `[threads, item_bytes, bits, is_msb, cols]` for packed matrices.
 pub(crate) fn encode(
     operation: &Operation,
     item_bytes: usize,
@@ -153,6 +155,7 @@ pub(crate) fn encode(
     numbers
 }
 
+/// Returns the operation, the item's bytes and the threads.
 fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
     Ok(match *numbers {
         [threads, item_bytes, 0, ref axes @ ..] => {
@@ -171,65 +174,68 @@ fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
 ///
 /// # Safety
 ///
-/// XLA calls it, to ask for its metadata or to run a call that `_jax.py` made.
+/// XLA calls it with a valid frame, to ask for its metadata or to run a call that `_jax.py` made.
 unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut c_void {
-    // SAFETY: the caller's promise. An extension is read past its kind only if it is that long.
+    // SAFETY: the frame is valid. An extension is read past its kind only if that is the metadata's.
     unsafe {
-        let (api, extension) = (&*(*frame).api, (*frame).head.extension);
+        let (api, extension) = ((*frame).api.as_ref(), (*frame).head.extension);
         if !extension.is_null() && (*extension).kind == EXTENSION_METADATA {
-            // Only the oldest fields are used, so any minor version will do.
-            let version = Version { head: Head::of::<Version>(), major: 0, ..api.version };
+            // Only the oldest fields are used, so we claim whichever minor version XLA has.
+            let minor = api.map_or(MINOR_WITHOUT_API, |api| api.version.minor);
             let metadata = (*extension).metadata;
-            ((*metadata).version, (*metadata).traits) = (version, 0);
+            (*metadata).version = Version { head: Head::of::<Version>(), major: 0, minor };
+            (*metadata).traits = 0;
             return ptr::null_mut();
         }
+    }
 
-        let (context, stream) = ((*frame).context, ptr::null_mut());
-        let mut asked = StreamArguments { head: Head::of::<StreamArguments>(), context, stream };
-        let error = if ON_GPU { (api.get_stream)(&mut asked) } else { ptr::null_mut() };
+    // SAFETY: a call that is to run has the table of functions. `_jax.py` gave it one argument, one
+    // result and one attribute, which is an array of 64-bit integers.
+    let (api, context, addresses, shape, numbers) = unsafe {
+        let frame = &*frame;
+        let [src, dst] = [&frame.arguments, &frame.results].map(|list| &**list.buffers);
+        let numbers = &**frame.attributes.values;
+        (
+            &*frame.api,
+            frame.context,
+            [src, dst].map(|buffer| buffer.data.expose_provenance() as u64),
+            (0..src.rank).map(|axis| *src.shape.add(axis)).collect::<PerAxis<usize>>(),
+            std::slice::from_raw_parts(numbers.data, numbers.len),
+        )
+    };
+
+    let head = Head::of::<StreamArguments>();
+    let mut asked = StreamArguments { head, context, stream: ptr::null_mut() };
+    if ON_GPU {
+        // SAFETY: the arguments have their size and this call's context.
+        let error = unsafe { (api.get_stream)(&mut asked) };
         if !error.is_null() {
             return error;
         }
-        let stream = ON_GPU.then(|| asked.stream.expose_provenance());
-        let message = match catch_unwind(|| execute(&*frame, stream)) {
-            Ok(Ok(())) => return ptr::null_mut(),
-            Ok(Err(error)) => CString::new(format!("cornerturn: {error}")).unwrap_or_default(),
-            Err(_) => c"cornerturn has a bug, and panicked".into(),
-        };
-        let head = Head::of::<ErrorArguments>();
-        (api.create_error)(&mut ErrorArguments {
-            head,
-            message: message.as_ptr(),
-            code: ERROR_INTERNAL,
-        })
     }
-}
+    let stream = asked.stream.expose_provenance();
 
-/// # Safety
-///
-/// The frame has one contiguous argument, its result, and the numbers of [`encode`] for them.
-unsafe fn execute(frame: &CallFrame, stream: Option<usize>) -> Result<(), Error> {
-    // SAFETY: the caller's promise.
-    let (src, dst, numbers, shape) = unsafe {
-        let (src, numbers) = (&**frame.arguments.buffers, &**frame.attributes.values);
-        let shape: PerAxis<usize> = (0..src.rank).map(|axis| *src.shape.add(axis)).collect();
-        (
-            src,
-            &**frame.results.buffers,
-            std::slice::from_raw_parts(numbers.data, numbers.len),
-            shape,
-        )
+    let execute = || {
+        let (operation, item_bytes, threads) = decode(numbers)?;
+        let src = Array::contiguous(addresses[0], shape, item_bytes, Place::HOST);
+        let layout = operation.layout(&src, None)?;
+        // An empty buffer has no address that could name its GPU, and nothing to move.
+        let place = if ON_GPU && layout.src_bytes() > 0 {
+            Place { device: gpu_holding(src.address, layout.src_bytes())?, stream }
+        } else {
+            Place::HOST
+        };
+        // SAFETY: both buffers are contiguous, and `Call::write` made the result's shape and the
+        // numbers from one operation. XLA keeps them until the call is done, on a GPU on its stream.
+        unsafe { place.transpose(&layout, addresses, threads) }
     };
-    let (operation, item_bytes, threads) = decode(numbers)?;
-    let addresses = [src, dst].map(|buffer| buffer.data.expose_provenance() as u64);
-    let array = Array::contiguous(addresses[0], shape, item_bytes, Place::HOST);
-    let layout = operation.layout(&array, None)?;
-    let place = match stream {
-        Some(stream) if layout.src_bytes() > 0 => {
-            Place { device: gpu_holding(array.address, layout.src_bytes())?, stream }
-        }
-        _ => Place::HOST,
+    let message = match catch_unwind(execute) {
+        Ok(Ok(())) => return ptr::null_mut(),
+        Ok(Err(error)) => CString::new(format!("cornerturn: {error}")).unwrap_or_default(),
+        Err(_) => c"cornerturn has a bug, and panicked".into(),
     };
-    // SAFETY: XLA keeps both buffers until the call is done, on the stream if there is one.
-    unsafe { place.transpose(&layout, addresses, threads) }
+    let head = Head::of::<ErrorArguments>();
+    let mut arguments = ErrorArguments { head, message: message.as_ptr(), code: ERROR_INTERNAL };
+    // SAFETY: the arguments have their size, and XLA copies the message before it returns.
+    unsafe { (api.create_error)(&mut arguments) }
 }

@@ -5,18 +5,31 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from cornerturn._adapter import HOST, Adapter, Description, Shape
+from cornerturn._mapped import file_at
 from cornerturn._native import Library
-from cornerturn._types import Axes, Threads
+from cornerturn._types import Axes, Path, Threads
 
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _INTEGER_DTYPES = frozenset(getattr(torch, name) for name in _INTEGERS)
-# A build for AMD GPUs calls its tensors CUDA's too. The public way to a stream takes longer.
+# This is quicker than the public way to a stream. A build for AMD GPUs has no CUDA version, though
+# it calls its tensors CUDA's too.
 _current_stream = torch._C._cuda_getCurrentRawStream if torch.version.cuda else None
 
 
 def has_tangent(x: Tensor) -> bool:
     """Whether forward-mode differentiation is following `x`."""
     return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
+
+
+def require_no_gradient(out: object) -> None:
+    """Like that of PyTorch's own operators, `out` may be a parameter under `no_grad`."""
+    if isinstance(out, Tensor) and (
+        (out.requires_grad and torch.is_grad_enabled()) or has_tangent(out)
+    ):
+        raise RuntimeError(
+            "out requires grad, and autograd cannot follow a write to it; "
+            "use the result of transpose, or out.copy_() it"
+        )
 
 
 class _Torch(Adapter[Tensor]):
@@ -46,15 +59,23 @@ class _Torch(Adapter[Tensor]):
         return made, made.data_ptr()
 
     def view(self, x: Tensor, shape: Shape, strides_bytes: Shape) -> Tensor:
-        return x.as_strided(shape, [stride // x.itemsize for stride in strides_bytes])
+        item_bytes = x.itemsize
+        return x.as_strided(shape, [stride // item_bytes for stride in strides_bytes])
+
+    def mapped_file(self, x: Tensor) -> Path | None:
+        # Memory that PyTorch can resize is its own allocation.
+        storage = x.untyped_storage()
+        return None if storage.resizable() else file_at(storage.data_ptr(), x.nbytes)
 
     def check_writable(self, x: Tensor, name: str) -> None:
-        # Like PyTorch's own, `out` may be a parameter under no_grad. In place it would go stale.
-        if (x.requires_grad and (name == "x" or torch.is_grad_enabled())) or has_tangent(x):
-            raise RuntimeError(
-                f"{name} requires grad, and autograd cannot follow a write to it; "
-                f"use the result of transpose, or pass {name}.detach()"
-            )
+        if x.requires_grad or forward_ad._current_level >= 0:
+            # In place, a parameter would go stale even under `no_grad`.
+            if name == "x" and (x.requires_grad or has_tangent(x)):
+                raise RuntimeError(
+                    "x requires grad, and autograd cannot follow a write to it; "
+                    "use transpose, or pass x.detach() if no gradient is wanted"
+                )
+            require_no_gradient(x)
         if x.is_inference() and not torch.is_inference_mode_enabled():
             raise RuntimeError(f"{name} is an inference tensor, read-only outside inference_mode")
 
@@ -65,12 +86,12 @@ class _Torch(Adapter[Tensor]):
         return int(torch.get_num_threads())
 
 
-RAW = Library(_Torch())
+DIRECT = Library(_Torch())
 
 
-def transpose(x: Tensor, axes: Axes, out: Tensor | None, threads: Threads) -> Tensor:
+def transpose_values(x: Tensor, axes: Axes, out: Tensor | None, threads: Threads) -> Tensor:
     """Moves the bytes, and then applies a conjugation or negation that PyTorch had put off."""
-    result = RAW.transpose(x, axes, out, threads)
+    result = DIRECT.transpose(x, axes, out, threads)
     if x.is_conj() != (out is not None and out.is_conj()):
         result.conj_physical_()
     if x.is_neg() != (out is not None and out.is_neg()):

@@ -4,7 +4,10 @@ try:
     from cornerturn.dask._arrays import transpose
     from cornerturn.dask._files import transpose_file
 except ModuleNotFoundError as missing:
-    missing.add_note("cornerturn.dask needs Dask: pip install 'cornerturn[dask]'")
+    _package = str(missing.name).partition(".")[0]
+    missing.add_note(
+        f"cornerturn.dask needs the package {_package}: pip install 'cornerturn[dask]'"
+    )
     raise
 
 __all__ = ["transpose", "transpose_file"]

@@ -1,10 +1,10 @@
-"""Transposing Dask arrays, a block at a time."""
+"""Transposing Dask arrays, a chunk at a time."""
 
 from typing import Any, TypeAlias
 
 import dask.array
 
-import cornerturn
+from cornerturn._arrays import transpose as transpose_array
 from cornerturn._types import Axes, Transposable
 
 _Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
@@ -13,17 +13,17 @@ _Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
 def transpose(
     array: dask.array.Array, axes: Axes = None, *, chunks: _Chunks = "auto"
 ) -> dask.array.Array:
-    """Returns `array.transpose(axes).rechunk(chunks)`, lazily, with every block in C order.
+    """Returns `array.transpose(axes).rechunk(chunks)`, lazily, with every chunk in C order.
 
     >>> frames = dask.array.zeros((10_000, 4096), chunks=(100, -1))
     >>> transpose(frames, chunks=(512, -1)).chunksize
     (512, 10000)
 
     Args:
-        array: A Dask array whose blocks `cornerturn.transpose` takes.
+        array: A Dask array whose chunks `cornerturn.transpose` takes.
         axes: As for `cornerturn.transpose`.
         chunks: Those of the result, in any form that `rechunk` takes. "auto" keeps the proportions
-            of the blocks, which needs the least exchange. For whole rows, pass `("auto", -1)`.
+            of the source's, which needs the least exchange. For whole rows, pass `("auto", -1)`.
 
     Raises:
         ValueError: The chunks of `array` have unknown sizes, or `axes` or `chunks` do not fit it.
@@ -35,20 +35,20 @@ def transpose(
         raise ValueError("the array has unknown chunk sizes; call its compute_chunk_sizes() first")
     axes = None if axes is None else tuple(axes)
     # This refuses bad axes and dtypes now, and not in a task.
-    meta = cornerturn.transpose(dask.array.utils.meta_from_array(array), axes)
+    meta = transpose_array(dask.array.utils.meta_from_array(array), axes)
     indices = tuple(range(array.ndim))
     order = indices[::-1] if axes is None else tuple(indices[axis] for axis in axes)
 
-    # The exchange comes first, so that it moves whole runs and the last step sets the order.
+    # Rechunking comes first, so it copies long runs and the transposes leave chunks in C order.
     exchanged = array.rechunk(_chunks_before(chunks, order))
     return dask.array.blockwise(
-        _transpose_block, order, exchanged, indices, order=order, meta=meta, token="cornerturn"
+        _transpose_chunk, order, exchanged, indices, order=order, meta=meta, token="cornerturn"
     )
 
 
-def _transpose_block(block: Transposable[object], order: tuple[int, ...]) -> object:
-    # The block of an array with no axes may be a scalar. Dask gives each task one thread.
-    return cornerturn.transpose(block, order, threads=1) if order else block
+def _transpose_chunk(chunk: Transposable[object], order: tuple[int, ...]) -> object:
+    # The chunk of an array with no axes may be a scalar. Dask gives each task one thread.
+    return transpose_array(chunk, order, threads=1) if order else chunk
 
 
 def _chunks_before(chunks: _Chunks, order: tuple[int, ...]) -> _Chunks:

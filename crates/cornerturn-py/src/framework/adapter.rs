@@ -5,14 +5,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::dlpack::Exchange;
-use super::{Framework, Object, Word};
+use super::interface::{Framework, Object, Word};
 use crate::array::{Array, PerAxis};
 use crate::error::Result;
 use crate::place::Place;
 
 pub(crate) struct Adapter {
     adapter: Py<PyAny>,
-    /// What every call needs is looked up once.
+    /// This and the fields below are looked up once, as most calls need them.
     class: Py<PyAny>,
     exchange: Option<Exchange>,
     describe: Py<PyAny>,
@@ -38,16 +38,15 @@ impl Adapter {
 type Description<'py> =
     (u64, Bound<'py, PyTuple>, Option<Bound<'py, PyTuple>>, isize, usize, isize, usize);
 
-// SAFETY: the adapters are the package's own, and report what their frameworks do.
+// SAFETY: the adapters are the package's own. Each reads addresses, shapes, strides and the current
+// stream from its framework, and refuses an array that has no plain memory.
 unsafe impl Framework for Adapter {
     fn owns(&self, object: &Object) -> Result<bool> {
         Ok(object.is_instance(self.class.bind(object.py()))?)
     }
 
     fn describe(&self, x: &Object) -> Result<Array> {
-        let exchange = self.exchange.as_ref().filter(|_| x.get_type().is(&self.class));
-        // SAFETY: it is of that class.
-        if let Some(array) = exchange.and_then(|exchange| unsafe { exchange.describe(x) }) {
+        if let Some(array) = self.exchange.as_ref().and_then(|exchange| exchange.describe(x)) {
             return Ok(array);
         }
         let (address, shape, strides, stride_unit_bytes, item_bytes, gpu, stream): Description =
@@ -99,6 +98,11 @@ unsafe impl Framework for Adapter {
 
     fn reversed_view<'py>(&self, x: &Object<'py>) -> Result<Object<'py>> {
         Ok(self.adapter.bind(x.py()).call_method1(intern!(x.py(), "reversed_view"), (x,))?)
+    }
+
+    fn mapped_file<'py>(&self, x: &Object<'py>) -> Result<Option<Object<'py>>> {
+        let path = self.adapter.bind(x.py()).call_method1(intern!(x.py(), "mapped_file"), (x,))?;
+        Ok(Some(path).filter(|path| !path.is_none()))
     }
 
     fn mark_written(&self, x: &Object) -> Result<()> {

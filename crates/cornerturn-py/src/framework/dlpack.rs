@@ -7,15 +7,17 @@ use std::mem::MaybeUninit;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::Object;
+use super::interface::Object;
 use crate::array::Array;
 use crate::place::Place;
 
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
-/// PyTorch reports a view of freed storage at null plus its offset. Real memory is seldom so low.
+/// PyTorch reports a view of freed storage at null plus its offset. An address below this one may be
+/// such a view, so it is left to the adapter, which can tell.
 const LEAST_SURE_ADDRESS: usize = 1 << 40;
 
+/// `DLTensor`.
 #[repr(C)]
 struct Tensor {
     data: *mut c_void,
@@ -31,9 +33,10 @@ struct Tensor {
     offset_bytes: u64,
 }
 
+/// `DLPackExchangeAPI`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Exchange {
+struct Table {
     major: u32,
     minor: u32,
     unused: [usize; 4],
@@ -41,34 +44,45 @@ pub(super) struct Exchange {
     current_stream: unsafe extern "C" fn(i32, i32, *mut *mut c_void) -> c_int,
 }
 
+/// A class of arrays with its table, whose functions take no other objects.
+pub(super) struct Exchange {
+    class: Py<PyAny>,
+    table: Table,
+}
+
 impl Exchange {
-    /// The table of a class of arrays, if it has one.
+    /// Finds the table of a class of arrays, if it has one.
     pub(super) fn of(class: &Object) -> Option<Exchange> {
         let capsule =
             class.getattr("__dlpack_c_exchange_api__").ok()?.cast_into::<PyCapsule>().ok()?;
         let table = capsule.pointer_checked(Some(c"dlpack_exchange_api")).ok()?;
-        // SAFETY: every version starts with its number, and lives as long as the process.
-        unsafe { (table.cast::<u32>().read() == 1).then(|| table.cast().read()) }
+        // SAFETY: a capsule of that name holds a table that lives as long as the process. Every
+        // version starts with its major number, and the rest is read only if that is ours.
+        let table = unsafe { (table.cast::<u32>().read() == 1).then(|| table.cast().read()) }?;
+        Some(Exchange { class: class.clone().unbind(), table })
     }
 
-    /// Describes an array, unless DLPack has no words for it.
-    ///
-    /// # Safety
-    ///
-    /// `x` is of the table's class.
-    pub(super) unsafe fn describe(&self, x: &Object) -> Option<Array> {
-        // A function that fails has raised, and the adapter has a better message.
+    /// Describes an array of exactly this class, if it is plain memory of the host or a GPU.
+    pub(super) fn describe(&self, x: &Object) -> Option<Array> {
+        let describe = self.table.describe.filter(|_| x.get_type().is(&self.class))?;
+        // A function that fails has raised. That is dropped, as the adapter has a better message.
         let succeeded =
             |status| (status == 0).then_some(()).ok_or_else(|| PyErr::take(x.py())).ok();
         let (mut tensor, mut stream) = (MaybeUninit::uninit(), std::ptr::null_mut());
-        // SAFETY: the caller's promise, and we hold the GIL. The lists are read before Python runs.
+        // SAFETY: `x` is of the table's class, as was just checked, and we hold the GIL. Success
+        // fills the tensor. Its shape, and its strides unless they are null, have `rank` entries,
+        // which stay until Python code next runs.
         unsafe {
-            succeeded(self.describe?(x.as_ptr().cast(), tensor.as_mut_ptr()))?;
+            succeeded(describe(x.as_ptr().cast(), tensor.as_mut_ptr()))?;
             let tensor = tensor.assume_init();
             let place = match tensor.device_type {
                 DEVICE_CPU => Place::HOST,
                 DEVICE_CUDA => {
-                    succeeded((self.current_stream)(DEVICE_CUDA, tensor.device_id, &mut stream))?;
+                    succeeded((self.table.current_stream)(
+                        DEVICE_CUDA,
+                        tensor.device_id,
+                        &mut stream,
+                    ))?;
                     Place::gpu(tensor.device_id as usize, stream.expose_provenance())
                 }
                 _ => return None,

@@ -1,61 +1,11 @@
-//! What a transpose needs from the framework that owns its arrays.
+//! The frameworks that own arrays: one `interface`, which `ndarray` implements for NumPy and
+//! `adapter` for the others.
 
 mod adapter;
 mod dlpack;
+mod interface;
 mod ndarray;
 
-use pyo3::prelude::*;
-
-use crate::array::Array;
-use crate::error::Result;
 pub(crate) use adapter::Adapter;
+pub(crate) use interface::{Framework, Object, Word};
 pub(crate) use ndarray::NumPy;
-
-pub(crate) type Object<'py> = Bound<'py, PyAny>;
-
-/// An integer dtype, as the word of a packed array.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Word {
-    LittleEndian,
-    BigEndian,
-}
-
-/// The arrays of one framework. `_adapter.py` tells what each method does.
-///
-/// # Safety
-///
-/// Addresses, shapes and strides that it reports are true for as long as their object lives, and
-/// on a GPU for work that is queued on the reported stream while it does.
-pub(crate) unsafe trait Framework: Send + Sync {
-    fn owns(&self, object: &Object) -> Result<bool>;
-
-    fn describe(&self, x: &Object) -> Result<Array>;
-
-    fn word(&self, x: &Object) -> Result<Option<Word>>;
-
-    fn empty<'py>(&self, like: &Object<'py>, shape: &[usize]) -> Result<(Object<'py>, u64)>;
-
-    fn check_writable(&self, x: &Object, name: &str) -> Result<()>;
-
-    fn view<'py>(
-        &self,
-        x: &Object<'py>,
-        shape: &[usize],
-        strides_bytes: &[isize],
-    ) -> Result<Object<'py>>;
-
-    fn reversed_view<'py>(&self, x: &Object<'py>) -> Result<Object<'py>>;
-
-    fn mark_written(&self, _x: &Object) -> Result<()> {
-        Ok(())
-    }
-
-    fn default_threads(&self, _py: Python) -> Result<usize> {
-        Ok(0)
-    }
-
-    /// The function that takes over a transpose, for a framework that schedules its own work.
-    fn submit(&self) -> Option<&Py<PyAny>> {
-        None
-    }
-}

@@ -1,13 +1,13 @@
 //! NumPy, through its C API: a small call has no time for a single call into Python.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ptr;
 
-use numpy::npyffi::{NPY_ARRAY_WRITEABLE, PY_ARRAY_API, PyArrayObject};
+use numpy::npyffi::{NPY_ARRAY_WRITEABLE, PY_ARRAY_API};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::{Framework, Object, Word};
+use super::interface::{Framework, Object, Word};
 use crate::array::{Array, PerAxis};
 use crate::error::{Result, raise};
 use crate::place::Place;
@@ -23,24 +23,42 @@ fn fields<'a>(x: &'a Bound<PyUntypedArray>) -> &'a numpy::npyffi::PyArrayObject_
     unsafe { &(*x.as_array_ptr()).fields }
 }
 
-/// An array of the class and dtype of `like`: a new one in C order, or a view that owns nothing.
-///
-/// # Safety
-///
-/// A view has a stride for each axis, and lies in memory that outlives it.
-unsafe fn new_like<'py>(
+/// The offsets of the lowest and the highest item from the first, unless there are no items.
+fn reach_bytes(shape: &[usize], strides_bytes: &[isize]) -> Option<(isize, isize)> {
+    shape.iter().zip(strides_bytes).try_fold(
+        (0, 0),
+        |(low, high): (isize, isize), (len, stride)| {
+            let reach = stride.saturating_mul(len.checked_sub(1)? as isize);
+            Some((low.saturating_add(reach.min(0)), high.saturating_add(reach.max(0))))
+        },
+    )
+}
+
+/// An array of the class and dtype of `like`: a new one in C order or, given strides, a view that
+/// has the same first element.
+fn new_like<'py>(
     like: &Bound<'py, PyUntypedArray>,
     shape: &[usize],
-    view: Option<(*mut c_void, &[isize])>,
+    view_strides_bytes: Option<&[isize]>,
 ) -> Result<Object<'py>> {
-    let (py, (data, strides, flags)) = (
-        like.py(),
-        view.map_or((ptr::null_mut(), ptr::null(), 0), |(data, strides)| {
-            (data, strides.as_ptr(), NPY_ARRAY_WRITEABLE)
-        }),
-    );
-    // SAFETY: NumPy takes over the reference to the dtype, and only reads the shape and strides.
-    // A subclass is handed `like` in `__array_finalize__`, so it keeps its units and the like.
+    let py = like.py();
+    let (data, strides, flags) = match view_strides_bytes {
+        None => (ptr::null_mut(), ptr::null(), 0),
+        Some(strides) => {
+            let is_within = reach_bytes(shape, strides).is_none_or(|(low, high)| {
+                like.dtype().itemsize() == 0
+                    || reach_bytes(like.shape(), like.strides())
+                        .is_some_and(|(lowest, highest)| lowest <= low && high <= highest)
+            });
+            if strides.len() != shape.len() || !is_within {
+                raise!(PyValueError, "the result would not lie in the memory of x");
+            }
+            (fields(like).data.cast(), strides.as_ptr(), NPY_ARRAY_WRITEABLE)
+        }
+    };
+    // SAFETY: a view has a stride for each axis and lies within `like`, as was just checked, and
+    // keeps `like` alive as its base. NumPy only reads the shape and strides. It takes over the
+    // references to the dtype and the base, even when it fails.
     let made = unsafe {
         let made = PY_ARRAY_API.PyArray_NewFromDescr(
             py,
@@ -51,15 +69,24 @@ unsafe fn new_like<'py>(
             strides.cast_mut(),
             data,
             flags,
+            // A subclass is handed this in `__array_finalize__`, to keep its units and the like.
             like.as_ptr(),
         );
-        Bound::from_owned_ptr_or_err(py, made)?
+        let made = Bound::from_owned_ptr_or_err(py, made)?;
+        if view_strides_bytes.is_some()
+            && PY_ARRAY_API.PyArray_SetBaseObject(py, made.as_ptr().cast(), like.clone().into_ptr())
+                != 0
+        {
+            return Err(PyErr::fetch(py).into());
+        }
+        made
     };
-    // `__array_finalize__` may change anything, and NumPy widens new strings of length 0.
+    // We are about to write to it. But `__array_finalize__` may have changed anything, and NumPy
+    // widens the dtype of new strings of length 0.
     let checked = array(&made)?;
     if checked.shape() != shape
         || checked.dtype().itemsize() != like.dtype().itemsize()
-        || view.is_none() && !checked.is_c_contiguous()
+        || view_strides_bytes.is_none() && !checked.is_c_contiguous()
     {
         let (class, dtype) = (like.get_type(), like.dtype());
         raise!(PyTypeError, "{class} of {dtype} cannot hold the result; pass a plain ndarray");
@@ -67,7 +94,8 @@ unsafe fn new_like<'py>(
     Ok(made)
 }
 
-// SAFETY: these are the array's own fields, and NumPy never moves one that is referred to.
+// SAFETY: the description is read from the array's own fields, and NumPy refuses to resize an array
+// that has other references, such as ours.
 unsafe impl Framework for NumPy {
     fn owns(&self, object: &Object) -> Result<bool> {
         Ok(object.is_instance_of::<PyUntypedArray>())
@@ -85,7 +113,11 @@ unsafe impl Framework for NumPy {
         } else if !x.is_exact_instance_of::<PyUntypedArray>()
             && x.hasattr(pyo3::intern!(py, "_mask"))?
         {
-            raise!(PyTypeError, "a masked array would lose its mask; pass .data and .mask in turn");
+            raise!(
+                PyTypeError,
+                "a masked array would lose its mask; use numpy.ma.array(\
+                 transpose(numpy.ma.getdata(x)), mask=transpose(numpy.ma.getmaskarray(x)))"
+            );
         }
         Ok(Array {
             address: fields(array).data.expose_provenance() as u64,
@@ -103,8 +135,7 @@ unsafe impl Framework for NumPy {
     }
 
     fn empty<'py>(&self, like: &Object<'py>, shape: &[usize]) -> Result<(Object<'py>, u64)> {
-        // SAFETY: it is no view.
-        let made = unsafe { new_like(array(like)?, shape, None) }?;
+        let made = new_like(array(like)?, shape, None)?;
         let address = fields(array(&made)?).data.expose_provenance() as u64;
         Ok((made, address))
     }
@@ -126,16 +157,20 @@ unsafe impl Framework for NumPy {
         shape: &[usize],
         strides_bytes: &[isize],
     ) -> Result<Object<'py>> {
-        let (base, py) = (array(x)?, x.py());
-        // SAFETY: a plan in place puts its result on the bytes of its source, which the view keeps
-        // alive as its base. Setting that takes over a reference, even when it fails.
-        unsafe {
-            let view = new_like(base, shape, Some((fields(base).data.cast(), strides_bytes)))?;
-            let raw = view.as_ptr().cast::<PyArrayObject>();
-            if PY_ARRAY_API.PyArray_SetBaseObject(py, raw, x.clone().into_ptr()) != 0 {
-                return Err(PyErr::fetch(py).into());
+        new_like(array(x)?, shape, Some(strides_bytes))
+    }
+
+    fn mapped_file<'py>(&self, x: &Object<'py>) -> Result<Option<Object<'py>>> {
+        // Most arrays end their chain of bases at one that owns its memory, and need no Python.
+        let mut owner = x.clone();
+        while let Ok(view) = owner.cast::<PyUntypedArray>() {
+            // SAFETY: a base is null, or an object that its array keeps alive.
+            match unsafe { Bound::from_borrowed_ptr_or_opt(x.py(), fields(view).base) } {
+                Some(base) => owner = base,
+                None => return Ok(None),
             }
-            Ok(view)
         }
+        let path = x.py().import("cornerturn._mapped")?.call_method1("file_of_ndarray", (x,))?;
+        Ok(Some(path).filter(|path| !path.is_none()))
     }
 }

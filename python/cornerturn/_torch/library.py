@@ -1,0 +1,122 @@
+"""Choosing between a direct call and one that PyTorch can follow."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _is_torch_function_mode_enabled,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
+from torch.overrides import handle_torch_function
+from torch.utils import _python_dispatch
+
+from cornerturn._native import UNINTERRUPTED
+from cornerturn._torch.memory import DIRECT, has_tangent, require_no_gradient, transpose_values
+from cornerturn._torch.operators import listed, transpose_into, transpose_visibly
+from cornerturn._torch.tracers import (
+    is_being_saved,
+    is_intercepted,
+    is_jit_tracing,
+    is_recorded,
+    needs_builtin,
+)
+from cornerturn._types import Axes, Threads
+
+_Result = TypeVar("_Result")
+
+
+def _call_untraced(function: Callable[..., _Result], *arguments: object) -> _Result:
+    """Calls what has no operator: outside the graph of `torch.compile`, and under no tracer."""
+    if is_dynamo_compiling():
+        outside: Callable[..., _Result] = torch.compiler.disable(_call_untraced)
+        return outside(function, *arguments)
+    if is_recorded() or _are_functorch_transforms_active():
+        raise RuntimeError("a tracer or torch.func cannot follow a packed call, or one in place")
+    if _is_torch_function_mode_enabled() and is_intercepted():
+        result: _Result = handle_torch_function(_call_untraced, (), function, *arguments)
+        return result
+    return UNINTERRUPTED[function, arguments]
+
+
+def _require_resolved(tensor: object) -> None:
+    if isinstance(tensor, Tensor) and tensor.is_neg():
+        raise ValueError("the words of a packed tensor are lazily negated; use resolve_neg()")
+
+
+class TorchLibrary:
+    """The methods of `_native.Library`, for tensors."""
+
+    def transpose(self, x: Tensor, axes: Axes, out: Tensor | None, threads: Threads) -> Tensor:
+        # The usual case calls no Python function of ours: each would add a twentieth to its time.
+        if not (
+            is_dynamo_compiling()
+            or type(x) is not Tensor
+            or out is not None
+            or _is_torch_function_mode_enabled()
+            or x.requires_grad
+            or x.is_meta
+            or x.is_conj()
+            or x.is_neg()
+            or forward_ad._current_level >= 0
+            or _python_dispatch._is_in_torch_dispatch_mode
+            or _are_functorch_transforms_active()
+            or _len_torch_dispatch_stack()
+            or is_jit_tracing()
+        ):
+            return DIRECT.transpose(x, axes, None, threads)
+        is_watched = is_dynamo_compiling() or is_recorded()
+        if not is_watched and _is_torch_function_mode_enabled() and is_intercepted():
+            # The mode sees one call, which comes back here without that mode when it is passed on.
+            return handle_torch_function(self.transpose, (), x, axes, out, threads)
+        has_gradient = x.requires_grad and torch.is_grad_enabled()
+        if out is None and (is_watched or has_gradient or x.is_meta or needs_builtin(x)):
+            return transpose_visibly(x, axes, threads)
+        if has_gradient or has_tangent(x):
+            raise RuntimeError("x requires grad, and autograd cannot follow a write to out")
+        if _are_functorch_transforms_active() or is_being_saved():
+            raise RuntimeError("torch.func, jit and export cannot follow a write to out")
+        if is_watched:
+            # By the time that the operator runs, `out` may be a copy that has no gradient.
+            require_no_gradient(out)
+            transpose_into(x, listed(x, axes), out, threads)
+            return out
+        return transpose_values(x, axes, out, threads)
+
+    def transpose_inplace(self, x: Tensor, axes: Axes, threads: Threads) -> Tensor:
+        return _call_untraced(DIRECT.transpose_inplace, x, axes, threads)
+
+    def to_order_inplace(self, x: Tensor, is_fortran: bool, threads: Threads) -> Tensor:
+        return _call_untraced(DIRECT.to_order_inplace, x, is_fortran, threads)
+
+    def transpose_packed(
+        self,
+        x: Tensor,
+        cols: int,
+        bit_order: str,
+        bits: int,
+        out: Tensor | None,
+        threads: Threads,
+    ) -> Tensor:
+        _require_resolved(x)
+        _require_resolved(out)
+        return _call_untraced(DIRECT.transpose_packed, x, cols, bit_order, bits, out, threads)
+
+    def transpose_packed_inplace(
+        self, x: Tensor, bit_order: str, bits: int, threads: Threads
+    ) -> Tensor:
+        _require_resolved(x)
+        return _call_untraced(DIRECT.transpose_packed_inplace, x, bit_order, bits, threads)
+
+    def explain(self, x: Tensor, axes: Axes) -> str:
+        return DIRECT.explain(x, axes)
+
+    def reversed_view(self, x: Tensor) -> Tensor:
+        return x.permute(listed(x, None))
+
+
+TORCH = TorchLibrary()
