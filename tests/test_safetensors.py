@@ -3,7 +3,9 @@
 import itertools
 import json
 import math
+import os
 import struct
+import subprocess
 
 import numpy as np
 import pytest
@@ -93,28 +95,56 @@ def test_the_header_changes_only_in_the_shapes(transposed):
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (6, 5), (3, 4), (3, 4, 6), (5, 2, 3), (2, 1, 3), (0, 3)])
-def test_four_bit_rows_are_not_padded(transposed, shape):
-    assert_four_bits(transposed, shape, itertools.permutations(range(len(shape))))
+def test_four_bit_rows_are_not_padded(cornerturn, tmp_path, shape):
+    assert_four_bits(cornerturn, tmp_path, shape, itertools.permutations(range(len(shape))))
 
 
 @pytest.mark.parametrize("shape", [(3001, 2002), (3002, 2002)])
-def test_four_bits_within_a_small_budget(transposed, shape):
-    assert_four_bits(transposed, shape, [(1, 0)], "--memory", "1M")
+def test_four_bits_within_a_small_budget(cornerturn, tmp_path, shape):
+    assert_four_bits(cornerturn, tmp_path, shape, [(1, 0)], "--memory", "1M")
 
 
-def assert_four_bits(transposed, shape, orders, *options):
+def assert_four_bits(cornerturn, directory, shape, orders, *options):
     """NumPy has no such type. As in PyTorch, the first of two is the low half of a byte."""
 
     def pack(values):
         return (values.ravel()[::2] | values.ravel()[1::2] << 4).tobytes()
 
     values = random_array("u1", shape) & 15
-    source = file_of({"w": entry("F4", shape, (0, values.size // 2))}, pack(values))
+    source, target = directory / "in.safetensors", directory / "out.safetensors"
+    source.write_bytes(file_of({"w": entry("F4", shape, (0, values.size // 2))}, pack(values)))
     for axes in orders:
-        result = transposed(source, "--tensor=w", "--axes", ",".join(map(str, axes)), *options)
-        [(_, tensor)] = safetensors.deserialize(result)
+        order = ",".join(map(str, axes))
+        done = cornerturn("transpose", source, target, "--tensor=w", "--axes", order, *options)
+        [(_, tensor)] = safetensors.deserialize(target.read_bytes())
         expected = values.transpose(axes)
+        assert done.returncode == 0
+        assert ("PyTorch can't load" in done.stderr) == (expected.shape[-1] % 2 == 1)
         assert (tensor["shape"], tensor["data"]) == (list(expected.shape), pack(expected))
+
+
+# The lengths start as PLINK's .bed, gzip, a pickle, Netpbm, bzip2, JSON, TIFF and netCDF do.
+@pytest.mark.parametrize(
+    "start", [b"l\x1b", b"\x1f\x8b\x08", b"\x80\2", b"P5\n", b"BZh", b'{"', b"II*", b"CDF"]
+)
+def test_a_length_that_looks_like_magic_bytes(transposer, start):
+    def file(shape, data):
+        header = {"w": entry(shape=shape), "__metadata__": {"numpy": "weight_map"}}
+        return file_of(json.dumps(header).ljust(int.from_bytes(start, "little")), data)
+
+    source, expected = file((2, 3), b"abcde."), file((3, 2), b"adbec.")
+    assert transposer("bin")(source, "--tensor=w") == expected
+    command = [os.environ["CORNERTURN"], "transpose", "-", "-", "--tensor=w"]
+    assert subprocess.run(command, input=source, capture_output=True).stdout == expected
+
+
+def test_headers_that_the_reference_reader_accepts(transposer):
+    header = """ \n{"__metadata__": null,
+        "w": {"dtype": "U\\u0038", "shape": [%s], "data_offsets": [0, 6]},
+        "x": {"dtype": "U8", "shape": [1], "data_offsets": [6, 7], "more": [{"a": null}]}}"""
+    source = file_of(header % "2,3", b"abcdefg")
+    assert len(safetensors.deserialize(source)) == 2
+    assert transposer("bin")(source, "--tensor=w") == file_of(header % "3,2", b"adbecfg")
 
 
 def test_info_needs_no_tensor(cornerturn, tmp_path):
@@ -132,7 +162,7 @@ MALFORMED = [
     (struct.pack("<Q", 2**63) + b"{}", "the limit is 100000000"),
     (struct.pack("<Q", 99_000_000) + b"{}", "its header promises 99000008"),
     (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-    (b"PK\3\4 a PyTorch checkpoint", "does not start as a safetensors file"),
+    (b"\0\1\2\3 something else", "does not start as a safetensors file"),
     (GOOD[:-1], "truncated"),
     (GOOD + b"ab", "2 bytes follow"),
     (struct.pack("<Q", 3) + b"{\xff}", "not UTF-8"),

@@ -34,7 +34,9 @@ class TorchDevice(Protocol):
 
 Axes: TypeAlias = Iterable[SupportsIndex] | None
 BitOrder: TypeAlias = Literal["msb", "lsb"]
-Format: TypeAlias = Literal["npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors"]
+Format: TypeAlias = Literal[
+    "npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors", "safetensors-index", "npz"
+]
 Path: TypeAlias = str | os.PathLike[str]
 RawShape: TypeAlias = str | Sequence[int | Literal["auto"] | None]
 Threads: TypeAlias = SupportsIndex | None

@@ -31,6 +31,10 @@ macro_rules! format_table {
             Bed "bed" [] bed::HANDLER;
             /// Named tensors in a safetensors file.
             Safetensors "safetensors" [] safetensors::HANDLER;
+            /// A checkpoint of several safetensors files, given by its JSON index.
+            SafetensorsIndex "safetensors-index" ["index.json"] safetensors::INDEX;
+            /// NumPy's `.npz`: named arrays in a zip archive.
+            Npz "npz" [] npz::HANDLER;
         }
     };
 }

@@ -99,6 +99,7 @@ pub fn unspelled_transpose(
     progress: &Progress,
 ) -> Result<(), Error> {
     progress.lock_notes().clear();
+    detect::refuse_directory(input)?;
     // Reading a pipe uses it up, so what can be refused without that is refused first.
     let source = Source::open(input, progress)?;
     let mut output = Output::create(output, Visibility::Private, progress)?;
@@ -122,6 +123,7 @@ pub fn unspelled_transpose(
 /// The same, but with [`Error::UnspelledUsage`] for [`Error::Usage`].
 pub fn unspelled_inspect(input: &Path, options: &Options) -> Result<Info, Error> {
     let progress = Progress::new();
+    detect::refuse_directory(input)?;
     let source = Source::open(input, &progress)?;
     let job = Job::new(options, &progress, None)?;
     let input = read(source, &job)?;

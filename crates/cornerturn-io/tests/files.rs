@@ -201,7 +201,7 @@ fn a_file_that_is_not_read_is_told_what_it_is_or_lacks() {
     for (input, cause) in [
         (&b""[..], "it is empty"),
         (b"\x28\xb5\x2f\xfd\0\0", "Zstandard format, which is not read; decompress it"),
-        (b"PK\x03\x04\0\0", "unzip a .npz"),
+        (b"PK\x03\x04\0\0", "zip format, which is not read; extract"),
         (b"\xff\xd8\xff\xe0\0\0", "JPEG format"),
     ] {
         assert_refused(run("in", input, &Options::default()), cause);

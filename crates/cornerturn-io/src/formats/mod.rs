@@ -8,17 +8,20 @@
 //!
 //! The table of formats is in [`crate::format`], and [`registry`] finds a row's handler.
 
+mod choose;
 pub(crate) mod contents;
 mod decoded;
 pub(crate) mod detect;
 mod foreign;
 mod handler;
+mod index_memory;
 mod registry;
 pub(crate) mod route;
 
 mod bed;
 mod netpbm;
 mod npy;
+mod npz;
 mod png;
 mod raw;
 mod safetensors;

@@ -27,7 +27,7 @@ pub(crate) struct Route {
 impl Route {
     /// `output` is the output's name, if there is one.
     pub(crate) fn new(job: &Job, input: &Input, output: Option<&Path>) -> Result<Route, Error> {
-        let from = detect::format_of(input, job.options)?;
+        let from = detect::format_of(job, input)?;
         check_options(from, input, job.options)?;
         // Of two formats that hold one plain array, the output's name may choose the other.
         let named = output.and_then(Format::by_extension);
@@ -44,6 +44,11 @@ impl Route {
     fn check_name(self, job: &Job, input: &Input, output: &Path) -> Result<(), Error> {
         let (to, is_chosen) = (self.to, job.options.to.is_some());
         let named = match Format::by_extension(output) {
+            None if to == Format::SafetensorsIndex
+                && output.extension() == Some("json".as_ref()) =>
+            {
+                return Ok(());
+            }
             None if foreign::is_named(output) => "a format that cornerturn does not write".into(),
             None if to == Format::Npy && !is_chosen && suggests_raw(input.path(), output) => {
                 let advice = message!("for the elements alone, add {}", Remedy::To(Format::Raw));

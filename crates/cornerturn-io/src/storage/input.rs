@@ -112,6 +112,12 @@ impl Input {
         self.read(0, self.len.min(HEAD_BYTES as u64) as usize)
     }
 
+    /// The last [`HEAD_BYTES`], or all of a shorter input.
+    pub(crate) fn tail(&self) -> Result<Vec<u8>, Error> {
+        let bytes = self.len.min(HEAD_BYTES as u64);
+        self.read(self.len - bytes, bytes as usize)
+    }
+
     /// Reads exactly `len` bytes. If they are not there, nothing is allocated.
     pub(crate) fn read(&self, offset: u64, len: usize) -> Result<Vec<u8>, Error> {
         self.require(offset.saturating_add(len as u64))?;

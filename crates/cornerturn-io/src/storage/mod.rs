@@ -2,6 +2,7 @@
 //! [`output`] that appears whole or not at all, and a [`spool`] for what does not fit in memory.
 //! Pipes and gzip are dealt with below those three.
 
+pub(crate) mod batch;
 pub(crate) mod buffer;
 pub(crate) mod disk;
 pub(crate) mod input;

@@ -140,6 +140,13 @@ impl Output {
         disk.claim(len).map(Some)
     }
 
+    /// Writes over bytes that have been appended. It must be [positioned](Output::is_positioned).
+    pub(crate) fn overwrite(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
+        self.flush().map_err(Error::from_io)?;
+        let Sink::File(disk, _) = &self.sink else { panic!("the output is not a file") };
+        disk.region(offset..offset + bytes.len() as u64).write_at(0, bytes)
+    }
+
     /// Sends what has been written to the disk, if it is a file.
     pub(crate) fn sync(&mut self) -> Result<(), Error> {
         self.flush().map_err(Error::from_io)?;

@@ -97,9 +97,7 @@ fn with_fresh_name<T>(
 /// Where the symbolic links from `path` end, even if nothing is there yet. `None` stands for
 /// `/dev/stdout` and its like, which name an open file whose holder would never see a new one.
 pub(super) fn target_of(path: &Path) -> Option<PathBuf> {
-    let step = |link: &PathBuf| Some(directory_of(link).join(fs::read_link(link).ok()?));
-    let mut chain: Vec<_> =
-        std::iter::successors(Some(path.to_owned()), step).take(MOST_LINKS + 1).collect();
+    let mut chain = links_from(path);
     let names_descriptor = chain.iter().any(|link| {
         let directory = directory_of(link).canonicalize().unwrap_or_default();
         directory.ends_with("fd")
@@ -108,6 +106,12 @@ pub(super) fn target_of(path: &Path) -> Option<PathBuf> {
     chain.pop().filter(|_| !names_descriptor)
 }
 
-fn directory_of(path: &Path) -> &Path {
+/// `path`, and each path that its symbolic links lead through.
+pub(crate) fn links_from(path: &Path) -> Vec<PathBuf> {
+    let step = |link: &PathBuf| Some(directory_of(link).join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), step).take(MOST_LINKS + 1).collect()
+}
+
+pub(crate) fn directory_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -2,7 +2,7 @@
 
 use super::literal::{self, Literal, Value};
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(in crate::formats) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
 const MOST_AXES: usize = 64;
 

@@ -21,7 +21,8 @@ use crate::options::OptionName;
 use crate::remedy::Remedy;
 use crate::storage::input::Input;
 use descr::BadDescr;
-use header::{Header, MAGIC, length_bytes, prefix_bytes};
+pub(super) use header::MAGIC;
+use header::{Header, length_bytes, prefix_bytes};
 pub(super) use write::header;
 
 /// NumPy itself stops at 10,000 unless told otherwise.
@@ -33,8 +34,34 @@ pub(super) const HANDLER: Handler = Handler {
     method: Method::Array(ArrayMethod { read, header }),
 };
 
-/// Finds the array in `input`, which is a whole `.npy` file or a member of an archive.
-pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
+/// What a header says about the array after it.
+pub(super) struct Declared {
+    pub(super) shape: Vec<usize>,
+    /// The element, in words.
+    pub(super) element: String,
+    /// Python objects have no size.
+    element_bytes: Option<usize>,
+    pub(super) offset_bytes: u64,
+    order: Order,
+    descr: Descr,
+}
+
+impl Declared {
+    /// The array that the job is to transpose. `input` need not hold it.
+    pub(super) fn array(&self, job: &Job, input: &Input) -> Result<Array, Error> {
+        let pickled = || Error::Pickled { path: input.path().into() };
+        Ok(Array {
+            element: Element::Bytes(self.element_bytes.ok_or_else(pickled)?),
+            axes: job.axes_for(input.path(), self.shape.len())?,
+            offset_bytes: self.offset_bytes,
+            shape: self.shape.clone(),
+            order: self.order,
+        })
+    }
+}
+
+/// Reads the header alone. If `input` ends within it, the error says how many bytes are needed.
+pub(super) fn declared(input: &Input) -> Result<Declared, Error> {
     if !MAGIC.starts_with(&input.read(0, input.len().min(MAGIC.len() as u64) as usize)?) {
         return Err(input.malformed(message!(
             "it does not start as a .npy file does; for a raw matrix, add {}",
@@ -58,26 +85,37 @@ pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
 
     let header =
         Header::parse(&text).map_err(|why| input.malformed(format!("bad .npy header: {why}")))?;
-    let element_bytes = descr::element_bytes(&header.descr).map_err(|bad| match bad {
-        BadDescr::Object => Error::Pickled { path: input.path().into() },
-        BadDescr::Unknown(text) => input.malformed(format!("bad .npy header: unknown type {text}")),
-    })?;
-    let axes = job.axes_for(input.path(), header.shape.len())?;
-    let order = if header.fortran_order { Order::Fortran } else { Order::C };
-    let element = Element::Bytes(element_bytes);
-    let array = Array { offset_bytes, shape: header.shape, order, axes, element };
+    let element_bytes = match descr::element_bytes(&header.descr) {
+        Ok(bytes) => Some(bytes),
+        Err(BadDescr::Object) => None,
+        Err(BadDescr::Unknown(text)) => {
+            return Err(input.malformed(format!("bad .npy header: unknown type {text}")));
+        }
+    };
+    let size = element_bytes.map_or("pickled".into(), |bytes| Element::Bytes(bytes).to_string());
+    let (order, in_order) =
+        if header.fortran_order { (Order::Fortran, ", in Fortran order") } else { (Order::C, "") };
+    Ok(Declared {
+        element: format!("{size}, {}{in_order}", header.descr),
+        descr: Descr { text: header.descr.source.into(), major_version: major },
+        shape: header.shape,
+        element_bytes,
+        offset_bytes,
+        order,
+    })
+}
+
+/// Finds the array in `input`, which is a whole `.npy` file or a member of an archive.
+pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
+    let declared = declared(input)?;
+    let array = declared.array(job, input)?;
     let layout = array.layout().map_err(|cause| input.refuse(cause))?;
 
-    let end = offset_bytes + layout.src_bytes() as u64;
+    let end = array.offset_bytes + layout.src_bytes() as u64;
     input.require(end)?;
     check_end(job, input, end)?;
-    let order = if header.fortran_order { ", in Fortran order" } else { "" };
-    Ok(Contents {
-        input: input.window(0..end)?,
-        array,
-        element: format!("{element}, {}{order}", header.descr),
-        descr: Some(Descr { text: header.descr.source.into(), major_version: major }),
-    })
+    let Declared { element, descr, .. } = declared;
+    Ok(Contents { input: input.window(0..end)?, array, element, descr: Some(descr) })
 }
 
 /// Zeros after the array are padding, as a tape or a direct write leaves it. Anything else may be

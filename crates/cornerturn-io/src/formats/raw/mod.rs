@@ -6,7 +6,6 @@ mod pitched;
 use cornerturn::Packing;
 
 use super::contents::Contents;
-use super::foreign;
 use super::handler::{ArrayMethod, Evidence, Handler, Method};
 use crate::dtype::Dtype;
 use crate::engine::{Array, Element, Order};
@@ -61,17 +60,12 @@ fn element(dtype: Dtype, options: &Options) -> Result<Element, Error> {
 }
 
 /// Why a file that lacks a shape or a type cannot be read. It is raw only as a last resort.
-fn undescribed(input: &Input, options: &Options) -> Result<Error, Error> {
+fn undescribed(input: &Input, options: &Options) -> Error {
     let name = input.path().display();
     let [shape, dtype] = [OptionName::Shape, OptionName::Dtype].map(Remedy::Choose);
-    Ok(match (&options.shape, options.dtype, foreign::by_content(&input.head()?)) {
+    match (&options.shape, options.dtype) {
         (Some(_), ..) => Error::usage(message!("{name} is read as raw, so it needs {} too", dtype)),
-        (_, Some(_), _) => {
-            Error::usage(message!("{name} is read as raw, so it needs {} too", shape))
-        }
-        (.., Some((format, remedy))) => {
-            input.malformed(format!("it is in {format} format, which is not read; {remedy}"))
-        }
+        (_, Some(_)) => Error::usage(message!("{name} is read as raw, so it needs {} too", shape)),
         _ if input.len() == 0 => input.malformed("it is empty"),
         _ => Error::usage(message!(
             "{name} is in no format that cornerturn recognises; to read it as a raw matrix, give \
@@ -79,13 +73,13 @@ fn undescribed(input: &Input, options: &Options) -> Result<Error, Error> {
             shape,
             dtype
         )),
-    })
+    }
 }
 
 fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
     let options = job.options;
     let (Some(shape), Some(dtype)) = (&options.shape, options.dtype) else {
-        return Err(undescribed(input, options)?);
+        return Err(undescribed(input, options));
     };
     let (element, axes) = (element(dtype, options)?, job.axes_for(input.path(), shape.0.len())?);
     if let Element::Packed(_) = element {

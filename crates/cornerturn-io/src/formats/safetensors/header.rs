@@ -1,29 +1,20 @@
 //! The JSON header: an object with an entry for each tensor, and perhaps `__metadata__`.
-//!
-//! Entries borrow from the text, so that a shape can be changed where it stands and every other
-//! byte kept.
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::Range;
 
-use super::{dtype, json};
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
 
-/// As in NumPy and PyTorch.
-pub(super) const MOST_AXES: usize = 64;
-
-pub(super) struct Tensor<'a> {
-    pub(super) name: Cow<'a, str>,
-    pub(super) dtype: &'a str,
-    /// A JSON list of sizes, within the header's text.
-    pub(super) shape_text: &'a str,
-    /// From the end of the header.
-    pub(super) bytes: Range<u64>,
-}
+use super::tensor::{MOST_AXES, Tensor, sizes};
+use crate::formats::choose::excerpt;
 
 /// The tensors in the order of their data, which is checked to have no gap and no overlap.
 pub(super) fn parse(text: &str) -> Result<Vec<Tensor<'_>>, String> {
-    let mut tensors = json::tensors(text).map_err(|error| excerpt(&error.to_string(), 300))?;
+    let mut json = serde_json::Deserializer::from_str(text);
+    let tensors = json.deserialize_map(Tensors).and_then(|tensors| json.end().map(|()| tensors));
+    let mut tensors = tensors.map_err(|error| excerpt(&error.to_string(), 300))?;
     tensors.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     if let Some(pair) = tensors.windows(2).find(|pair| pair[0].name == pair[1].name) {
         return Err(format!("{} appears twice", pair[0]));
@@ -43,55 +34,102 @@ pub(super) fn parse(text: &str) -> Result<Vec<Tensor<'_>>, String> {
     Ok(tensors)
 }
 
-impl Tensor<'_> {
-    pub(super) fn shape(&self) -> Vec<usize> {
-        sizes(self.shape_text).expect("the shape was checked in parsing")
+/// Reads the object that follows a tensor's name.
+struct Entry<'a> {
+    name: Cow<'a, str>,
+}
+
+impl<'a> DeserializeSeed<'a> for Entry<'a> {
+    type Value = Tensor<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<Tensor<'a>, D::Error> {
+        json.deserialize_map(self)
+    }
+}
+
+impl<'a> Visitor<'a> for Entry<'a> {
+    type Value = Tensor<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object with a tensor's dtype, shape and data_offsets")
     }
 
-    /// The shape's text with its sizes in the order of `axes`. It is just as long.
-    pub(super) fn permuted_shape_text(&self, axes: &[usize]) -> String {
-        let is_digit = |c: char| c.is_ascii_digit();
-        let sizes: Vec<_> =
-            self.shape_text.split(|c| !is_digit(c)).filter(|size| !size.is_empty()).collect();
-        let sizes = axes.iter().map(|&axis| sizes[axis]).chain([""]);
-        let punctuation = self.shape_text.split(is_digit).filter(|text| !text.is_empty());
-        punctuation.zip(sizes).flat_map(|(before, size)| [before, size]).collect()
-    }
-
-    /// A type that is newer than this program can still be copied, so its size is not checked.
-    fn check_size(&self) -> Result<(), String> {
-        let Range { start, end } = self.bytes;
-        let bytes =
-            end.checked_sub(start).ok_or_else(|| format!("{self} ends before it starts"))?;
-        let Some(element_bits) = dtype::bits(self.dtype) else { return Ok(()) };
-        let shape = self.shape();
-        let bits = shape.iter().fold(element_bits as u128, |all, &n| all.saturating_mul(n as u128));
-        if bits != u128::from(bytes) * 8 {
-            let dtype = self.dtype;
-            return Err(format!("{self} has {bytes} bytes, which do not fit {dtype} of {shape:?}"));
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Tensor<'a>, M::Error> {
+        let (mut dtype, mut shape, mut offsets, mut unknown_field) = (None, None, None, None);
+        while let Some(Text(field)) = map.next_key()? {
+            let is_repeated = match &*field {
+                "dtype" => dtype.replace(map.next_value::<Text<'_>>()?).is_some(),
+                "shape" => shape.replace(map.next_value::<&RawValue>()?).is_some(),
+                "data_offsets" => offsets.replace(map.next_value::<[u64; 2]>()?).is_some(),
+                // The reference reader passes over these too.
+                other => {
+                    unknown_field = Some(excerpt(other, 40).into());
+                    map.next_value::<IgnoredAny>().map(|_| false)?
+                }
+            };
+            if is_repeated {
+                return Err(M::Error::custom(format!("duplicate field `{field}`")));
+            }
         }
-        Ok(())
+        let Text(dtype) = dtype.ok_or_else(|| M::Error::missing_field("dtype"))?;
+        let shape_text = shape.ok_or_else(|| M::Error::missing_field("shape"))?.get();
+        let [start, end] = offsets.ok_or_else(|| M::Error::missing_field("data_offsets"))?;
+        Ok(Tensor { name: self.name, dtype, shape_text, bytes: start..end, unknown_field })
     }
 }
 
-impl fmt::Display for Tensor<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "tensor {:?}", excerpt(&self.name, 200))
+/// A string, which is copied only if it has escapes.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
+
+/// Reads the whole header.
+struct Tensors;
+
+impl<'a> Visitor<'a> for Tensors {
+    type Value = Vec<Tensor<'a>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of tensors")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        let mut tensors = Vec::new();
+        while let Some(Text(name)) = map.next_key()? {
+            if name == "__metadata__" {
+                map.next_value::<Option<Metadata>>()?;
+                continue;
+            }
+            let tensor = map.next_value_seed(Entry { name })?;
+            if sizes(tensor.shape_text).is_none() {
+                return Err(M::Error::custom(format!(
+                    "the shape of {tensor} is not a list of at most {MOST_AXES} sizes"
+                )));
+            }
+            tensors.push(tensor);
+        }
+        Ok(tensors)
     }
 }
 
-/// The start of a text from the file, for a message.
-pub(super) fn excerpt(text: &str, most_chars: usize) -> String {
-    match text.char_indices().nth(most_chars) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.into(),
+/// An object of strings, which is checked and not kept.
+struct Metadata;
+
+impl<'a> Deserialize<'a> for Metadata {
+    fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_map(Metadata)
     }
 }
 
-/// The sizes in a valid JSON value, if it is a list of no more than `MOST_AXES` of them.
-pub(super) fn sizes(json: &str) -> Option<Vec<usize>> {
-    let list = json.strip_prefix('[')?.strip_suffix(']')?.trim_ascii();
-    let sizes = list.split_terminator(',').take(MOST_AXES + 1);
-    let sizes: Vec<_> = sizes.map(|size| size.trim_ascii().parse().ok()).collect::<Option<_>>()?;
-    (sizes.len() <= MOST_AXES).then_some(sizes)
+impl<'a> Visitor<'a> for Metadata {
+    type Value = Metadata;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("__metadata__ to be an object of strings")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Metadata, M::Error> {
+        while map.next_entry::<Text<'_>, Text<'_>>()?.is_some() {}
+        Ok(Metadata)
+    }
 }

@@ -37,6 +37,7 @@ pub(super) fn transpose_widened(
     output: &mut dyn Write,
 ) -> Result<(), Error> {
     let packed_bytes = array.shape.iter().product::<usize>() / 2;
+    let (done_bytes, total_bytes) = (job.progress.done_bytes(), job.progress.total_bytes());
     job.progress.begin("widening", packed_bytes as u64);
     let mut wide = Decoded::new(job, input, 2 * packed_bytes as u64)?;
     for start in (0..packed_bytes).step_by(PIECE_BYTES) {
@@ -49,9 +50,13 @@ pub(super) fn transpose_widened(
     let (wide, array) = (wide.into_input()?, Array { offset_bytes: 0, ..array.clone() });
     job.progress.begin("packing", wide.len());
     let mut packer = Packer { output, pending: Vec::new() };
-    engine::transpose_to_writer(&job_beside(job, &wide), &wide, &array, &mut packer)
+    engine::transpose_to_writer(&job_beside(job, &wide), &wide, &array, &mut packer)?;
+    // Those were stages of their own. The file's goes on from where it was.
+    job.progress.begin("transposing", total_bytes.unwrap_or(0));
+    job.progress.advance(done_bytes + packed_bytes as u64)
 }
 
+/// Packs each two bytes that it is given into one.
 struct Packer<'a> {
     output: &'a mut dyn Write,
     /// Between calls, at most one element that awaits its partner.

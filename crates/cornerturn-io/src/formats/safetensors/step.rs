@@ -1,9 +1,10 @@
 //! How one chosen tensor is moved.
 
-use super::header::{Tensor, excerpt};
+use super::tensor::Tensor;
 use super::{dtype, nibbles};
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
+use crate::formats::choose::excerpt;
 use crate::job::Job;
 use crate::message::message;
 use crate::options::OptionName;
@@ -38,11 +39,15 @@ impl Step {
         data_offset_bytes: u64,
     ) -> Result<Step, Error> {
         let (shape, axes) = (tensor.shape(), axes(job, input, tensor)?);
+        let refuse = |reason| Err(input.malformed(format!("cannot transpose {tensor}: {reason}")));
+        if let Some(field) = &tensor.unknown_field {
+            let field = field.escape_debug();
+            return refuse(format!("its unknown field `{field}` might say how it is laid out"));
+        }
         if shape.contains(&0) || axes.iter().filter(|&&axis| shape[axis] > 1).is_sorted() {
             return Ok(Step::Copy);
         }
-        let refuse = |reason| Err(input.malformed(format!("cannot transpose {tensor}: {reason}")));
-        let bits = match (dtype::bits(tensor.dtype), tensor.dtype) {
+        let bits = match (dtype::bits(&tensor.dtype), &tensor.dtype) {
             (Some(6), name) => {
                 return refuse(format!("the format does not say how {name} is packed"));
             }

@@ -1,0 +1,92 @@
+//! Which members are transposed.
+
+use super::archive::Archive;
+use super::member::Member;
+use super::sparse;
+use crate::engine::Array;
+use crate::error::Error;
+use crate::formats::choose::{Choice, quoted};
+use crate::job::Job;
+use crate::message::message;
+use crate::options::OptionName;
+use crate::remedy::Remedy;
+
+pub(super) enum Step {
+    Copy,
+    Transpose(Array),
+}
+
+/// The arrays that the user has named, or else all of them.
+pub(super) struct Selection<'a> {
+    archive: &'a Archive<'a>,
+    choice: Option<Choice>,
+}
+
+impl<'a> Selection<'a> {
+    pub(super) fn new(job: &Job, archive: &'a Archive) -> Result<Selection<'a>, Error> {
+        // `numpy.load` takes a member's whole name for its key too.
+        let keys_lack_extension = !archive.keys().any(|key| key.ends_with(".npy"));
+        let for_keys = |glob: &String| {
+            glob.strip_suffix(".npy").filter(|_| keys_lack_extension).unwrap_or(glob).into()
+        };
+        let globs: Vec<String> = job.options.tensors.iter().map(for_keys).collect();
+        let choose = || Choice::new(archive.input.path(), &globs, archive.keys());
+        Ok(Selection { archive, choice: (!globs.is_empty()).then(choose).transpose()? })
+    }
+
+    pub(super) fn contains(&self, member: &Member) -> bool {
+        member.holds_array && self.contains_key(member.key())
+    }
+
+    fn contains_key(&self, key: &str) -> bool {
+        self.choice.as_ref().is_none_or(|choice| choice.contains(key))
+    }
+
+    /// The parts of a sparse matrix are vectors, which would come through unchanged.
+    pub(super) fn refuse_sparse(&self) -> Result<(), Error> {
+        let Some(part) = sparse::parts(self.archive.keys()).find(|key| self.contains_key(key))
+        else {
+            return Ok(());
+        };
+        Err(self.archive.input.malformed(format!(
+            "{} is part of a sparse matrix, which moving its arrays would not transpose; use \
+             scipy.sparse.save_npz(OUTPUT, scipy.sparse.load_npz(INPUT).T)",
+            quoted(&part)
+        )))
+    }
+
+    /// Checks a chosen array by its header. Scalars and vectors are their own transposes, whatever
+    /// their type and whatever the axes that are asked of the others.
+    pub(super) fn step(&self, job: &Job, member: &Member) -> Result<Step, Error> {
+        if !self.contains(member) {
+            return Ok(Step::Copy);
+        }
+        let declared = member.declared()?;
+        if declared.shape.len() < 2 {
+            return Ok(Step::Copy);
+        }
+        let array = declared.array(job, &member.archive).map_err(|error| {
+            let others =
+                message!("name the other arrays with {}", Remedy::Choose(OptionName::Tensor));
+            match error {
+                Error::Pickled { .. } => member.archive.malformed(message!(
+                    "it holds pickled Python objects, which have no fixed size; convert it with \
+                     astype(), or {}",
+                    others
+                )),
+                _ => {
+                    Error::usage(message!("{}; to leave it as it is, {}", error.message(), others))
+                }
+            }
+        })?;
+        let layout = array.layout().map_err(|cause| member.archive.refuse(cause))?;
+        let needed_bytes = array.offset_bytes + layout.src_bytes() as u64;
+        if member.bytes() < needed_bytes {
+            return Err(member.archive.malformed(format!(
+                "it has {} bytes, and its header promises {needed_bytes}",
+                member.bytes()
+            )));
+        }
+        Ok(Step::Transpose(array))
+    }
+}
