@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(Kernel::THREADS) transpose_tiles(const Matrix 
   Kernel::transpose(matrix, blockIdx.x, blockIdx.y, shared);
 }
 
-// The tile kernel needs source rows that are at least a chunk apart.
+// The tile kernel needs source rows that are at least a vector apart.
 __global__ void transpose_narrow(const float* input, float* output, int rows, int cols) {
   const int index = blockIdx.x * blockDim.x + threadIdx.x;
   if (index < rows * cols) output[index] = input[index % rows * cols + index / rows];
@@ -48,9 +48,9 @@ extern "C" void solve(const float* input, float* output, int rows, int cols) {
                          {rows, src_pitch_bytes, ELEMENT_BYTES},
                          {cols, ELEMENT_BYTES, dst_pitch_bytes}, Packing{}};
 
-  if (src_pitch_bytes < CHUNK_BYTES) {
+  if (src_pitch_bytes < VECTOR_BYTES) {
     transpose_narrow<<<blocks_for(rows * cols, 256), 256>>>(input, output, rows, cols);
-  } else if (!rows_start_on(CHUNK_BYTES, input, src_pitch_bytes)) {
+  } else if (!rows_start_on(VECTOR_BYTES, input, src_pitch_bytes)) {
     launch_tiles<tile32_shifted>(matrix, MOST_SKEW_ROWS);
   } else if (!rows_start_on(SECTOR_BYTES, output, dst_pitch_bytes)) {
     launch_tiles<tile32_skewed>(matrix, MOST_SKEW_ROWS);

@@ -6,6 +6,7 @@ use std::process::Command;
 
 /// A link to cornerturn-cuda's, which `cargo package` follows.
 const KERNELS: &str = "kernels";
+const SOURCES: [&str; 5] = ["block", "driver", "kernels", "memory", "stream"];
 
 fn main() {
     println!("cargo::rerun-if-changed=cpp");
@@ -16,11 +17,13 @@ fn main() {
     let compiler = env::var_os("CXX").unwrap_or_else(|| "c++".into());
     let status = Command::new(&compiler)
         .args(["-std=c++17", "-O2", "-shared", "-fPIC", "-Wall", "-Wextra", "-Wno-unknown-pragmas"])
-        // Kernels pun words and bytes, and a fortified longjmp refuses to change stacks.
+        // Kernels access the same memory as different types, and a fortified longjmp refuses to change stacks.
         .args(["-fno-strict-aliasing", "-U_FORTIFY_SOURCE"])
         // With this name loaded, a later `dlopen` of the driver finds it instead of a real one.
         .arg("-Wl,-soname,libcuda.so.1")
-        .args(["-I", KERNELS, "cpp/driver.cpp", "cpp/block.cpp", "cpp/kernels.cpp", "-o"])
+        .args(["-I", KERNELS])
+        .args(SOURCES.map(|name| format!("cpp/{name}.cpp")))
+        .arg("-o")
         .arg(directory.join("libcuda.so.1"))
         .status()
         .unwrap_or_else(|error| panic!("the tests need a C++ compiler, and {compiler:?}: {error}"));

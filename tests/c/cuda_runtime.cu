@@ -73,6 +73,24 @@ int main() {
   CHECK(cornerturn_cuda_transpose(src, other, &MATRIX, stream) == CORNERTURN_INVALID_ARGUMENT);
   CHECK(std::strstr(cornerturn_last_error(), "is not GPU memory"));
 
+  // A matrix across two pages of reserved addresses is refused until both are mapped.
+  constexpr size_t PAGE_BYTES = 2 << 20;
+  CUdeviceptr reserved;
+  CUmemAllocationProp properties = {};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CHECK(!cuMemAddressReserve(&reserved, 4 * PAGE_BYTES, 0, 0, 0));
+  void* mapped = reinterpret_cast<void*>(reserved + PAGE_BYTES - BYTES / 2 / 4 * 4);
+  for (CUdeviceptr page : {reserved, reserved + PAGE_BYTES}) {
+    CHECK(cornerturn_cuda_transpose(src, mapped, &MATRIX, stream) == CORNERTURN_INVALID_ARGUMENT);
+    CUmemGenericAllocationHandle memory;
+    CHECK(!cuMemCreate(&memory, PAGE_BYTES, &properties, 0));
+    CHECK(!cuMemMap(page, PAGE_BYTES, 0, memory, 0) && !cuMemSetAccess(page, PAGE_BYTES, &access, 1));
+  }
+  CHECK(!cornerturn_cuda_transpose(src, mapped, &MATRIX, stream));
+  check(mapped, 3);
+
   // A thread with no context has none afterwards, and has a message of its own.
   std::thread([&] {
     CUcontext context;

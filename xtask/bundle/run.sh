@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Checks and times cornerturn on this machine's GPU, with no Rust and no network.
 #
-#   run.sh [selftest] [sanitizer] [tests] [bindings] [bench] [bench_package]      the default is all
+#   run.sh [selftest] [sanitizer] [driver] [tests] [bindings] [bench] [bench_package]
 #
-# `selftest` needs only the driver, and `sanitizer` needs compute-sanitizer. The others need nvcc,
-# and a python3 with pip, PyTorch, Triton, NumPy and pytest; `bindings` also needs hypothesis, CuPy
-# and JAX. Logs go to $RESULTS (default: results/, beside this script). The status is 1 if any stage
-# fails or any case misses its bar.
+# The default is all. `selftest` and `driver` need only the driver, and `sanitizer` needs
+# compute-sanitizer. The others need nvcc, and a python3 with pip, PyTorch, Triton, NumPy and
+# pytest; `bindings` also needs hypothesis, CuPy and JAX. Logs go to $RESULTS (default: results/,
+# beside this script). The status is 1 if any stage fails or any case misses its bar.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 results=${RESULTS:-$here/results}
@@ -23,6 +23,11 @@ stage_sanitizer() {
     compute-sanitizer --tool "$tool" --error-exitcode 1 \
       "$CORNERTURN" selftest --device cuda --quick || return
   done
+}
+
+# One at a time, because some tests check that the GPU was not waited for.
+stage_driver() {
+  CORNERTURN_TEST_ON_GPU=1 "$here/driver-tests" --test-threads=1
 }
 
 stage_tests() {
@@ -46,7 +51,7 @@ stage_bench() {
   python3 "$here/benchmarks/gpu.py" --engines "$ENGINES" --json "$results/bench.json"
 }
 
-[ $# -gt 0 ] || set -- selftest sanitizer tests bindings bench bench_package
+[ $# -gt 0 ] || set -- selftest sanitizer driver tests bindings bench bench_package
 status=0
 for stage in "$@"; do
   if "stage_$stage" 2>&1 | tee "$results/$stage.log"; then

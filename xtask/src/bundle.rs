@@ -35,6 +35,7 @@ pub(crate) fn gather() -> Result<()> {
         fs::copy(&file, bundle.join(name))
             .with_context(|| format!("cannot copy {}", file.display()))?;
     }
+    fs::copy(build_driver_tests()?, bundle.join("driver-tests"))?;
     let prefix = path::absolute(bundle.join("prefix"))?;
     c_library::install(&target_dir().join("release"), &prefix, None)?;
     // It is as large as all the rest, and no test on a GPU links it.
@@ -42,6 +43,18 @@ pub(crate) fn gather() -> Result<()> {
     build_wheel(bundle)?;
     eprintln!("Copy {BUNDLE}/ to the GPU machine, and run {BUNDLE}/run.sh there.");
     Ok(())
+}
+
+/// Builds the CUDA crate's tests that can also run on a real driver, and returns their program.
+fn build_driver_tests() -> Result<PathBuf> {
+    let build =
+        "rustc --locked -p cornerturn-cuda --test driver --message-format=json-render-diagnostics";
+    let messages = cargo(build).args(["--", "-Cstrip=symbols"]).read()?;
+    let program = messages.lines().rev().find_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    });
+    program.context("cargo built no test program")
 }
 
 /// Builds the Python package's wheel in `directory`.

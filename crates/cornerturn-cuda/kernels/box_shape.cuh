@@ -1,5 +1,4 @@
-// The geometry of the box kernels, which src/launch/boxes/shape.rs mirrors. boxes.cuh has the
-// picture.
+// The shape of a box, which src/launch/params/box_shape.rs mirrors. boxes.cuh has the picture.
 #pragma once
 
 #include "launch.cuh"
@@ -7,13 +6,17 @@
 
 namespace cornerturn {
 
-// Turns an index that counts through several axes into offsets, without taking it apart. The first
-// axis has a plain stride; each later one adds a carry for every time that those before it wrap.
+// Maps an index that counts through several axes to offsets in shared and in global memory, without
+// splitting it into coordinates. The index is multiplied by the stride of the first axis, as if
+// that went on for ever. Each later axis then adds a correction, its carry, for every time that the
+// axes before it have wrapped around. For two axes:
+//
+//   offset = index * stride0 + index / len0 * (stride1 - len0 * stride0)
 struct Walk {
   static constexpr int MAX_CARRIES = 7;
 
   struct Carry {
-    float reciprocal;
+    float reciprocal;  // Of the number of indices after which the earlier axes wrap.
     int shared_bytes;
     i64 global_bytes;
   };
@@ -55,15 +58,15 @@ struct Walk {
   }
 };
 
-// Equally long stretches of one buffer.
-struct Runs {
+// The number and the length of the runs that a box has in one buffer.
+struct RunSize {
   u32 count;
   u32 bytes;
 };
 
-// How boxes follow each other along an axis that they do not span. The last starts early, and so
-// overlaps the one before.
-struct Cut {
+// How an axis that a box does not cover whole is split among boxes. The last of them starts early,
+// and so overlaps the one before.
+struct Split {
   struct Starts {
     i64 step_bytes;
     i64 early_bytes;
@@ -71,8 +74,8 @@ struct Cut {
 
   Starts src;
   Starts dst;
-  u32 last;
-  u32 has_halo;  // Whether boxes overlap so that destination runs can be cut at sectors.
+  u32 last;      // The index of the last box.
+  u32 has_halo;  // Whether boxes overlap so that destination runs can be trimmed to sectors.
 
   CT_DEVICE i64 start(const Starts& side, u32 index) const {
     return index * side.step_bytes - (side.early_bytes & -i64(index == last));
@@ -83,37 +86,40 @@ struct BoxShape {
   Walk src_walk;  // From the lowest source run to the others.
   Walk dst_walk;  // From the first destination run to the others.
   Walk in_run;    // From the first unit of a destination run to the others, in shared memory.
-  Runs src_runs;
-  Runs dst_runs;
-  SmallDivisor src_chunks;  // The most chunks that a source run touches.
-  // The most within a destination run that is cut at both ends, or not.
-  SmallDivisor dst_chunks[2];
-  Cut cuts[2];             // Along the rows and the columns of the launch's matrix.
+  RunSize src_runs;
+  RunSize dst_runs;
+  SmallDivisor src_vectors;  // The most vectors that a source run touches.
+  // The most vectors within a destination run that is trimmed at both ends, and within any other.
+  SmallDivisor dst_vectors[2];
+  Split splits[2];         // Along the rows and the columns of the launch's matrix.
   i64 lowest_bytes;        // From the first element to the lowest address of its box,
   i64 buffer_start_bytes;  // and to the start and the end of the whole source.
   i64 buffer_end_bytes;
-  // A box that starts from a chunk into the source, up to this much later, has no chunk outside it.
+  // A box whose lowest address is less than this far past the first vector of the source cannot
+  // overhang either end of it.
   u64 inner_bytes;
   u32 first_shared_bytes;  // From the lowest address to the first element, in shared memory.
   u32 halo_bytes;
-  u32 is_ragged;  // Whether any destination run starts or ends within a chunk.
+  u32 is_ragged;  // Whether any destination run starts or ends within a vector.
   u32 swizzle_shift;
   u32 swizzle_mask;
   u32 padding;
 
-  // Spreads over the banks the words that a warp gathers at once. It keeps them within their line.
+  // What to XOR into an offset in shared memory, so that the dwords which a warp gathers at once
+  // fall in different banks. It moves a dword only within its aligned 128 bytes.
   CT_DEVICE u32 swizzle_key(u32 offset) const { return offset >> swizzle_shift & swizzle_mask; }
 };
 
+// The parameter of the box kernels.
 struct BoxLaunch {
   Launch launch;
   BoxShape box;
 };
 
-static_assert(sizeof(BoxShape) == 560, "shape.rs must change with this file");
+static_assert(sizeof(BoxShape) == 560, "box_shape.rs must change with this file");
 
 template <int BYTES>
-struct alignas(CHUNK_BYTES) BoxShared {
+struct alignas(VECTOR_BYTES) BoxShared {
   u8 bytes[BYTES];
 
   template <class Unit>
@@ -122,7 +128,8 @@ struct alignas(CHUNK_BYTES) BoxShared {
   }
 };
 
-// For memory that is where its address says.
+// Loads and stores of a box go through a map from addresses to addresses. This is the identity, and
+// segments.cuh has the other. HAS_ENDS says that a vector which overhangs the array could fault.
 struct Unmapped {
   static constexpr bool HAS_ENDS = true;
 

@@ -1,4 +1,6 @@
 // For benchmarks: reads a buffer, so that L2 holds nothing else and has nothing to write back.
+//
+//   | thread 0 | thread 1 | thread 2 | ...     a vector each
 #pragma once
 
 #include "launch.cuh"
@@ -14,10 +16,10 @@ struct Evict {
 
   // The buffer holds zeros, so the store never happens. It keeps the load from being dropped.
   static CT_DEVICE void run(const Launch& launch, Shared&) {
-    const u64 offset = (u64(blockIdx.x) * THREADS + threadIdx.x) * CHUNK_BYTES;
-    const Chunk chunk = load<Chunk>(launch.first.src + offset);
-    if (chunk.words[0] | chunk.words[1] | chunk.words[2] | chunk.words[3]) {
-      store(launch.first.dst + offset, chunk);
+    const u64 offset = (u64(blockIdx.x) * THREADS + threadIdx.x) * VECTOR_BYTES;
+    const Vector vector = load<Vector>(launch.first.src + offset);
+    if (vector.dwords[0] | vector.dwords[1] | vector.dwords[2] | vector.dwords[3]) {
+      store(launch.first.dst + offset, vector);
     }
   }
 };

@@ -1,11 +1,13 @@
-// The kernels for any element width and any strides.
+// The kernel for whole bytes that needs no shared memory, and so takes any width and any strides.
 //
-// An element is one or more units, the widest that every address and stride is aligned to. Threads
-// are numbered along a destination row, so stores coalesce. Each moves its unit for a group of
-// columns, so it uses the rest of the source sector that it has fetched.
+//   source                              destination
+//   thread 0 ->  a0 a1 a2 a3 | a4 ...   a0 b0 c0 ...
+//   thread 1 ->  b0 b1 b2 b3 | b4 ...   a1 b1 c1 ...
+//   thread 2 ->  c0 c1 c2 c3 | c4 ...   a2 b2 c2 ...
 //
-//   thread 0 -> a0 a1 a2 a3 | a4 ...
-//   thread 1 -> b0 b1 b2 b3 | b4 ...
+// An element is one or more units, the widest to which every address and stride is aligned. Threads
+// are numbered along a destination row, so their stores coalesce. Each moves its unit for a group
+// of columns, so that it uses all of the source sector that its first load fetches.
 #pragma once
 
 #include "launch.cuh"
@@ -19,12 +21,12 @@ struct Gather {
   using Params = Launch;
   using Shared = NoShared;
 
-  // The digits are the unit within the element, the row, and the group of columns.
+  // A thread's coordinates are the unit within the element, the row, and the group of columns.
   static CT_DEVICE void run(const Launch& launch, Shared&) {
     u64 index = u64(blockIdx.x) * THREADS + threadIdx.x;
-    const i64 byte = launch.digits[0].take_digit(index) * i64(sizeof(Unit));
-    const i64 row = launch.digits[1].take_digit(index);
-    const i64 left = launch.digits[2].take_digit(index) * GROUP_COLS;
+    const i64 byte = launch.grid[0].take_coordinate(index) * i64(sizeof(Unit));
+    const i64 row = launch.grid[1].take_coordinate(index);
+    const i64 left = launch.grid[2].take_coordinate(index) * GROUP_COLS;
     const Matrix matrix = launch.take_matrix(index);
     if (index != 0) return;
 
@@ -42,43 +44,6 @@ struct Gather {
     for (int col = 0; col < GROUP_COLS; ++col) {
       if (col < count) store(to + col * cols.dst_stride_bytes, units[col]);
     }
-  }
-};
-
-// One byte of the destination row for a column of packed elements.
-template <int BITS, Access ACCESS>
-CT_DEVICE u8 gather_byte(const Matrix& matrix, i64 col, i64 byte) {
-  constexpr int PER_BYTE = 8 / BITS;
-  const u64 position = col ^ matrix.packing.flip;
-  u32 value = 0;
-#pragma unroll
-  for (int i = 0; i < PER_BYTE; ++i) {
-    const i64 row = (byte * PER_BYTE + i) ^ matrix.packing.flip;
-    if (row < matrix.rows.len) {
-      const u8* from = matrix.src + row * matrix.rows.src_stride_bytes + position / PER_BYTE;
-      value |= (load<u8, ACCESS>(from) >> position % PER_BYTE * BITS & ((1 << BITS) - 1))
-               << i * BITS;
-    }
-  }
-  return value;
-}
-
-// For packed matrices that suit no strip or tile: one thread makes each byte of the destination.
-template <int BITS, int BLOCK_THREADS>
-struct GatherPacked {
-  static constexpr int THREADS = BLOCK_THREADS;
-  using Params = Launch;
-  using Shared = NoShared;
-
-  // The digits are the byte within a destination row, and that row.
-  static CT_DEVICE void run(const Launch& launch, Shared&) {
-    u64 index = u64(blockIdx.x) * THREADS + threadIdx.x;
-    const i64 byte = launch.digits[0].take_digit(index);
-    const i64 col = launch.digits[1].take_digit(index);
-    const Matrix matrix = launch.take_matrix(index);
-    if (index != 0) return;
-    store(matrix.dst + col * matrix.cols.dst_stride_bytes + byte,
-          gather_byte<BITS, Access::ReadOnly>(matrix, col, byte));
   }
 };
 

@@ -7,10 +7,12 @@
 #include "chains.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
-#include "strip_tall.cuh"
-#include "strip_wide.cuh"
+#include "packed_gather.cuh"
+#include "packed_strip_tall.cuh"
+#include "packed_strip_wide.cuh"
+#include "packed_swap.cuh"
 #include "swap_boxes.cuh"
-#include "swap_plain.cuh"
+#include "swap_elements.cuh"
 #include "swap_tiles.cuh"
 #include "tile.cuh"
 
@@ -61,7 +63,7 @@ using swap_tiles64_aligned = SwapTiles<64, 32, 256, Fit::Aligned>;
 using tile128_aligned = Tile<128, 32, 32, 1, 512, Fit::Aligned>;
 using tile128_skewed = Tile<128, 32, 32, 1, 512, Fit::Skewed>;
 using tile128_shifted = Tile<128, 32, 32, 1, 512, Fit::Shifted>;
-using gather128 = Gather<Chunk, 4, 256>;
+using gather128 = Gather<Vector, 4, 256>;
 using swap_tiles128_aligned = SwapTiles<128, 32, 512, Fit::Aligned>;
 using strip1_wide = WideStrip<1, 256, 32, 9216>;
 using strip1_tall = TallStrip<1, 256, 32, 9216, 4>;
@@ -77,23 +79,23 @@ using swap_tiles4_ragged = SwapTiles<4, 256, 256, Fit::Ragged>;
 using swap_packed4 = SwapPacked<4, 512>;
 using boxes8 = Boxes<u8, 256, 6, 30720>;
 using swap_boxes8 = SwapBoxes<u8, 256, 5, 21504>;
-using bands8_tall = Bands<u8, 256, 7, 31744, Direction::ToBlocks>;
+using bands8_tall = Bands<u8, 256, 7, 31744, Direction::ToSegments>;
 using bands8_wide = Bands<u8, 256, 7, 31744, Direction::ToSlots>;
 using boxes16 = Boxes<u16, 256, 6, 30720>;
 using swap_boxes16 = SwapBoxes<u16, 256, 5, 21504>;
-using bands16_tall = Bands<u16, 256, 7, 31744, Direction::ToBlocks>;
+using bands16_tall = Bands<u16, 256, 7, 31744, Direction::ToSegments>;
 using bands16_wide = Bands<u16, 256, 7, 31744, Direction::ToSlots>;
 using boxes32 = Boxes<u32, 256, 6, 30720>;
 using swap_boxes32 = SwapBoxes<u32, 256, 5, 21504>;
-using bands32_tall = Bands<u32, 256, 7, 31744, Direction::ToBlocks>;
+using bands32_tall = Bands<u32, 256, 7, 31744, Direction::ToSegments>;
 using bands32_wide = Bands<u32, 256, 7, 31744, Direction::ToSlots>;
-using swap_wide8 = SwapWide<u8, 256>;
-using chains8_tall = Chains<u8, 64, 1, Direction::ToBlocks>;
-using swap_wide32 = SwapWide<u32, 256>;
-using chains32_tall = Chains<u32, 64, 4, Direction::ToBlocks>;
-using swap_wide128 = SwapWide<Chunk, 256>;
-using chains128_tall = Chains<Chunk, 64, 8, Direction::ToBlocks>;
-using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
+using swap_elements8 = SwapElements<u8, 256>;
+using chains8_tall = Chains<u8, 64, 1, Direction::ToSegments>;
+using swap_elements32 = SwapElements<u32, 256>;
+using chains32_tall = Chains<u32, 64, 4, Direction::ToSegments>;
+using swap_elements128 = SwapElements<Vector, 256>;
+using chains128_tall = Chains<Vector, 64, 8, Direction::ToSegments>;
+using chains128_wide = Chains<Vector, 64, 8, Direction::ToSlots>;
 }  // namespace cornerturn
 
 #define CORNERTURN_FOR_EACH_KERNEL(X) \
@@ -169,10 +171,10 @@ using chains128_wide = Chains<Chunk, 64, 8, Direction::ToSlots>;
   X(swap_boxes32) \
   X(bands32_tall) \
   X(bands32_wide) \
-  X(swap_wide8) \
+  X(swap_elements8) \
   X(chains8_tall) \
-  X(swap_wide32) \
+  X(swap_elements32) \
   X(chains32_tall) \
-  X(swap_wide128) \
+  X(swap_elements128) \
   X(chains128_tall) \
   X(chains128_wide)

@@ -1,13 +1,21 @@
-// The start of every kernel's one parameter, which src/launch/params.rs mirrors, and its decoding.
+// The start of every kernel's one parameter, and how a block finds its work from it.
+// src/launch/params/ mirrors this file.
 //
-// Grids are one-dimensional, because the other two dimensions stop at 65,535.
+// CUDA's own grid is used in one dimension only, because the other two stop at 65,535. A block, or
+// in some kernels a thread or a warp, splits its index into coordinates instead, the fastest first:
+//
+//   index = c0 + len0 * (c1 + len1 * (c2 + ...))
+//
+// The first coordinates are along the axes of `grid`, whose meaning each kernel states. The rest
+// are along the axes of the batch, and select the matrix.
 #pragma once
 
 #include "types.cuh"
 
 namespace cornerturn {
 
-// Divides by multiplying. An index must be below 2^63, or below 2^31 if it has 32 bits.
+// Divides by multiplying, since a GPU has no instruction that divides integers. An index must be
+// below 2^63, or below 2^31 if it has 32 bits.
 struct Divisor {
   u64 value;
   u64 multiplier_64;
@@ -17,13 +25,13 @@ struct Divisor {
   CT_DEVICE u64 divide(u64 index) const { return __umul64hi(2 * index, multiplier_64) >> shift; }
   CT_DEVICE u32 divide(u32 index) const { return __umulhi(2 * index, multiplier_32) >> shift; }
 
-  // Removes the lowest digit, in this base, from `index` and returns it.
+  // Splits `index` along an axis of this length: returns the remainder, and leaves the quotient.
   template <class Index>
-  CT_DEVICE Index take_digit(Index& index) const {
+  CT_DEVICE Index take_coordinate(Index& index) const {
     const Index quotient = divide(index);
-    const Index digit = index - quotient * Index(value);
+    const Index coordinate = index - quotient * Index(value);
     index = quotient;
-    return digit;
+    return coordinate;
   }
 };
 
@@ -35,28 +43,28 @@ struct BatchAxis {
 
 constexpr int MAX_BATCH_AXES = 30;
 
-// A block or thread reads its number as digits that the kernel defines, and then the batch's.
 struct Launch {
-  Matrix first;
-  Divisor digits[5];
+  Matrix first;     // The matrix whose coordinates in the batch are all zero.
+  Divisor grid[5];  // The length of each axis of the grid.
   u64 batch_axes;
   BatchAxis batch[MAX_BATCH_AXES];
 
-  // Takes the batch's digits from `index`. Anything left in it is past the end of the batch.
+  // Takes the batch's coordinates from `index`, and returns that matrix. If `index` is not zero
+  // afterwards, it was past the end of the batch.
   template <class Index>
   CT_DEVICE Matrix take_matrix(Index& index) const {
     Matrix matrix = first;
 #pragma unroll 1
     for (int axis = 0; axis < int(batch_axes); ++axis) {
-      const i64 digit = batch[axis].len.take_digit(index);
-      matrix.src += digit * batch[axis].src_stride_bytes;
-      matrix.dst += digit * batch[axis].dst_stride_bytes;
+      const i64 coordinate = batch[axis].len.take_coordinate(index);
+      matrix.src += coordinate * batch[axis].src_stride_bytes;
+      matrix.dst += coordinate * batch[axis].dst_stride_bytes;
     }
     return matrix;
   }
 };
 
-static_assert(sizeof(Launch) == 1400, "params.rs must change with this file");
+static_assert(sizeof(Launch) == 1400, "src/launch/params/ must change with this file");
 
 // For kernels that use no shared memory.
 struct NoShared {};

@@ -6,16 +6,18 @@
 
 namespace cornerturn {
 
-// From Ampere on, a miss can fetch its whole 256-byte block into L2. Where tiles straddle such
-// blocks, memory then sees one long read instead of two short ones at different times. The PTX for
-// older GPUs has a mark instead, by which src/catalog.rs adds the hint when it loads a module.
+// From Ampere on, a load that misses can fetch its whole span, the aligned 256 bytes around it,
+// into L2. We call that a wide fetch. Where two tiles share a span, memory then sees one long read
+// instead of two short ones at different times. The PTX is built for older GPUs, so it has a mark
+// in place of the hint, and src/module.rs swaps the two when it loads the PTX on a GPU that has
+// them.
 #if __CUDA_ARCH__ >= 800
 #define CT_LOAD(kind) kind ".L2::256B"
 #else
 #define CT_LOAD(kind) "/*wide*/" kind
 #endif
 
-// Volatile, or the compiler could hoist a load out of the test that keeps it in bounds.
+// The asm is volatile, or the compiler could hoist a load out of the test that keeps it in bounds.
 #define CT_LOAD_EITHER(operation, ...)                                         \
   if constexpr (ACCESS == Access::ReadOnly) {                                  \
     asm volatile(CT_LOAD("ld.global.nc") operation : __VA_ARGS__ : "l"(from)); \
@@ -27,13 +29,13 @@ namespace cornerturn {
 template <class Unit, Access ACCESS = Access::ReadOnly>
 CT_DEVICE Unit load(const u8* from) {
   u32 a, b, c, d;
-  if constexpr (IS_SAME<Unit, Words<1>>) {
+  if constexpr (IS_SAME<Unit, Dwords<1>>) {
     CT_LOAD_EITHER(".u32 %0, [%1];", "=r"(a))
     return {a};
-  } else if constexpr (IS_SAME<Unit, Words<2>>) {
+  } else if constexpr (IS_SAME<Unit, Dwords<2>>) {
     CT_LOAD_EITHER(".v2.u32 {%0, %1}, [%2];", "=r"(a), "=r"(b))
     return {a, b};
-  } else if constexpr (IS_SAME<Unit, Words<4>>) {
+  } else if constexpr (IS_SAME<Unit, Dwords<4>>) {
     CT_LOAD_EITHER(".v4.u32 {%0, %1, %2, %3}, [%4];", "=r"(a), "=r"(b), "=r"(c), "=r"(d))
     return {a, b, c, d};
   } else if constexpr (ACCESS == Access::ReadOnly) {
@@ -52,12 +54,12 @@ CT_DEVICE void store(u8* to, Unit unit) {
   *reinterpret_cast<Unit*>(to) = unit;
 }
 
-// Spelled out, because the compiler splits a struct's store into words.
+// A vector's store is written in PTX, because the compiler would split it into four of a dword.
 template <>
-CT_DEVICE void store<Chunk>(u8* to, Chunk chunk) {
-  const u32* words = chunk.words;
-  asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(words[0]), "r"(words[1]),
-               "r"(words[2]), "r"(words[3]), "l"(to));
+CT_DEVICE void store<Vector>(u8* to, Vector vector) {
+  const u32* dwords = vector.dwords;
+  asm volatile("st.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(dwords[0]), "r"(dwords[1]),
+               "r"(dwords[2]), "r"(dwords[3]), "l"(to));
 }
 
 // Numbers blocks in the order in which they start, so that one may wait for those before it.

@@ -1,7 +1,8 @@
-// Numbering the pairs of mirrored tiles of a square.
+// Giving each block one pair of mirrored tiles of a square.
 //
-// Each row of tiles pairs with itself and with the half of the others that follow it, around the
-// end:
+// A pair is named by a row of tiles and a distance. Each row pairs with itself and with the half of
+// the others that follow it, wrapping around the end. That makes a rectangular grid of a triangle,
+// so no block has to take a square root. The picture shows the distances:
 //
 //   0 1 2 . .
 //   . 0 1 2 .
@@ -9,14 +10,15 @@
 //   2 . . 0 1
 //   1 2 . . 0
 //
-// Where tiles have short rows, the same numbering is of square groups of them, which run together.
+// Where tiles have short rows, it is square groups of tiles that are paired in this way. The tiles
+// of a group run at about the same time, and so share what each fetches into L2.
 #pragma once
 
 #include "launch.cuh"
 
 namespace cornerturn {
 
-// The place on or below the diagonal that this numbering gives to a row and a distance.
+// The row and column, on or below the diagonal, of the pair at `distance` from row `one`.
 struct Mirrored {
   u32 row;
   u32 col;
@@ -30,7 +32,7 @@ struct Mirrored {
 };
 
 // A tile on or below the diagonal of one matrix, and its mirror image.
-struct Pair {
+struct TilePair {
   u8* lower;
   u8* upper;
   i64 pitch_bytes;
@@ -41,21 +43,21 @@ struct Pair {
 
   CT_DEVICE bool is_diagonal() const { return lower == upper; }
 
-  // The digits are the distance from one row of groups to the other, the first of them, and the
-  // column and the row within a group.
-  static CT_DEVICE Pair take(const Launch& launch, int side, int side_bytes) {
+  // Finds this block's pair. Its coordinates are the distance between two rows of groups, the first
+  // of those rows, and the tile's column and row within its group.
+  static CT_DEVICE TilePair take(const Launch& launch, int side, int side_bytes) {
     u32 index = blockIdx.x;
-    const u32 across = launch.digits[2].take_digit(index);
-    const u32 down = launch.digits[3].take_digit(index);
-    const u32 distance = launch.digits[0].take_digit(index);
-    const Mirrored group(launch.digits[1].take_digit(index), distance, launch.digits[1].value);
+    const u32 across = launch.grid[2].take_coordinate(index);
+    const u32 down = launch.grid[3].take_coordinate(index);
+    const u32 distance = launch.grid[0].take_coordinate(index);
+    const Mirrored group(launch.grid[1].take_coordinate(index), distance, launch.grid[1].value);
     const Matrix matrix = launch.take_matrix(index);
 
-    const u32 group_side = launch.digits[2].value;
+    const u32 group_side = launch.grid[2].value;
     const i64 row = group.row * group_side + down, col = group.col * group_side + across;
     const i64 rows_left = matrix.rows.len - row * side;
 
-    Pair pair;
+    TilePair pair;
     pair.pitch_bytes = matrix.rows.src_stride_bytes;
     pair.lower = matrix.dst + row * side * pair.pitch_bytes + col * side_bytes;
     pair.upper = matrix.dst + col * side * pair.pitch_bytes + row * side_bytes;

@@ -8,7 +8,7 @@ namespace cornerturn {
 // The bits of `set` where `mask` has ones, and of `clear` elsewhere.
 CT_DEVICE u32 select_bits(u32 mask, u32 set, u32 clear) {
 #ifdef __CUDA_ARCH__
-  // Written with operators, constant masks make this two instructions.
+  // Written with C++ operators and a constant mask, this would compile to two instructions.
   u32 result;
   asm("lop3.b32 %0, %1, %2, %3, 0xE4;" : "=r"(result) : "r"(set), "r"(clear), "r"(mask));
   return result;
@@ -31,44 +31,45 @@ CT_DEVICE void swap_fields(u32& a, u32& b) {
   }
 }
 
-// Transposes the squares of N by N elements that lie side by side in one word for each row, by
-// swapping the two off-diagonal quarters of ever smaller squares.
+// Turns squares of N by N elements, given one dword of each row. A dword may hold several such
+// squares side by side. Each step swaps the two off-diagonal quarters of every square, and the next
+// step does the same within each quarter.
 template <int BITS, int N, int DISTANCE = N / 2>
-CT_DEVICE void transpose_words(u32 (&words)[N]) {
+CT_DEVICE void turn_dwords(u32 (&dwords)[N]) {
   if constexpr (DISTANCE > 0) {
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      if (!(i & DISTANCE)) swap_fields<BITS * DISTANCE>(words[i], words[i | DISTANCE]);
+      if (!(i & DISTANCE)) swap_fields<BITS * DISTANCE>(dwords[i], dwords[i | DISTANCE]);
     }
-    transpose_words<BITS, N, DISTANCE / 2>(words);
+    turn_dwords<BITS, N, DISTANCE / 2>(dwords);
   }
 }
 
-// The same for several words of each row.
+// Turns the squares of rows that are several dwords long, each dword on its own.
 template <int BITS, int COUNT, int N>
-CT_DEVICE void transpose_squares(Words<COUNT> (&rows)[N]) {
+CT_DEVICE void turn_squares(Dwords<COUNT> (&rows)[N]) {
 #pragma unroll
-  for (int word = 0; word < COUNT; ++word) {
+  for (int dword = 0; dword < COUNT; ++dword) {
     u32 square[N];
 #pragma unroll
-    for (int i = 0; i < N; ++i) square[i] = rows[i].words[word];
-    transpose_words<BITS>(square);
+    for (int i = 0; i < N; ++i) square[i] = rows[i].dwords[dword];
+    turn_dwords<BITS>(square);
 #pragma unroll
-    for (int i = 0; i < N; ++i) rows[i].words[word] = square[i];
+    for (int i = 0; i < N; ++i) rows[i].dwords[dword] = square[i];
   }
 }
 
-// And for one square of 4 by 4 elements of 3 bytes.
+// Turns one square of 4 by 4 elements of 3 bytes, which straddle dwords and so are unpacked first.
 template <>
-CT_DEVICE void transpose_squares<24>(Words<3> (&rows)[4]) {
+CT_DEVICE void turn_squares<24>(Dwords<3> (&rows)[4]) {
   u32 elements[4][4];
 #pragma unroll
   for (int row = 0; row < 4; ++row) {
-    const u32* words = rows[row].words;
-    elements[0][row] = words[0];
-    elements[1][row] = __byte_perm(words[0], words[1], 0x0543);
-    elements[2][row] = __byte_perm(words[1], words[2], 0x0432);
-    elements[3][row] = words[2] >> 8;
+    const u32* dwords = rows[row].dwords;
+    elements[0][row] = dwords[0];
+    elements[1][row] = __byte_perm(dwords[0], dwords[1], 0x0543);
+    elements[2][row] = __byte_perm(dwords[1], dwords[2], 0x0432);
+    elements[3][row] = dwords[2] >> 8;
   }
 #pragma unroll
   for (int col = 0; col < 4; ++col) {
@@ -78,36 +79,37 @@ CT_DEVICE void transpose_squares<24>(Words<3> (&rows)[4]) {
   }
 }
 
-// The words that start `bytes % 4` into one word more.
+// Reads COUNT dwords that start `bytes % 4` bytes into `dwords`, which must have one more.
 template <int COUNT>
-CT_DEVICE Words<COUNT> funnel(const u32* words, u32 bytes) {
-  Words<COUNT> result;
+CT_DEVICE Dwords<COUNT> funnel(const u32* dwords, u32 bytes) {
+  Dwords<COUNT> result;
 #pragma unroll
   for (int i = 0; i < COUNT; ++i) {
-    result.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
+    result.dwords[i] = __funnelshift_r(dwords[i], dwords[i + 1], 8 * bytes);
   }
   return result;
 }
 
-// The words that start `bytes` into this thread's and run on into the next thread's first `LENT`.
-// The whole warp must call it.
+// Realigns a unit that was loaded from the aligned address below the wanted one: drops its first
+// `bytes`, and makes up the end from the first LENT dwords of the next lane's unit. The whole warp
+// must call it.
 template <int LENT, int COUNT>
-CT_DEVICE Words<COUNT> shift_from_neighbour(Words<COUNT> own, u32 bytes) {
-  u32 words[COUNT + LENT];
+CT_DEVICE Dwords<COUNT> shift_from_neighbour(Dwords<COUNT> own, u32 bytes) {
+  u32 dwords[COUNT + LENT];
 #pragma unroll
   for (int i = 0; i < COUNT; ++i) {
-    words[i] = own.words[i];
-    if (i < LENT) words[COUNT + i] = __shfl_down_sync(~0u, own.words[i], 1);
+    dwords[i] = own.dwords[i];
+    if (i < LENT) dwords[COUNT + i] = __shfl_down_sync(~0u, own.dwords[i], 1);
   }
-  // Registers cannot be indexed at run time, so whole words move by selection: two, then one.
+  // Registers cannot be indexed at run time, so whole dwords move by selection: two, then one.
 #pragma unroll
   for (int distance = LENT / 2; distance > 0; --distance) {
 #pragma unroll
     for (int i = 0; i < COUNT + distance; ++i) {
-      words[i] = bytes & 4 * distance ? words[i + distance] : words[i];
+      dwords[i] = bytes & 4 * distance ? dwords[i + distance] : dwords[i];
     }
   }
-  return funnel<COUNT>(words, bytes);
+  return funnel<COUNT>(dwords, bytes);
 }
 
 }  // namespace cornerturn

@@ -1,27 +1,32 @@
-// A slice of a wide element or a block, as some lanes of a warp hold it: a chunk's worth each.
+// Copying a long element or a segment through registers. It is cut into slices, and some lanes of a
+// warp hold one slice together, 16 bytes each. The lanes take units in turn, so that each access of
+// the warp is contiguous whatever the unit:
+//
+//   units of 4 bytes, 4 lanes:   | 0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3 | 0 1 2 3 ...
+//                                  slice 0                           slice 1
 #pragma once
 
 #include "memory.cuh"
 
 namespace cornerturn {
 
-// The lanes take units in turn, so that each access is contiguous whatever the unit.
+// One lane's share of one slice.
 template <class Unit>
 struct Slice {
-  static constexpr int UNITS = CHUNK_BYTES / sizeof(Unit);
+  static constexpr int UNITS = VECTOR_BYTES / sizeof(Unit);
 
   struct Held {
     Unit units[UNITS];
   };
 
   u64 first_bytes;  // Where this thread's first unit is in the element.
-  int step_bytes;
-  int left_bytes;  // From that unit to the end of the element, or at least of the slice.
+  int step_bytes;   // From one of its units to the next.
+  int left_bytes;   // From its first unit to the element's end, or to beyond the slice.
 
   CT_DEVICE Slice(u64 element_bytes, u64 slice, u32 lane, u32 lanes)
-      : first_bytes(slice * lanes * CHUNK_BYTES + lane * sizeof(Unit)),
+      : first_bytes(slice * lanes * VECTOR_BYTES + lane * sizeof(Unit)),
         step_bytes(lanes * sizeof(Unit)),
-        left_bytes(at_most(element_bytes - first_bytes, WARP * CHUNK_BYTES)) {}
+        left_bytes(at_most(element_bytes - first_bytes, WARP * VECTOR_BYTES)) {}
 
   CT_DEVICE void read(const u8* element, Held& held) const {
 #pragma unroll

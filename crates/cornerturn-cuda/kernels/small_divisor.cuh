@@ -5,13 +5,15 @@
 
 namespace cornerturn {
 
-// Divides a number below 2^16, given the divisor's reciprocal rounded up. The bits of such a number
-// are also a subnormal float, and the product of that is rounded to a whole number of the same
-// kind. That is faster than an integer's high product.
+// Divides a number below 2^16, given the divisor's reciprocal rounded up, with one multiplication
+// of floats. Read as a float, the number's bits are a subnormal that counts steps of 2^-149. The
+// product is another, and rounding it towards zero drops the fraction, so its bits are the
+// quotient. That is faster than taking the high half of a product of integers.
 CT_DEVICE u32 divide_small(u32 index, float reciprocal) {
   return __float_as_uint(__fmul_rz(__uint_as_float(index), reciprocal));
 }
 
+// A divisor together with the reciprocal that `divide_small` takes.
 struct SmallDivisor {
   u32 value;
   float reciprocal;

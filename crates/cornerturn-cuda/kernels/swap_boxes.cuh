@@ -1,5 +1,9 @@
-// Squares in place at any alignment, for elements of any width up to a kilobyte: swap_tiles.cuh,
-// with the two halves of the box kernel. Each row of a box is one run.
+// Squares in place at any alignment, for elements of any width up to a kilobyte: each block swaps
+// one pair of mirrored tiles, which it loads and stores as the box kernel does.
+//
+//   . . U     Each row of a tile is one run. Both tiles are in shared memory before either is
+//   . . .     stored, and no other block writes them.
+//   L . .
 #pragma once
 
 #include "box_load.cuh"
@@ -19,16 +23,16 @@ struct SwapBoxes {
 
   static CT_DEVICE void run(const Params& params, Shared& shared) {
     const BoxShape& box = params.box;
-    const Pair pair = Pair::take(params.launch, box.src_runs.count, box.src_runs.bytes);
+    const TilePair pair = TilePair::take(params.launch, box.src_runs.count, box.src_runs.bytes);
     if (pair.rows == 0) return;
     const u32 element_bytes = params.launch.first.cols.src_stride_bytes;
-    const Runs lower_runs = {u32(pair.rows), pair.cols * element_bytes};
-    const Runs upper_runs = {u32(pair.cols), pair.rows * element_bytes};
+    const RunSize lower_runs = {u32(pair.rows), pair.cols * element_bytes};
+    const RunSize upper_runs = {u32(pair.cols), pair.rows * element_bytes};
 
     const BoxLoad<THREADS, LOADS> lower(params, pair.lower, lower_runs, Unmapped{});
     const BoxLoad<THREADS, LOADS> upper(params, pair.upper, upper_runs, Unmapped{});
-    lower.put(box, shared.boxes[0]);
-    upper.put(box, shared.boxes[1]);
+    lower.stage(box, shared.boxes[0]);
+    upper.stage(box, shared.boxes[1]);
     __syncthreads();
 
 #pragma unroll 1

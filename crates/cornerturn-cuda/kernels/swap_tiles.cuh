@@ -1,11 +1,12 @@
-// Squares in place, for the widths of the tile kernel: each block swaps one pair of mirrored tiles.
+// Squares in place, packed or of the tile kernel's other widths: each block swaps one pair of
+// mirrored tiles.
 //
-//   . . U     Both are loaded before either is stored, and no other block writes them. They take
-//   . . .     turns in shared memory, while the second waits in registers.
+//   . . U     Both are loaded before either is stored, and no other block writes them. They go
+//   . . .     through shared memory one after the other, while the second waits in registers.
 //   L . .
 //
-// There is no halo, because a neighbour may have been transposed already. None is needed either: a
-// sector that is written in part has just been read, so it is whole in the cache.
+// There is no halo, because the tile above may have been transposed already. None is needed either:
+// a sector that is written in part has just been read, so it is whole in the cache.
 #pragma once
 
 #include "pairs.cuh"
@@ -17,17 +18,18 @@ template <int BITS, int TILE_SIDE, int BLOCK_THREADS, Fit FIT>
 struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, 1, BLOCK_THREADS, FIT> {
   using T = TileShape<BITS, TILE_SIDE, TILE_SIDE, 1, BLOCK_THREADS, FIT>;
   using Params = Launch;
-  using Place = typename T::Place;
+  using View = typename T::View;
   using Shared = typename T::Shared;
 
   static CT_DEVICE void run(const Launch& launch, Shared& shared) {
-    const Pair pair = Pair::take(launch, T::COLS, T::COLS * BITS / 8);
+    const TilePair pair = TilePair::take(launch, T::COLS, T::COLS * BITS / 8);
     if (pair.rows == 0) return;
     const i64 pitch = pair.pitch_bytes;
     const Packing packing = launch.first.packing;
-    const Place up = {pair.lower, pair.upper, pitch, pitch, packing, pair.rows, pair.cols, true};
+    // The lower tile moves up, and the upper one down.
+    const View up = {pair.lower, pair.upper, pitch, pitch, packing, pair.rows, pair.cols, true};
     const int upper_rows = pair.is_diagonal() ? 0 : pair.cols;
-    const Place down = {pair.upper, pair.lower, pitch, pitch, packing, upper_rows, pair.rows, true};
+    const View down = {pair.upper, pair.lower, pitch, pitch, packing, upper_rows, pair.rows, true};
 
     // Only the lower tile can have a unit that reaches outside the buffer.
     TileMove<T, Access::InPlace> upper(down, false, false);

@@ -1,6 +1,6 @@
-// The tuned kernel for elements of 1 to 128 bits that are a power of two, and of 24: one tile per
-// block, through shared memory. At any pitch and address, it loads aligned units and stores whole
-// sectors.
+// The main kernel: each block moves one tile through shared memory. It takes packed elements of 1,
+// 2 and 4 bits, and elements of 1, 2, 3, 4, 8 and 16 bytes. At any pitch and address, it loads
+// aligned units and stores whole sectors.
 //
 //   source, a unit a thread        shared, a row for each column      destination rows
 //   +----------------------+       +------+------------------+        sector boundaries: |
@@ -9,17 +9,17 @@
 //   |  a0 a1 a2 a3 | ...   |       |      |  ...             |        each row stores a window
 //   |  b0 b1 b2 b3 | ...   |       +------+------------------+        that starts on a sector
 //
-// Elements narrower than a word are first transposed in registers, a square at a time (32x32 for
-// bits), so shared memory only ever sees whole words.
+// Elements narrower than a dword are first turned in registers, a micro-tile at a time (32x32 for
+// bits), so that shared memory is only accessed in whole dwords.
 //
-// A destination row that starts `skew` bytes into a sector has its windows moved left by that
-// much. The halo, a sector's worth of the rows above the tile, supplies those bytes.
+// The bytes of a destination row that one tile stores are its window. If the row starts `skew`
+// bytes into a sector, all its windows are moved left by that much, so that no two tiles write the
+// same sector. The bytes that a window gains on the left come from the halo: a sector's worth of
+// the source rows above the tile, which the block loads as well.
 //
-// A source row that starts within a unit is loaded from the aligned address below and shifted
-// back into place, each thread borrowing from the next. The last thread of a row only lends.
-//
-// Packed elements are always transposed as if the lowest bits came first. Another order only
-// changes which source row is read for a position, and which destination row is written for one.
+// A source row that starts within a unit is loaded from the aligned address below and shifted back
+// into place, each thread borrowing bytes from the next. The last thread of a row only lends: the
+// next tile is the one that stores its columns.
 #pragma once
 
 #include "launch.cuh"
@@ -27,51 +27,56 @@
 
 namespace cornerturn {
 
-// Rows are contiguous in both buffers, and the source's are at least a unit apart.
+// The planner ensures that rows are contiguous in both buffers, and that the source's are at least
+// a unit apart.
 template <int BITS, int TILE_ROWS, int TILE_COLS, int PARTS, int BLOCK_THREADS, Fit FIT>
 struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
   using T = TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT>;
   using Params = Launch;
-  using Place = typename T::Place;
+  using View = typename T::View;
   using Shared = typename T::Shared;
 
-  // Tiles are numbered across a group of columns, down a panel, through a stack of matrices, group
-  // by group, panel by panel, and stack by stack.
+  // Blocks start roughly in the order of their indices, so these coordinates set the order in which
+  // memory is visited; src/launch/tiles.rs gives the reasons. From the fastest, they are: across a
+  // group of neighbouring tiles, down a band of tile rows, through a stack of matrices, from group
+  // to group, from band to band, and from stack to stack.
   static CT_DEVICE void run(const Launch& launch, Shared& shared) {
     u32 index = blockIdx.x;
     // Only packed tiles are narrow enough to be grouped, and only others are stacked.
-    const u32 in_group = T::PACKED ? launch.digits[3].take_digit(index) : 0;
-    const u32 in_panel = launch.digits[0].take_digit(index);
-    const u32 in_stack = T::PACKED ? 0 : launch.digits[4].take_digit(index);
-    const u32 group = launch.digits[1].take_digit(index);
-    const u32 panel = launch.digits[2].take_digit(index);
-    const u32 tile_row = panel * u32(launch.digits[0].value) + in_panel;
-    const u32 tile_col = T::PACKED ? group * u32(launch.digits[3].value) + in_group : group;
-    if (!T::PACKED) index = index * u32(launch.digits[4].value) + in_stack;
+    const u32 in_group = T::PACKED ? launch.grid[3].take_coordinate(index) : 0;
+    const u32 in_band = launch.grid[0].take_coordinate(index);
+    const u32 in_stack = T::PACKED ? 0 : launch.grid[4].take_coordinate(index);
+    const u32 group = launch.grid[1].take_coordinate(index);
+    const u32 band = launch.grid[2].take_coordinate(index);
+    const u32 tile_row = band * u32(launch.grid[0].value) + in_band;
+    const u32 tile_col = T::PACKED ? group * u32(launch.grid[3].value) + in_group : group;
+    if (!T::PACKED) index = index * u32(launch.grid[4].value) + in_stack;
     transpose(launch.take_matrix(index), tile_row, tile_col, shared);
   }
 
-  // Moves one tile. Skewed rows may need one more tile down than the matrix has rows for.
+  // Moves one tile. Skewed windows lie further left, so the ends of the rows may need one more tile
+  // below the matrix, which has only a halo.
   static CT_DEVICE void transpose(const Matrix& matrix, u32 tile_row, u32 tile_col,
                                   Shared& shared) {
     const i64 top = i64(tile_row) * T::ROWS, left = i64(tile_col) * T::COLS;
     if (top - T::HALO_ROWS >= matrix.rows.len) return;
     if (T::PACKED && left >= matrix.cols.len) return;
 
-    Place place;
-    place.src_pitch_bytes = matrix.rows.src_stride_bytes;
-    place.dst_pitch_bytes = matrix.cols.dst_stride_bytes;
-    place.src = matrix.src + (top - T::HALO_ROWS) * place.src_pitch_bytes +
-                i64(tile_col) * (T::COLS * BITS / 8);
-    place.dst = matrix.dst + left * place.dst_pitch_bytes + i64(tile_row) * T::WINDOW_BYTES;
-    place.packing = matrix.packing;
-    place.rows = at_most(matrix.rows.len - top, T::ROWS + 1);
-    place.cols = at_most(matrix.cols.len - left, T::LOADED_COLS);
-    place.at_top = tile_row == 0;
+    View view;
+    view.src_pitch_bytes = matrix.rows.src_stride_bytes;
+    view.dst_pitch_bytes = matrix.cols.dst_stride_bytes;
+    view.src = matrix.src + (top - T::HALO_ROWS) * view.src_pitch_bytes +
+               i64(tile_col) * (T::COLS * BITS / 8);
+    view.dst = matrix.dst + left * view.dst_pitch_bytes + i64(tile_row) * T::WINDOW_BYTES;
+    view.packing = matrix.packing;
+    view.rows = at_most(matrix.rows.len - top, T::ROWS + 1);
+    view.cols = at_most(matrix.cols.len - left, T::LOADED_COLS);
+    view.at_top = tile_row == 0;
 
-    const bool overhangs = T::SHIFTED ? tile_col == 0 || place.cols < T::LOADED_COLS
-                                      : place.bytes(place.cols) % T::UNIT_BYTES != 0;
-    TileMove<T, Access::ReadOnly>(place, overhangs && place.at_top, overhangs && place.at_bottom())
+    // Whether the aligned units of this tile reach beyond either end of the source rows.
+    const bool overhangs = T::SHIFTED ? tile_col == 0 || view.cols < T::LOADED_COLS
+                                      : view.bytes(view.cols) % T::UNIT_BYTES != 0;
+    TileMove<T, Access::ReadOnly>(view, overhangs && view.at_top, overhangs && view.at_bottom())
         .finish(shared);
   }
 };

@@ -1,4 +1,4 @@
-// The first half of the tile kernel: from the source, through registers, to shared memory.
+// Loading and turning a tile: from the source, through registers, to shared memory.
 #pragma once
 
 #include "memory.cuh"
@@ -7,131 +7,146 @@
 
 namespace cornerturn {
 
-// One thread's cells of a tile. Making them issues every load, before `transpose` uses any.
+// One thread's micro-tiles. The block covers the tile from top to bottom in one or more rounds, and
+// a thread has a micro-tile in each. The constructor issues all the loads before `turn` uses any,
+// so that they are in flight together.
 template <class T, Access ACCESS>
-struct Cells {
+struct TileLoad {
   using Unit = typename T::Unit;
   using Shared = typename T::Shared;
 
-  static constexpr int PASS_ROWS = T::THREADS / T::CELLS_ACROSS * T::CELL_ROWS;
-  static constexpr int PASSES = (T::LOADED_ROWS + PASS_ROWS - 1) / PASS_ROWS;
-  // Rows shorter than a sector are dealt to a warp's threads in turn, so that each load is of
-  // neighbouring rows, and then sorted into cells.
-  static constexpr bool IS_DEALT = T::CELLS_ACROSS * T::UNIT_BYTES < SECTOR_BYTES;
-  static constexpr int ROW_STEP = IS_DEALT ? T::CELLS_DOWN_A_WARP : 1;
-  static_assert(!IS_DEALT || !T::SHIFTED, "sorting leaves the shifts behind");
+  static constexpr int ROUND_ROWS = T::THREADS / T::MICRO_TILES_ACROSS * T::MICRO_TILE_ROWS;
+  static constexpr int ROUNDS = (T::LOADED_ROWS + ROUND_ROWS - 1) / ROUND_ROWS;
+  // If the tile's rows are shorter than a sector, a warp's loads would be scattered if each thread
+  // loaded the rows of its own micro-tile. They are striped instead: one instruction loads
+  // neighbouring rows, and `exchange` then hands them to their owners.
+  static constexpr bool IS_STRIPED = T::MICRO_TILES_ACROSS * T::UNIT_BYTES < SECTOR_BYTES;
+  static constexpr int ROW_STEP = IS_STRIPED ? T::MICRO_TILES_DOWN_A_WARP : 1;
+  static_assert(!IS_STRIPED || !T::SHIFTED, "the exchange does not carry the shifts");
   static_assert(T::LOADED_ROWS % T::WARP_ROWS == 0, "warps stay whole");
-  static_assert(!T::SHIFTED || PASS_ROWS % T::UNIT_ALIGNMENT == 0, "shifts repeat in each pass");
-  static_assert(!T::PACKED || PASS_ROWS * T::ELEMENT_BITS % 64 == 0, "flips stay within a pass");
+  static_assert(!T::SHIFTED || ROUND_ROWS % T::UNIT_ALIGNMENT == 0, "shifts repeat in each round");
+  static_assert(!T::PACKED || ROUND_ROWS * T::ELEMENT_BITS % 64 == 0, "words stay within a round");
 
-  const int across = threadIdx.x % T::CELLS_ACROSS;
-  const int down = threadIdx.x / T::CELLS_ACROSS;
-  Unit cells[PASSES][T::CELL_ROWS] = {};
-  int shifts[T::CELL_ROWS];
+  const int across = threadIdx.x % T::MICRO_TILES_ACROSS;
+  const int down = threadIdx.x / T::MICRO_TILES_ACROSS;
+  Unit micro_tiles[ROUNDS][T::MICRO_TILE_ROWS] = {};
+  int shifts[T::MICRO_TILE_ROWS];  // How far into an aligned unit each row starts.
 
-  // Takes the rows `first` to `end` of the tile and its halo, and zeros elsewhere.
-  CT_DEVICE Cells(const typename T::Place& place, int first, int end) {
-    const int top = place.flipped(down / ROW_STEP * ROW_STEP * T::CELL_ROWS + down % ROW_STEP);
-    const u8* starts[T::CELL_ROWS];
+  // Loads the rows from `first` up to `end`, counted from the top of the halo. The others are
+  // zeros.
+  CT_DEVICE TileLoad(const typename T::View& view, int first, int end) {
+    const int top =
+        view.position_of(down / ROW_STEP * ROW_STEP * T::MICRO_TILE_ROWS + down % ROW_STEP);
+    const u8* starts[T::MICRO_TILE_ROWS];
 #pragma unroll
-    for (int i = 0; i < T::CELL_ROWS; ++i) {
-      // A flip makes each bit of `i` a step up or down, so an address is one addition from another.
-      // Steps of UNIT_ALIGNMENT rows or more leave the shift as it was.
+    for (int i = 0; i < T::MICRO_TILE_ROWS; ++i) {
+      // Under the position mask, each bit of `i` stands for a fixed step up or down, so each row's
+      // address is one addition away from that of an earlier row. Rows that are a multiple of
+      // UNIT_ALIGNMENT apart have the same shift.
       const int bit = i & -i;
       if (i == 0) {
-        starts[i] = place.src + top * place.src_pitch_bytes + across * T::UNIT_BYTES;
+        starts[i] = view.src + top * view.src_pitch_bytes + across * T::UNIT_BYTES;
       } else {
-        const int rows = place.flipped(bit * ROW_STEP) - place.flipped(0);
-        starts[i] = starts[i - bit] + rows * place.src_pitch_bytes;
+        const int rows = view.position_of(bit * ROW_STEP) - view.position_of(0);
+        starts[i] = starts[i - bit] + rows * view.src_pitch_bytes;
       }
       shifts[i] = !T::SHIFTED             ? 0
                   : i < T::UNIT_ALIGNMENT ? misalignment(starts[i], T::UNIT_ALIGNMENT)
                                           : shifts[i % T::UNIT_ALIGNMENT];
-      const bool in_row = across * T::UNIT_BYTES - shifts[i] < place.bytes(place.cols);
+      const bool in_row = across * T::UNIT_BYTES - shifts[i] < view.bytes(view.cols);
       const u8* from = starts[i] - shifts[i];
 #pragma unroll
-      for (int pass = 0; pass < PASSES; ++pass) {
-        const u32 row = pass * PASS_ROWS + (top ^ i * ROW_STEP) - first;
-        if (in_row && row < u32(end - first)) cells[pass][i] = load_unit(from);
-        from += PASS_ROWS * place.src_pitch_bytes;
+      for (int round = 0; round < ROUNDS; ++round) {
+        const u32 row = round * ROUND_ROWS + (top ^ i * ROW_STEP) - first;
+        if (in_row && row < u32(end - first)) micro_tiles[round][i] = load_unit(from);
+        from += ROUND_ROWS * view.src_pitch_bytes;
       }
     }
   }
 
   static CT_DEVICE Unit load_unit(const u8* from) {
-    if constexpr (T::UNIT_WORDS == 3) {
-      return {load<Words<1>, ACCESS>(from).words[0], load<Words<1>, ACCESS>(from + 4).words[0],
-              load<Words<1>, ACCESS>(from + 8).words[0]};
+    if constexpr (T::UNIT_DWORDS == 3) {
+      return {load<Dwords<1>, ACCESS>(from).dwords[0], load<Dwords<1>, ACCESS>(from + 4).dwords[0],
+              load<Dwords<1>, ACCESS>(from + 8).dwords[0]};
     } else {
       return load<Unit, ACCESS>(from);
     }
   }
 
-  // The last pass may have cells for only some warps.
-  CT_DEVICE bool has_cell(int pass) const {
-    return (pass + 1) * PASS_ROWS <= T::LOADED_ROWS ||
-           pass * PASS_ROWS + down * T::CELL_ROWS < T::LOADED_ROWS;
+  // In the last round, only some warps may have rows left to load.
+  CT_DEVICE bool has_micro_tile(int round) const {
+    return (round + 1) * ROUND_ROWS <= T::LOADED_ROWS ||
+           round * ROUND_ROWS + down * T::MICRO_TILE_ROWS < T::LOADED_ROWS;
   }
 
-  // Gives each thread the rows of its own cell, in place of those that it was dealt.
-  CT_DEVICE void sort(Shared& shared) {
-    // One more row between cells puts them in different banks.
-    constexpr int CELL_WORDS = (T::CELL_ROWS + 1) * T::CELLS_ACROSS;
-    static_assert(PASSES == 1 && T::UNIT_WORDS == 1, "only bits have such short rows");
-    static_assert(sizeof(Shared) >= 4 * CELL_WORDS * T::THREADS / T::CELLS_ACROSS, "all fit");
-    u32* dealt = shared.words + down / ROW_STEP * ROW_STEP * CELL_WORDS + threadIdx.x % WARP;
+  // Gives each thread the rows of its own micro-tile in exchange for the striped ones that it
+  // loaded.
+  CT_DEVICE void exchange(Shared& shared) {
+    // One more row between micro-tiles puts them in different banks.
+    constexpr int MICRO_TILE_DWORDS = (T::MICRO_TILE_ROWS + 1) * T::MICRO_TILES_ACROSS;
+    static_assert(ROUNDS == 1 && T::UNIT_DWORDS == 1, "only bits have such short rows");
+    static_assert(sizeof(Shared) >= 4 * MICRO_TILE_DWORDS * T::THREADS / T::MICRO_TILES_ACROSS,
+                  "all fit");
+    u32* striped =
+        shared.dwords + down / ROW_STEP * ROW_STEP * MICRO_TILE_DWORDS + threadIdx.x % WARP;
 #pragma unroll
-    for (int i = 0; i < T::CELL_ROWS; ++i) {
+    for (int i = 0; i < T::MICRO_TILE_ROWS; ++i) {
       const int row = i * ROW_STEP;
-      dealt[(row + row / T::CELL_ROWS) * T::CELLS_ACROSS] = cells[0][i].words[0];
+      striped[(row + row / T::MICRO_TILE_ROWS) * T::MICRO_TILES_ACROSS] =
+          micro_tiles[0][i].dwords[0];
     }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < T::CELL_ROWS; ++i) {
-      cells[0][i] = {shared.words[down * CELL_WORDS + i * T::CELLS_ACROSS + across]};
+    for (int i = 0; i < T::MICRO_TILE_ROWS; ++i) {
+      micro_tiles[0][i] = {
+          shared.dwords[down * MICRO_TILE_DWORDS + i * T::MICRO_TILES_ACROSS + across]};
     }
     __syncthreads();
   }
 
-  // Transposes each cell, or each square of a cell that is several wide. The passes are a
-  // recursion, because NVRTC does not unroll this loop.
-  template <int PASS = 0>
-  CT_DEVICE void transpose(Shared& shared) {
-    if constexpr (IS_DEALT) sort(shared);
-    if (!has_cell(PASS)) return;
+  // Realigns and turns each micro-tile. It recurses over the rounds because NVRTC does not unroll
+  // the loop, and registers cannot be indexed at run time.
+  template <int ROUND = 0>
+  CT_DEVICE void turn(Shared& shared) {
+    if constexpr (IS_STRIPED) exchange(shared);
+    if (!has_micro_tile(ROUND)) return;
     if constexpr (T::SHIFTED) {
 #pragma unroll
-      for (int i = 0; i < T::CELL_ROWS; ++i) {
-        cells[PASS][i] = shift_from_neighbour<T::UNIT_ALIGNMENT / 4>(cells[PASS][i], shifts[i]);
+      for (int i = 0; i < T::MICRO_TILE_ROWS; ++i) {
+        micro_tiles[ROUND][i] =
+            shift_from_neighbour<T::UNIT_ALIGNMENT / 4>(micro_tiles[ROUND][i], shifts[i]);
       }
     }
-    transpose_squares<T::ELEMENT_BITS>(cells[PASS]);
-    if constexpr (PASS + 1 < PASSES) transpose<PASS + 1>(shared);
+    turn_squares<T::ELEMENT_BITS>(micro_tiles[ROUND]);
+    if constexpr (ROUND + 1 < ROUNDS) turn<ROUND + 1>(shared);
   }
 
-  // Writes the transposed cells of one part to shared memory.
-  CT_DEVICE void put(int part, Shared& shared) const {
-    if (T::PARTS > 1 && across / T::PART_CELLS != part) return;
-    u32* to = shared.words + across % T::PART_CELLS * T::PITCH_WORDS + down * T::COLUMN_WORDS;
+  // Writes the turned micro-tiles of one part to shared memory.
+  CT_DEVICE void stage(int part, Shared& shared) const {
+    if (T::PARTS > 1 && across / T::PART_MICRO_TILES != part) return;
+    u32* to =
+        shared.dwords + across % T::PART_MICRO_TILES * T::PITCH_DWORDS + down * T::COLUMN_DWORDS;
 #pragma unroll
-    for (int pass = 0; pass < PASSES; ++pass) {
-      if (!has_cell(pass)) continue;
+    for (int round = 0; round < ROUNDS; ++round) {
+      if (!has_micro_tile(round)) continue;
 #pragma unroll
-      for (int word = 0; word < T::UNIT_WORDS; ++word) {
+      for (int dword = 0; dword < T::UNIT_DWORDS; ++dword) {
 #pragma unroll
-        for (int i = 0; i < T::CELL_ROWS; ++i) {
-          const int position = word / T::COLUMN_WORDS * T::CELL_ROWS + i;
-          to[T::row_offset(position) + word % T::COLUMN_WORDS] = cells[pass][i].words[word];
+        for (int i = 0; i < T::MICRO_TILE_ROWS; ++i) {
+          const int position = dword / T::COLUMN_DWORDS * T::MICRO_TILE_ROWS + i;
+          to[T::row_offset(position) + dword % T::COLUMN_DWORDS] =
+              micro_tiles[round][i].dwords[dword];
         }
       }
-      to += PASS_ROWS * T::ELEMENT_BITS / 32;
+      to += ROUND_ROWS * T::ELEMENT_BITS / 32;
     }
   }
 };
 
-// Adds one row of a part, which the cells left as zeros, a byte at a time.
+// Loads one source row of a part a byte at a time, and turns it into shared memory, where
+// `TileLoad` has left zeros for it.
 template <class T, Access ACCESS>
-CT_DEVICE void load_bytes(const typename T::Place& part, int row, typename T::Shared& shared) {
+CT_DEVICE void load_bytes(const typename T::View& part, int row, typename T::Shared& shared) {
   constexpr int BITS = T::ELEMENT_BITS;
   static_assert(T::PART_COLS * BITS / 8 <= T::THREADS, "one thread takes each byte");
   static_assert(T::PARTS == 1 || ACCESS == Access::ReadOnly, "earlier parts would overwrite it");
@@ -139,7 +154,7 @@ CT_DEVICE void load_bytes(const typename T::Place& part, int row, typename T::Sh
   if (byte >= part.bytes(part.cols)) return;
 
   const u8 value = load<u8, ACCESS>(part.src + row * part.src_pitch_bytes + byte);
-  const int bit = part.flipped(row) * BITS;
+  const int bit = part.position_of(row) * BITS;
   if constexpr (T::PACKED) {
 #pragma unroll 1
     for (int i = 0; i < 8 / BITS; ++i) {

@@ -1,4 +1,4 @@
-// The two halves of the tile kernel, and the barriers between them.
+// The steps of moving one tile, and the barriers between them.
 #pragma once
 
 #include "tile_load.cuh"
@@ -6,38 +6,40 @@
 
 namespace cornerturn {
 
-// A tile on its way. Making one issues the loads of its cells.
+// One tile being moved. The constructor issues its loads and `finish` does the rest, so that a
+// kernel can load two tiles before it stores either.
 //
-// A unit may reach past the end of a row, which is harmless unless that leaves the buffer. So a
-// first or last row with such units is taken byte by byte.
+// An aligned unit may overhang the start or the end of its row. That is harmless, except in the
+// first and last rows of a matrix, where it could leave the buffer. Those are then loaded byte by
+// byte.
 template <class T, Access ACCESS>
 struct TileMove {
-  const typename T::Place place;
-  const int first_row = place.at_top ? T::HALO_ROWS : 0;
-  const int last_row = T::HALO_ROWS + at_most(place.rows, T::ROWS) - 1;
+  const typename T::View view;
+  const int first_row = view.at_top ? T::HALO_ROWS : 0;
+  const int last_row = T::HALO_ROWS + at_most(view.rows, T::ROWS) - 1;
   const bool first_by_bytes, last_by_bytes;
-  Cells<T, ACCESS> cells{place, first_row + first_by_bytes, last_row + 1 - last_by_bytes};
+  TileLoad<T, ACCESS> loaded{view, first_row + first_by_bytes, last_row + 1 - last_by_bytes};
 
-  CT_DEVICE TileMove(const typename T::Place& place, bool first_overhangs, bool last_overhangs)
-      : place(place),
+  CT_DEVICE TileMove(const typename T::View& view, bool first_overhangs, bool last_overhangs)
+      : view(view),
         first_by_bytes(first_overhangs),
         last_by_bytes(last_overhangs && last_row >= first_row + first_overhangs) {}
 
-  // Stores it, by way of shared memory that no thread is still reading.
+  // Turns and stores the tile. No thread may still be reading the shared memory.
   CT_DEVICE void finish(typename T::Shared& shared) {
-    cells.transpose(shared);
+    loaded.turn(shared);
 #pragma unroll
     for (int index = 0; index < T::PARTS; ++index) {
       if (index > 0) __syncthreads();
-      cells.put(index, shared);
-      const typename T::Place part = place.part(index);
+      loaded.stage(index, shared);
+      const typename T::View part = view.part(index);
       if (first_by_bytes || last_by_bytes) {
         __syncthreads();
         if (first_by_bytes) load_bytes<T, ACCESS>(part, first_row, shared);
         if (last_by_bytes) load_bytes<T, ACCESS>(part, last_row, shared);
       }
       __syncthreads();
-      store_chunks<T>(part, shared);
+      store_vectors<T>(part, shared);
       store_row_ends<T>(part, shared);
     }
   }

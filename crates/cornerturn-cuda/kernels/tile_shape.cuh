@@ -1,16 +1,17 @@
-// The geometry of the tile kernel, which its two halves share. tile.cuh has the picture.
+// The sizes and indices that the steps of the tile kernel share. tile.cuh has the picture.
 #pragma once
 
 #include "types.cuh"
 
 namespace cornerturn {
 
-// What a tile kernel may assume about the starts of rows. A unit of 12 bytes may start on any word.
+// How well the rows fit the alignment that a tile kernel would like. A unit of 12 bytes counts as
+// aligned on any dword.
 enum class Fit {
   Aligned,  // Source rows start on units, and destination rows on sectors.
-  Skewed,   // Source rows start on units.
-  Shifted,  // Nothing.
-  Ragged,   // Nothing, and there is no halo: each tile writes the ends of its own rows.
+  Skewed,   // Source rows start on units, and destination rows anywhere.
+  Shifted,  // All rows start anywhere.
+  Ragged,   // The same, but with no halo: tiles share sectors of the destination.
 };
 
 template <int BITS, int TILE_ROWS, int TILE_COLS, int TILE_PARTS, int BLOCK_THREADS, Fit FIT>
@@ -21,21 +22,22 @@ struct TileShape {
   static constexpr bool SKEWED = FIT != Fit::Aligned;
   static constexpr bool SHIFTED = FIT == Fit::Shifted || FIT == Fit::Ragged;
 
-  // A cell is what a thread transposes in registers: a unit from each of the fewest rows that make
-  // a column whole words. A unit is the whole words of whole elements that fit a chunk, or less if
-  // the cell would then be over 32 words.
-  static constexpr int CELL_ROWS = BITS % 32 == 0 ? 1 : 32 / (BITS & -BITS);
-  static constexpr int COLUMN_WORDS = CELL_ROWS * BITS / 32;
-  static constexpr int UNIT_WORDS = BITS < 4 ? BITS : BITS == 24 ? 3 : 4;
-  static constexpr int UNIT_BYTES = 4 * UNIT_WORDS;
+  // A micro-tile is what one thread turns in registers: one unit from each of a few rows, the
+  // fewest that make each of its columns whole dwords. A unit is as many whole elements as fit a
+  // vector in whole dwords, or less where the micro-tile would otherwise need over 32 registers.
+  static constexpr int MICRO_TILE_ROWS = BITS % 32 == 0 ? 1 : 32 / (BITS & -BITS);
+  static constexpr int COLUMN_DWORDS = MICRO_TILE_ROWS * BITS / 32;
+  static constexpr int UNIT_DWORDS = BITS < 4 ? BITS : BITS == 24 ? 3 : 4;
+  static constexpr int UNIT_BYTES = 4 * UNIT_DWORDS;
   static constexpr int UNIT_COLS = 8 * UNIT_BYTES / BITS;
-  using Unit = Words<UNIT_WORDS>;
+  using Unit = Dwords<UNIT_DWORDS>;
   static constexpr int UNIT_ALIGNMENT = alignof(Unit);
 
+  // Threads are numbered across the tile and then down, one for each micro-tile.
   static constexpr int LOADED_COLS = TILE_COLS;
-  static constexpr int CELLS_ACROSS = LOADED_COLS / UNIT_COLS;
-  static constexpr int CELLS_DOWN_A_WARP = WARP / CELLS_ACROSS;
-  static constexpr int WARP_ROWS = CELLS_DOWN_A_WARP * CELL_ROWS;
+  static constexpr int MICRO_TILES_ACROSS = LOADED_COLS / UNIT_COLS;
+  static constexpr int MICRO_TILES_DOWN_A_WARP = WARP / MICRO_TILES_ACROSS;
+  static constexpr int WARP_ROWS = MICRO_TILES_DOWN_A_WARP * MICRO_TILE_ROWS;
 
   // The halo is at least a sector of each destination row, and whole warps load it.
   static constexpr int SECTOR_ROWS = round_up((8 * SECTOR_BYTES + BITS - 1) / BITS, WARP_ROWS);
@@ -44,8 +46,9 @@ struct TileShape {
   static constexpr int WINDOW_BYTES = TILE_ROWS * BITS / 8;
   static constexpr int LOADED_ROWS = HALO_ROWS + TILE_ROWS;
 
-  // The rows and columns from one tile to the next. Packed ones are whole 64-bit words, so that a
-  // flip stays within a tile.
+  // The rows and columns from one tile to the next. The last columns of a shifted tile are loaded
+  // only to lend their bytes. For packed elements both are whole 64-bit words, so that the position
+  // mask never moves an element into another tile.
   static constexpr int ROWS = TILE_ROWS;
   static constexpr int LENT_COLS = !SHIFTED ? 0 : BITS == 1 ? 64 : UNIT_COLS;
   static constexpr int COLS = LOADED_COLS - LENT_COLS;
@@ -53,33 +56,36 @@ struct TileShape {
   // Registers hold more than shared memory does, so a tile may pass through it in parts.
   static constexpr int PARTS = TILE_PARTS;
   static constexpr int PART_COLS = LOADED_COLS / PARTS;
-  static constexpr int PART_CELLS = CELLS_ACROSS / PARTS;
+  static constexpr int PART_MICRO_TILES = MICRO_TILES_ACROSS / PARTS;
 
-  // A warp stores to the same word of PART_CELLS shared rows, for one or more cells down. This
-  // pitch puts them in different banks, and leaves a word spare for the funnel to read.
-  static constexpr int PITCH_WORDS =
-      (((HALO_BYTES + WINDOW_BYTES) / 4 / CELLS_DOWN_A_WARP + 1) | 1) * CELLS_DOWN_A_WARP;
-  // Those rows are a plane. A warp reads from several planes at once, so each starts a bank later.
-  static constexpr int PLANE_WORDS = round_up(PART_CELLS * PITCH_WORDS - 1, WARP) + 1;
+  // In one instruction a warp writes the same dwords of PART_MICRO_TILES rows of shared memory.
+  // This pitch puts those rows in different banks, and leaves a spare dword at the end of each,
+  // which `funnel` may read.
+  static constexpr int PITCH_DWORDS =
+      (((HALO_BYTES + WINDOW_BYTES) / 4 / MICRO_TILES_DOWN_A_WARP + 1) | 1) *
+      MICRO_TILES_DOWN_A_WARP;
+  // Those rows, one for the same column of each unit, are kept together as a plane. A warp reads
+  // from several planes at once, so each plane starts one bank later than the one before.
+  static constexpr int PLANE_DWORDS = round_up(PART_MICRO_TILES * PITCH_DWORDS - 1, WARP) + 1;
 
-  static_assert(WARP % CELLS_ACROSS == 0, "a row's threads shuffle within one warp");
+  static_assert(WARP % MICRO_TILES_ACROSS == 0, "a row's threads shuffle within one warp");
   static_assert(!SKEWED || (WINDOW_BYTES % SECTOR_BYTES == 0 && ROWS > HALO_ROWS),
                 "windows are sectors, and only the top tile loads the first row");
 
-  // Where the shared row of a position in the source's rows starts.
+  // The offset in dwords of the shared row that holds this position of the source's rows.
   static CT_DEVICE constexpr u32 row_offset(u32 position) {
-    return position % UNIT_COLS * PLANE_WORDS + position / UNIT_COLS * PITCH_WORDS;
+    return position % UNIT_COLS * PLANE_DWORDS + position / UNIT_COLS * PITCH_DWORDS;
   }
 
   struct Shared {
-    u32 words[UNIT_COLS * PLANE_WORDS];
+    u32 dwords[UNIT_COLS * PLANE_DWORDS];
 
-    CT_DEVICE u32* row(u32 position) { return words + row_offset(position); }
+    CT_DEVICE u32* row(u32 position) { return dwords + row_offset(position); }
     CT_DEVICE u8* row_bytes(u32 position) { return reinterpret_cast<u8*>(row(position)); }
   };
 
-  // One tile of one matrix, or a part of one.
-  struct Place {
+  // Where one tile of one matrix is, or one part of it.
+  struct View {
     const u8* src;  // The first column of the halo's first row.
     u8* dst;        // Where the first row's window would start with no skew.
     i64 src_pitch_bytes;
@@ -90,9 +96,9 @@ struct TileShape {
     bool at_top;
 
     CT_DEVICE bool at_bottom() const { return rows <= ROWS; }
-    // A part has none of the lent columns.
-    CT_DEVICE Place part(int index) const {
-      Place part = *this;
+    // The columns that go through shared memory together. They include none of the lent ones.
+    CT_DEVICE View part(int index) const {
+      View part = *this;
       part.src += index * PART_COLS * BITS / 8;
       part.dst += index * PART_COLS * dst_pitch_bytes;
       part.cols = at_most(at_most(cols, COLS) - index * PART_COLS, PART_COLS);
@@ -100,10 +106,12 @@ struct TileShape {
     }
     // How far left the windows of a destination row are moved.
     CT_DEVICE int skew(const u8* row) const {
-      return SKEWED ? misalignment(row, HALO_BYTES > 0 ? SECTOR_BYTES : CHUNK_BYTES) : 0;
+      return SKEWED ? misalignment(row, HALO_BYTES > 0 ? SECTOR_BYTES : VECTOR_BYTES) : 0;
     }
-    // Turns a row or column into its position among packed elements, and back.
-    CT_DEVICE int flipped(int index) const { return PACKED ? index ^ packing.flip : index; }
+    // The position of a packed element with this index. Applied to a position, it gives the index.
+    CT_DEVICE int position_of(int index) const {
+      return PACKED ? index ^ packing.position_mask : index;
+    }
     // The bytes that hold this many elements, padding included.
     CT_DEVICE int bytes(int count) const {
       const int mask = packing.word_mask;

@@ -1,4 +1,10 @@
 // The types that all kernels share. Kernels include no system header, so NVRTC alone builds them.
+//
+// Beside the glossary in docs/architecture.md, the kernels use three sizes:
+//
+//   dword   4 bytes: one register, and the width of a bank of shared memory
+//   vector  16 bytes: the most that a thread loads or stores with one instruction
+//   unit    what a thread of the kernel in question moves at a time, from a byte up to a vector
 #pragma once
 
 #define CT_DEVICE __device__ __forceinline__
@@ -11,20 +17,21 @@ using u32 = unsigned int;
 using u64 = unsigned long long;
 using i64 = long long;
 
-// What one thread moves with one instruction. A chunk is the most that it can.
+// Consecutive dwords, aligned so that one instruction can move them if COUNT is a power of two.
 template <int COUNT>
-struct alignas(4 * (COUNT & -COUNT)) Words {
-  u32 words[COUNT];
+struct alignas(4 * (COUNT & -COUNT)) Dwords {
+  u32 dwords[COUNT];
 };
-constexpr int CHUNK_BYTES = 16;
-using Chunk = Words<CHUNK_BYTES / 4>;
+constexpr int VECTOR_BYTES = 16;
+using Vector = Dwords<VECTOR_BYTES / 4>;
 
 // Device memory is written in sectors. Writing part of one costs a read as well.
 constexpr int SECTOR_BYTES = 32;
 
+// The threads that execute an instruction together. Each of them is a lane.
 constexpr int WARP = 32;
 
-// Whether the kernel that loads some memory also writes it.
+// Whether the kernel that loads some memory also writes it, which rules out the read-only cache.
 enum class Access { ReadOnly, InPlace };
 
 template <class A, class B>
@@ -39,13 +46,17 @@ struct Axis {
   i64 dst_stride_bytes;
 };
 
-// How elements narrower than a byte lie in a row. Both are 0 for other elements.
+// How elements narrower than a byte lie in a row. Both fields are 0 for other elements.
+//
+// Kernels always turn packed elements as if the lowest bits came first. The index of an element
+// counted that way is its position. Any other bit order or word size only changes which source row
+// is read for a position, and which destination row is written for one.
 struct Packing {
-  u32 flip;       // Element `i` is in position `i ^ flip`, counting from the lowest bit.
-  u32 word_mask;  // Rows are padded to a multiple of `word_mask + 1` elements.
+  u32 position_mask;  // Element `i` is in position `i ^ position_mask`.
+  u32 word_mask;      // Rows are padded to a multiple of `word_mask + 1` elements.
 };
 
-// One source matrix and the place for its transpose.
+// One source matrix, and where its transpose goes.
 struct Matrix {
   const u8* src;
   u8* dst;
@@ -64,7 +75,7 @@ CT_DEVICE int misalignment(const void* pointer, int alignment) {
   return int(reinterpret_cast<u64>(pointer) & u64(alignment - 1));
 }
 
-// That multiple.
+// The nearest multiple of `alignment` at or below `pointer`.
 CT_DEVICE const u8* aligned_down(const u8* pointer, int alignment) {
   return reinterpret_cast<const u8*>(reinterpret_cast<u64>(pointer) & ~u64(alignment - 1));
 }

@@ -1,22 +1,54 @@
 //! Device memory that Rust owns.
 
 use std::marker::PhantomData;
+use std::mem::{self, MaybeUninit};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::Pod;
 
-use crate::driver::{Driver, ERROR_OUT_OF_MEMORY};
-use crate::{Device, Error, Stream};
+use crate::device::Device;
+use crate::driver::api::ERROR_OUT_OF_MEMORY;
+use crate::driver::{Current, CurrentStream};
+use crate::error::Error;
+use crate::history::{Claim, History, in_order};
+use crate::launch::Operation;
+use crate::stream::Stream;
 
-/// An array in a GPU's memory, aligned to 256 bytes.
+/// An array in a GPU's memory, aligned to 256 bytes. The [crate's page](crate) has an example.
 ///
-/// Work on one stream sees the buffer in the order queued. Before using it on another stream,
-/// [synchronize](Stream::synchronize) the first, or its values are unspecified. Dropping it waits
-/// for the GPU. The [crate's page](crate) has an example.
+/// # Streams
+///
+/// A buffer may be used on any streams of its GPU. Work that writes it runs after all work on it
+/// that was queued before, and work that reads it runs after all such writes. The GPU keeps that
+/// order, so the host does not wait, and reads on different streams still overlap.
+///
+/// That covers every call which takes the buffer itself. Work that is given its
+/// [address](Buffer::address) is for the caller to order.
+///
+/// # Graphs
+///
+/// Calls that are captured into one CUDA graph are ordered among themselves in the same way, also
+/// across the streams of that capture. Launching the graph is like using the address: the caller
+/// orders it against the buffer's other work, for example by launching it on the same stream, and
+/// keeps the buffer for as long as the graph may be launched.
+///
+/// # Dropping
+///
+/// Dropping a buffer waits for the work that uses it, and then frees it. If that work failed, this
+/// thread's next call to the GPU returns the error; [`Buffer::free`] returns it at once. Neither
+/// disturbs a capture on another stream.
+///
+/// The work of a buffer that was captured, or whose address was taken, is not all known. Such a
+/// buffer is freed by `cuMemFree`, which waits for everything that is queued on the GPU. So is any
+/// buffer on a GPU that has no stream-ordered allocator.
 #[derive(Debug)]
 pub struct Buffer<T> {
     device: Device,
     address: u64,
     len: usize,
+    history: History,
+    /// Whether its address has been given out, so that it may have uses outside its history.
+    is_exposed: AtomicBool,
     element: PhantomData<T>,
 }
 
@@ -25,14 +57,12 @@ impl<T: Pod> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`] or [`Error::Driver`].
+    /// [`Error::OutOfMemory`], [`Error::Capturing`] or [`Error::Driver`].
     pub fn zeroed(stream: &Stream, len: usize) -> Result<Self, Error> {
-        let buffer = Self::allocate(stream.device(), len)?;
-        if buffer.bytes() > 0 {
-            let driver = buffer.device.enter()?;
-            // SAFETY: the range is the buffer, whose drop waits for queued work.
-            unsafe { driver.cuMemsetD8Async(buffer.address, 0, buffer.bytes(), stream.as_raw()) }?;
-        }
+        let mut buffer = Self::allocate(stream, len)?;
+        let zero = Operation::Zero { dst: buffer.address, bytes: buffer.bytes() };
+        // SAFETY: the operation writes exactly the buffer, which is claimed for that.
+        unsafe { stream.queue(&[zero], &[buffer.write()]) }?;
         Ok(buffer)
     }
 
@@ -40,21 +70,22 @@ impl<T: Pod> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`] or [`Error::Driver`].
+    /// [`Error::OutOfMemory`], [`Error::Capturing`] or [`Error::Driver`].
     pub fn from_slice(stream: &Stream, host: &[T]) -> Result<Self, Error> {
-        let mut buffer = Self::allocate(stream.device(), host.len())?;
+        let mut buffer = Self::allocate(stream, host.len())?;
         buffer.copy_from(stream, host)?;
         Ok(buffer)
     }
 
-    /// Allocates elements of any value.
-    pub(crate) fn allocate(device: Device, len: usize) -> Result<Self, Error> {
+    /// Allocates elements of any value, for use on this stream.
+    pub(crate) fn allocate(stream: &Stream, len: usize) -> Result<Self, Error> {
+        let (device, driver) = (stream.device(), stream.enter_to_wait()?);
         let (bytes, mut address) = (len.saturating_mul(size_of::<T>()), 0);
         // The driver refuses to allocate nothing.
         if bytes > 0 {
             // SAFETY: the call writes only to `address`.
-            match unsafe { device.enter()?.cuMemAlloc_v2(&mut address, bytes) } {
-                // It may also call an absurd size an invalid value.
+            match unsafe { driver.cuMemAlloc_v2(&mut address, bytes) } {
+                // For an absurd size, the driver may report an invalid value instead.
                 Err(Error::Driver { code, .. })
                     if code == ERROR_OUT_OF_MEMORY || bytes > device.memory_bytes() =>
                 {
@@ -66,75 +97,89 @@ impl<T: Pod> Buffer<T> {
                 outcome => outcome?,
             }
         }
-        Ok(Buffer { device, address, len, element: PhantomData })
+        Ok(Buffer {
+            device,
+            address,
+            len,
+            history: History::default(),
+            is_exposed: AtomicBool::new(false),
+            element: PhantomData,
+        })
     }
 
     /// Overwrites the buffer with `host`, and waits for the stream.
     ///
     /// # Errors
     ///
-    /// [`Error::CopyLength`], [`Error::WrongDevice`] or [`Error::Driver`].
+    /// [`Error::CopyLength`], [`Error::WrongDevice`], [`Error::Capturing`] or [`Error::Driver`].
     pub fn copy_from(&mut self, stream: &Stream, host: &[T]) -> Result<(), Error> {
-        let (from, bytes) = (host.as_ptr().cast(), self.bytes());
-        // SAFETY: `transfer` sees that both have this size, and waits while `host` is borrowed.
-        self.transfer(stream, host.len(), |driver| unsafe {
-            driver.cuMemcpyHtoDAsync_v2(self.address, from, bytes, stream.as_raw())
+        let stream = self.enter_for_copy(stream, host.len())?;
+        let (from, to, bytes) = (host.as_ptr().cast(), self.address, self.bytes());
+        // SAFETY: `enter_for_copy` has checked that both have this size, and `copy_and_wait`
+        // returns only when the copy is over, while `host` is still borrowed.
+        copy_and_wait(&stream, self.write(), bytes, || unsafe {
+            stream.cuMemcpyHtoDAsync_v2(to, from, bytes, stream.raw())
         })
     }
 
-    /// Copies the buffer to `host` once the stream's earlier work is done, and waits for that.
+    /// Copies the buffer to `host` once the earlier work on it and on the stream is done, and waits.
     ///
     /// # Errors
     ///
-    /// [`Error::CopyLength`], [`Error::WrongDevice`] or [`Error::Driver`].
+    /// [`Error::CopyLength`], [`Error::WrongDevice`], [`Error::Capturing`] or [`Error::Driver`].
     pub fn copy_to(&self, stream: &Stream, host: &mut [T]) -> Result<(), Error> {
-        // SAFETY: the slice is `host.len()` writable elements.
-        unsafe { self.download(stream, host.as_mut_ptr(), host.len()) }
+        // SAFETY: the two types have one layout, and `download` writes only initialised bytes, any
+        // of which make a valid `T`.
+        self.download(stream, unsafe { &mut *(std::ptr::from_mut(host) as *mut [MaybeUninit<T>]) })
     }
 
-    /// Returns the contents once the stream's earlier work is done.
+    /// Returns the contents once the earlier work on it and on the stream is done.
     ///
     /// # Errors
     ///
-    /// [`Error::WrongDevice`], [`Error::Driver`], or [`Error::Invalid`] if the host has no memory.
+    /// [`Error::WrongDevice`], [`Error::Capturing`], [`Error::Driver`], or [`Error::Invalid`] if
+    /// the host has no memory.
     pub fn to_vec(&self, stream: &Stream) -> Result<Vec<T>, Error> {
         let mut host = cornerturn::backend::with_capacity(self.len)?;
-        // SAFETY: the vector has room for the buffer, and is filled before its length is set.
-        unsafe {
-            self.download(stream, host.as_mut_ptr(), self.len)?;
-            host.set_len(self.len);
-        }
+        self.download(stream, &mut host.spare_capacity_mut()[..self.len])?;
+        // SAFETY: `download` has written this many elements, and any bytes make a valid `T`.
+        unsafe { host.set_len(self.len) };
         Ok(host)
     }
 
-    /// # Safety
-    ///
-    /// `host` has room for `host_len` elements.
-    unsafe fn download(&self, stream: &Stream, host: *mut T, host_len: usize) -> Result<(), Error> {
-        // SAFETY: `transfer` sees that both have this size, and waits. Any bytes make a valid `T`.
-        self.transfer(stream, host_len, |driver| unsafe {
-            driver.cuMemcpyDtoHAsync_v2(host.cast(), self.address, self.bytes(), stream.as_raw())
+    fn download(&self, stream: &Stream, host: &mut [MaybeUninit<T>]) -> Result<(), Error> {
+        let stream = self.enter_for_copy(stream, host.len())?;
+        let (to, bytes) = (host.as_mut_ptr().cast(), self.bytes());
+        // SAFETY: `enter_for_copy` has checked that both have this size, and `copy_and_wait`
+        // returns only when the copy is over, while `host` is still borrowed.
+        copy_and_wait(&stream, self.read(), bytes, || unsafe {
+            stream.cuMemcpyDtoHAsync_v2(to, self.address, bytes, stream.raw())
         })
     }
 
-    fn transfer(
+    fn enter_for_copy<'s>(
         &self,
-        stream: &Stream,
+        stream: &'s Stream,
         host_len: usize,
-        queue: impl FnOnce(&Driver) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    ) -> Result<CurrentStream<'s>, Error> {
         stream.device().require(self.device)?;
         if host_len != self.len {
             return Err(Error::CopyLength { host_len, device_len: self.len });
         }
-        let driver = self.device.enter()?;
-        if self.bytes() > 0 {
-            queue(&driver)?;
-        }
-        // Not `Stream::synchronize`, which could fail before it waits and leave the copy running.
-        // SAFETY: the stream is alive.
-        unsafe { driver.cuStreamSynchronize(stream.as_raw()) }
+        stream.enter_to_wait()
     }
+}
+
+/// Queues a copy between a buffer and the host. It waits for the stream even after an error, so
+/// that the copy is never left running.
+fn copy_and_wait(
+    stream: &CurrentStream,
+    claim: Claim,
+    bytes: usize,
+    copy: impl FnOnce() -> Result<(), Error>,
+) -> Result<(), Error> {
+    let queued = if bytes > 0 { in_order(stream, &[claim], copy) } else { Ok(()) };
+    queued.and(stream.synchronize())
 }
 
 impl<T> Buffer<T> {
@@ -154,24 +199,80 @@ impl<T> Buffer<T> {
     }
 
     /// Its device address, a `CUdeviceptr`; 0 if it has no bytes.
+    ///
+    /// Once this has been called, dropping the buffer waits for all work on the GPU.
     pub fn address(&self) -> u64 {
+        self.is_exposed.store(true, Ordering::Relaxed);
+        self.address
+    }
+
+    /// Waits for the work that uses the buffer and frees it, as dropping it does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Driver`], also if any of that work failed.
+    pub fn free(mut self) -> Result<(), Error> {
+        self.release()
+    }
+
+    /// Its address, for work that claims the buffer.
+    pub(crate) fn claimed_address(&self) -> u64 {
         self.address
     }
 
     pub(crate) fn bytes(&self) -> usize {
         self.len * size_of::<T>()
     }
+
+    /// Claims the buffer for work that only reads it.
+    pub(crate) fn read(&self) -> Claim<'_> {
+        self.history.read()
+    }
+
+    /// Claims the buffer for work that writes it.
+    pub(crate) fn write(&mut self) -> Claim<'_> {
+        self.history.write()
+    }
+
+    /// Frees the memory, if that has not been tried yet.
+    fn release(&mut self) -> Result<(), Error> {
+        let address = mem::take(&mut self.address);
+        if address == 0 {
+            return Ok(());
+        }
+        let has_unknown_uses = *self.is_exposed.get_mut() || self.history.was_captured();
+        self.device.context().release(|driver| {
+            // If the wait fails the work may not be over, so the memory is left allocated.
+            self.history.synchronize(driver)?;
+            // SAFETY: `allocate` made the memory, and it is freed only here. Its known uses are
+            // over, and only `cuMemFree`, which waits for them, is used if there may be others.
+            unsafe {
+                if has_unknown_uses || !self.device.has_async_free() {
+                    driver.cuMemFree_v2(address)
+                } else {
+                    free_without_waiting_for_others(driver, address)
+                }
+            }
+        })
+    }
+}
+
+/// Frees memory on a stream of its own, and waits only for that.
+///
+/// # Safety
+///
+/// The memory is from `cuMemAlloc`, and nothing uses it now or later.
+unsafe fn free_without_waiting_for_others(driver: &Current, address: u64) -> Result<(), Error> {
+    let stream = driver.create_stream()?;
+    // SAFETY: the stream has just been made, and the memory is unused by this function's contract.
+    unsafe {
+        let queued = driver.cuMemFreeAsync(address, stream);
+        queued.and(driver.cuStreamSynchronize(stream)).and(driver.cuStreamDestroy_v2(stream))
+    }
 }
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if let Some(Ok(driver)) = (self.address != 0).then(|| self.device.enter()) {
-            // SAFETY: the memory is ours, and no stream still uses it after the wait. If that
-            // fails, the context is lost and nothing is running.
-            unsafe {
-                _ = driver.cuCtxSynchronize();
-                _ = driver.cuMemFree_v2(self.address);
-            }
-        }
+        self.device.context().report_later(self.release());
     }
 }

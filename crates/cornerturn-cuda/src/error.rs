@@ -81,13 +81,13 @@ pub enum Error {
         address: u64,
     },
 
-    /// An array would run past the end of its GPU allocation.
+    /// An array would run past the end of its GPU allocation, or of the part of it that is mapped.
     #[error("the array spans {bytes} bytes, but its GPU allocation ends after {room_bytes}")]
     #[doc(hidden)]
     PastAllocation {
         /// What the array spans.
         bytes: usize,
-        /// What is allocated from its start on.
+        /// How many bytes from its start are backed by memory.
         room_bytes: usize,
     },
 
@@ -99,6 +99,14 @@ pub enum Error {
         /// The buffer's length.
         device_len: usize,
     },
+
+    /// The call allocates or waits, but its stream is being captured into a graph. Nothing was
+    /// queued, and the capture can go on.
+    #[error(
+        "the stream is being captured into a graph, which cannot allocate or wait; make buffers \
+         and scratch before the capture, and read results after it"
+    )]
+    Capturing,
 
     /// The transpose needs more than 2^31 blocks, or in place more than 2^16 groups of launches.
     /// For a contiguous array, either takes over 500 GB of data.

@@ -7,15 +7,18 @@ use bytemuck::Pod;
 use cornerturn::backend::in_place::Limits;
 use cornerturn::{Layout, backend};
 
-use crate::device::Key;
-use crate::launch::{Operation, Schedule};
-use crate::{Buffer, Device, Error, Stream, tuning};
+use crate::buffer::Buffer;
+use crate::device::{Device, PlanKey};
+use crate::error::Error;
+use crate::launch::{InPlaceSchedule, Operation};
+use crate::stream::Stream;
+use crate::tuning;
 
 /// Transposes the row-major `rows` x `cols` matrix in `data`, which then holds a `cols` x `rows`
 /// one.
 ///
-/// A square is only queued. For a rectangle this allocates scratch, and so waits for the GPU before
-/// it frees that; [`InPlacePlan::run_with_scratch`] does neither.
+/// A square is only queued. For a rectangle this allocates scratch, and so waits for the transpose
+/// before it frees that; [`InPlacePlan::run_with_scratch`] does neither.
 ///
 /// ```
 /// # cornerturn_emulator::install();
@@ -79,13 +82,14 @@ pub struct InPlacePlan {
     device: Device,
     layout: Layout,
     limits: Limits,
-    schedule: Schedule,
+    schedule: InPlaceSchedule,
 }
 
 impl InPlacePlan {
     /// Plans, and loads the kernels for an array that is aligned as allocations are.
     ///
-    /// Other addresses may need other kernels, which their first run loads.
+    /// Other addresses may need other kernels, which their first run loads. Loading a kernel
+    /// [can wait for the GPU](crate#what-waits).
     ///
     /// # Errors
     ///
@@ -95,8 +99,7 @@ impl InPlacePlan {
         Self::with_limits(device, layout, &tuning::IN_PLACE)
     }
 
-    #[doc(hidden)]
-    pub fn with_limits(
+    pub(crate) fn with_limits(
         device: Device,
         layout: &Layout,
         limits: &Limits,
@@ -105,7 +108,7 @@ impl InPlacePlan {
             device,
             layout: layout.clone(),
             limits: *limits,
-            schedule: Schedule::new(layout, limits)?,
+            schedule: InPlaceSchedule::new(layout, limits)?,
         };
         plan.prepare(0, 0)?;
         Ok(plan)
@@ -114,7 +117,7 @@ impl InPlacePlan {
     /// The scratch that a plan for this layout would need, which is the same on every GPU.
     #[doc(hidden)]
     pub fn scratch_bytes_for(layout: &Layout) -> Result<usize, Error> {
-        Ok(Schedule::new(layout, &tuning::IN_PLACE)?.scratch_bytes())
+        Ok(InPlaceSchedule::new(layout, &tuning::IN_PLACE)?.scratch_bytes())
     }
 
     /// What was planned.
@@ -132,21 +135,28 @@ impl InPlacePlan {
         self.schedule.scratch_bytes()
     }
 
-    /// Transposes `data`, with scratch that it allocates and frees. If it needs any it waits for
-    /// the GPU, and otherwise the work is only queued.
+    /// Transposes `data`, with scratch that it allocates and frees. If it needs any, it waits for
+    /// the transpose and reports how that went. Otherwise the work is only queued.
     ///
     /// The buffer is taken as bytes, so `T` need not be as wide as the layout's elements, and it
     /// may be longer than the layout needs.
     ///
     /// # Errors
     ///
-    /// Those of [`InPlacePlan::run_with_scratch`], and [`Error::OutOfMemory`].
+    /// Those of [`InPlacePlan::run_with_scratch`], and if it needs scratch, [`Error::OutOfMemory`]
+    /// and [`Error::Capturing`].
     pub fn run<T: Pod>(&self, stream: &Stream, data: &mut Buffer<T>) -> Result<(), Error> {
-        let mut scratch = Buffer::allocate(stream.device(), self.scratch_bytes())?;
-        self.run_with_scratch(stream, data, &mut scratch)
+        if self.scratch_bytes() == 0 {
+            return self.run_on_buffers(stream, data, None);
+        }
+        let mut scratch = Buffer::allocate(stream, self.scratch_bytes())?;
+        self.run_with_scratch(stream, data, &mut scratch)?;
+        scratch.free()
     }
 
     /// Queues the transpose of `data`. The contents of `scratch` mean nothing before or after.
+    ///
+    /// Calls on different streams may share one scratch, and then run one after the other.
     ///
     /// # Errors
     ///
@@ -158,11 +168,26 @@ impl InPlacePlan {
         data: &mut Buffer<T>,
         scratch: &mut Buffer<u8>,
     ) -> Result<(), Error> {
+        self.run_on_buffers(stream, data, Some(scratch))
+    }
+
+    fn run_on_buffers<T>(
+        &self,
+        stream: &Stream,
+        data: &mut Buffer<T>,
+        scratch: Option<&mut Buffer<u8>>,
+    ) -> Result<(), Error> {
         stream.device().require(data.device())?;
-        stream.device().require(scratch.device())?;
+        scratch.iter().try_for_each(|scratch| stream.device().require(scratch.device()))?;
         backend::check_sizes(&self.layout, data.bytes(), data.bytes())?;
-        // SAFETY: the buffer spans the layout, and dropping either waits for the GPU.
-        unsafe { self.run_raw(stream, data.address(), scratch.address(), scratch.len()) }
+        let room =
+            scratch.as_ref().map_or((0, 0), |scratch| (scratch.claimed_address(), scratch.len()));
+        let operations = self.operations(stream, data.claimed_address(), room)?;
+        let scratch = scratch.filter(|_| self.scratch_bytes() > 0).map(Buffer::write);
+        let claims: Vec<_> = scratch.into_iter().chain([data.write()]).collect();
+        // SAFETY: the operations stay within the layout and the scratch that it needs, which
+        // `check_sizes` and `operations` have found the buffers to hold. Both are claimed.
+        unsafe { stream.queue(&operations, &claims) }
     }
 
     /// Queues the transpose of the array whose lowest device address is `data`, at any alignment.
@@ -186,17 +211,27 @@ impl InPlacePlan {
         scratch: u64,
         scratch_bytes: usize,
     ) -> Result<(), Error> {
+        let operations = self.operations(stream, data, (scratch, scratch_bytes))?;
+        // SAFETY: the operations stay within the layout and the scratch, which are valid and theirs
+        // alone until they are done, by this function's contract.
+        unsafe { stream.queue(&operations, &[]) }
+    }
+
+    /// The operations for an array at this address, and a scratch with this address and size.
+    fn operations(
+        &self,
+        stream: &Stream,
+        data: u64,
+        scratch: (u64, usize),
+    ) -> Result<Arc<[Operation]>, Error> {
         stream.device().require(self.device)?;
-        backend::check_scratch(&self.layout, data, (scratch, scratch_bytes), self.scratch_bytes())?;
-        // SAFETY: the operations stay within the ranges that the caller vouches for.
-        self.prepare(data, scratch)?
-            .iter()
-            .try_for_each(|operation| unsafe { stream.queue(operation) })
+        backend::check_scratch(&self.layout, data, scratch, self.scratch_bytes())?;
+        self.prepare(data, scratch.0)
     }
 
     fn prepare(&self, data: u64, scratch: u64) -> Result<Arc<[Operation]>, Error> {
         let (layout, limits) = (self.layout.clone(), Some(self.limits));
-        let key = Key { layout, limits, addresses: [data, scratch] };
+        let key = PlanKey { layout, limits, addresses: [data, scratch] };
         self.device.prepare(key, |hardware| self.schedule.operations(hardware, data, scratch))
     }
 }

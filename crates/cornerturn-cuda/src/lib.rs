@@ -20,17 +20,35 @@
 //! No CUDA toolkit is needed, to build or to run. The kernels are embedded as PTX, and the driver
 //! is loaded on first use, so a program that links this crate also starts on a machine without
 //! one. It needs a driver for CUDA 12 (525 or later) and a GPU of compute capability 6.0 or later.
+//!
+//! # What waits
+//!
+//! Running a plan only queues work. Creating a [`Buffer`], copying one to or from the host and
+//! dropping one may wait.
+//!
+//! So may the first use of each kernel, because the driver then compiles and loads it, and may wait
+//! for all work on the GPU to do so. [`Plan::new`] and [`InPlacePlan::new`] load all that the plan
+//! needs for any [`Buffer`], and for raw addresses that are aligned to 256 bytes. For other
+//! addresses, run the plan once beforehand at the same alignment. If the shapes are not known
+//! beforehand, call [`Device::load_kernels`].
 
+#[doc(hidden)]
+pub mod backend;
 mod buffer;
 mod catalog;
 mod device;
 mod driver;
 mod error;
-mod harness;
+mod hardware;
+mod history;
 mod in_place;
+mod instance;
 mod launch;
+mod module;
 mod pinned;
 mod plan;
+mod pointer;
+mod stopwatch;
 mod stream;
 mod tuning;
 
@@ -40,11 +58,3 @@ pub use error::Error;
 pub use in_place::{InPlacePlan, transpose_in_place};
 pub use plan::{Plan, transpose};
 pub use stream::Stream;
-
-/// What the other cornerturn crates share with this one. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::catalog::{Fit, Kernel, Module, OLDEST_MAJOR, Outline};
-    pub use crate::harness::{IN_PLACE_PATHS, Stopwatch};
-    pub use crate::pinned::Pinned;
-}

@@ -3,10 +3,15 @@
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
-use crate::driver::ERROR_OUT_OF_MEMORY;
-use crate::{Device, Error};
+use crate::device::Device;
+use crate::driver::api::ERROR_OUT_OF_MEMORY;
+use crate::error::Error;
 
 /// Page-locked bytes. Copies to and from them are several times as fast as with ordinary memory.
+///
+/// A GPU reaches them only through the copies of a [`Buffer`](crate::Buffer), which wait while they
+/// borrow the bytes. So no stream is using them at any other time. The driver waits for all
+/// work on the GPU before it frees them.
 #[derive(Debug)]
 pub struct Pinned {
     device: Device,
@@ -44,23 +49,22 @@ impl Deref for Pinned {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        // SAFETY: the bytes are ours and initialised.
+        // SAFETY: `zeroed` allocated and initialised `len` bytes, which only `drop` frees.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
     }
 }
 
 impl DerefMut for Pinned {
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: the bytes are ours, initialised, and borrowed by nothing else.
+        // SAFETY: `zeroed` allocated and initialised `len` bytes, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
     }
 }
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        if let Ok(driver) = self.device.enter() {
-            // SAFETY: the memory is ours, and every copy that borrows it waits for its end.
-            _ = unsafe { driver.cuMemFreeHost(self.start.as_ptr().cast()) };
-        }
+        let (context, start) = (self.device.context(), self.start.as_ptr().cast());
+        // SAFETY: `zeroed` allocated the memory, and no copy outlives its borrow of it.
+        context.report_later(context.release(|driver| unsafe { driver.cuMemFreeHost(start) }));
     }
 }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use cornerturn::{Layout, backend};
 
-use crate::catalog::WIDE_FETCH_BYTES;
-use crate::device::Key;
-use crate::launch::Operation;
-use crate::{Buffer, Device, Error, Stream};
+use crate::buffer::Buffer;
+use crate::device::{Device, PlanKey};
+use crate::error::Error;
+use crate::hardware::WIDE_FETCH_BYTES;
+use crate::launch::{Operation, choose_operation};
+use crate::stream::Stream;
 
 /// Queues the transpose of the row-major `rows` x `cols` matrix in `src` into `dst`.
 ///
@@ -33,8 +35,9 @@ pub fn transpose<T: Pod>(
 /// A [`Layout`] made ready for one GPU.
 ///
 /// Running it queues one operation on the caller's stream, and neither allocates nor waits, so a
-/// CUDA graph can capture it. Only the first run at an unusual alignment may have a kernel to load.
-/// Printing a plan tells which kernel it uses on aligned buffers.
+/// CUDA graph can capture it. The exception is the first run at an unusual alignment, which may
+/// have a kernel to load, and [that can wait](crate#what-waits). Printing a plan tells which kernel
+/// it uses on aligned buffers.
 ///
 /// ```
 /// # cornerturn_emulator::install();
@@ -67,7 +70,8 @@ pub struct Plan {
 impl Plan {
     /// Plans, and loads the kernel for buffers that are aligned as allocations are.
     ///
-    /// Other addresses may need another kernel, which their first run loads.
+    /// Other addresses may need another kernel, which their first run loads. Loading a kernel
+    /// [can wait for the GPU](crate#what-waits).
     ///
     /// # Errors
     ///
@@ -103,8 +107,10 @@ impl Plan {
         stream.device().require(src.device())?;
         stream.device().require(dst.device())?;
         backend::check_sizes(&self.layout, src.bytes(), dst.bytes())?;
-        // SAFETY: both buffers span the layout, and dropping one waits for the GPU.
-        unsafe { self.run_raw(stream, src.address(), dst.address()) }
+        let operation = self.operation(stream, src.claimed_address(), dst.claimed_address())?;
+        // SAFETY: the operation stays within the layout, which `check_sizes` has found both buffers
+        // to hold. They are on the stream's GPU, and claimed for what it does to them.
+        unsafe { stream.queue(&[operation], &[src.read(), dst.write()]) }
     }
 
     /// Queues a transpose between buffers given by their lowest device addresses, at any alignment.
@@ -122,16 +128,24 @@ impl Plan {
     /// that the GPU can read and write. Until the stream has done the work they stay so, nothing
     /// else writes the elements of either, and nothing reads the destination's.
     pub unsafe fn run_raw(&self, stream: &Stream, src: u64, dst: u64) -> Result<(), Error> {
+        let operation = self.operation(stream, src, dst)?;
+        // SAFETY: the operation stays within the layout, whose two ranges are valid and free of
+        // conflicting uses until it is done, by this function's contract.
+        unsafe { stream.queue(&[operation], &[]) }
+    }
+
+    /// The operation for buffers at these addresses.
+    fn operation(&self, stream: &Stream, src: u64, dst: u64) -> Result<Operation, Error> {
         stream.device().require(self.device)?;
         backend::check_disjoint(&self.layout, src, dst)?;
-        let skews = [src, dst].map(|address| address % WIDE_FETCH_BYTES as u64);
-        let moved = |planned: &[Operation]| planned[0].moved(src - skews[0], dst - skews[1]);
-        let operation = match skews {
+        // Only alignment affects planning, so plans are made and kept for the lowest addresses
+        // that have the same alignment, and then moved.
+        let lowest = [src, dst].map(|address| address % WIDE_FETCH_BYTES as u64);
+        let moved = |planned: &[Operation]| planned[0].moved(src - lowest[0], dst - lowest[1]);
+        Ok(match lowest {
             [0, 0] => moved(&self.aligned),
-            _ => moved(&prepare(self.device, &self.layout, skews)?),
-        };
-        // SAFETY: the operation stays within the ranges that the caller vouches for.
-        unsafe { stream.queue(&operation) }
+            _ => moved(&prepare(self.device, &self.layout, lowest)?),
+        })
     }
 }
 
@@ -141,8 +155,8 @@ fn prepare(
     layout: &Layout,
     [src, dst]: [u64; 2],
 ) -> Result<Arc<[Operation]>, Error> {
-    let key = Key { layout: layout.clone(), limits: None, addresses: [src, dst] };
-    device.prepare(key, |hardware| Ok(vec![Operation::plan(hardware, layout, src, dst)?]))
+    let key = PlanKey { layout: layout.clone(), limits: None, addresses: [src, dst] };
+    device.prepare(key, |hardware| Ok(vec![choose_operation(hardware, layout, src, dst)?]))
 }
 
 impl fmt::Display for Plan {

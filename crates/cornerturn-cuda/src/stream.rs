@@ -3,9 +3,11 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use crate::driver::{Handle, STREAM_NON_BLOCKING};
+use crate::device::Device;
+use crate::driver::{Current, CurrentStream, Handle};
+use crate::error::Error;
+use crate::history::{Claim, in_order};
 use crate::launch::{Launch, Operation};
-use crate::{Device, Error};
 
 /// A CUDA stream: work queued on it runs in order, while the caller goes on.
 #[derive(Debug)]
@@ -15,9 +17,9 @@ pub struct Stream {
     owned: bool,
 }
 
-// SAFETY: the driver's handles may be used from any thread.
+// SAFETY: the driver lets any thread use or destroy a stream.
 unsafe impl Send for Stream {}
-// SAFETY: as above; the driver locks a stream itself.
+// SAFETY: the driver locks a stream itself.
 unsafe impl Sync for Stream {}
 
 impl Stream {
@@ -27,11 +29,7 @@ impl Stream {
     ///
     /// [`Error::Driver`].
     pub fn new(device: Device) -> Result<Stream, Error> {
-        let driver = device.enter()?;
-        let mut raw = ptr::null_mut();
-        // SAFETY: the call writes only to `raw`.
-        unsafe { driver.cuStreamCreate(&mut raw, STREAM_NON_BLOCKING) }?;
-        Ok(Stream { device, raw, owned: true })
+        Ok(Stream { device, raw: device.enter()?.create_stream()?, owned: true })
     }
 
     /// Borrows a `CUstream` or `cudaStream_t`. Null is the default stream.
@@ -50,6 +48,7 @@ impl Stream {
     ///
     /// The stream belongs to the device's primary context and outlives the result. If it is being
     /// captured into a graph, it is used only to run plans, on memory that outlives the graph.
+    /// Launches of that graph are ordered by whoever makes them: see [`Buffer`](crate::Buffer).
     pub unsafe fn from_raw(device: Device, raw: *mut c_void) -> Stream {
         Stream { device, raw, owned: false }
     }
@@ -68,48 +67,69 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// [`Error::Driver`], also if any of that work failed.
+    /// [`Error::Capturing`], or [`Error::Driver`], also if any of that work failed.
     pub fn synchronize(&self) -> Result<(), Error> {
-        let driver = self.device.enter()?;
-        // SAFETY: the stream is alive.
-        unsafe { driver.cuStreamSynchronize(self.raw) }
+        // Callers rely on the wait, so an error left by a destructor is reported only after it.
+        let context = self.device.context();
+        self.within(context.enter_regardless()?).refuse_capture()?.synchronize()?;
+        context.take_unreported()
     }
 
-    /// Queues one operation.
+    /// The stream, given its device's context.
+    fn within(&self, driver: Current) -> CurrentStream<'_> {
+        // SAFETY: the stream belongs to the device's context and outlives `self`, because `new`
+        // made it so or by the contract of `from_raw`.
+        unsafe { CurrentStream::new(driver, self.raw) }
+    }
+
+    /// Enters the stream for a call that waits or allocates, which a graph cannot capture.
+    pub(crate) fn enter_to_wait(&self) -> Result<CurrentStream<'_>, Error> {
+        self.within(self.device.enter()?).refuse_capture()
+    }
+
+    /// Queues operations, in order among the other uses of the claimed buffers.
     ///
     /// # Safety
     ///
-    /// It was planned for device memory that stays allocated until it is done.
-    pub(crate) unsafe fn queue(&self, operation: &Operation) -> Result<(), Error> {
-        let driver = self.device.enter()?;
-        // SAFETY: the caller's promise. Every kernel takes one parameter, of which the driver
-        // copies as much as the kernel declares before it returns.
-        unsafe {
+    /// All that they read and write is memory of this GPU. It lies in buffers that are claimed for
+    /// that, or else stays allocated and free of conflicting uses until they are done.
+    pub(crate) unsafe fn queue(
+        &self,
+        operations: &[Operation],
+        claims: &[Claim],
+    ) -> Result<(), Error> {
+        let stream = self.within(self.device.enter()?);
+        // SAFETY: the operations' memory is valid and theirs, by this function's contract. Every
+        // kernel takes one parameter, a prefix of `Params`, which the driver copies at once.
+        let queue = |operation: &Operation| unsafe {
             match *operation {
-                Operation::Copy { bytes: 0, .. } => Ok(()),
+                Operation::Copy { bytes: 0, .. } | Operation::Zero { bytes: 0, .. } => Ok(()),
                 Operation::Copy { src, dst, bytes } => {
-                    driver.cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw)
+                    stream.cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw)
                 }
-                Operation::Zero { dst, bytes } => driver.cuMemsetD8Async(dst, 0, bytes, self.raw),
+                Operation::Zero { dst, bytes } => stream.cuMemsetD8Async(dst, 0, bytes, self.raw),
                 Operation::Launch(Launch { module, blocks, ref params }) => {
                     let (function, threads) =
-                        (self.device.function(module, &driver)?, module.kernel.threads() as u32);
+                        (self.device.function(module, &stream)?, module.kernel.threads() as u32);
                     let mut params = [ptr::from_ref(params).cast_mut().cast::<c_void>()];
                     let (params, extra) = (params.as_mut_ptr(), ptr::null_mut());
-                    driver.cuLaunchKernel(
+                    stream.cuLaunchKernel(
                         function, blocks, 1, 1, threads, 1, 1, 0, self.raw, params, extra,
                     )
                 }
             }
-        }
+        };
+        in_order(&stream, claims, || operations.iter().try_for_each(queue))
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Some(Ok(driver)) = self.owned.then(|| self.device.enter()) {
-            // SAFETY: the stream is ours. The driver keeps it until its work is done.
-            _ = unsafe { driver.cuStreamDestroy_v2(self.raw) };
+        if self.owned {
+            let context = self.device.context();
+            // SAFETY: `new` made the stream, and the driver keeps it until its work is done.
+            let outcome = context.release(|driver| unsafe { driver.cuStreamDestroy_v2(self.raw) });
+            context.report_later(outcome);
         }
     }
 }

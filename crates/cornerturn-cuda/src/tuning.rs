@@ -4,19 +4,21 @@
 
 use cornerturn::backend::in_place::Limits;
 
-use crate::catalog::{Fit, Kernel, Outline, WIDE_FETCH_BYTES};
+use crate::catalog::{Fit, Kernel, Outline};
+use crate::hardware::WIDE_FETCH_BYTES;
 
 /// The size of a kernel's blocks.
 #[derive(Clone, Copy)]
-pub(crate) struct Block {
+pub(crate) struct BlockSize {
     pub(crate) threads: usize,
-    /// How many a multiprocessor should hold. Told this, the compiler issues all of a thread's
-    /// loads at once; otherwise it saves registers by waiting for the first few, which costs bytes
-    /// a tenth of their speed. With too many it spills registers, and a single one can cost 5%.
+    /// How many blocks a multiprocessor should hold at once, which tells the compiler how many
+    /// registers it may use. Given this, it issues all of a thread's loads at once. Otherwise it
+    /// saves registers by waiting for the first few, which slows tiles of bytes by a tenth. If the
+    /// number is too high it spills registers, and a single spill can cost 5%.
     pub(crate) resident: usize,
 }
 
-pub(crate) fn block(kernel: Kernel) -> Block {
+pub(crate) fn block_size(kernel: Kernel) -> BlockSize {
     let (threads, resident) = match kernel {
         Kernel::Tile(bits, fit, outline) => return tile_size(bits, fit, outline).block,
         Kernel::SwapTiles(bits, fit) => return swap_tile_size(bits, fit).block,
@@ -28,26 +30,26 @@ pub(crate) fn block(kernel: Kernel) -> Block {
         // A block lasts as long as its longest chain, so it should have few.
         Kernel::Chains(..) => (64, 12),
         Kernel::SwapPacked(_) => (512, 2),
-        Kernel::Gather(_) | Kernel::SwapWide(_) | Kernel::Evict => (256, 4),
+        Kernel::Gather(_) | Kernel::SwapElements(_) | Kernel::Evict => (256, 4),
     };
-    Block { threads, resident }
+    BlockSize { threads, resident }
 }
 
-/// The size of one tile kernel.
-pub(crate) struct TileSize {
+/// The tile that one block of a tile kernel moves.
+pub(crate) struct BlockTile {
     pub(crate) rows: usize,
     /// The columns that it loads.
     pub(crate) cols: usize,
-    /// The turns in which they pass through shared memory.
+    /// The number of parts in which those columns go through shared memory.
     pub(crate) parts: usize,
-    block: Block,
+    block: BlockSize,
 }
 
-/// Memory wants runs of 256 bytes on both sides: 128 costs 2-3% in the source and 1% in the
-/// destination. Narrow elements make do with less, to fit the registers of two blocks or more and
-/// the 48 KiB of shared memory that every GPU has. Their halo is many rows, so tiles with one are
-/// taller, with a thread for each cell.
-pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -> TileSize {
+/// Memory is fastest with runs of 256 bytes on both sides: 128 costs 2-3% in the source and 1% in
+/// the destination. Narrow elements get shorter runs, so that two blocks or more fit the registers,
+/// and one fits the 48 KiB of shared memory that every GPU has. Their halo is many rows, so tiles
+/// with a halo are taller, and have a thread for each micro-tile.
+pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -> BlockTile {
     let halo = !matches!(fit, Fit::Aligned);
     let (rows, cols, parts, threads, resident) = match (element_bits, halo, outline) {
         (_, false, Outline::Narrow) => (2048, 128, 1, 256, 4),
@@ -65,42 +67,44 @@ pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -
         (64, ..) => (32, 64, 1, 512, 4),
         _ => (32, 32, 1, 512, 4),
     };
-    TileSize { rows, cols, parts, block: Block { threads, resident } }
+    BlockTile { rows, cols, parts, block: BlockSize { threads, resident } }
 }
 
-/// The words that each thread of a strip kernel loads: 32 KiB a block. Half as much is no faster,
-/// and gives long rows too short a run.
-pub(crate) const STRIP_LOADED_WORDS: usize = 32;
+/// The dwords that each thread of a strip kernel loads, which makes 32 KiB a block. Half as much is
+/// no faster, and leaves the long rows with runs that are too short.
+pub(crate) const STRIP_LOADED_DWORDS: usize = 32;
 
-/// A tall strip loads this many of them at a time, or none.
-pub(crate) const STRIP_BURST_WORDS: usize = 4;
+/// A thread of a tall strip tests for the end of the strip once for this many loads.
+pub(crate) const STRIP_BURST_DWORDS: usize = 4;
 
-/// The shared memory of a strip kernel, in words: what it loads, and some spare words.
-pub(crate) fn strip_shared_words(kernel: Kernel) -> usize {
-    kernel.threads() * (STRIP_LOADED_WORDS + 4)
+/// The shared memory of a strip kernel, in dwords: what it loads, and some spare dwords.
+pub(crate) fn strip_shared_dwords(kernel: Kernel) -> usize {
+    block_size(kernel).threads * (STRIP_LOADED_DWORDS + 4)
 }
 
-/// With longer destination rows, a wide strip has too little of each source row, and tiles are
-/// faster. Where gaps split sectors, tiles already win from a sector, by storing wider pieces.
+/// The longest destination rows for a wide strip. With longer ones it has too little of each source
+/// row, and tiles are faster. If gaps between the rows split sectors, tiles already win from a
+/// sector up, because their stores are wider.
 pub(crate) fn wide_strip_most_row_bytes(splits_sectors: bool) -> usize {
     if splits_sectors { 31 } else { 192 }
 }
 
-/// From source rows of a sector, tiles are faster than tall strips.
+/// The longest source rows for a tall strip. From a sector up, tiles are faster.
 pub(crate) const TALL_STRIP_MOST_PITCH_BYTES: usize = 31;
 
 /// Shorter destination rows leave lanes of a tall strip idle, so a wide one is tried first.
 pub(crate) const TALL_STRIP_FROM_ROW_BYTES: usize = 128;
 
 /// A narrow tile that is this full is faster than a tall strip.
-pub(crate) const NARROW_TILE_LEAST_FILL: f64 = 0.6;
+pub(crate) const NARROW_TILE_LEAST_FULLNESS: f64 = 0.6;
 
 /// Smaller packed matrices are gathered a byte at a time, unless several can share a block.
 pub(crate) const PACKED_BLOCK_LEAST_BYTES: usize = 1024;
 
-/// The tiles of a square in place. A thread holds its share of two, so it has more registers. Bytes
-/// and bits get runs of 128 and 64 bytes, and rely on wide fetches for the rest.
-pub(crate) fn swap_tile_size(element_bits: usize, fit: Fit) -> TileSize {
+/// The tiles of a square in place. A thread holds its share of two tiles, so it is given more
+/// registers. Bytes and bits get runs of only 128 and 64 bytes, and rely on wide fetches for the
+/// rest.
+pub(crate) fn swap_tile_size(element_bits: usize, fit: Fit) -> BlockTile {
     let (side, threads, resident) = match element_bits {
         1 if fit == Fit::Aligned => (512, 256, 3),
         1 => (512, 256, 2),
@@ -112,30 +116,31 @@ pub(crate) fn swap_tile_size(element_bits: usize, fit: Fit) -> TileSize {
         64 => (32, 256, 4),
         _ => (32, 512, 4),
     };
-    TileSize { rows: side, cols: side, parts: 1, block: Block { threads, resident } }
+    BlockTile { rows: side, cols: side, parts: 1, block: BlockSize { threads, resident } }
 }
 
-/// How many of a square's tiles, along each side, run together. Aligned ones with short rows gain
-/// 7% by doing so with all that share their 256-byte blocks. A small square would leave groups half
-/// empty.
+/// The side of the groups in which a square's tiles run together. Aligned tiles with short rows
+/// gain 7% if the group has all the tiles that share their spans. A small square has no groups,
+/// because they would be half empty.
 pub(crate) fn swap_group_side(run_bytes: usize, fit: Fit, tiles: usize) -> usize {
     let shares = fit == Fit::Aligned && run_bytes < SHORT_RUN_BYTES && tiles >= 8;
     if shares { WIDE_FETCH_BYTES / run_bytes } else { 1 }
 }
 
 /// Elements from this width are swapped without tiles.
-pub(crate) const SWAP_WIDE_FROM_BYTES: usize = 1024;
+pub(crate) const SWAP_ELEMENTS_FROM_BYTES: usize = 1024;
 
 /// The size of one box of a box kernel.
 pub(crate) struct BoxSize {
-    /// The chunks that each thread loads.
+    /// The vectors that each thread loads.
     pub(crate) loads: usize,
     pub(crate) shared_bytes: usize,
 }
 
-/// Loads in flight need the first-level cache, which is what shared memory leaves. A multiprocessor
-/// whose blocks take 200 KiB is a fifth slower than one whose blocks take 160. Bands have the
-/// larger box, since each also waits for a ticket and a counter.
+/// Loads in flight need room in the first-level cache, which has only what shared memory leaves
+/// over. A multiprocessor whose blocks take 200 KiB is a fifth slower than one whose blocks take
+/// 160. The band kernel has the largest box, since each of its blocks also spends time on a ticket
+/// and on counters.
 pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
     match kernel {
         Kernel::SwapBoxes(_) => BoxSize { loads: 5, shared_bytes: 21 << 10 },
@@ -145,26 +150,28 @@ pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
     }
 }
 
-/// If a box of words has runs this long in both buffers, small boxes are tried. They gain 1-2% by
+/// If a box of dwords has runs this long in both buffers, small boxes are tried. They gain 1-2% by
 /// filling the GPU more evenly. Narrower units take too many instructions for that.
 pub(crate) const SMALL_BOX_FROM_RUN_BYTES: usize = 5 << 10;
 
-/// Their own runs must be this long, which they are not if they cut up matrices that fit a box.
+/// A small box is used only if its own runs are this long, which keeps it from splitting matrices
+/// that fit a large one.
 pub(crate) const SMALL_BOX_LEAST_RUN_BYTES: usize = 768;
 
-/// A gap up to this long costs less to load than a new run does to start.
+/// A gap in the source up to this long costs less to load than a new run costs to start.
 pub(crate) const BOX_GAP_BYTES: usize = 32;
 
-/// Longer destination runs have so few partial sectors that they need no halo.
+/// Destination runs from this length have so few partial sectors that they need no halo.
 pub(crate) const BOX_HALO_BELOW_BYTES: usize = 2048;
 
-/// What a box pays for each run in the source and in the destination, as bytes that it could move.
+/// The cost of starting a run in the source and in the destination, as the bytes that could be
+/// moved in that time.
 pub(crate) const BOX_RUN_COST_BYTES: [f32; 2] = [16.0, 20.0];
 
-/// What it pays more for a destination run that shares sectors with other boxes' runs.
+/// The further cost of a destination run that shares sectors with other boxes' runs.
 pub(crate) const BOX_RAGGED_RUN_COST_BYTES: f32 = 48.0;
 
-/// The share of a full box's time that an emptier one takes all the same.
+/// The share of a full box's time that a box takes however empty it is.
 pub(crate) const BOX_FIXED_COST: f32 = 0.25;
 
 /// The search for a better box takes tens of microseconds, which only an array this large repays.
@@ -172,26 +179,32 @@ pub(crate) const BOX_SEARCH_FROM_UNITS: usize = 4 << 20;
 
 /// The sizes of a transpose in place.
 pub(crate) const IN_PLACE: Limits = Limits {
-    // All that the least scratch holds. It stays in the L2 of a large GPU.
+    // The smallest bound on scratch, less room to align it. This much stays in the L2 of a large
+    // GPU.
     small_bytes: (16 << 20) - 256,
-    // One pass of such elements beats two, unless they must move a byte at a time.
+    // From this width, moving whole elements in one pass beats two passes. If they must move a byte
+    // at a time, that is so only from the second width.
     wide_bytes: 256,
     odd_wide_bytes: 2048,
     least_segment_bytes: 16,
     // The pass over segments runs at about 65% of a copy with 128 bytes, 77% with 256 and 85% with
-    // 512. Twice that halves the search for cycles, which is most of the work at powers of two.
+    // 512. Doubling that again halves the search for cycles, which is most of the work when the
+    // sides are powers of two.
     segment_bytes: 1024,
     band_bytes: 512,
-    // Then the bands that a box waits for were nearly always loaded long before.
+    // With this lag, the bands that a block must wait for have nearly always been loaded already.
     lag_bytes: 16 << 20,
-    // The longest chain sets the least time, and is about ten times this.
+    // The pass lasts at least as long as its longest chain, which has about ten times this many
+    // segments.
     cut_spacing: 32,
 };
 
-/// The least that a band adds to the one before, unless the lag limits it. It bounds the counters.
+/// The least by which a band advances on the one before, unless the lag limits it. That bounds the
+/// number of bands, each of which needs a counter in the scratch.
 pub(crate) const LEAST_BAND_BYTES: usize = 8192;
 
-/// How many blocks of a chain are loaded before any is stored. Each unit takes a register or more.
+/// How many segments of a chain are loaded before any is stored. Narrow units get fewer, because
+/// each takes a whole register.
 pub(crate) fn chain_depth(unit_bytes: usize) -> usize {
     match unit_bytes {
         1 => 1,
@@ -200,13 +213,14 @@ pub(crate) fn chain_depth(unit_bytes: usize) -> usize {
     }
 }
 
-/// Tiles that read less than this of each source row fetch at least this much into L2 all the
-/// same, and gain up to 10% by running side by side with those that share their 256-byte blocks.
+/// A tile that reads less than this of each source row fetches this much into L2 all the same. Such
+/// tiles gain up to 10% by running side by side with those that share their spans.
 pub(crate) const SHORT_RUN_BYTES: usize = 128;
 
-/// If the average tile is emptier than this, boxes that fit the matrix are faster. They gather
-/// bytes one by one, and tiles of wide elements are small enough to lose little.
-pub(crate) const fn tile_least_fill(element_bytes: usize) -> f64 {
+/// If the tiles at the edges leave the average tile emptier than this, boxes that fit the matrix
+/// are faster. The bar is lower for bytes, which a box gathers one by one, and for wide elements,
+/// whose tiles are small enough to lose little.
+pub(crate) const fn tile_least_fullness(element_bytes: usize) -> f64 {
     match element_bytes {
         2 | 4 => 0.92,
         3 => 0.85,
@@ -214,10 +228,11 @@ pub(crate) const fn tile_least_fill(element_bytes: usize) -> f64 {
     }
 }
 
-/// Less than this does not fill the GPU either way, and tiles are the quicker to plan.
-pub(crate) const TILE_FILL_FROM_BYTES: usize = 2 << 20;
+/// A smaller array does not keep the GPU busy with either kernel, so it takes tiles, which are
+/// quicker to plan, however empty they are.
+pub(crate) const TILE_FULLNESS_FROM_BYTES: usize = 2 << 20;
 
-/// But rows shorter than this, in either buffer, always go in boxes.
+/// Such an array still goes in boxes if its rows are shorter than this in either buffer.
 pub(crate) const TILE_LEAST_ROW_BYTES: usize = 32;
 
 /// Packed rows shorter than this, in either buffer, are gathered a byte at a time instead.
@@ -227,8 +242,8 @@ pub(crate) const PACKED_TILE_LEAST_ROW_BYTES: usize = 4;
 /// fraction of its size of each other; at twice the distance a tenth of the speed is gone.
 pub(crate) const L2_REUSE_DIVISOR: usize = 12;
 
-/// Fetching whole 256-byte blocks gains 1-3%, so it must waste less than that on the gaps between
-/// source rows: it is used if the gaps, or else the blocks, are at most this fraction of a row.
+/// Wide fetches gain 1-3%, so they must waste less than that on the gaps between source rows. They
+/// are used if a gap, or a span where that is less, is at most this fraction of a row.
 pub(crate) const WIDE_FETCH_WASTE_DIVISOR: usize = 32;
 
 /// Aligned elements from this width are runs already, and are copied without shared memory.

@@ -1,13 +1,16 @@
 //! The public API on the emulator: what it asks of the driver, bad input, and driver failures.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use cornerturn::Side::{Destination, Source};
 use cornerturn::{Error as Invalid, Layout};
+use cornerturn_cuda::backend::Stopwatch;
 use cornerturn_cuda::{Buffer, Device, Error, InPlacePlan, Plan, Stream, transpose};
-use cornerturn_emulator::{Activity, activity, fail_next};
+use cornerturn_emulator::{Activity, activity, fail_next, fail_next_wait, live_events};
 
 /// Any private field could take one of these away, and so break a caller.
 const _: () = {
-    const fn shareable<T: std::fmt::Debug + Send + Sync + Unpin>() {}
+    const fn shareable<T: std::fmt::Debug + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
     shareable::<(Device, Stream, Buffer<f32>, Plan, InPlacePlan, Error)>();
 };
 
@@ -99,6 +102,8 @@ fn devices_are_not_mixed() {
     assert_eq!(plan.run(&first, &buffer(&first), &mut buffer(&second)), wrong(0, 1));
     assert_eq!(plan.run(&second, &buffer(&second), &mut buffer(&second)), wrong(1, 0));
     assert_eq!(buffer(&first).copy_to(&second, &mut [0; 6]), wrong(1, 0));
+    let stopwatch = Stopwatch::new(&first).unwrap();
+    assert_eq!(stopwatch.time_copy(&buffer(&second), &mut buffer(&first)).map(drop), wrong(0, 1));
     assert_eq!(Device::open(2), Err(Error::NoDevice { ordinal: 2, count: 2 }));
 }
 
@@ -122,7 +127,12 @@ fn each_driver_failure_is_reported_and_leaks_nothing() {
         "cuModuleLoadData",
         "cuModuleGetFunction",
         "cuCtxPushCurrent_v2",
+        "cuThreadExchangeStreamCaptureMode",
         "cuStreamCreate",
+        "cuStreamGetCaptureInfo",
+        "cuStreamWaitEvent",
+        "cuEventCreate",
+        "cuEventRecord",
         "cuMemAlloc_v2",
         "cuMemcpyHtoDAsync_v2",
         "cuMemsetD8Async",
@@ -134,7 +144,48 @@ fn each_driver_failure_is_reported_and_leaks_nothing() {
         fail_next(call, 12345);
         let error = turned(&host, 8, 8).unwrap_err();
         assert_eq!(error.to_string(), format!("{call} failed: unknown error (CUDA error 12345)"));
-        assert_eq!((activity().live_handles, activity().context_depth), (0, 0), "after {call}");
+        let Activity { live_handles, context_depth, early_frees, .. } = activity();
+        assert_eq!([live_handles, live_events(), context_depth, early_frees], [0; 4], "{call}");
     }
     assert_eq!(turned(&host, 8, 8), Ok(host));
+}
+
+#[test]
+fn a_fault_that_only_a_free_sees_is_reported() {
+    let (stream, elsewhere) = (stream_on(0), stream_on(1));
+    let busy = || Buffer::<u8>::zeroed(&stream, 6).unwrap();
+    let is_fault = |outcome| matches!(outcome, Err(Error::Driver { code: 700, .. }));
+
+    let buffer = busy();
+    fail_next_wait(700);
+    assert!(is_fault(buffer.free()));
+    assert_eq!(stream.synchronize(), Ok(()));
+
+    // After a drop, the next call on that GPU reports it, once. A wait still waits.
+    let buffer = busy();
+    fail_next_wait(700);
+    drop(buffer);
+    assert_eq!(elsewhere.synchronize(), Ok(()));
+    let waits = activity().waits;
+    assert!(is_fault(stream.synchronize()));
+    assert_eq!((activity().waits, stream.synchronize()), (waits + 1, Ok(())));
+
+    let (buffer, src, mut dst) = (busy(), busy(), busy());
+    fail_next("cuMemFreeAsync", 700);
+    drop(buffer);
+    assert!(is_fault(transpose(&stream, &src, &mut dst, 2, 3)));
+    assert_eq!(transpose(&stream, &src, &mut dst, 2, 3), Ok(()));
+}
+
+#[test]
+fn a_buffer_that_is_only_read_keeps_few_events() {
+    let stream = stream_on(0);
+    let src = Buffer::from_slice(&stream, &[1u8; 6]).unwrap();
+    let mut dst = Buffer::zeroed(&stream, 6).unwrap();
+    (0..100).for_each(|_| transpose(&stream, &src, &mut dst, 2, 3).unwrap());
+    assert!(live_events() <= 2, "{} after reads on one stream", live_events());
+
+    let streams: Vec<Stream> = (0..100).map(|_| stream_on(0)).collect();
+    streams.iter().for_each(|stream| drop(src.to_vec(stream).unwrap()));
+    assert!(live_events() <= 10, "{} after reads on many", live_events());
 }

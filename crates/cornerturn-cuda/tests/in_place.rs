@@ -1,9 +1,10 @@
 //! The API for transposes in place, on the emulator: what it asks of the driver, and its failures.
 
-use cornerturn::backend::in_place::Limits;
+use cornerturn::backend::Tuning::TinySegments;
 use cornerturn::{Error as Invalid, Layout, Pitches, Side};
+use cornerturn_cuda::backend::plan_in_place;
 use cornerturn_cuda::{Buffer, Device, Error, InPlacePlan, Stream, transpose_in_place};
-use cornerturn_emulator::{Activity, activity, fail_next};
+use cornerturn_emulator::{Activity, activity, fail_next, fail_next_wait};
 
 fn stream_on(ordinal: usize) -> Stream {
     cornerturn_emulator::install();
@@ -16,7 +17,7 @@ fn a_planned_run_only_queues_work() {
     let host: Vec<u32> = (0..300 * 300).collect();
     for (rows, cols, launches) in [(300, 300, 1), (450, 200, 2), (200, 450, 2)] {
         let layout = Layout::matrix(rows, cols, 4).unwrap();
-        let plan = InPlacePlan::with_limits(stream.device(), &layout, &Limits::TINY).unwrap();
+        let plan = plan_in_place(stream.device(), &layout, TinySegments).unwrap();
         assert_eq!(plan.scratch_bytes() == 0, rows == cols);
         let mut data = Buffer::from_slice(&stream, &host).unwrap();
         let mut scratch = Buffer::zeroed(&stream, plan.scratch_bytes()).unwrap();
@@ -36,9 +37,7 @@ fn after_an_error_the_array_is_as_it_was() {
     let (device, side) = (stream.device(), Side::Source);
     let host: Vec<u16> = (0..2 + 200 * 120).collect();
     let mut data = Buffer::from_slice(&stream, &host).unwrap();
-    let plan =
-        InPlacePlan::with_limits(device, &Layout::matrix(200, 120, 2).unwrap(), &Limits::TINY)
-            .unwrap();
+    let plan = plan_in_place(device, &Layout::matrix(200, 120, 2).unwrap(), TinySegments).unwrap();
     let needed_bytes = plan.scratch_bytes();
     let room = |stream, bytes| Buffer::<u8>::zeroed(stream, bytes).unwrap();
     let invalid = |error| Err(Error::Invalid(error));
@@ -70,9 +69,7 @@ fn after_an_error_the_array_is_as_it_was() {
 
     // At an odd address the pass over bands needs a kernel that no other test here loads. For a
     // wide matrix it is the second pass, so loading it late would leave the first one done.
-    let wide =
-        InPlacePlan::with_limits(device, &Layout::matrix(120, 200, 2).unwrap(), &Limits::TINY)
-            .unwrap();
+    let wide = plan_in_place(device, &Layout::matrix(120, 200, 2).unwrap(), TinySegments).unwrap();
     let scratch = room(&stream, wide.scratch_bytes());
     fail_next("cuModuleLoadData", 218);
     // SAFETY: the buffer has a byte to spare, and the scratch is large enough.
@@ -81,4 +78,14 @@ fn after_an_error_the_array_is_as_it_was() {
     assert!(matches!(unloadable, Err(Error::Driver { call: "cuModuleLoadData", .. })));
 
     assert_eq!((activity().launches, data.to_vec(&stream)), (0, Ok(host)));
+}
+
+#[test]
+fn a_run_with_its_own_scratch_reports_a_fault_of_its_kernels() {
+    let stream = stream_on(0);
+    let layout = Layout::matrix(90, 70, 4).unwrap();
+    let plan = plan_in_place(stream.device(), &layout, TinySegments).unwrap();
+    let mut data = Buffer::from_slice(&stream, &[0u32; 90 * 70]).unwrap();
+    fail_next_wait(700);
+    assert!(matches!(plan.run(&stream, &mut data), Err(Error::Driver { code: 700, .. })));
 }

@@ -60,11 +60,11 @@ fn the_suite_fails_without_any_one_barrier() {
         let (name, path) = file.map(|file| (file.file_name(), file.path())).unwrap();
         for (line, text) in (1..).zip(fs::read_to_string(path).unwrap().lines()) {
             if text.contains("__syncthreads()") {
-                let place = format!("{}:{line}", name.display());
-                cornerturn_emulator::skip_barrier(&place);
+                let site = format!("{}:{line}", name.display());
+                cornerturn_emulator::skip_barrier(&site);
                 let outcome = verdict_in_place(&in_place_cases(0), Tuning::TinySegments)
                     .and_then(|()| cases.iter().try_for_each(verdict));
-                let failure = outcome.expect_err(&format!("the barrier at {place} was not missed"));
+                let failure = outcome.expect_err(&format!("the barrier at {site} was not missed"));
                 assert!(
                     failure.contains("should be") || failure.contains("launch failure"),
                     "{failure}"

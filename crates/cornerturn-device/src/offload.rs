@@ -18,7 +18,7 @@ pub fn pinned(queue: &Queue, len: usize) -> Result<HostBuffer, Error> {
         Backend::Cpu => Ok(Box::new(vec![0; len])),
         #[cfg(feature = "cuda")]
         Backend::Cuda(stream) => {
-            Ok(Box::new(cornerturn_cuda::internal::Pinned::zeroed(stream.device(), len)?))
+            Ok(Box::new(cornerturn_cuda::backend::Pinned::zeroed(stream.device(), len)?))
         }
     }
 }

@@ -87,11 +87,8 @@ impl Queue {
             }
             #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => {
-                let limits = &cornerturn_cuda::internal::IN_PLACE_PATHS
-                    [usize::from(options.tuning == Tuning::TinySegments)]
-                .1;
-                let plan =
-                    cornerturn_cuda::InPlacePlan::with_limits(stream.device(), layout, limits)?;
+                let (gpu, tuning) = (stream.device(), options.tuning);
+                let plan = cornerturn_cuda::backend::plan_in_place(gpu, layout, tuning)?;
                 InPlacePlan::Cuda(plan, stream)
             }
         })

@@ -16,7 +16,7 @@ pub struct Stopwatch<'q> {
     /// How many times the CPU repeats the work in one measurement.
     calls: u32,
     #[cfg(feature = "cuda")]
-    on_gpu: Option<cornerturn_cuda::internal::Stopwatch<'q>>,
+    on_gpu: Option<cornerturn_cuda::backend::Stopwatch<'q>>,
     queue: std::marker::PhantomData<&'q Queue>,
 }
 
@@ -28,7 +28,7 @@ impl<'q> Stopwatch<'q> {
             #[cfg(feature = "cuda")]
             on_gpu: match &queue.0 {
                 Backend::Cpu => None,
-                Backend::Cuda(stream) => Some(cornerturn_cuda::internal::Stopwatch::new(stream)?),
+                Backend::Cuda(stream) => Some(cornerturn_cuda::backend::Stopwatch::new(stream)?),
             },
             queue: std::marker::PhantomData,
         })

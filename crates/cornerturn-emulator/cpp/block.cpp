@@ -1,11 +1,12 @@
-// One fiber for each thread of a block.
+// Runs the blocks of a grid, with one fiber for each thread of a block.
 //
 // Each warp runs as far as it can before the next starts, which is the schedule most likely to
 // expose a missing barrier. Fibers are made with ucontext but switched with _longjmp, which makes
 // no system call.
 //
-// Blocks run last to first, which is the order most likely to expose a missing wait. One that does
-// wait for another is undone, and runs again after all that came before it.
+// Blocks run from last to first, which is the order most likely to expose a missing wait. A block
+// that does wait for another cannot be suspended, because the fibers are reused. So it runs to its
+// end with its stores dropped and its counts undone, and runs again after all the earlier blocks.
 #include "block.h"
 
 #include <setjmp.h>
@@ -28,14 +29,15 @@ constexpr unsigned WARP = 32, MAX_THREADS = 1024;
 constexpr size_t STACK_BYTES = 33 << 10, MAX_SHARED_BYTES = 48 << 10, GUARD_BYTES = 1024;
 constexpr unsigned char POISON = 0xDB;
 
+// Why a fiber has handed control back.
 enum class Stop { Shuffle, Barrier, End };
 
 struct Fiber {
   jmp_buf resume;
   bool started;
   Stop stop;
-  const char* barrier_place;
-  uint32_t offered, received, votes;
+  const char* barrier_site;
+  uint32_t offered, received, votes;  // The operand and the results of a shuffle or a ballot.
   unsigned distance;
   alignas(16) char stack[STACK_BYTES];
 };
@@ -46,9 +48,9 @@ alignas(16) unsigned char shared_memory[GUARD_BYTES + MAX_SHARED_BYTES + GUARD_B
 
 const Kernel* running;
 const void* running_param;
-const char* skipped_place;
+const char* skipped_site;
 unsigned finished_blocks;
-std::vector<uint32_t*> counted;
+std::vector<uint32_t*> counted;  // The counters to which the running block has added.
 const char* fault_reason;
 
 __attribute__((noinline)) void pause(Stop stop) {
@@ -80,7 +82,7 @@ __attribute__((noinline)) void resume(unsigned thread) {
 }
 
 bool stopped_alike(const Fiber& a, const Fiber& b) {
-  return a.stop == b.stop && (a.stop != Stop::Barrier || a.barrier_place == b.barrier_place);
+  return a.stop == b.stop && (a.stop != Stop::Barrier || a.barrier_site == b.barrier_site);
 }
 
 // Runs a warp to its next barrier or its end.
@@ -137,11 +139,12 @@ void run_block(const Kernel& kernel, unsigned block) {
 
 }  // namespace
 
-const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks, const char* skipped_barrier) {
+const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks,
+                     const char* skipped_barrier) {
   if (kernel.shared_bytes > MAX_SHARED_BYTES) return "a kernel has too much shared memory";
   running = &kernel;
   running_param = param;
-  skipped_place = skipped_barrier;
+  skipped_site = skipped_barrier;
   fault_reason = nullptr;
   finished_blocks = 0;
 
@@ -160,9 +163,9 @@ const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks, c
   return fault_reason;
 }
 
-void barrier(const char* place) {
-  if (*skipped_place && std::strcmp(std::strrchr(place, '/') + 1, skipped_place) == 0) return;
-  fibers[thread_index.x].barrier_place = place;
+void barrier(const char* site) {
+  if (*skipped_site && std::strcmp(std::strrchr(site, '/') + 1, skipped_site) == 0) return;
+  fibers[thread_index.x].barrier_site = site;
   pause(Stop::Barrier);
 }
 
@@ -177,7 +180,9 @@ uint32_t take_ticket(uint32_t* counter) {
   return block_index.x;
 }
 
-void count_done(uint32_t* counter) { ++*counter, counted.push_back(counter), is_done_loading = true; }
+void count_done(uint32_t* counter) {
+  ++*counter, counted.push_back(counter), is_done_loading = true;
+}
 
 void await_count(const uint32_t* counter, uint32_t count) {
   if (*counter > count) fault("a counter is past its count");

@@ -24,10 +24,11 @@ extern Index thread_index, block_index;
 
 // Runs every block of a grid, and returns what one did wrong, or null. `skipped_barrier` is the
 // "file:line" of a barrier to leave out, or empty.
-const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks, const char* skipped_barrier);
+const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks,
+                     const char* skipped_barrier);
 
-// What a running thread can do.
-void barrier(const char* place);
+// What a running thread can do: CUDA's built-ins, and the counters of kernels/memory.cuh.
+void barrier(const char* site);
 uint32_t shuffle_down(uint32_t value, unsigned distance);
 uint32_t ballot(bool vote);
 uint32_t take_ticket(uint32_t* counter);
@@ -35,12 +36,10 @@ void count_done(uint32_t* counter);
 void await_count(const uint32_t* counter, uint32_t count);
 [[noreturn]] void fault(const char* why);
 
-// Whether the running block came too early, and will run again. Its stores must then be dropped.
+// Whether the running block waits for one that has not run yet. Its stores are then dropped, and it
+// runs again later.
 extern bool is_deferred;
 // Whether it has counted itself as done with its loads.
 extern bool is_done_loading;
-
-// Whether these bytes lie within one allocation.
-bool is_allocated(const void* start, size_t bytes);
 
 }  // namespace emulator

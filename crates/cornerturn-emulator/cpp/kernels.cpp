@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "block.h"
+#include "memory.h"
 
 #define __device__
 #define __forceinline__ inline
@@ -41,7 +42,8 @@ static To same_bits(From from) {
 #define __uint_as_float same_bits<float>
 #define __float_as_uint same_bits<uint32_t>
 
-// A host is slow with subnormal numbers, whose bits count units of 2^-149.
+// Only `divide_small` calls this. A CPU is slow with subnormal floats, so the product is taken of
+// their bits, which count steps of 2^-149.
 static float __fmul_rz(float subnormal, float factor) {
   const uint32_t units = __float_as_uint(subnormal);
   const uint32_t product = uint32_t(units * double(factor));
@@ -52,30 +54,32 @@ static float __fmul_rz(float subnormal, float factor) {
 static uint32_t __umulhi(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
 static uint64_t __umul64hi(uint64_t a, uint64_t b) { return uint64_t(__uint128_t(a) * b >> 64); }
 
-// Stands in for memory.cuh.
+// This stands in for memory.cuh, whose include guard it defines, and checks every access.
 #define CORNERTURN_MEMORY_CUH
 #include "types.cuh"
 namespace cornerturn {
 
-static void check_access(const void* address, size_t bytes) {
+static void check_access(const void* address, size_t bytes, emulator::Use use) {
   if (reinterpret_cast<uintptr_t>(address) % bytes) emulator::fault("a misaligned access");
-  if (!emulator::is_allocated(address, bytes)) emulator::fault("an access outside any allocation");
+  if (!emulator::touch(address, bytes, use)) emulator::fault("an access outside any allocation");
 }
 
 template <class Unit, Access = Access::ReadOnly>
 Unit load(const unsigned char* from) {
-  check_access(from, sizeof(Unit));
+  check_access(from, sizeof(Unit), emulator::Use::Read);
   if (emulator::is_done_loading) emulator::fault("a load after the block counted itself done");
   return *reinterpret_cast<const Unit*>(from);
 }
 
 template <class Unit>
 void store(unsigned char* to, Unit unit) {
-  check_access(to, sizeof(Unit));
+  check_access(to, sizeof(Unit), emulator::Use::Write);
   if (!emulator::is_deferred) *reinterpret_cast<Unit*>(to) = unit;
 }
 
-static u32* checked(u32* counter) { return check_access(counter, sizeof(u32)), counter; }
+static u32* checked(u32* counter) {
+  return check_access(counter, sizeof(u32), emulator::Use::Write), counter;
+}
 static u32 take_ticket(u32* counter) { return emulator::take_ticket(checked(counter)); }
 static void count_done(u32* counter) { emulator::count_done(checked(counter)); }
 static void await_count(u32* counter, u32 count) { emulator::await_count(checked(counter), count); }
@@ -90,8 +94,7 @@ template <class Type>
 static Kernel describe(const char* name) {
   using Params = typename Type::Params;
   using Shared = typename Type::Shared;
-  return {name, Type::THREADS, sizeof(Params), sizeof(Shared),
-          [](const void* param, void* shared) {
+  return {name, Type::THREADS, sizeof(Params), sizeof(Shared), [](const void* param, void* shared) {
             Type::run(*static_cast<const Params*>(param), *static_cast<Shared*>(shared));
           }};
 }

@@ -5,6 +5,10 @@
 //! far out of order as their waits allow, and every access to global memory is checked for bounds
 //! and alignment. That proves the kernels' logic; it says nothing of their speed or of the PTX.
 //!
+//! Work is done as soon as it is queued, but the order that streams, events and graphs promise is
+//! tracked. A kernel or a copy fails if it uses an allocation that other work uses too, one of them
+//! writes it, and nothing orders the two. Calls that would break a graph's capture break it here.
+//!
 //! These variables describe the machine that it pretends to be:
 //!
 //! | Variable | Default |
@@ -19,7 +23,9 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use libloading::{Library, Symbol};
+use libloading::Library;
+
+const EXPORTED: &str = "the emulator exports its controls";
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     // SAFETY: the library is the one that the build script made, and only sets up its own globals.
@@ -36,32 +42,29 @@ pub fn install() {
     LazyLock::force(&LIBRARY);
 }
 
-/// # Safety
-///
-/// `F` is the type of the function in `cpp/driver.cpp`.
-unsafe fn function<F>(name: &str) -> Symbol<'static, F> {
-    // SAFETY: the caller's promise.
-    unsafe { LIBRARY.get(name.as_bytes()) }.expect("the emulator exports its controls")
-}
-
 /// Makes this thread's next call of the named driver function fail with `code`.
 pub fn fail_next(call: &str, code: c_int) {
     let call = CString::new(call).expect("a function's name has no NUL");
-    // SAFETY: the type is as declared, and the name is copied.
+    // SAFETY: `cpp/driver.cpp` defines it with this type, and it copies the name.
     unsafe {
-        function::<unsafe extern "C" fn(*const c_char, c_int)>("emulator_fail_next")(
-            call.as_ptr(),
-            code,
-        )
+        let fail = LIBRARY.get::<unsafe extern "C" fn(*const c_char, c_int)>("emulator_fail_next");
+        fail.expect(EXPORTED)(call.as_ptr(), code);
     }
 }
 
+/// Makes this thread's next wait, for a stream, an event or the context, report `code`. That is how
+/// a real driver reports a kernel that has faulted.
+pub fn fail_next_wait(code: c_int) {
+    fail_next("any wait", code);
+}
+
 /// Leaves the `__syncthreads()` at `file:line` out of this thread's launches; empty for none.
-pub fn skip_barrier(place: &str) {
-    let place = CString::new(place).expect("a file's name has no NUL");
-    // SAFETY: the type is as declared, and the text is copied.
+pub fn skip_barrier(site: &str) {
+    let site = CString::new(site).expect("a file's name has no NUL");
+    // SAFETY: `cpp/driver.cpp` defines it with this type, and it copies the text.
     unsafe {
-        function::<unsafe extern "C" fn(*const c_char)>("emulator_skip_barrier")(place.as_ptr())
+        let skip = LIBRARY.get::<unsafe extern "C" fn(*const c_char)>("emulator_skip_barrier");
+        skip.expect(EXPORTED)(site.as_ptr());
     }
 }
 
@@ -77,7 +80,9 @@ pub struct Activity {
     pub waits: i64,
     /// Allocations made.
     pub allocations: i64,
-    /// Allocations, streams and events made and not destroyed.
+    /// Allocations freed before the host had waited for the work that uses them.
+    pub early_frees: i64,
+    /// Allocations and streams made and not destroyed.
     pub live_handles: i64,
     /// Contexts pushed and not popped.
     pub context_depth: i64,
@@ -85,6 +90,12 @@ pub struct Activity {
 
 /// This thread's [`Activity`].
 pub fn activity() -> Activity {
-    // SAFETY: the type is as declared.
-    unsafe { function::<extern "C" fn() -> Activity>("emulator_activity")() }
+    // SAFETY: `cpp/driver.cpp` defines it with this type.
+    unsafe { LIBRARY.get::<extern "C" fn() -> Activity>("emulator_activity") }.expect(EXPORTED)()
+}
+
+/// The events that this thread has created, less those that it has destroyed.
+pub fn live_events() -> i64 {
+    // SAFETY: `cpp/stream.cpp` defines it with this type.
+    unsafe { LIBRARY.get::<extern "C" fn() -> i64>("emulator_live_events") }.expect(EXPORTED)()
 }

@@ -1,21 +1,20 @@
 //! A GPU: its properties, its primary context, and the kernels loaded into it.
 
-mod pointer;
+mod functions;
 mod recent;
 
-use std::collections::HashMap;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
+use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::marker::PhantomData;
-use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, ptr};
 
-use crate::Error;
-use crate::catalog::{Module, OLDEST_MAJOR};
-use crate::driver::{self, Driver, Handle};
-use crate::launch::{Hardware, Operation};
-pub(crate) use recent::Key;
+use crate::driver::{Context, Current, Driver, Handle, api};
+use crate::error::Error;
+use crate::hardware::{Hardware, OLDEST_MAJOR};
+use crate::launch::Operation;
+use crate::module::Module;
+use functions::Functions;
+pub(crate) use recent::PlanKey;
 use recent::Recent;
 
 /// An NVIDIA GPU.
@@ -24,49 +23,17 @@ use recent::Recent;
 /// on it also use, and leaves each thread's current context as it found it. An opened device stays
 /// open until the process ends, so do not reset it (`cudaDeviceReset`) in between.
 #[derive(Clone, Copy)]
-pub struct Device(&'static State);
+pub struct Device(&'static DeviceState);
 
-struct State {
-    driver: &'static Driver,
+struct DeviceState {
     ordinal: usize,
     name: String,
     memory_bytes: usize,
     hardware: Hardware,
-    context: Handle,
-    functions: Mutex<HashMap<Module, Handle>>,
+    has_async_free: bool,
+    context: Context,
+    functions: Functions,
     recent: Recent,
-}
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Sync for State {}
-
-/// The driver, with a device's context current on this thread. Dropping it restores the one before.
-pub(crate) struct Current(&'static Driver, PhantomData<*const ()>);
-
-impl Current {
-    /// # Safety
-    ///
-    /// The context outlives the result.
-    unsafe fn push(driver: &'static Driver, context: Handle) -> Result<Current, Error> {
-        // SAFETY: the caller's promise.
-        unsafe { driver.cuCtxPushCurrent_v2(context) }.map(|()| Current(driver, PhantomData))
-    }
-}
-
-impl Deref for Current {
-    type Target = Driver;
-
-    fn deref(&self) -> &Driver {
-        self.0
-    }
-}
-
-impl Drop for Current {
-    fn drop(&mut self) {
-        // SAFETY: this pops the context that `push` pushed. It can fail only while the
-        // driver shuts down, when there is nothing left to restore.
-        _ = unsafe { self.cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
-    }
 }
 
 impl Device {
@@ -94,7 +61,7 @@ impl Device {
         if let Some(&device) = opened.iter().find(|device| device.ordinal() == ordinal) {
             return Ok(device);
         }
-        let device = Device(Box::leak(Box::new(State::open(driver, ordinal)?)));
+        let device = Device(Box::leak(Box::new(DeviceState::open(driver, ordinal)?)));
         opened.push(device);
         Ok(device)
     }
@@ -132,13 +99,35 @@ impl Device {
         Ok(free)
     }
 
+    /// Loads every kernel, so that no later call has one to load and [waits](crate#what-waits) for
+    /// that.
+    ///
+    /// The driver compiles them all, which takes many seconds unless it has them in its cache on
+    /// disk. A program that knows its shapes does better to make its plans early.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Driver`].
+    pub fn load_kernels(self) -> Result<(), Error> {
+        let driver = self.enter()?;
+        Module::all(self.hardware()).try_for_each(|module| self.function(module, &driver).map(drop))
+    }
+
     pub(crate) fn hardware(self) -> &'static Hardware {
         &self.0.hardware
     }
 
+    /// Whether memory can be freed in the order of a stream.
+    pub(crate) fn has_async_free(self) -> bool {
+        self.0.has_async_free
+    }
+
+    pub(crate) fn context(self) -> Context {
+        self.0.context
+    }
+
     pub(crate) fn enter(self) -> Result<Current, Error> {
-        // SAFETY: the context was retained and is never released.
-        unsafe { Current::push(self.0.driver, self.0.context) }
+        self.0.context.enter()
     }
 
     /// Checks that `other` is this device.
@@ -149,11 +138,11 @@ impl Device {
         Ok(())
     }
 
-    /// The operations for `key`, from `plan` unless they are recent. Their kernels are loaded, so
-    /// that queueing them need not.
+    /// The operations for `key`, which `plan` makes unless they were made lately. Their kernels are
+    /// loaded here, so that a failure to load one comes before anything is queued.
     pub(crate) fn prepare(
         self,
-        key: Key,
+        key: PlanKey,
         plan: impl FnOnce(&Hardware) -> Result<Vec<Operation>, Error>,
     ) -> Result<Arc<[Operation]>, Error> {
         self.0.recent.get_or_plan(key, || {
@@ -167,25 +156,12 @@ impl Device {
 
     /// The kernel of a module, which the driver compiles on first use.
     pub(crate) fn function(self, module: Module, driver: &Current) -> Result<Handle, Error> {
-        let mut functions = self.0.functions.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&function) = functions.get(&module) {
-            return Ok(function);
-        }
-        let terminated = |text: &str| CString::new(text).expect("PTX and its names hold no NUL");
-        let (ptx, name) = (terminated(&module.ptx()), terminated(&module.kernel.to_string()));
-        let (mut loaded, mut function) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: both strings are terminated, and the module is never unloaded.
-        unsafe {
-            driver.cuModuleLoadData(&mut loaded, ptx.as_ptr().cast())?;
-            driver.cuModuleGetFunction(&mut function, loaded, name.as_ptr())?;
-        }
-        functions.insert(module, function);
-        Ok(function)
+        self.0.functions.get_or_load(module, driver)
     }
 }
 
-impl State {
-    fn open(driver: &'static Driver, ordinal: usize) -> Result<State, Error> {
+impl DeviceState {
+    fn open(driver: &'static Driver, ordinal: usize) -> Result<DeviceState, Error> {
         let (mut handle, mut memory_bytes, mut name) = (0, 0, [0u8; 256]);
         // SAFETY: the driver has started, and writes only to these locals, within the given size.
         unsafe {
@@ -196,29 +172,27 @@ impl State {
         let name = CStr::from_bytes_until_nul(&name).unwrap_or(c"a GPU").to_string_lossy().into();
         let attribute = |which| {
             let mut value = 0;
-            // SAFETY: as above.
+            // SAFETY: the call writes only to `value`.
             unsafe { driver.cuDeviceGetAttribute(&mut value, which, handle) }?;
             Ok::<u32, Error>(value.unsigned_abs())
         };
-        let major = attribute(driver::ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = attribute(driver::ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let major = attribute(api::ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = attribute(api::ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         if major < OLDEST_MAJOR {
             return Err(Error::OldDevice { name, major, minor });
         }
-        let l2_bytes = attribute(driver::ATTRIBUTE_L2_CACHE_SIZE)? as usize;
+        let l2_bytes = attribute(api::ATTRIBUTE_L2_CACHE_SIZE)? as usize;
         let hardware = Hardware { compute_capability: (major, minor), l2_bytes };
 
-        let mut context = ptr::null_mut();
-        // SAFETY: as above.
-        unsafe { driver.cuDevicePrimaryCtxRetain(&mut context, handle) }?;
-        Ok(State {
-            driver,
+        let context = Context::retain(driver, handle)?;
+        Ok(DeviceState {
             ordinal,
             name,
             memory_bytes,
             hardware,
+            has_async_free: attribute(api::ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
             context,
-            functions: Mutex::default(),
+            functions: Functions::default(),
             recent: Recent::default(),
         })
     }

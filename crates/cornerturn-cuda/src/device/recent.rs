@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cornerturn::Layout;
 use cornerturn::backend::in_place::Limits;
 
-use crate::Error;
+use crate::error::Error;
 use crate::launch::Operation;
 
 /// With 1.4 kB for an operation, these keep the whole under 3 MB.
@@ -18,7 +18,7 @@ const MOST_OPERATIONS_IN_ENTRY: usize = 8;
 
 /// All that planning depends on, but for the device.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Key {
+pub(crate) struct PlanKey {
     pub(crate) layout: Layout,
     /// Set for a transpose in place.
     pub(crate) limits: Option<Limits>,
@@ -27,12 +27,12 @@ pub(crate) struct Key {
 }
 
 #[derive(Default)]
-pub(super) struct Recent(Mutex<HashMap<Key, Arc<[Operation]>>>);
+pub(super) struct Recent(Mutex<HashMap<PlanKey, Arc<[Operation]>>>);
 
 impl Recent {
     pub(super) fn get_or_plan(
         &self,
-        key: Key,
+        key: PlanKey,
         plan: impl FnOnce() -> Result<Vec<Operation>, Error>,
     ) -> Result<Arc<[Operation]>, Error> {
         let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -59,7 +59,7 @@ mod tests {
     fn a_key_is_planned_once_until_many_others_push_it_out() {
         let (recent, mut planned) = (Recent::default(), 0);
         let mut ask = |rows| {
-            let key = Key {
+            let key = PlanKey {
                 layout: Layout::matrix(rows, 2, 1).unwrap(),
                 limits: None,
                 addresses: [0; 2],

@@ -3,19 +3,23 @@
 use cornerturn::Layout;
 use cornerturn::backend::Form;
 
-use super::{Hardware, Launch, Params};
-use crate::catalog::{Kernel, Module, WIDE_FETCH_BYTES, WIDE_FETCH_MAJOR};
-use crate::{Error, tuning};
+use super::operation::Launch;
+use super::params::Params;
+use crate::catalog::Kernel;
+use crate::error::Error;
+use crate::hardware::{Hardware, WIDE_FETCH_BYTES};
+use crate::module::Module;
+use crate::tuning;
 
-/// A form with at least one axis, and the addresses of its first element.
+/// A form with at least one axis, and the address of its first element in each buffer.
 pub(super) struct Request<'a> {
     pub(super) hardware: &'a Hardware,
     pub(super) form: &'a Form,
     pub(super) src: u64,
     pub(super) dst: u64,
-    /// What the source spans.
+    /// From the source's lowest byte to its highest.
     pub(super) src_bytes: usize,
-    /// The whole array, of which `form` may describe only the outer axes.
+    /// The size of the whole array, for errors. `form` may describe only its outer axes.
     pub(super) array_bytes: usize,
 }
 
@@ -34,7 +38,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The rows of one matrix in the source, without their gaps.
+    /// The size of one matrix in the source, without the gaps between its rows.
     pub(super) fn matrix_bytes(&self) -> usize {
         self.form.rows.len * self.form.row_bytes(self.form.cols.len)
     }
@@ -67,7 +71,7 @@ impl<'a> Request<'a> {
         [row_bytes, gap_bytes]: [usize; 2],
     ) -> Module {
         let wide_fetches = wanted
-            && self.hardware.compute_capability.0 >= WIDE_FETCH_MAJOR
+            && self.hardware.has_wide_fetches()
             && gap_bytes <= row_bytes / tuning::WIDE_FETCH_WASTE_DIVISOR;
         Module { kernel, wide_fetches }
     }
@@ -79,11 +83,13 @@ impl<'a> Request<'a> {
         self.module(kernel, wanted, [row_bytes, gap_bytes.min(WIDE_FETCH_BYTES)])
     }
 
-    /// The panels for a grid of tiles that each fetch this much, and share sectors sideways.
+    /// How many bands to divide a grid of `down` by `across` tiles into, if each tile fetches
+    /// `fetched_bytes` and shares sectors with those beside it.
     ///
     /// Walking down the source writes each destination row in order, which memory likes best. But
-    /// tiles that share sectors must also run close together, to find them in L2.
-    pub(super) fn panels(&self, down: usize, across: usize, fetched_bytes: usize) -> usize {
+    /// tiles that share sectors must also run soon after each other, to find them in L2. So blocks
+    /// walk down only as far as the end of a band, and then move across.
+    pub(super) fn bands(&self, down: usize, across: usize, fetched_bytes: usize) -> usize {
         let close =
             (self.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR).div_ceil(fetched_bytes).max(1);
         if down <= close {
@@ -95,21 +101,22 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// A launch that gives `per_block` of the numbers made of `digits` and the batch to each block.
+    /// A launch that counts through the axes of `grid` and then those of the batch, and gives
+    /// `per_block` of those indices to each block.
     pub(super) fn launch(
         &self,
         module: Module,
-        digits: &[usize],
+        grid: &[usize],
         per_block: usize,
     ) -> Result<Launch, Error> {
-        let numbers =
-            digits.iter().try_fold(self.form.matrices(), |all, &digit| all.checked_mul(digit));
-        let blocks = self.grid(numbers.map_or(usize::MAX, |all| all.div_ceil(per_block)))?;
-        Ok(Launch { module, blocks, params: Params::new(self.form, self.src, self.dst, digits) })
+        let indices = grid.iter().try_fold(self.form.matrices(), |all, &len| all.checked_mul(len));
+        let blocks =
+            self.count_for_kernel(indices.map_or(usize::MAX, |all| all.div_ceil(per_block)))?;
+        Ok(Launch { module, blocks, params: Params::new(self.form, self.src, self.dst, grid) })
     }
 
-    /// A count that the kernels' 32-bit arithmetic can take.
-    pub(super) fn grid(&self, count: usize) -> Result<u32, Error> {
+    /// Checks that a count fits the 31 bits that the kernels give it.
+    pub(super) fn count_for_kernel(&self, count: usize) -> Result<u32, Error> {
         let count =
             i32::try_from(count).map_err(|_| Error::TooLarge { bytes: self.array_bytes })?;
         Ok(count.unsigned_abs())

@@ -1,38 +1,42 @@
-//! Choosing a box: how many indices of each axis it has, and how far apart boxes are.
+//! Choosing a box: its *extent*, or number of indices, along each axis, and its *step* to the next
+//! box.
 //!
-//! A box grows along the densest axis of either buffer that it does not span yet. So it cuts at
-//! most two axes, and the others are whole or left to the batch.
+//! An axis is *open* while the box does not cover it whole. A box grows only along the open axis
+//! with the smallest stride in the destination, or that in the source, since only those lengthen
+//! its runs. So at most two axes end up *split* among boxes. Each of the others is covered whole,
+//! or has extent 1 and joins the batch.
 
 use cornerturn::backend::{Axis, MAX_AXES};
 
-use super::runs::{Geometry, PerAxis, Space};
-use crate::catalog::{CHUNK_BYTES, SECTOR_BYTES};
+use super::space::{BoxGeometry, BoxSpace, PerAxis};
+use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES};
 use crate::launch::request::alignment;
 use crate::tuning;
 
-/// A box, and its neighbours.
+/// A box, and how it repeats to cover the array.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::launch) struct Boxing {
+pub(crate) struct BoxChoice {
     pub(super) extents: PerAxis<usize>,
     /// From one box to the next: the extent, less any halo.
     pub(super) steps: PerAxis<usize>,
-    pub(super) geometry: Geometry,
+    pub(super) geometry: BoxGeometry,
     /// Whether destination runs share sectors with those of other boxes.
     pub(super) is_ragged: bool,
 }
 
-impl Space {
+impl BoxSpace {
     /// The best box with extents up to `most`, for a destination that starts at `dst`.
-    pub(in crate::launch) fn choose(&self, most: impl Fn(&Axis) -> usize, dst: u64) -> Boxing {
+    pub(crate) fn choose(&self, most: impl Fn(&Axis) -> usize, dst: u64) -> BoxChoice {
         let most = self.per_axis(|axis| most(&self.axes[axis]).min(self.axes[axis].len));
-        let grown = self.fill(self.per_axis(|_| 1), &most).expect("one unit fits");
-        let mut best = self.settle(grown, dst);
+        let grown = self.grow(self.per_axis(|_| 1), &most).expect("one unit fits");
+        let mut best = self.align(grown, dst);
         if self.axes.iter().map(|axis| axis.len).product::<usize>() < tuning::BOX_SEARCH_FROM_UNITS
         {
             return best;
         }
 
-        // Doubling can miss a box that spans a short axis, or that cuts it into a few equal parts.
+        // Doubling can miss a box that covers a short axis, or that splits it into a few equal
+        // parts. So each open axis is pinned to a few such extents, and the other is grown again.
         let open = self.open_axes(&grown.extents);
         for (pinned, other) in [(open[0], open[1]), (open[1], open[0])] {
             let Some(pinned) = pinned.filter(|_| pinned != other) else { continue };
@@ -45,26 +49,27 @@ impl Space {
                 let (mut start, mut most) = (grown.extents, most);
                 (start[pinned], most[pinned]) = (extent, extent);
                 other.inspect(|&other| start[other] = 1);
-                let tried = self.fill(start, &most).map(|tried| self.settle(tried, dst));
+                let tried = self.grow(start, &most).map(|tried| self.align(tried, dst));
                 best = tried.filter(|tried| self.cost(tried) < self.cost(&best)).unwrap_or(best);
             }
         }
         best
     }
 
-    /// The largest box that spans every axis whose indices move, if one fits. It cuts at most one
-    /// other axis, whose stride is returned with its extent.
-    pub(in crate::launch) fn around_matrices(&self) -> Option<(Boxing, Option<(isize, usize)>)> {
+    /// The largest box that holds whole matrices, if one fits: it covers every axis that the
+    /// transpose moves. It splits at most one other axis, whose stride is returned with its extent.
+    pub(crate) fn around_matrices(&self) -> Option<(BoxChoice, Option<(isize, usize)>)> {
         let lens = self.per_axis(|axis| self.axes[axis].len);
         let start =
             self.per_axis(|axis| if self.axes[axis].stays() && axis > 0 { 1 } else { lens[axis] });
-        let boxing = self.fill(start, &lens)?;
-        let cut = self.cut_axes(&boxing).next();
-        Some((boxing, cut.map(|axis| (self.axes[axis].dst_stride_bytes, boxing.extents[axis]))))
+        let choice = self.grow(start, &lens)?;
+        let split = self.split_axes(&choice).next();
+        Some((choice, split.map(|axis| (self.axes[axis].dst_stride_bytes, choice.extents[axis]))))
     }
 
-    /// The largest square box of a matrix, cut down to equal tiles, and its side.
-    pub(in crate::launch) fn square(&self, side: usize, element_bytes: usize) -> (Boxing, usize) {
+    /// The square box that divides a square matrix into the fewest tiles of about equal size, and
+    /// its side.
+    pub(crate) fn square(&self, side: usize, element_bytes: usize) -> (BoxChoice, usize) {
         let of_side = |side| {
             self.exactly(self.per_axis(|axis| match self.axes[axis] {
                 moving if !moving.stays() => side,
@@ -72,7 +77,7 @@ impl Space {
                 _ => 1,
             }))
         };
-        let most = largest(2, side.min(self.room_chunks), |side| of_side(side).is_some());
+        let most = largest(2, side.min(self.room_vectors), |side| of_side(side).is_some());
         let grain = grain(element_bytes as isize, SECTOR_BYTES);
         let grain = if most >= 2 * grain { grain } else { 1 };
         let side =
@@ -86,8 +91,9 @@ impl Space {
         values
     }
 
-    fn exactly(&self, extents: PerAxis<usize>) -> Option<Boxing> {
-        Some(Boxing {
+    /// The box with these extents and no halo, if it fits.
+    fn exactly(&self, extents: PerAxis<usize>) -> Option<BoxChoice> {
+        Some(BoxChoice {
             extents,
             steps: extents,
             geometry: self.measure(&extents, 0)?,
@@ -95,56 +101,60 @@ impl Space {
         })
     }
 
-    /// The densest axes of the destination and of the source that a box does not span.
+    /// The open axes with the smallest stride in the destination and in the source.
     fn open_axes(&self, extents: &PerAxis<usize>) -> [Option<usize>; 2] {
         let is_open = |&axis: &usize| extents[axis] < self.axes[axis].len;
         [(0..self.axes.len()).find(is_open), self.by_src.iter().copied().find(is_open)]
     }
 
     /// The axes of which a box has some indices, but not all.
-    pub(super) fn cut_axes(&self, boxing: &Boxing) -> impl Iterator<Item = usize> {
+    pub(super) fn split_axes(&self, choice: &BoxChoice) -> impl Iterator<Item = usize> {
         (0..self.axes.len())
-            .filter(|&axis| (2..self.axes[axis].len).contains(&boxing.extents[axis]))
+            .filter(|&axis| (2..self.axes[axis].len).contains(&choice.extents[axis]))
     }
 
-    /// Doubles whichever open axis lengthens the runs more, and then uses up the room.
-    fn fill(&self, start: PerAxis<usize>, most: &PerAxis<usize>) -> Option<Boxing> {
-        let with = |boxing: &Boxing, axis: usize, extent| {
-            let mut extents = boxing.extents;
+    /// Grows a box from `start`, if that fits. It doubles whichever open axis lengthens the runs
+    /// more, and then uses up what room is left.
+    fn grow(&self, start: PerAxis<usize>, most: &PerAxis<usize>) -> Option<BoxChoice> {
+        let with = |choice: &BoxChoice, axis: usize, extent| {
+            let mut extents = choice.extents;
             extents[axis] = extent;
             self.exactly(extents)
         };
-        let mut boxing = self.exactly(start)?;
+        let mut choice = self.exactly(start)?;
         loop {
-            let open = self.open_axes(&boxing.extents).into_iter().flatten();
-            let growing = open.filter(|&axis| boxing.extents[axis] < most[axis]);
+            let open = self.open_axes(&choice.extents).into_iter().flatten();
+            let growing = open.filter(|&axis| choice.extents[axis] < most[axis]);
             let doubled = growing
-                .filter_map(|axis| with(&boxing, axis, most[axis].min(2 * boxing.extents[axis])));
+                .filter_map(|axis| with(&choice, axis, most[axis].min(2 * choice.extents[axis])));
             match doubled.min_by(|a, b| run_cost(&a.geometry).total_cmp(&run_cost(&b.geometry))) {
-                Some(larger) => boxing = larger,
+                Some(larger) => choice = larger,
                 None => break,
             }
         }
-        for axis in self.open_axes(&boxing.extents).into_iter().flatten() {
-            let (least, most) = (boxing.extents[axis], most[axis].min(2 * boxing.extents[axis]));
-            boxing = with(
-                &boxing,
+        for axis in self.open_axes(&choice.extents).into_iter().flatten() {
+            let (least, most) = (choice.extents[axis], most[axis].min(2 * choice.extents[axis]));
+            choice = with(
+                &choice,
                 axis,
-                largest(least, most, |extent| with(&boxing, axis, extent).is_some()),
+                largest(least, most, |extent| with(&choice, axis, extent).is_some()),
             )?;
         }
-        Some(boxing)
+        Some(choice)
     }
 
-    /// Gives short misaligned destination runs a halo, and shrinks cut axes to equal, aligned
-    /// steps.
-    fn settle(&self, boxing: Boxing, dst: u64) -> Boxing {
-        let (Boxing { mut extents, mut steps, .. }, Geometry { src: src_runs, dst: dst_runs, .. }) =
-            (boxing, boxing.geometry);
+    /// Adjusts a grown box to the sectors of a destination that starts at `dst`. Each split axis
+    /// shrinks to equal steps, aligned where that is cheap. Short destination runs that cannot be
+    /// aligned get a halo.
+    fn align(&self, choice: BoxChoice, dst: u64) -> BoxChoice {
+        let (
+            BoxChoice { mut extents, mut steps, .. },
+            BoxGeometry { src: src_runs, dst: dst_runs, .. },
+        ) = (choice, choice.geometry);
         let run_starts = self.axes[dst_runs.axes..].iter().map(|axis| axis.dst_stride_bytes);
         let on_sectors = alignment(dst, run_starts) >= SECTOR_BYTES;
         let mut is_ragged = !on_sectors;
-        for index in self.cut_axes(&boxing) {
+        for index in self.split_axes(&choice) {
             let (axis, extent) = (self.axes[index], extents[index]);
             let (mut halo, mut multiple) = (0, 1);
             if index < dst_runs.axes {
@@ -157,7 +167,7 @@ impl Space {
                 }
                 is_ragged = (halo, multiple) == (0, 1) && !(on_sectors && sector == 1);
             }
-            // Whole lines are better still, where that takes little off the extent.
+            // Steps of 128 bytes are better still, where that takes little off the extent.
             let in_runs = [
                 (index < dst_runs.axes, axis.dst_stride_bytes),
                 (self.by_src[..src_runs.axes].contains(&index), axis.src_stride_bytes),
@@ -172,27 +182,28 @@ impl Space {
             steps[index] = (axis.len - halo).div_ceil(boxes).next_multiple_of(multiple);
             extents[index] = steps[index] + halo;
         }
-        self.exactly(extents).map_or(boxing, |settled| Boxing { steps, is_ragged, ..settled })
+        self.exactly(extents).map_or(choice, |aligned| BoxChoice { steps, is_ragged, ..aligned })
     }
 
-    /// The boxes along an axis.
-    pub(super) fn boxes_along(&self, boxing: &Boxing, axis: usize) -> usize {
-        (self.axes[axis].len - boxing.extents[axis]).div_ceil(boxing.steps[axis]) + 1
+    /// The number of boxes along an axis.
+    pub(super) fn boxes_along(&self, choice: &BoxChoice, axis: usize) -> usize {
+        (self.axes[axis].len - choice.extents[axis]).div_ceil(choice.steps[axis]) + 1
     }
 
-    /// Roughly the share of time lost to short runs, and to blocks that are not full of new bytes.
-    fn cost(&self, boxing: &Boxing) -> f32 {
-        let new = |axis: usize| self.axes[axis].len as f32 / self.boxes_along(boxing, axis) as f32;
+    /// Roughly the share of time that is lost to short runs, and to boxes that are not full or that
+    /// overlap.
+    fn cost(&self, choice: &BoxChoice) -> f32 {
+        let new = |axis: usize| self.axes[axis].len as f32 / self.boxes_along(choice, axis) as f32;
         let new_bytes = (0..self.axes.len()).map(new).product::<f32>() * self.unit_bytes as f32;
-        let ragged_bytes = if boxing.is_ragged { tuning::BOX_RAGGED_RUN_COST_BYTES } else { 0.0 };
-        let emptiness = (self.room_chunks * CHUNK_BYTES) as f32 / new_bytes;
-        run_cost(&boxing.geometry)
-            + ragged_bytes / boxing.geometry.dst.bytes as f32
+        let ragged_bytes = if choice.is_ragged { tuning::BOX_RAGGED_RUN_COST_BYTES } else { 0.0 };
+        let emptiness = (self.room_vectors * VECTOR_BYTES) as f32 / new_bytes;
+        run_cost(&choice.geometry)
+            + ragged_bytes / choice.geometry.dst.bytes as f32
             + tuning::BOX_FIXED_COST * emptiness
     }
 }
 
-fn run_cost(geometry: &Geometry) -> f32 {
+fn run_cost(geometry: &BoxGeometry) -> f32 {
     let [src_cost, dst_cost] = tuning::BOX_RUN_COST_BYTES;
     src_cost / geometry.src.bytes as f32 + dst_cost / geometry.dst.bytes as f32
 }

@@ -3,12 +3,17 @@
 use cornerturn::Layout;
 use cornerturn::backend::Form;
 
-use super::within_boxes;
-use crate::catalog::{CHUNK_BYTES, Fit, Kernel, Module, WARP, WIDE_FETCH_BYTES};
-use crate::launch::boxes::{Grid, Space};
+use super::small::within_boxes;
+use crate::catalog::{Fit, Kernel, slice_unit};
+use crate::error::Error;
+use crate::hardware::{Hardware, VECTOR_BYTES, WARP, WIDE_FETCH_BYTES};
+use crate::launch::boxes::{BoxGrid, BoxSpace};
+use crate::launch::operation::{Launch, Operation};
+use crate::launch::params::Params;
 use crate::launch::request::Request;
-use crate::launch::{Hardware, Launch, Operation, Params, tiles};
-use crate::{Error, tuning};
+use crate::launch::tiles;
+use crate::module::Module;
+use crate::tuning;
 
 pub(super) fn plan(
     hardware: &Hardware,
@@ -17,8 +22,8 @@ pub(super) fn plan(
 ) -> Result<Vec<Operation>, Error> {
     let request = &Request::new(hardware, layout, array, array);
     let (form, bits) = (request.form, request.form.element_bits());
-    let is_aligned = request.src_row_alignment() >= CHUNK_BYTES;
-    let has_tiles = is_aligned && CHUNK_BYTES.is_multiple_of(form.element_bytes);
+    let is_aligned = request.src_row_alignment() >= VECTOR_BYTES;
+    let has_tiles = is_aligned && VECTOR_BYTES.is_multiple_of(form.element_bytes);
     let launch = if form.packing.is_some() {
         if form.rows.len * form.row_bytes(form.cols.len) <= Kernel::SwapPacked(bits).threads() {
             swap_packed(request)
@@ -29,22 +34,22 @@ pub(super) fn plan(
         swap_tiles(request, Fit::Aligned)
     } else if let Some(launches) = within_boxes(hardware, layout, array)? {
         return Ok(launches);
-    } else if form.element_bytes < tuning::SWAP_WIDE_FROM_BYTES {
+    } else if form.element_bytes < tuning::SWAP_ELEMENTS_FROM_BYTES {
         swap_boxes(request)
     } else {
-        swap_wide(request)
+        swap_elements(request)
     };
     Ok(vec![Operation::Launch(launch?)])
 }
 
-/// The digits of `kernels/pairs.cuh`, for tiles with this side in groups of this many each way.
-fn pair_digits(form: &Form, side: usize, group: usize) -> [usize; 4] {
+/// The grid of `kernels/pairs.cuh`, for tiles with this side in groups of this many each way.
+fn pair_grid(form: &Form, side: usize, group: usize) -> [usize; 4] {
     let groups = form.rows.len.div_ceil(side * group);
     [groups / 2 + 1, groups, group, group]
 }
 
-/// Whether tiles with this side share the blocks that wide fetches bring.
-fn shares_blocks(request: &Request, side: usize) -> bool {
+/// Whether neighbouring tiles with this side share spans, and so gain from wide fetches.
+fn shares_spans(request: &Request, side: usize) -> bool {
     request.src_row_alignment() < WIDE_FETCH_BYTES
         || !request.form.row_bytes(side).is_multiple_of(WIDE_FETCH_BYTES)
 }
@@ -52,29 +57,26 @@ fn shares_blocks(request: &Request, side: usize) -> bool {
 fn swap_tiles(request: &Request, fit: Fit) -> Result<Launch, Error> {
     let bits = request.form.element_bits();
     let side = tuning::swap_tile_size(bits, fit).cols - tiles::lent_cols(bits, fit);
-    let module =
-        request.module_for_rows(Kernel::SwapTiles(bits, fit), shares_blocks(request, side));
+    let module = request.module_for_rows(Kernel::SwapTiles(bits, fit), shares_spans(request, side));
     let tiles = request.form.rows.len / side;
     let group = tuning::swap_group_side(request.form.row_bytes(side), fit, tiles);
-    request.launch(module, &pair_digits(request.form, side, group), 1)
+    request.launch(module, &pair_grid(request.form, side, group), 1)
 }
 
 fn swap_boxes(request: &Request) -> Result<Launch, Error> {
-    let kernel = Kernel::SwapBoxes(Space::unit_bytes(request));
-    let space = Space::new(request, kernel);
-    let (boxing, side) = space.square(request.form.rows.len, request.form.element_bytes);
-    let module = request.module_for_rows(kernel, shares_blocks(request, side));
-    let mut launch = request.launch(module, &pair_digits(request.form, side, 1), 1)?;
-    launch.params.shape = Grid::new(request, &space, &boxing).shape;
+    let kernel = Kernel::SwapBoxes(BoxSpace::unit_bytes(request));
+    let space = BoxSpace::new(request, kernel);
+    let (choice, side) = space.square(request.form.rows.len, request.form.element_bytes);
+    let module = request.module_for_rows(kernel, shares_spans(request, side));
+    let mut launch = request.launch(module, &pair_grid(request.form, side, 1), 1)?;
+    launch.params.shape = BoxGrid::new(request, &space, &choice).shape;
     Ok(launch)
 }
 
-fn swap_wide(request: &Request) -> Result<Launch, Error> {
-    let (side, kernel) = (
-        request.form.rows.len,
-        Kernel::SwapWide(super::rectangles::slice_unit(request.element_alignment())),
-    );
-    let slices = request.form.element_bytes.div_ceil(WARP * CHUNK_BYTES);
+fn swap_elements(request: &Request) -> Result<Launch, Error> {
+    let (side, kernel) =
+        (request.form.rows.len, Kernel::SwapElements(slice_unit(request.element_alignment())));
+    let slices = request.form.element_bytes.div_ceil(WARP * VECTOR_BYTES);
     request.launch(Module::plain(kernel), &[slices, side / 2, side], kernel.threads() / WARP)
 }
 
@@ -84,7 +86,7 @@ fn swap_packed(request: &Request) -> Result<Launch, Error> {
     let per_block = kernel.threads() / (side * row_bytes);
     Ok(Launch {
         module: Module::plain(kernel),
-        blocks: request.grid(form.matrices().div_ceil(per_block))?,
+        blocks: request.count_for_kernel(form.matrices().div_ceil(per_block))?,
         params: Params::new(form, request.src, request.dst, &[row_bytes, side, per_block]),
     })
 }

@@ -1,54 +1,58 @@
-//! The runs that a box of given extents has in each buffer, and its layout in shared memory.
+//! The axes from which boxes are made, and what a box of given extents looks like: its runs in each
+//! buffer, and its layout in shared memory.
 
 use cornerturn::backend::{Axis, MAX_AXES};
 
-use super::shape::MAX_CARRIES;
-use crate::catalog::{CHUNK_BYTES, Kernel, WORD_BYTES};
+use crate::catalog::Kernel;
+use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
+use crate::launch::params::MAX_CARRIES;
 use crate::launch::request::Request;
 use crate::tuning;
 
-/// A value for each axis of a [`Space`].
+/// A value for each axis of a [`BoxSpace`].
 pub(super) type PerAxis<T> = [T; MAX_AXES + 1];
 
-/// An array as the box kernels see it: its element is one more axis, of units.
-pub(in crate::launch) struct Space {
-    /// The destination's densest first.
+/// An array as the box kernels see it. They move units, so an element of several units is one more
+/// axis.
+pub(crate) struct BoxSpace {
+    /// The axes, by rising stride in the destination.
     pub(super) axes: Vec<Axis>,
-    /// Their indices, the source's densest first.
+    /// Indices into `axes`, by rising stride in the source.
     pub(super) by_src: Vec<usize>,
     pub(super) unit_bytes: usize,
-    /// What the threads of a block load, and what its shared memory holds.
-    pub(super) room_chunks: usize,
+    /// The most that the threads of a block can load, and that its shared memory can hold.
+    pub(super) room_vectors: usize,
     pub(super) room_bytes: usize,
     /// Whether each row of a matrix is a run of its own, even if it touches the next.
-    pub(super) keeps_rows_apart: bool,
+    pub(super) has_run_per_row: bool,
 }
 
 /// The runs of a box in one buffer.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Runs {
-    /// How many axes, in that buffer's order, lie within a run. The others count runs.
+pub(super) struct BoxRuns {
+    /// How many axes, from the smallest stride in that buffer, lie within a run. The others count
+    /// runs.
     pub(super) axes: usize,
     pub(super) count: usize,
     pub(super) bytes: usize,
 }
 
-/// A box that fits.
+/// The runs and the layout of a box that fits the kernel.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Geometry {
-    pub(super) src: Runs,
-    pub(super) dst: Runs,
-    /// The distance between neighbours in shared memory, whichever way the axis runs.
+pub(super) struct BoxGeometry {
+    pub(super) src: BoxRuns,
+    pub(super) dst: BoxRuns,
+    /// For each axis, the distance between neighbours in shared memory, without a sign.
     pub(super) shared_strides: PerAxis<u32>,
 }
 
-impl Space {
-    /// The unit of a request: the widest, up to a word, that every element is aligned to.
-    pub(in crate::launch) fn unit_bytes(request: &Request) -> usize {
-        request.element_alignment().min(WORD_BYTES)
+impl BoxSpace {
+    /// The unit of a request: the widest, up to a dword, that every element is aligned to.
+    pub(crate) fn unit_bytes(request: &Request) -> usize {
+        request.element_alignment().min(DWORD_BYTES)
     }
 
-    pub(in crate::launch) fn new(request: &Request, kernel: Kernel) -> Space {
+    pub(crate) fn new(request: &Request, kernel: Kernel) -> BoxSpace {
         let unit_bytes = Self::unit_bytes(request);
         let (len, stride) = (request.form.element_bytes / unit_bytes, unit_bytes as isize);
         let element = Axis { len, src_stride_bytes: stride, dst_stride_bytes: stride };
@@ -59,13 +63,13 @@ impl Space {
         // A broadcast axis has the smallest stride of all, but adds nothing to a run.
         by_src.sort_by_key(|&axis| axes[axis].src_stride_bytes.unsigned_abs().wrapping_sub(1));
         let size = tuning::box_size(kernel);
-        Space {
+        BoxSpace {
             axes,
             by_src,
             unit_bytes,
-            room_chunks: kernel.threads() * size.loads,
+            room_vectors: kernel.threads() * size.loads,
             room_bytes: size.shared_bytes,
-            keeps_rows_apart: matches!(kernel, Kernel::SwapBoxes(_)),
+            has_run_per_row: matches!(kernel, Kernel::SwapBoxes(_)),
         }
     }
 
@@ -74,17 +78,17 @@ impl Space {
         &self,
         extents: &PerAxis<usize>,
         padding_bytes: usize,
-    ) -> Option<Geometry> {
+    ) -> Option<BoxGeometry> {
         let extents = &extents[..self.axes.len()];
         let bytes =
             extents.iter().try_fold(self.unit_bytes, |all, &extent| all.checked_mul(extent))?;
-        if bytes > self.room_chunks * CHUNK_BYTES {
+        if bytes > self.room_vectors * VECTOR_BYTES {
             return None;
         }
-        let most_run_axes =
-            if self.keeps_rows_apart { self.element_axes() + 1 } else { usize::MAX };
+        let most_run_axes = if self.has_run_per_row { self.element_axes() + 1 } else { usize::MAX };
 
-        let mut dst = Runs { axes: 0, count: 1, bytes: self.unit_bytes };
+        // A destination run takes in axes for as long as each starts where those before it end.
+        let mut dst = BoxRuns { axes: 0, count: 1, bytes: self.unit_bytes };
         for (index, (axis, &extent)) in self.axes.iter().zip(extents).enumerate() {
             if dst.axes == index
                 && index < most_run_axes
@@ -96,7 +100,8 @@ impl Space {
             }
         }
 
-        let mut src = Runs { axes: 0, count: 1, bytes: self.unit_bytes };
+        // A source run may also take in small gaps, which are loaded and ignored.
+        let mut src = BoxRuns { axes: 0, count: 1, bytes: self.unit_bytes };
         let (mut shared_bytes, mut shared_strides) = (src.bytes, [0; MAX_AXES + 1]);
         for (index, &axis) in self.by_src.iter().enumerate() {
             let (extent, stride) = (extents[axis], self.axes[axis].src_stride_bytes.unsigned_abs());
@@ -109,24 +114,27 @@ impl Space {
                 (src.axes, src.bytes) = (index + 1, src.bytes + (extent - 1) * stride);
                 stride
             } else {
-                // Runs share no chunk, and each starts as far into one as it does in the source.
-                let least =
-                    shared_bytes + CHUNK_BYTES - 1 + if src.count == 1 { padding_bytes } else { 0 };
+                // In shared memory no two runs share a vector, and each starts as far into a vector
+                // as it does in the source.
+                let least = shared_bytes + VECTOR_BYTES - 1
+                    + if src.count == 1 { padding_bytes } else { 0 };
                 src.count *= extent;
-                least + stride.wrapping_sub(least) % CHUNK_BYTES
+                least + stride.wrapping_sub(least) % VECTOR_BYTES
             };
             shared_bytes += (extent - 1) * shared_stride;
             shared_strides[axis] = u32::try_from(shared_stride).ok()?;
         }
 
+        // The kernel has three walks, and each can count through only so many axes.
         let boxed = |axes: &[usize]| axes.iter().filter(|&&extent| extent > 1).count();
         let counting_src =
             self.by_src[src.axes..].iter().filter(|&&axis| shared_strides[axis] > 0).count();
-        let digits = boxed(&extents[..dst.axes]).max(boxed(&extents[dst.axes..])).max(counting_src);
-        let fits = src.count * chunks_touched(src.bytes) <= self.room_chunks
-            && shared_bytes + 2 * (CHUNK_BYTES - 1) <= self.room_bytes
-            && digits <= MAX_CARRIES + 1;
-        fits.then_some(Geometry { src, dst, shared_strides })
+        let walked_axes =
+            boxed(&extents[..dst.axes]).max(boxed(&extents[dst.axes..])).max(counting_src);
+        let fits = src.count * vectors_touched(src.bytes) <= self.room_vectors
+            && shared_bytes + 2 * (VECTOR_BYTES - 1) <= self.room_bytes
+            && walked_axes <= MAX_CARRIES + 1;
+        fits.then_some(BoxGeometry { src, dst, shared_strides })
     }
 
     /// 1 if the element is more than a unit, and otherwise 0.
@@ -135,7 +143,7 @@ impl Space {
     }
 }
 
-/// The most aligned chunks that a run touches.
-pub(super) fn chunks_touched(run_bytes: usize) -> usize {
-    (run_bytes + CHUNK_BYTES - 1).div_ceil(CHUNK_BYTES)
+/// The most aligned vectors that a run touches.
+pub(super) fn vectors_touched(run_bytes: usize) -> usize {
+    (run_bytes + VECTOR_BYTES - 1).div_ceil(VECTOR_BYTES)
 }

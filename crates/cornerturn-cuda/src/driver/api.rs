@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use crate::Error;
+use crate::error::Error;
 
 /// A context, stream, event, module or function.
 pub(crate) type Handle = *mut c_void;
@@ -25,20 +25,63 @@ const ERROR_NO_DEVICE: u32 = 100;
 pub(crate) const ATTRIBUTE_L2_CACHE_SIZE: c_int = 38;
 pub(crate) const ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 pub(crate) const ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: c_int = 76;
+pub(crate) const ATTRIBUTE_MEMORY_POOLS_SUPPORTED: c_int = 115;
 
 pub(crate) const POINTER_MEMORY_TYPE: c_int = 2;
 pub(crate) const POINTER_IS_MANAGED: c_int = 8;
 pub(crate) const POINTER_DEVICE_ORDINAL: c_int = 9;
 pub(crate) const POINTER_RANGE_START: c_int = 11;
 pub(crate) const POINTER_RANGE_SIZE: c_int = 12;
+pub(crate) const POINTER_ACCESS_FLAGS: c_int = 16;
+pub(crate) const POINTER_MAPPING_SIZE: c_int = 18;
+pub(crate) const POINTER_MAPPING_START: c_int = 19;
 pub(crate) const MEMORY_TYPE_DEVICE: u32 = 2;
 
 pub(crate) const STREAM_NON_BLOCKING: c_uint = 1;
-pub(crate) const STREAM_CAPTURE_ACTIVE: c_int = 1;
+pub(super) const EVENT_DISABLE_TIMING: c_uint = 2;
+pub(crate) const CAPTURE_STATUS_NONE: c_int = 0;
+pub(super) const CAPTURE_MODE_RELAXED: c_int = 2;
+
+/// The driver's library, which is never unloaded.
+struct DriverLibrary(&'static Library);
+
+impl DriverLibrary {
+    fn open() -> Result<DriverLibrary, libloading::Error> {
+        // SAFETY: the library of this name is NVIDIA's driver, whose initialisers have no conditions.
+        unsafe { Library::new(LIBRARY) }.map(|library| DriverLibrary(Box::leak(Box::new(library))))
+    }
+
+    fn check_version(&self) -> Result<(), Error> {
+        type GetVersion = unsafe extern "system" fn(*mut c_int) -> u32;
+        let mut version = 0;
+        // SAFETY: this is the type that cuda.h declares, and the call writes only to `version`.
+        let code = unsafe {
+            self.0.get::<GetVersion>("cuDriverGetVersion").map_err(no_driver)?(&mut version)
+        };
+        match code {
+            ERROR_STUB_LIBRARY => {
+                let reason = format!("the {LIBRARY} that was found is the toolkit's stub");
+                Err(Error::NoDriver { reason })
+            }
+            0 if version < OLDEST_VERSION => {
+                let version = version.unsigned_abs();
+                Err(Error::OldDriver { major: version / 1000, minor: version % 1000 / 10 })
+            }
+            // Starting the driver reports any other failure, with its description.
+            _ => Ok(()),
+        }
+    }
+}
+
+fn no_driver(error: libloading::Error) -> Error {
+    let cause = std::error::Error::source(&error).unwrap_or(&error);
+    Error::NoDriver { reason: cause.to_string() }
+}
 
 macro_rules! driver_api {
     ($($name:ident($($argument:ident: $type:ty),*);)*) => {
-        /// The loaded driver. Each method is the function of that name, with its result checked.
+        /// The loaded driver. Each method is the function of that name, with its result checked,
+        /// and is unsafe on the same conditions.
         #[allow(non_snake_case)]
         pub(crate) struct Driver {
             cuGetErrorString: unsafe extern "system" fn(u32, *mut *const c_char) -> u32,
@@ -47,11 +90,9 @@ macro_rules! driver_api {
 
         #[allow(non_snake_case, clippy::too_many_arguments)]
         impl Driver {
-            /// # Safety
-            ///
-            /// The library is the CUDA driver.
-            unsafe fn bind(library: &'static Library) -> Result<Driver, libloading::Error> {
-                // SAFETY: each field has the type that cuda.h declares.
+            fn bind(DriverLibrary(library): DriverLibrary) -> Result<Driver, libloading::Error> {
+                // SAFETY: the library is the driver, for good, and each field has the type that
+                // cuda.h declares.
                 unsafe {
                     Ok(Driver {
                         cuGetErrorString: *library.get("cuGetErrorString")?,
@@ -61,7 +102,7 @@ macro_rules! driver_api {
             }
 
             $(pub(crate) unsafe fn $name(&self, $($argument: $type),*) -> Result<(), Error> {
-                // SAFETY: the caller meets the driver's documented conditions.
+                // SAFETY: this method's conditions are those that CUDA documents for the function.
                 self.check(stringify!($name), unsafe { (self.$name)($($argument),*) })
             })*
         }
@@ -69,7 +110,6 @@ macro_rules! driver_api {
 }
 
 driver_api! {
-    cuDriverGetVersion(version: *mut c_int);
     cuInit(flags: c_uint);
     cuDeviceGetCount(count: *mut c_int);
     cuDeviceGet(device: *mut c_int, ordinal: c_int);
@@ -80,22 +120,27 @@ driver_api! {
     cuCtxPushCurrent_v2(context: Handle);
     cuCtxPopCurrent_v2(context: *mut Handle);
     cuCtxGetDevice(device: *mut c_int);
-    cuCtxSynchronize();
+    cuThreadExchangeStreamCaptureMode(mode: *mut c_int);
     cuStreamCreate(stream: *mut Handle, flags: c_uint);
     cuStreamDestroy_v2(stream: Handle);
     cuStreamGetCtx(stream: Handle, context: *mut Handle);
-    cuStreamIsCapturing(stream: Handle, status: *mut c_int);
+    cuStreamGetCaptureInfo(stream: Handle, status: *mut c_int, id: *mut u64);
+    cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint);
     cuStreamSynchronize(stream: Handle);
     cuEventCreate(event: *mut Handle, flags: c_uint);
     cuEventDestroy_v2(event: Handle);
     cuEventRecord(event: Handle, stream: Handle);
+    cuEventQuery(event: Handle);
+    cuEventSynchronize(event: Handle);
     cuEventElapsedTime(milliseconds: *mut f32, start: Handle, stop: Handle);
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     cuMemAlloc_v2(address: *mut u64, bytes: usize);
     cuMemFree_v2(address: u64);
+    cuMemFreeAsync(address: u64, stream: Handle);
     cuMemAllocHost_v2(address: *mut *mut c_void, bytes: usize);
     cuMemFreeHost(address: *mut c_void);
-    cuPointerGetAttributes(count: c_uint, names: *mut c_int, places: *mut *mut c_void, address: u64);
+    cuPointerGetAttribute(value: *mut c_void, name: c_int, address: u64);
+    cuPointerGetAttributes(count: c_uint, names: *mut c_int, values: *mut *mut c_void, address: u64);
     cuMemsetD8Async(to: u64, value: u8, bytes: usize, stream: Handle);
     cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle);
     cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle);
@@ -124,29 +169,12 @@ impl Driver {
     }
 
     fn start() -> Result<(Driver, usize), Error> {
-        // SAFETY: the library of this name is the driver. It is never unloaded.
-        let bound = unsafe {
-            Library::new(LIBRARY).and_then(|library| Driver::bind(Box::leak(Box::new(library))))
-        };
-        let driver = bound.map_err(|error| {
-            let cause = std::error::Error::source(&error).unwrap_or(&error);
-            Error::NoDriver { reason: cause.to_string() }
-        })?;
-
-        let (mut version, mut count) = (0, 0);
-        // SAFETY: the calls write only to these locals.
+        let library = DriverLibrary::open().map_err(no_driver)?;
+        // An old driver lacks some of the functions, so its version is checked first.
+        library.check_version()?;
+        let (driver, mut count) = (Driver::bind(library).map_err(no_driver)?, 0);
+        // SAFETY: the calls write only to `count`.
         unsafe {
-            match driver.cuDriverGetVersion(&mut version) {
-                Err(Error::Driver { code: ERROR_STUB_LIBRARY, .. }) => {
-                    let reason = format!("the {LIBRARY} that was found is the toolkit's stub");
-                    return Err(Error::NoDriver { reason });
-                }
-                outcome => outcome?,
-            }
-            if version < OLDEST_VERSION {
-                let version = version.unsigned_abs();
-                return Err(Error::OldDriver { major: version / 1000, minor: version % 1000 / 10 });
-            }
             match driver.cuInit(0) {
                 Err(Error::Driver { code: ERROR_NO_DEVICE, .. }) => {}
                 outcome => outcome.and_then(|()| driver.cuDeviceGetCount(&mut count))?,

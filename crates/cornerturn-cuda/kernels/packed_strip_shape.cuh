@@ -1,0 +1,72 @@
+// What the two strip kernels share. They are for packed matrices with one short side, so that one
+// buffer has a few long rows and the other has many short rows that follow each other.
+//
+//   long rows, in micro-tiles a unit wide   short rows, in shared memory as in their buffer
+//   +------+------+------+--                +-----------------+---+-----------------+---+--
+//   | a    | d    | g    |                  | abc abc ... abc |   | def def ... def |   | ghi ...
+//   +------+------+------+--      <-->      +-----------------+---+-----------------+---+--
+//   | b    | e    | h    |                   a group: the rows  a spare dword, so that groups
+//   +------+------+------+--                 of one unit across   start in different banks
+//   | c    | f    | i    |
+//
+// A block moves a strip: some units of every long row, which together are one run of the other
+// buffer. A micro-tile has the fewest rows that make each of its columns one byte. Threads write or
+// read those bytes in shared memory one by one, so short rows may have any length.
+#pragma once
+
+#include "launch.cuh"
+#include "registers.cuh"
+#include "small_divisor.cuh"
+
+namespace cornerturn {
+
+template <int BITS, int UNIT_DWORDS, int BLOCK_THREADS, int SHARED_DWORDS>
+struct StripShape {
+  static constexpr int THREADS = BLOCK_THREADS;
+  static constexpr int WARPS = THREADS / WARP;
+  static constexpr int MICRO_TILE_ROWS = 8 / BITS;
+  static constexpr int MICRO_TILE_COLS = 32 * UNIT_DWORDS / BITS;
+  static_assert(SHARED_DWORDS <= 1 << 16, "divide_small takes their indices");
+
+  using Params = Launch;
+  using Unit = Dwords<UNIT_DWORDS>;
+  // One unit of each of its rows. Once it is turned, byte `b` of unit `i` holds the column in
+  // position `b * MICRO_TILE_ROWS + i`.
+  using MicroTile = Unit[MICRO_TILE_ROWS];
+
+  struct Shared {
+    u32 dwords[SHARED_DWORDS];
+
+    CT_DEVICE u8* bytes() { return reinterpret_cast<u8*>(dwords); }
+  };
+
+  // Where the short rows are in shared memory.
+  struct Groups {
+    int pitch_bytes;
+    u32 position_mask;
+
+    // The size of a group, without its spare dword.
+    CT_DEVICE int dwords() const { return MICRO_TILE_COLS / 4 * pitch_bytes; }
+
+    // Finds the short row for each position in one unit of the long rows. Under the position mask,
+    // each bit of a position stands for a fixed step up or down, so each address is one addition
+    // away from an earlier one.
+    CT_DEVICE void find_rows(u8* first, u32 unit, u8* (&rows)[MICRO_TILE_COLS]) const {
+      const int within = position_mask % MICRO_TILE_COLS;
+      rows[0] = first + ((unit ^ position_mask / MICRO_TILE_COLS) * 4 * (dwords() + 1) +
+                         within * pitch_bytes);
+#pragma unroll
+      for (int position = 1; position < MICRO_TILE_COLS; ++position) {
+        const int bit = position & -position;
+        rows[position] = rows[position - bit] + (within & bit ? -bit : bit) * pitch_bytes;
+      }
+    }
+  };
+
+  // The bytes of a row of this many elements, padding included.
+  static CT_DEVICE i64 row_bytes(i64 count, Packing packing) {
+    return u64((count + packing.word_mask) & ~i64(packing.word_mask)) / MICRO_TILE_ROWS;
+  }
+};
+
+}  // namespace cornerturn

@@ -1,0 +1,62 @@
+//! The template arguments of each kernel: where the catalog meets the tuning constants.
+
+use crate::catalog::{Aspect, Kernel};
+use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
+use crate::tuning;
+
+impl Kernel {
+    /// The C++ type that implements it.
+    pub fn cpp_type(self) -> String {
+        let threads = self.threads();
+        let unit =
+            |bytes| if bytes == VECTOR_BYTES { "Vector".into() } else { format!("u{}", 8 * bytes) };
+        let boxes = |bytes| {
+            let tuning::BoxSize { loads, shared_bytes } = tuning::box_size(self);
+            format!("{}, {threads}, {loads}, {shared_bytes}", unit(bytes))
+        };
+        match self {
+            Kernel::Tile(bits, fit, outline) => {
+                let tuning::BlockTile { rows, cols, parts, .. } =
+                    tuning::tile_size(bits, fit, outline);
+                format!("Tile<{bits}, {rows}, {cols}, {parts}, {threads}, Fit::{fit:?}>")
+            }
+            Kernel::Strip(bits, aspect) => {
+                let (loaded, shared) =
+                    (tuning::STRIP_LOADED_DWORDS, tuning::strip_shared_dwords(self));
+                let sizes = format!("{bits}, {threads}, {loaded}, {shared}");
+                match aspect {
+                    Aspect::Wide => format!("WideStrip<{sizes}>"),
+                    Aspect::Tall => format!("TallStrip<{sizes}, {}>", tuning::STRIP_BURST_DWORDS),
+                }
+            }
+            Kernel::Boxes(bytes) => format!("Boxes<{}>", boxes(bytes)),
+            Kernel::SmallBoxes => format!("Boxes<{}>", boxes(DWORD_BYTES)),
+            Kernel::Gather(bits @ ..8) => format!("GatherPacked<{bits}, {threads}>"),
+            Kernel::Gather(bits) => {
+                format!("Gather<{}, {}, {threads}>", unit(bits / 8), tuning::gather_cols(bits / 8))
+            }
+            Kernel::SwapTiles(bits, fit) => {
+                let side = tuning::swap_tile_size(bits, fit).cols;
+                format!("SwapTiles<{bits}, {side}, {threads}, Fit::{fit:?}>")
+            }
+            Kernel::SwapBoxes(bytes) => format!("SwapBoxes<{}>", boxes(bytes)),
+            Kernel::SwapElements(bytes) => format!("SwapElements<{}, {threads}>", unit(bytes)),
+            Kernel::SwapPacked(bits) => format!("SwapPacked<{bits}, {threads}>"),
+            Kernel::Bands(bytes, way) => format!("Bands<{}, Direction::{way:?}>", boxes(bytes)),
+            Kernel::Chains(bytes, way) => {
+                let depth = tuning::chain_depth(bytes);
+                format!("Chains<{}, {threads}, {depth}, Direction::{way:?}>", unit(bytes))
+            }
+            Kernel::Evict => format!("Evict<{threads}>"),
+        }
+    }
+
+    /// How many of its blocks should fit on a multiprocessor, which sets its register budget.
+    pub fn resident_blocks(self) -> usize {
+        tuning::block_size(self).resident
+    }
+
+    pub(crate) fn threads(self) -> usize {
+        tuning::block_size(self).threads
+    }
+}
