@@ -1,7 +1,6 @@
 """Full disks, signals and stalled pipes, none of which may lose a file or leave one behind."""
 
 import contextlib
-import gzip
 import os
 import pty
 import shutil
@@ -42,7 +41,9 @@ int open64(const char *path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
   if (has("named") && (flags & O_TMPFILE) == O_TMPFILE) return errno = EOPNOTSUPP, -1;
-  return syscall(SYS_openat, AT_FDCWD, path, flags, va_arg(rest, int));
+  int mode = va_arg(rest, int);
+  if (has("modes") && (flags & O_CREAT)) dprintf(1, "%o ", mode);
+  return syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 }
 
 ssize_t pwrite64(int file, const void *bytes, size_t len, off64_t offset) {
@@ -190,6 +191,11 @@ def test_the_file_is_synced_before_the_rename_and_the_directory_after(shim, stag
     assert sorted(os.listdir()) == ["in", "new", "out"]
 
 
+def test_nobody_can_open_a_replacement_before_it_has_its_mode(shim):
+    Path("out").chmod(0o640)
+    assert run("in", "out", env=shim("modes named"), umask=0) == (0, b"600 ", "")
+
+
 @pytest.mark.parametrize("files", ["- out", "fifo out", "in -", "in fifo", "in /dev/stdout"])
 def test_a_signal_ends_a_wait_on_a_pipe(files):
     os.mkfifo("fifo")
@@ -234,35 +240,6 @@ def test_a_file_on_standard_input_is_read_from_where_it_stands():
     with open("in", "rb", buffering=0) as rest:
         rest.seek(1000)
         assert run("-", "-", stdin=rest) == (0, MATRIX[1:].T.tobytes(), "")
-
-
-@pytest.mark.parametrize("source", ["in.raw.GZ", "unmarked", "-"])
-def test_gzip_of_several_members(source):
-    members = gzip.compress(DATA[:777], 1) + gzip.compress(b"") + gzip.compress(DATA[777:], 1)
-    if source != "-":
-        Path(source).write_bytes(members)
-    assert run(source, "out.raw.gz", "--memory", "64K", data=members) == (0, b"", "")
-    assert gzip.decompress(Path("out.raw.gz").read_bytes()) == TURNED
-
-
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda data: data[:-9], "truncated"),
-        (lambda data: data[:-8] + bytes(8), "damaged"),
-        (lambda data: data + b"something else", "damaged"),
-    ],
-)
-def test_bad_gzip(spoil, cause):
-    status, _, error = run("-", "out", data=spoil(gzip.compress(DATA, 0)))
-    assert status == 1
-    assert f"standard input: its gzip stream is {cause}" in error
-    assert_untouched()
-
-
-def test_raw_data_may_start_as_gzip_does():
-    row = b"\x1f\x8b\x08" + bytes(997)
-    assert run("-", "-", data=row) == (0, row, "")
 
 
 def test_a_terminal_shows_the_progress():

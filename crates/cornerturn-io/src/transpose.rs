@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::error::Error;
+use crate::format::is_named_gzip;
 use crate::formats::detect;
 use crate::formats::route::Route;
 use crate::info::Info;
@@ -11,7 +12,7 @@ use crate::options::Options;
 use crate::progress::Progress;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
-use crate::storage::source::Source;
+use crate::storage::source::{self, Source};
 use crate::storage::spool;
 use crate::storage::staging::Visibility;
 
@@ -111,7 +112,8 @@ pub fn unspelled_transpose(
         )));
     }
     let job = Job::new(options, progress, output.directory())?;
-    let input = read(source, &job)?;
+    let job = output.join(job);
+    let input = read(source, &job, Some(output.path()))?;
     Route::new(&job, &input, Some(output.path()))?.transpose(&job, &input, &mut output)?;
     output.commit()
 }
@@ -126,27 +128,36 @@ pub fn unspelled_inspect(input: &Path, options: &Options) -> Result<Info, Error>
     detect::refuse_directory(input)?;
     let source = Source::open(input, &progress)?;
     let job = Job::new(options, &progress, None)?;
-    let input = read(source, &job)?;
+    let input = read(source, &job, None)?;
     let route = Route::new(&job, &input, None)?;
     let arrays = route.describe(&job, &input)?;
     Ok(Info { format: route.from, arrays, notes: progress.notes() })
 }
 
-fn read(source: Source, job: &Job) -> Result<Input, Error> {
+fn read(source: Source, job: &Job, output: Option<&Path>) -> Result<Input, Error> {
     spool::check_directory(job)?;
-    source.into_input(job, detect::only_resembles_gzip)
+    source.into_input(job, detect::only_resembles_gzip, &|job, start| check(job, start, output))
 }
 
-/// Transposes a file that is given as bytes, for tests and fuzzing. `name` stands for its path.
+fn check(job: &Job, input: &Input, output: Option<&Path>) -> Result<(), Error> {
+    Route::new(job, input, output)?.describe(job, input).map(drop)
+}
+
+/// Transposes a file that is given as bytes, for tests and fuzzing. `name` stands for its path,
+/// and only one in `.gz` is decompressed.
 ///
 /// # Errors
 ///
 /// Those of [`unspelled_transpose`].
 pub fn transpose_bytes(name: &str, input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
-    let (input, mut output) =
+    let (mut input, mut output) =
         (Input::from_bytes(Path::new(name), input.into()), Output::in_memory());
     let progress = Progress::new();
     let job = Job::new(options, &progress, None)?;
+    if is_named_gzip(input.path()) {
+        let check = |job: &Job, start: &Input| check(job, start, None);
+        input = source::decompressed(input, &job, detect::only_resembles_gzip, &check)?;
+    }
     Route::new(&job, &input, None)?.transpose(&job, &input, &mut output)?;
     Ok(output.into_bytes())
 }

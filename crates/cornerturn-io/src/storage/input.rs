@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::os;
 use crate::error::Error;
@@ -35,22 +36,28 @@ pub(crate) struct Input {
     /// Where it starts within `bytes`.
     start: u64,
     len: u64,
+    /// Only a [provisional](Input::provisional) input has this flag.
+    end_was_seen: Option<Arc<AtomicBool>>,
 }
 
 impl Input {
+    fn new(path: &Path, bytes: Bytes, range: Range<u64>) -> Input {
+        let (start, len) = (range.start, range.end.saturating_sub(range.start));
+        Input { path: path.into(), bytes: bytes.into(), start, len, end_was_seen: None }
+    }
+
     /// Standard input may be a file that another program has read the start of, hence `range`.
     pub(crate) fn from_file(path: &Path, file: File, range: Range<u64>) -> Input {
-        let len = range.end.saturating_sub(range.start);
-        Input { path: path.into(), bytes: Bytes::File(file).into(), start: range.start, len }
+        Input::new(path, Bytes::File(file), range)
     }
 
     pub(crate) fn from_bytes(path: &Path, bytes: Vec<u8>) -> Input {
         let len = bytes.len() as u64;
-        Input { path: path.into(), bytes: Bytes::Memory(bytes).into(), start: 0, len }
+        Input::new(path, Bytes::Memory(bytes), 0..len)
     }
 
     pub(crate) fn from_view(path: &Path, view: impl View + 'static, len: u64) -> Input {
-        Input { path: path.into(), bytes: Bytes::View(Box::new(view)).into(), start: 0, len }
+        Input::new(path, Bytes::View(Box::new(view)), 0..len)
     }
 
     /// Opens a regular file that a format keeps beside the input, unless it is missing.
@@ -70,12 +77,29 @@ impl Input {
     pub(crate) fn window(&self, range: Range<u64>) -> Result<Input, Error> {
         self.require(range.end.max(range.start))?;
         let (start, len) = (self.start + range.start, range.end.saturating_sub(range.start));
-        Ok(Input { start, len, ..self.clone() })
+        Ok(Input { start, len, end_was_seen: None, ..self.clone() })
     }
 
     /// The same bytes under another name, for a temporary file that stands for the user's.
     pub(crate) fn named(self, path: &Path) -> Input {
         Input { path: path.into(), ..self }
+    }
+
+    /// Marks it as only the start of a stream that is still being read. It then records whether
+    /// anyone asks for its length or reads up to its end. What a format concludes without doing so
+    /// holds for the whole stream.
+    pub(super) fn provisional(self) -> Input {
+        Input { end_was_seen: Some(Arc::default()), ..self }
+    }
+
+    /// If it is provisional, its bytes as a plain input. A search may read those to their end, if
+    /// nothing is concluded from what it fails to find.
+    pub(crate) fn start_so_far(&self) -> Option<Input> {
+        self.end_was_seen.is_some().then(|| Input { end_was_seen: None, ..self.clone() })
+    }
+
+    pub(super) fn end_was_seen(&self) -> bool {
+        self.end_was_seen.as_ref().is_some_and(|flag| flag.load(Relaxed))
     }
 
     /// Its name in messages: the path as the user gave it, or "standard input".
@@ -90,7 +114,16 @@ impl Input {
 
     /// Its length, after decompression.
     pub(crate) fn len(&self) -> u64 {
+        self.end_was_seen.iter().for_each(|flag| flag.store(true, Relaxed));
         self.len
+    }
+
+    /// How many of the `most_bytes` from `offset` on it has.
+    pub(crate) fn available(&self, offset: u64, most_bytes: usize) -> usize {
+        if offset.saturating_add(most_bytes as u64) <= self.len {
+            return most_bytes;
+        }
+        self.len().saturating_sub(offset) as usize
     }
 
     pub(crate) fn file(&self) -> Option<&File> {
@@ -109,12 +142,12 @@ impl Input {
 
     /// The first [`HEAD_BYTES`], or all of a shorter input.
     pub(crate) fn head(&self) -> Result<Vec<u8>, Error> {
-        self.read(0, self.len.min(HEAD_BYTES as u64) as usize)
+        self.read(0, self.available(0, HEAD_BYTES))
     }
 
     /// The last [`HEAD_BYTES`], or all of a shorter input.
     pub(crate) fn tail(&self) -> Result<Vec<u8>, Error> {
-        let bytes = self.len.min(HEAD_BYTES as u64);
+        let bytes = self.len().min(HEAD_BYTES as u64);
         self.read(self.len - bytes, bytes as usize)
     }
 
@@ -153,7 +186,7 @@ impl Input {
     pub(crate) fn require(&self, needed_bytes: u64) -> Result<(), Error> {
         if self.len < needed_bytes {
             let path = self.path.clone();
-            return Err(Error::Truncated { path, needed_bytes, actual_bytes: self.len });
+            return Err(Error::Truncated { path, needed_bytes, actual_bytes: self.len() });
         }
         Ok(())
     }
@@ -184,7 +217,7 @@ pub(crate) struct Cursor<'a> {
 
 impl Read for Cursor<'_> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.len.saturating_sub(self.offset).min(bytes.len() as u64) as usize;
+        let count = self.input.available(self.offset, bytes.len());
         if count > 0 {
             self.input.read_at(self.offset, &mut bytes[..count]).map_err(Error::into_io)?;
         }
@@ -198,7 +231,7 @@ impl Seek for Cursor<'_> {
         let offset = match to {
             SeekFrom::Start(offset) => Some(offset),
             SeekFrom::Current(step) => self.offset.checked_add_signed(step),
-            SeekFrom::End(step) => self.input.len.checked_add_signed(step),
+            SeekFrom::End(step) => self.input.len().checked_add_signed(step),
         };
         self.offset = offset.ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.offset)

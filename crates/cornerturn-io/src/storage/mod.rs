@@ -4,7 +4,9 @@
 
 pub(crate) mod batch;
 pub(crate) mod buffer;
+pub(crate) mod deflate;
 pub(crate) mod disk;
+mod gzip;
 pub(crate) mod input;
 pub(crate) mod os;
 pub(crate) mod output;

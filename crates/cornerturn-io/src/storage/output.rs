@@ -4,18 +4,17 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
-
+use super::deflate::{Deflater, Framing};
 use super::disk::{DiskFile, Region, Role};
 use super::os;
 use super::pipe::{self, Pipe};
 use super::staging::{self, Staging, Visibility};
 use crate::error::Error;
 use crate::format::is_named_gzip;
+use crate::job::Job;
 use crate::progress::Progress;
 
-/// Small writes are gathered up to this size, and large ones are compressed in pieces of it.
+/// Small writes are gathered up to this size.
 const BUFFER_BYTES: usize = 256 << 10;
 
 /// [`Write`] appends to it. Its errors go back through [`Error::from_io`].
@@ -25,7 +24,6 @@ pub(crate) struct Output {
     /// Its name in messages.
     path: PathBuf,
     pending: Vec<u8>,
-    gzip: Option<GzEncoder<Vec<u8>>>,
     sink: Sink,
     progress: Progress,
 }
@@ -34,16 +32,18 @@ enum Sink {
     File(DiskFile, Staging),
     Pipe(Pipe),
     Memory(Vec<u8>),
+    /// It compresses into one of the others.
+    Gzip(Box<Deflater<Sink>>),
 }
 
 impl Sink {
     fn open(path: &Path, visibility: Visibility, progress: &Progress) -> io::Result<Sink> {
         let pipe = |file| Ok(Sink::Pipe(Pipe { file, progress: progress.clone() }));
         if path == Path::new("-") {
-            return pipe(os::impatient_writer(os::duplicate(io::stdout())?));
+            return pipe(os::nonblocking_writer(os::duplicate(io::stdout())?));
         }
         let Some(target) = staging::target_of(path) else {
-            return pipe(os::impatient_writer(pipe::open(
+            return pipe(os::nonblocking_writer(pipe::open(
                 path,
                 File::options().append(true),
                 progress,
@@ -51,10 +51,8 @@ impl Sink {
         };
         // Opening what is there also refuses a directory, and a file that may not be written.
         let earlier = match pipe::open(path, File::options().write(true), progress) {
-            Ok(file) => match file.metadata()? {
-                metadata if metadata.is_file() => Some(metadata),
-                _ => return pipe(file),
-            },
+            Ok(file) if file.metadata()?.is_file() => Some(file),
+            Ok(device) => return pipe(device),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
@@ -62,12 +60,33 @@ impl Sink {
         Ok(Sink::File(DiskFile::new(file, Role::Output(path.into())), staging))
     }
 
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+    /// Where the bytes end up, compressed or not.
+    fn destination(&self) -> &Sink {
+        if let Sink::Gzip(deflater) = self { deflater.sink() } else { self }
+    }
+
+    fn commit(self, may_replace: bool, progress: &Progress) -> io::Result<()> {
         match self {
-            Sink::File(disk, _) => disk.write_all(bytes),
-            Sink::Pipe(pipe) => pipe.write_all(bytes),
-            Sink::Memory(all) => all.write_all(bytes),
+            Sink::Gzip(deflater) => deflater.finish()?.commit(may_replace, progress),
+            Sink::File(disk, staging) => staging.commit(&disk.file, may_replace, progress),
+            Sink::Pipe(Pipe { file, .. }) if os::is_disk(&file.metadata()?) => file.sync_all(),
+            Sink::Pipe(_) | Sink::Memory(_) => Ok(()),
         }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Sink::File(disk, _) => disk.write(bytes),
+            Sink::Pipe(pipe) => pipe.write(bytes),
+            Sink::Memory(all) => all.write(bytes),
+            Sink::Gzip(deflater) => deflater.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -79,22 +98,34 @@ impl Output {
         progress: &Progress,
     ) -> Result<Output, Error> {
         let name = if path == Path::new("-") { Path::new("standard output") } else { path };
-        let sink =
+        let mut sink =
             Sink::open(path, visibility, progress).map_err(|cause| unwritable(name, cause))?;
-        let gzip = is_named_gzip(path).then(|| GzEncoder::new(Vec::new(), Compression::default()));
-        Ok(Output {
-            path: name.into(),
-            pending: Vec::new(),
-            gzip,
-            sink,
-            progress: progress.clone(),
-        })
+        if is_named_gzip(path) {
+            sink = Sink::Gzip(Deflater::new(sink, Framing::Gzip, progress).into());
+        }
+        Ok(Output { path: name.into(), pending: Vec::new(), sink, progress: progress.clone() })
+    }
+
+    /// Joins the job that will write it, and returns that job less the memory that compression
+    /// takes. Until then it compresses on one thread.
+    pub(crate) fn join<'a>(&mut self, job: Job<'a>) -> Job<'a> {
+        if let Sink::File(_, Staging { not_kept, .. }) = self.sink.destination()
+            && !not_kept.is_empty()
+        {
+            let not_kept = not_kept.join(", ");
+            let note = "it cannot keep all that the earlier file had, and nobody gains access";
+            job.note(&self.path, format!("{note}; lost: {not_kept}"));
+        }
+        match &mut self.sink {
+            Sink::Gzip(deflater) => deflater.share(&job),
+            _ => job,
+        }
     }
 
     /// An output that [`Output::into_bytes`] returns.
     pub(crate) fn in_memory() -> Output {
         let (path, sink) = ("the output".into(), Sink::Memory(Vec::new()));
-        Output { path, pending: Vec::new(), gzip: None, sink, progress: Progress::new() }
+        Output { path, pending: Vec::new(), sink, progress: Progress::new() }
     }
 
     /// Its name in messages.
@@ -104,29 +135,29 @@ impl Output {
 
     /// The directory that it is written in, if it is a file.
     pub(crate) fn directory(&self) -> Option<&Path> {
-        let Sink::File(_, staging) = &self.sink else { return None };
+        let Sink::File(_, staging) = self.sink.destination() else { return None };
         Some(staging.directory())
     }
 
     /// Where other processes can write to it, if it is a plain file that they may see.
     pub(crate) fn staging_path(&self) -> Option<&Path> {
-        let (Sink::File(_, staging), None) = (&self.sink, &self.gzip) else { return None };
+        let Sink::File(_, staging) = &self.sink else { return None };
         staging.path()
     }
 
     /// Whether writing to it changes `file` at once, and not by a rename at the end.
     pub(crate) fn writes_into(&self, file: &File) -> bool {
-        matches!(&self.sink, Sink::Pipe(pipe) if os::is_same_file(file, &pipe.file))
+        matches!(self.sink.destination(), Sink::Pipe(pipe) if os::is_same_file(file, &pipe.file))
     }
 
     /// Whether it is a plain file, which [`Output::claim`] gives a region of.
     pub(crate) fn is_positioned(&self) -> bool {
-        matches!((&self.sink, &self.gzip), (Sink::File(..), None))
+        matches!(self.sink, Sink::File(..))
     }
 
     /// Checks that there is room for this many more bytes, if it is a plain file.
     pub(crate) fn check_space(&self, bytes: u64) -> Result<(), Error> {
-        let (Sink::File(disk, _), None) = (&self.sink, &self.gzip) else { return Ok(()) };
+        let Sink::File(disk, _) = &self.sink else { return Ok(()) };
         disk.check_space(bytes)
     }
 
@@ -136,7 +167,7 @@ impl Output {
         if self.is_positioned() {
             self.flush().map_err(Error::from_io)?;
         }
-        let (Sink::File(disk, _), None) = (&mut self.sink, &self.gzip) else { return Ok(None) };
+        let Sink::File(disk, _) = &mut self.sink else { return Ok(None) };
         disk.claim(len).map(Some)
     }
 
@@ -147,7 +178,7 @@ impl Output {
         disk.region(offset..offset + bytes.len() as u64).write_at(0, bytes)
     }
 
-    /// Sends what has been written to the disk, if it is a file.
+    /// Sends what has been written to the disk, if it is a plain file.
     pub(crate) fn sync(&mut self) -> Result<(), Error> {
         self.flush().map_err(Error::from_io)?;
         let Sink::File(disk, _) = &self.sink else { return Ok(()) };
@@ -156,28 +187,18 @@ impl Output {
 
     /// Puts the output in place, and fails with [`io::ErrorKind::AlreadyExists`] if a file is
     /// there.
-    pub(crate) fn commit_new(mut self) -> Result<(), Error> {
-        if let Sink::File(_, staging) = &mut self.sink {
-            staging.may_replace = false;
-        }
-        self.commit()
+    pub(crate) fn commit_new(self) -> Result<(), Error> {
+        self.finish(false)
     }
 
     /// Puts the output in place.
-    pub(crate) fn commit(mut self) -> Result<(), Error> {
+    pub(crate) fn commit(self) -> Result<(), Error> {
+        self.finish(true)
+    }
+
+    fn finish(mut self, may_replace: bool) -> Result<(), Error> {
         self.flush().map_err(Error::from_io)?;
-        let Output { path, gzip, mut sink, progress, .. } = self;
-        let finish = || {
-            if let Some(gzip) = gzip {
-                sink.write_all(&gzip.finish()?)?;
-            }
-            match sink {
-                Sink::File(disk, staging) => staging.commit(&disk.file, &progress),
-                Sink::Pipe(Pipe { file, .. }) if os::is_disk(&file.metadata()?) => file.sync_all(),
-                _ => Ok(()),
-            }
-        };
-        finish().map_err(|cause| unwritable(&path, cause))
+        self.sink.commit(may_replace, &self.progress).map_err(|cause| unwritable(&self.path, cause))
     }
 
     /// All that was written to an output [in memory](Output::in_memory).
@@ -188,15 +209,7 @@ impl Output {
     }
 
     fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let outcome = match &mut self.gzip {
-            None => self.sink.write_all(bytes),
-            Some(gzip) => bytes.chunks(BUFFER_BYTES).try_for_each(|piece| {
-                self.progress.check().map_err(Error::into_io)?;
-                gzip.write_all(piece)?;
-                self.sink.write_all(gzip.get_mut().drain(..).as_slice())
-            }),
-        };
-        outcome.map_err(|cause| unwritable(&self.path, cause).into_io())
+        self.sink.write_all(bytes).map_err(|cause| unwritable(&self.path, cause).into_io())
     }
 }
 

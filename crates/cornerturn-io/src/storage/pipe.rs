@@ -23,7 +23,9 @@ pub(crate) fn open(
 ) -> io::Result<File> {
     loop {
         match os::open(path, options) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => std::thread::sleep(os::PATIENCE),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                std::thread::sleep(os::LONGEST_WAIT)
+            }
             outcome => return outcome,
         }
         progress.check().map_err(Error::into_io)?;

@@ -47,11 +47,18 @@ impl Spool {
         self.0.get_ref().check_space(bytes)
     }
 
+    /// What has been written so far.
+    pub(crate) fn snapshot(&mut self) -> Result<Input, Error> {
+        self.flush().map_err(Error::from_io)?;
+        let DiskFile { file, role, .. } = self.0.get_ref();
+        let reopen = || Ok((file.try_clone()?, file.metadata()?.len()));
+        let (file, len) = reopen().map_err(|cause| role.error(cause))?;
+        Ok(Input::from_file(Path::new("a temporary file"), file, 0..len))
+    }
+
     /// All that was written.
-    pub(crate) fn into_input(self) -> Result<Input, Error> {
-        let disk = self.0.into_inner().map_err(|error| Error::from_io(error.into_error()))?;
-        let len = disk.file.metadata().map_err(|cause| disk.role.error(cause))?.len();
-        Ok(Input::from_file(Path::new("a temporary file"), disk.file, 0..len))
+    pub(crate) fn into_input(mut self) -> Result<Input, Error> {
+        self.snapshot()
     }
 }
 

@@ -3,7 +3,7 @@
 //! It is written in its target's directory, synced, and renamed over the target. Where the system
 //! allows, it has no name until then, so that not even `kill -9` leaves it behind.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -23,38 +23,44 @@ pub(crate) enum Visibility {
     Shared,
 }
 
-/// A file's way into place. Dropping it removes the file.
+/// A file that is being written, and the path that it is to get. Dropping it removes the file.
 pub(crate) struct Staging {
     name: Option<TempPath>,
     target: PathBuf,
-    pub(super) may_replace: bool,
+    /// What the file could not take over from the one that it replaces, such as its group.
+    pub(super) not_kept: Vec<String>,
 }
 
 impl Staging {
-    /// An empty file, with the owner and permissions of the `earlier` one or of any new one.
+    /// An empty file, with the access rights of the `earlier` one or of any new one.
     pub(super) fn create(
         target: PathBuf,
-        earlier: Option<Metadata>,
+        earlier: Option<File>,
         visibility: Visibility,
     ) -> io::Result<(File, Staging)> {
         // Another thread may change the working directory before the commit.
         let target = std::path::absolute(target)?;
         let directory = directory_of(&target);
-        let nameless = (visibility == Visibility::Private).then(|| os::create_nameless(directory));
+        // Unlike tempfile's own 0600, these options give the mode of any new file.
+        let mut options = File::options();
+        options.write(true);
+        if earlier.is_some() {
+            // Whoever opened it now could read it later, whatever its mode is by then.
+            os::make_private(&mut options);
+        }
+        let nameless =
+            (visibility == Visibility::Private).then(|| os::create_nameless(directory, &options));
         let (file, name) = match nameless.flatten() {
             Some(file) => (file, None),
             None => {
-                // Unlike tempfile's own 0600, this gives the mode of any new file.
-                let (file, name) =
-                    with_fresh_name(directory, |name| File::create_new(name))?.into_parts();
+                let create = |name: &Path| options.create_new(true).open(name);
+                let (file, name) = with_fresh_name(directory, create)?.into_parts();
                 (file, Some(name))
             }
         };
-        if let Some(earlier) = earlier {
-            os::keep_owner(&file, &earlier);
-            file.set_permissions(earlier.permissions())?;
-        }
-        Ok((file, Staging { name, target, may_replace: true }))
+        let not_kept =
+            earlier.map_or(Ok(Vec::new()), |earlier| os::keep_access(&file, &earlier))?;
+        Ok((file, Staging { name, target, not_kept }))
     }
 
     pub(super) fn directory(&self) -> &Path {
@@ -66,15 +72,20 @@ impl Staging {
         self.name.as_deref()
     }
 
-    pub(super) fn commit(self, file: &File, progress: &Progress) -> io::Result<()> {
-        // Or a crash could leave the new name on a file whose data never reached the disk.
+    pub(super) fn commit(
+        self,
+        file: &File,
+        may_replace: bool,
+        progress: &Progress,
+    ) -> io::Result<()> {
+        // Without this, a crash could leave the new name on a file whose data never reached the disk.
         file.sync_all()?;
         progress.check().map_err(Error::into_io)?;
         let directory = directory_of(&self.target);
         match self.name {
-            Some(name) if self.may_replace => name.persist(&self.target)?,
+            Some(name) if may_replace => name.persist(&self.target)?,
             Some(name) => name.persist_noclobber(&self.target)?,
-            None if !self.may_replace => os::give_name(file, &self.target)?,
+            None if !may_replace => os::give_name(file, &self.target)?,
             None if os::give_name(file, &self.target).is_ok() => {}
             // A link cannot replace a file, so this takes two steps.
             None => with_fresh_name(directory, |name| os::give_name(file, name))?

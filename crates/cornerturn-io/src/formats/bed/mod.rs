@@ -86,7 +86,7 @@ fn read(
 }
 
 fn is_variant_major(input: &Input) -> Result<bool, Error> {
-    let head = input.read(0, input.len().min(256) as usize)?;
+    let head = input.read(0, input.available(0, 256))?;
     if !MAGIC.starts_with(&head[..head.len().min(MAGIC.len())]) {
         let is_text =
             head.iter().all(|byte| byte.is_ascii_whitespace() || !byte.is_ascii_control());

@@ -171,7 +171,7 @@ fn is_json(it: &Suspect) -> bool {
             [b'\n', b'{', ..] | [b'\r', b'\n', b'{', ..] => text[0] == b'{',
             rest => rest.trim_ascii().is_empty(),
         },
-        Some(Err(error)) => error.is_eof() && it.len() > it.head.len() as u64,
+        Some(Err(error)) => error.is_eof() && it.bytes::<1>(it.head.len() as u64).is_some(),
         None => false,
     }
 }

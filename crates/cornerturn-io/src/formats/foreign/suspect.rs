@@ -12,13 +12,17 @@ const BINARY_WITHIN_BYTES: usize = 64;
 /// An input that may be in a foreign format.
 pub(super) struct Suspect<'a> {
     input: &'a Input,
+    /// Of a stream that is still being read, only the start is searched, and there is no tail.
+    start: Option<Input>,
     pub(super) head: Vec<u8>,
     pub(super) tail: Vec<u8>,
 }
 
 impl<'a> Suspect<'a> {
     pub(super) fn new(input: &'a Input) -> Result<Suspect<'a>, Error> {
-        Ok(Suspect { input, head: input.head()?, tail: input.tail()? })
+        let start = input.start_so_far();
+        let tail = if start.is_some() { Vec::new() } else { input.tail()? };
+        Ok(Suspect { input, start, head: input.head()?, tail })
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -28,7 +32,7 @@ impl<'a> Suspect<'a> {
     /// The bytes at this offset. Those that can't be read are reported by whoever reads next.
     pub(super) fn bytes<const N: usize>(&self, offset: u64) -> Option<[u8; N]> {
         let mut bytes = [0; N];
-        self.input.read_at(offset, &mut bytes).ok().map(|()| bytes)
+        self.start.as_ref().unwrap_or(self.input).read_at(offset, &mut bytes).ok().map(|()| bytes)
     }
 
     /// The unsigned integer of `N` bytes at this offset.

@@ -62,7 +62,7 @@ impl Declared {
 
 /// Reads the header alone. If `input` ends within it, the error says how many bytes are needed.
 pub(super) fn declared(input: &Input) -> Result<Declared, Error> {
-    if !MAGIC.starts_with(&input.read(0, input.len().min(MAGIC.len() as u64) as usize)?) {
+    if !MAGIC.starts_with(&input.read(0, input.available(0, MAGIC.len()))?) {
         return Err(input.malformed(message!(
             "it does not start as a .npy file does; for a raw matrix, add {}",
             Remedy::Format(Format::Raw)

@@ -11,14 +11,14 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{AtFlags, CWD, FallocateFlags};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
-use super::wait::{Direction, PATIENCE};
+use super::wait::{Direction, LONGEST_WAIT};
 
 /// The most that Linux gives a pipe without privileges. The default, 64 KiB, halves the rate.
 const PIPE_BYTES: usize = 1 << 20;
 
 /// A file in `directory` that vanishes with the process, unless [`give_name`] is called.
-pub(crate) fn create_nameless(directory: &Path) -> Option<File> {
-    let file = File::options().write(true).custom_flags(libc::O_TMPFILE).open(directory).ok()?;
+pub(crate) fn create_nameless(directory: &Path, options: &OpenOptions) -> Option<File> {
+    let file = options.clone().custom_flags(libc::O_TMPFILE).open(directory).ok()?;
     Path::new(&path_of(&file)).exists().then_some(file)
 }
 
@@ -31,7 +31,7 @@ fn path_of(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
-/// Takes the disk's blocks for this range now, and makes the file at least that long.
+/// Takes the disk's space for this range now, and makes the file at least that long.
 pub(crate) fn allocate(file: &File, range: Range<u64>) -> io::Result<()> {
     match rustix::fs::fallocate(file, FallocateFlags::empty(), range.start, range.end - range.start)
     {
@@ -41,7 +41,7 @@ pub(crate) fn allocate(file: &File, range: Range<u64>) -> io::Result<()> {
     }
 }
 
-/// Gives back the pages and the disk's blocks of this range, which then reads as zeros.
+/// Gives back the pages and the disk's space of this range, which then reads as zeros.
 pub(crate) fn discard(file: &File, range: Range<u64>) {
     let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
     _ = rustix::fs::fallocate(file, flags, range.start, range.end - range.start);
@@ -50,7 +50,8 @@ pub(crate) fn discard(file: &File, range: Range<u64>) {
 /// Starts to send this range to the disk, so that the final sync finds little left.
 pub(crate) fn start_write_back(file: &File, range: Range<u64>) {
     let (start, len) = (range.start as _, (range.end - range.start) as _);
-    // SAFETY: the call touches no memory. The final sync reports any failure to write.
+    // Its result is ignored, since the final sync reports any failure to write.
+    // SAFETY: the call takes no pointer, and the borrow of `file` keeps its descriptor open.
     unsafe { libc::sync_file_range(file.as_raw_fd(), start, len, libc::SYNC_FILE_RANGE_WRITE) };
 }
 
@@ -77,26 +78,26 @@ pub(crate) fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
         let has_no_reader = error.raw_os_error() == Some(libc::ENXIO);
         if has_no_reader { io::ErrorKind::WouldBlock.into() } else { error }
     })?;
-    widen(&pipe);
+    enlarge_pipe(&pipe);
     Ok(pipe)
 }
 
 /// If `file` is a pipe, another handle on which writes never wait. Setting that on `file` itself
 /// would also change it for the processes that share it.
-pub(crate) fn impatient_writer(file: File) -> File {
+pub(crate) fn nonblocking_writer(file: File) -> File {
     let is_pipe = file.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo());
     let reopened = || open(Path::new(&path_of(&file)), File::options().write(true)).ok();
     is_pipe.then(reopened).flatten().unwrap_or(file)
 }
 
 /// Enlarges `file`'s buffer, if it is a pipe.
-pub(crate) fn widen(file: &File) {
+pub(crate) fn enlarge_pipe(file: &File) {
     _ = rustix::pipe::fcntl_setpipe_size(file, PIPE_BYTES);
 }
 
 /// Waits a moment at most, and tells whether the next call on `file` would return at once.
 pub(crate) fn is_ready(file: &File, direction: Direction) -> bool {
     let event = if direction == Direction::Read { PollFlags::IN } else { PollFlags::OUT };
-    let outcome = poll(&mut [PollFd::new(file, event)], PATIENCE.try_into().ok().as_ref());
+    let outcome = poll(&mut [PollFd::new(file, event)], LONGEST_WAIT.try_into().ok().as_ref());
     !matches!(outcome, Ok(0) | Err(Errno::INTR))
 }

@@ -3,6 +3,8 @@
 //! Beyond positioned reads and writes, all of it is optional: a system without a call is slower, or
 //! finds a fault later, but gives the same output.
 
+#[cfg(unix)]
+mod access;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
@@ -13,6 +15,8 @@ mod wait;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(unix)]
+pub(crate) use access::*;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]

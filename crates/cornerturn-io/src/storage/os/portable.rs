@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::wait::Direction;
 
-pub(crate) fn create_nameless(_: &Path) -> Option<File> {
+pub(crate) fn create_nameless(_: &Path, _: &OpenOptions) -> Option<File> {
     None
 }
 
@@ -35,11 +35,11 @@ pub(crate) fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     options.open(path)
 }
 
-pub(crate) fn impatient_writer(file: File) -> File {
+pub(crate) fn nonblocking_writer(file: File) -> File {
     file
 }
 
-pub(crate) fn widen(_: &File) {}
+pub(crate) fn enlarge_pipe(_: &File) {}
 
 pub(crate) fn is_ready(_: &File, _: Direction) -> bool {
     true

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, fchown};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 
 pub(crate) fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
     file.read_exact_at(bytes, offset)
@@ -25,12 +25,6 @@ pub(crate) fn is_disk(metadata: &std::fs::Metadata) -> bool {
 pub(crate) fn is_same_file(a: &File, b: &File) -> bool {
     let identity = |file: &File| file.metadata().ok().map(|it| (it.dev(), it.ino()));
     identity(a).is_some_and(|a| Some(a) == identity(b))
-}
-
-/// Only root may give a file away, but its owner may keep the group.
-pub(crate) fn keep_owner(file: &File, earlier: &std::fs::Metadata) {
-    _ = fchown(file, None, Some(earlier.gid()));
-    _ = fchown(file, Some(earlier.uid()), None);
 }
 
 /// The room on a file's file system. Some that are not disks report a size of 0.

@@ -1,6 +1,6 @@
 //! Files on Windows.
 
-use std::fs::File;
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::windows::fs::FileExt;
 use std::os::windows::io::AsHandle;
@@ -37,7 +37,11 @@ pub(crate) fn is_same_file(_: &File, _: &File) -> bool {
     false
 }
 
-pub(crate) fn keep_owner(_: &File, _: &std::fs::Metadata) {}
+pub(crate) fn make_private(_: &mut OpenOptions) {}
+
+pub(crate) fn keep_access(file: &File, earlier: &File) -> io::Result<Vec<String>> {
+    file.set_permissions(earlier.metadata()?.permissions()).map(|()| Vec::new())
+}
 
 pub(crate) fn free_bytes(_: &File) -> Option<u64> {
     None
