@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 needs_netpbm = pytest.mark.skipif(not shutil.which("pamflip"), reason="netpbm is not installed")
@@ -95,6 +96,51 @@ def test_comments_spaces_and_padding(transposed, image, expected):
     assert run("pamflip", "-xy", stdin=image) == run("pamtopnm", stdin=expected)
 
 
+@needs_netpbm
+@pytest.mark.parametrize("tuple_type", [b"", b"TUPLTYPE RGB_ALPHA\n"])
+@pytest.mark.parametrize(("depth", "maxval"), [(4, 1), (4, 255), (5, 65535), (1000, 255)])
+def test_pam(transposer, depth, maxval, tuple_type):
+    samples = np.random.default_rng(1).integers(0, maxval + 1, (37, 51, depth))
+    header = b"P7\nWIDTH 51\nHEIGHT 37\nDEPTH %d\nMAXVAL %d\n" % (depth, maxval) + tuple_type
+    image = header + b"ENDHDR\n" + samples.astype(">u2" if maxval > 255 else "u1").tobytes()
+    expected = run("pamflip", "-xy", stdin=image)
+    assert transposer("pam")(image * 2, "--memory", "64K") == expected * 2
+
+
+@needs_netpbm
+def test_a_pam_header_in_any_order_and_spacing(transposer):
+    image = (
+        b"P7\r\n\r\nTUPLTYPE A #1\r\n# made by hand\r\n  MAXVAL\t255 \r\nDEPTH 1\r\n"
+        b"TUPLTYPE B\r\nHEIGHT 2\r\nWIDTH 3\r\nENDHDR\r\n\n#cdef"
+    )
+    fields = b"WIDTH 2\nHEIGHT 3\nDEPTH 1\nMAXVAL 255\nTUPLTYPE A #1 B\nENDHDR\n\nd#ecf"
+    assert transposer("unmarked")(image) == b"P7\n# made by hand\n" + fields
+    assert run("pamflip", "-xy", stdin=image).endswith(fields)
+
+
+@needs_netpbm
+@pytest.mark.parametrize("endian", ["big", "little"])
+@pytest.mark.parametrize("kind", ["pgm", "ppm"])
+def test_pfm_is_transposed_as_it_is_shown(transposer, tmp_path, kind, endian):
+    image = noise(tmp_path, kind, 301, 203)
+    expected = run("pamflip", "-xy", stdin=image)
+    source = run("pamtopfm", f"-endian={endian}", "-scale=2.5", stdin=image)
+    for options in [[], ["--memory", "16K"]]:
+        result = transposer("pfm")(source, *options)
+        assert result == run("pamtopfm", f"-endian={endian}", "-scale=2.5", stdin=expected)
+    assert run("pfmtopam", stdin=result) == run(
+        "pamflip", "-xy", stdin=run("pfmtopam", stdin=source)
+    )
+
+
+def test_a_pfm_row_becomes_a_column_from_the_top(transposer):
+    assert transposer("pfm")(b"Pf 2 1 -1e0 leftRGHT" * 2) == b"Pf\n1 2\n-1e0\nRGHTleft" * 2
+
+
+def test_any_text_may_follow_a_plain_bitmap(transposed):
+    assert transposed(b"P1 2 1 01 Plotted 0 1\n") == b"P1\n1 2\n0\n1\nPlotted 0 1\n"
+
+
 def test_the_last_sample_needs_no_newline(transposed):
     assert transposed(b"P3 2 1 9 1 2 3 4 5 6") == b"P3\n1 2\n9\n1 2 3\n4 5 6\n"
 
@@ -108,8 +154,18 @@ def test_info(cornerturn, tmp_path):
 REFUSED = [
     (b"", "does not start as a Netpbm image"),
     (b"GIF89a", "does not start as a Netpbm image"),
-    (b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 1\nMAXVAL 255\nENDHDR\na", "PAM"),
-    (b"Pf\n1 1\n-1.0\nabcd", "PFM"),
+    (b"P7\nWIDTH 1\nHEIGHT 1\nMAXVAL 255\nENDHDR\na", "its header has no DEPTH"),
+    (b"P7\nWIDTH 1\nHEIGHT 0\n", "line 'HEIGHT 0' does not give a number from 1 to"),
+    (b"P7\nMAXVAL 65536\n", "does not give a number from 1 to 65535"),
+    (b"P7 332\n", "line '332' starts with no keyword of PAM"),
+    (b"P7\nWIDTH 1\n", "the file ends where ENDHDR should be"),
+    (b"P7\n" + b"TUPLTYPE part\n" * 60, "tuple type longer than 255"),
+    (b"P7\nWIDTH 2147483647\nHEIGHT 2147483647\nDEPTH 2147483647\nMAXVAL 9\nENDHDR\n", "truncated"),
+    (b"Pf\n1 1\n0.0\nabcd", "the scale is '0.0'"),
+    (b"Pf\n1 1\n-1,0\nabcd", "the scale is '-1,0'"),
+    (b"PF\n1 1\n-1.0\nabcd", "its header promises 24"),
+    (b"Pf\r\n1 1\r\n-1.0\r\nabcd", "not in CRLF"),
+    (b"P1 2 1 0 1 1 0", "check the sizes"),
     (b"P5 2", "the file ends where the height should be"),
     (b"P5 2 -1 255 ab", "byte 5 is '-', where the height should be"),
     (b"P5 0 1 255 ", "the width is 0"),

@@ -1,12 +1,14 @@
-//! Netpbm images, P1 to P6: one or more, each a header of text and a raster.
+//! Netpbm images, PAM and PFM among them: one or more, each a header of text and a raster.
 //!
 //! The engine reads a raw raster where it lies. A [plain] one is parsed first, and printed after.
 
 mod header;
 mod plain;
+mod reversed;
 mod scanner;
 
 use std::io::Write;
+use std::ops::Range;
 
 use super::decoded::{Decoded, job_beside};
 use super::handler::{Evidence, Handler, Method};
@@ -17,8 +19,9 @@ use crate::job::Job;
 use crate::options::OptionName;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
-use header::Header;
+use header::{Header, Kind};
 use plain::Printer;
+use reversed::reversed;
 use scanner::{Scanner, is_space};
 
 pub(super) const HANDLER: Handler = Handler {
@@ -30,7 +33,10 @@ pub(super) const HANDLER: Handler = Handler {
 /// `P1` may also be the first cell of a table, so what follows must look like a header too.
 fn recognises(head: &[u8]) -> bool {
     match head {
-        [b'P', b'7', b'\n', rest @ ..] => matches!(rest.first(), Some(b'#' | b'A'..=b'Z')),
+        [b'P', b'7', b' ' | b'\n' | b'\r', rest @ ..] => {
+            let starts = ["#", "WIDTH", "HEIGHT", "DEPTH", "MAXVAL", "TUPLTYPE"];
+            starts.iter().any(|start| rest.trim_ascii_start().starts_with(start.as_bytes()))
+        }
         [b'P', b'1'..=b'6' | b'F' | b'f', b' ' | b'\n' | b'\r' | b'#', ..] => {
             let mut rest = head[2..].iter().skip_while(|&&byte| is_space(byte));
             matches!(rest.next(), Some(b'#' | b'0'..=b'9'))
@@ -39,19 +45,23 @@ fn recognises(head: &[u8]) -> bool {
     }
 }
 
-/// A run of images with the same header is described once.
+fn starts_image(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'P', b'1'..=b'7' | b'F' | b'f', ..])
+}
+
+/// Consecutive images with the same header are described once.
 fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
     let mut scanner = Scanner::new(job, input);
-    let mut runs: Vec<(Header, u64, u64)> = Vec::new();
+    let mut groups: Vec<(Header, u64, u64)> = Vec::new();
     while let Some(header) = next_header(&mut scanner)? {
         match header.is_plain {
-            true => plain::parse(&mut scanner, header, |_| Ok(()))?,
+            true => plain::parse(&mut scanner, &header, |_| Ok(()))?,
             false => scanner.skip(header.raster_bytes()),
         }
-        end_image(&mut scanner, header)?;
-        match runs.last_mut() {
+        end_image(&mut scanner, &header)?;
+        match groups.last_mut() {
             Some((earlier, _, last)) if *earlier == header => *last = scanner.image,
-            _ => runs.push((header, scanner.image, scanner.image)),
+            _ => groups.push((header, scanner.image, scanner.image)),
         }
     }
     let describe = |(header, first, last): (Header, u64, u64)| {
@@ -62,21 +72,25 @@ fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
         let info = engine::describe(job, input, &header.array(0))?;
         Ok(ArrayInfo { name, element: header.pixel(), ..info })
     };
-    runs.into_iter().map(describe).collect()
+    groups.into_iter().map(describe).collect()
 }
 
 fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
     let mut scanner = Scanner::new(job, input);
     while let Some(header) = next_header(&mut scanner)? {
         if header.is_plain {
-            transpose_plain(job, &mut scanner, header, output)?;
+            transpose_plain(job, &mut scanner, &header, output)?;
             job.progress.begin("transposing", input.len());
         } else {
-            let array = header.array(scanner.offset_bytes());
+            let start_bytes = scanner.offset_bytes();
+            let mut raster = input.window(start_bytes..start_bytes + header.raster_bytes())?;
+            if let Kind::Pfm { .. } = header.kind {
+                raster = reversed(raster, header.pixel_bytes());
+            }
             scanner.skip(header.raster_bytes());
-            end_image(&mut scanner, header)?;
-            write_header(&scanner, header, output)?;
-            engine::transpose(job, input, &array, output)?;
+            end_image(&mut scanner, &header)?;
+            write_header(&scanner, &header, output)?;
+            engine::transpose(job, &raster, &header.array(0), output)?;
         }
         job.progress.advance(scanner.offset_bytes().saturating_sub(job.progress.done_bytes()))?;
     }
@@ -86,7 +100,7 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
 fn transpose_plain(
     job: &Job,
     scanner: &mut Scanner,
-    header: Header,
+    header: &Header,
     output: &mut Output,
 ) -> Result<(), Error> {
     job.progress.begin("parsing", header.raster_bytes());
@@ -95,16 +109,22 @@ fn transpose_plain(
         raster.append(batch)?;
         job.progress.advance(batch.len() as u64)
     })?;
-    end_image(scanner, header)?;
+    let remarks = end_image(scanner, header)?;
     let raster = raster.into_input()?;
 
     job.progress.begin("writing", raster.len());
     write_header(scanner, header, output)?;
     let mut printer = Printer::new(header.transposed(), output);
-    engine::transpose_to_writer(&job_beside(job, &raster), &raster, &header.array(0), &mut printer)
+    engine::transpose_to_writer(
+        &job_beside(job, &raster),
+        &raster,
+        &header.array(0),
+        &mut printer,
+    )?;
+    remarks.map_or(Ok(()), |range| engine::copy(job, scanner.input, range, output))
 }
 
-fn write_header(scanner: &Scanner, header: Header, output: &mut Output) -> Result<(), Error> {
+fn write_header(scanner: &Scanner, header: &Header, output: &mut Output) -> Result<(), Error> {
     output.write_all(&header.transposed().to_bytes(&scanner.comments)).map_err(Error::from_io)
 }
 
@@ -117,10 +137,10 @@ fn next_header(scanner: &mut Scanner) -> Result<Option<Header>, Error> {
     Header::read(scanner).map(Some)
 }
 
-/// Moves from the end of a raster to the next image, or to the end of the file.
-fn end_image(scanner: &mut Scanner, header: Header) -> Result<(), Error> {
-    let end_bytes = scanner.offset_bytes();
-    let extra_bytes = scanner.input.len() - end_bytes;
+/// Moves from the end of a raster to the next image, or to the end of the file. Returns where
+/// the free text is that the format allows after a plain bitmap, if there is any.
+fn end_image(scanner: &mut Scanner, header: &Header) -> Result<Option<Range<u64>>, Error> {
+    let (input, end_bytes) = (scanner.input, scanner.offset_bytes());
     // After a raw raster a `#` is more likely a pixel that the header did not count.
     if header.is_plain {
         scanner.spaces()?;
@@ -128,10 +148,22 @@ fn end_image(scanner: &mut Scanner, header: Header) -> Result<(), Error> {
     while scanner.peek()?.is_some_and(is_space) {
         scanner.skip(1);
     }
-    if scanner.peek()?.is_none_or(|byte| byte == b'P') {
-        return Ok(());
+    let Some(byte) = scanner.peek()? else { return Ok(None) };
+    let offset_bytes = scanner.offset_bytes();
+    // A digit is more likely a pixel that the header did not count.
+    if header.is_plain
+        && header.kind == Kind::Bitmap
+        && offset_bytes > end_bytes
+        && !byte.is_ascii_digit()
+        && !starts_image(&input.read(offset_bytes, input.available(offset_bytes, 2))?)
+    {
+        scanner.skip(input.len() - offset_bytes);
+        return Ok(Some(offset_bytes..input.len()));
     }
-    let remedy = match extra_bytes {
+    if byte == b'P' {
+        return Ok(None);
+    }
+    let remedy = match input.len() - end_bytes {
         1 if !header.is_plain => "its header must end in one byte of white space, and not in CRLF",
         _ => "check the sizes in its header",
     };

@@ -13,7 +13,7 @@ const LINE_BYTES: usize = 70;
 /// Reads a raster, and gives it to `take` in batches.
 pub(super) fn parse(
     scanner: &mut Scanner,
-    header: Header,
+    header: &Header,
     mut take: impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut batch = Vec::new();

@@ -7,9 +7,11 @@ use crate::error::Error;
 use crate::job::Job;
 use crate::storage::input::Input;
 
-const BUFFER_BYTES: u64 = 64 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 /// The limit on one image's comments, which are held until its header is written.
 const MOST_COMMENT_BYTES: usize = 4 << 20;
+/// The limit on a token or a text line of a header. netpbm's tools stop sooner.
+const MOST_TEXT_BYTES: usize = 1 << 10;
 
 pub(super) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
@@ -91,6 +93,30 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// The bytes up to the next byte of white space, which is passed too.
+    pub(super) fn token(&mut self, what: &str) -> Result<Vec<u8>, Error> {
+        self.spaces()?;
+        self.text_until(is_space, what)
+    }
+
+    /// The next text line that is no comment. `what` is what the file must not end before.
+    pub(super) fn text_line(&mut self, what: &str) -> Result<Vec<u8>, Error> {
+        self.spaces()?;
+        self.text_until(|byte| byte == b'\n', what)
+    }
+
+    fn text_until(&mut self, ends: impl Fn(u8) -> bool, what: &str) -> Result<Vec<u8>, Error> {
+        let mut text = Vec::new();
+        while let Some(byte) = self.peek()?.filter(|_| text.len() < MOST_TEXT_BYTES) {
+            self.at += 1;
+            if ends(byte) {
+                return Ok(text);
+            }
+            text.push(byte);
+        }
+        Err(self.unexpected(what))
+    }
+
     /// Fills `bits` up to `len` with the pixels of a plain bitmap, which need nothing between them.
     pub(super) fn bits(&mut self, bits: &mut Vec<u8>, len: usize) -> Result<(), Error> {
         while bits.len() < len {
@@ -144,7 +170,7 @@ impl<'a> Scanner<'a> {
     fn refill(&mut self) -> Result<(), Error> {
         self.job.progress.check()?;
         (self.start_bytes, self.at) = (self.offset_bytes(), 0);
-        self.buffer.resize((self.input.len() - self.start_bytes).min(BUFFER_BYTES) as usize, 0);
+        self.buffer.resize(self.input.available(self.start_bytes, BUFFER_BYTES), 0);
         self.input.read_at(self.start_bytes, &mut self.buffer)
     }
 
