@@ -3,6 +3,7 @@
 import functools
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -43,6 +44,20 @@ def cornerturn():
     """Runs the binary that $CORNERTURN names."""
     program = os.environ["CORNERTURN"]
     return lambda *arguments: subprocess.run([program, *arguments], capture_output=True, text=True)
+
+
+@pytest.fixture
+def peak_mib():
+    """Runs that binary, which must succeed, and gives its peak resident memory."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux gives the peak in KiB")
+    # A child's peak starts at its parent's, so a small parent runs it.
+    launcher = (
+        "import os, sys; _, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1],"
+        "sys.argv[1:]), 0); print(usage.ru_maxrss / 1024); sys.exit(status != 0)"
+    )
+    command = [sys.executable, "-S", "-I", "-c", launcher, os.environ["CORNERTURN"]]
+    return lambda *arguments: float(subprocess.check_output([*command, *arguments]))
 
 
 @pytest.fixture

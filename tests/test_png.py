@@ -8,48 +8,26 @@ import zlib
 
 import numpy as np
 import pytest
+from png_parts import (
+    SIGNATURE,
+    Image,
+    chunk,
+    chunks_of,
+    damaged,
+    file_of,
+    header,
+    opened,
+    pixels,
+    png,
+    saved,
+)
 
-png = pytest.importorskip("png")
-Image = pytest.importorskip("PIL.Image")
-ImageOps = pytest.importorskip("PIL.ImageOps")
-
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
 PLANES = {"grey": 1, "palette": 1, "grey+alpha": 2, "rgb": 3, "rgba": 4}
 KINDS = [
     *[("grey", depth) for depth in (1, 2, 4, 8, 16)],
     *[("palette", depth) for depth in (1, 2, 4, 8)],
     *[(colour, depth) for colour in ("grey+alpha", "rgb", "rgba") for depth in (8, 16)],
 ]
-
-
-def chunk(kind, data=b""):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
-def chunks_of(image):
-    return list(png.Reader(bytes=image).chunks())
-
-
-def header(width=2, height=1, depth=8, colour=0, interlace=0):
-    return chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, interlace))
-
-
-def pixels(rows=b"\0ab"):
-    return chunk(b"IDAT", zlib.compress(rows, 1))
-
-
-def file_of(*chunks):
-    return SIGNATURE + b"".join(chunks) + chunk(b"IEND")
-
-
-def saved(image, **options):
-    file = io.BytesIO()
-    image.save(file, "png", **options)
-    return file.getvalue()
-
-
-def opened(image):
-    return Image.open(io.BytesIO(image))
 
 
 def assert_same_to_pillow(source, result):
@@ -132,41 +110,54 @@ def test_the_output_is_the_same_on_any_number_of_threads(transposed, width):
     assert transposed(source, "--threads", "1") == result
 
 
-def test_chunks_are_kept_in_their_order_with_x_and_y_swapped(transposed):
-    def chunks(x, y):
-        before = [
-            (b"gAMA", struct.pack(">I", 45455)),
-            (b"iCCP", b"profile\0\0" + zlib.compress(bytes(200))),
-            (b"cICP", b"\1\x0d\0\1"),
-            (b"tRNS", b"\0a"),
-            (b"bKGD", b"\0b"),
-            (b"pHYs", struct.pack(">IIB", x, y, 1)),
-            (b"oFFs", struct.pack(">iiB", -x, -y, 0)),
-            (b"sCAL", f"\1{x}.5\0{y}.5".encode()),
-            (b"caNv", struct.pack(">IIii", x, y, -x, -y)),
-            (b"prVt", bytes(range(256)) * 1000),
-        ]
-        after = [(b"tEXt", b"Title\0Caf\xe9"), (b"tIME", b"\x07\xe8\1\2\3\4\5")]
-        return before, after
-
-    before, after = ([chunk(*each) for each in part] for part in chunks(300, 7))
-    result = chunks_of(transposed(file_of(header(), *before, chunk(b"iDOT"), pixels(), *after)))
-    before, after = chunks(7, 300)
-    assert result[1:] == [*before, (b"IDAT", result[len(before) + 1][1]), *after, (b"IEND", b"")]
+@pytest.mark.parametrize("shape", [(3, 12_000_000), (12_000_000, 3)], ids=["wide", "tall"])
+def test_rows_longer_than_the_budget_and_its_allowance(peak_mib, tmp_path, shape):
+    height, width = shape
+    # Each byte is one more than the byte above it. A row of RGBA has 46 MiB if it is long.
+    rows = (b"\2" + b"\1" * 4 * width) * height
+    (tmp_path / "in.png").write_bytes(file_of(header(width, height, colour=6), pixels(rows)))
+    assert peak_mib("transpose", tmp_path / "in.png", tmp_path / "out.png", "--memory", "1M") < 33
+    data = [
+        data for kind, data in chunks_of((tmp_path / "out.png").read_bytes()) if kind == b"IDAT"
+    ]
+    result = np.frombuffer(zlib.decompress(b"".join(data)), np.uint8).reshape(width, -1)
+    if width > height:
+        assert result[0].tolist() == [2] + [1] * 4 + [2] * 4 + [3] * 4
+        assert (result[1:, 0] == 2).all()
+        assert not result[1:, 1:].any()
+    else:
+        assert (result == 1).all()
 
 
-@pytest.mark.parametrize("endian", "<>")
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_viewer_that_obeys_exif_shows_the_transpose(transposed, orientation, endian):
-    exif = Image.Exif()
-    exif.endian = endian
-    exif.update({0x112: orientation, 0x11A: 300, 0x11B: 72, 0x8769: {0xA002: 3, 0xA003: 2}})
-    source = saved(Image.frombytes("L", (3, 2), b"abcdef"), exif=exif)
-    result = opened(transposed(source))
-    exif = result.getexif()
-    assert (exif[0x11A], exif[0x11B], exif.get_ifd(0x8769)) == (72, 300, {0xA002: 2, 0xA003: 3})
-    shown = np.array(ImageOps.exif_transpose(opened(source)))
-    assert np.array(ImageOps.exif_transpose(result)).tolist() == shown.T.tolist()
+@pytest.mark.parametrize("default_image", [False, True])
+@pytest.mark.parametrize(("disposal", "blend"), [(0, 0), (1, 1), (2, 0)])
+def test_an_animation(transposed, default_image, disposal, blend):
+    # Pillow stores only what changes, so the later frames have sizes and places of their own.
+    frames = [np.random.default_rng(1).integers(0, 256, (300, 500, 4), np.uint8)]
+    for box in [np.s_[10:40, 70:71], np.s_[1:299, 3:500], np.s_[200:, :9]]:
+        frames.append(frames[-1].copy())
+        frames[-1][box] ^= 0x55
+    first, *others = map(Image.fromarray, frames)
+    options = {"default_image": default_image, "disposal": disposal, "blend": blend, "loop": 3}
+    source = saved(first, save_all=True, append_images=others, duration=70, **options)
+    before, after = opened(source), opened(transposed(source))
+    assert after.n_frames == before.n_frames == 4
+    for index in range(4):
+        before.seek(index)
+        after.seek(index)
+        assert np.array_equal(np.array(after), np.array(before).swapaxes(0, 1))
+        assert after.info | {"bbox": None} == before.info | {"bbox": None}
+
+
+@pytest.mark.parametrize("rest", [bytes(1), bytes(300_000), b"PK\3\4 an archive", SIGNATURE])
+def test_what_follows_the_image_is_kept(transposed, rest):
+    source = file_of(header(), pixels())
+    assert transposed(source + rest) == transposed(source) + rest
+
+
+def test_unused_bytes_may_follow_the_compressed_data(transposed):
+    padded = file_of(header(), chunk(b"IDAT", zlib.compress(b"\0ab") + bytes(9)))
+    assert transposed(padded) == transposed(file_of(header(), pixels()))
 
 
 def test_image_data_may_be_cut_anywhere(transposed):
@@ -181,41 +172,41 @@ def test_info(cornerturn, tmp_path):
     assert all(fact in report for fact in ("png", "20x30", "30x20", "8-bit RGBA"))
 
 
-def damaged(data):
-    return data[:-1] + bytes([data[-1] ^ 1])
+def frame(number, width=2):
+    return chunk(b"fcTL", struct.pack(">5I2H2B", number, width, 1, 0, 0, 1, 1, 0, 0))
 
 
-FRAMES = [Image.new("L", (2, 2), shade) for shade in (0, 255)]
+ANIMATED = [header(), chunk(b"acTL", struct.pack(">II", 2, 0)), frame(0), pixels()]
+SECOND = chunk(b"fdAT", struct.pack(">I", 2) + zlib.compress(b"\0cd"))
 REFUSED = [
     (b"\xff\xd8\xff\xe0 a JPEG", "does not start as a PNG"),
-    (saved(FRAMES[0], save_all=True, append_images=FRAMES[1:]), "animation"),
-    (file_of(header(width=0), pixels()), "a side must be"),
-    (file_of(header(depth=4, colour=2), pixels()), "no colour type 2 of depth 4"),
+    (file_of(header(width=0), pixels()), "Invalid image dimensions"),
+    (file_of(header(width=2**31), pixels()), "a side must be"),
+    (file_of(header(depth=4, colour=2), pixels()), "color/depth combination"),
     (file_of(header(interlace=2), pixels()), "interlace method 2"),
     (file_of(header(50_000, 50_000), pixels()), "bytes of compressed data cannot hold"),
     (file_of(header(2**31 - 1, 2**31 - 1, 16, 6), pixels()), "the limit is 64 GiB"),
-    (file_of(pixels()), "does not start with an IHDR"),
+    (file_of(pixels()), "IDAT chunk appeared before IHDR"),
     (file_of(chunk(b"CgBI", bytes(4)), header(), pixels()), "CgBI"),
-    (file_of(header(), header(), pixels()), "second IHDR"),
+    (file_of(header(), chunk(b"NEWS"), pixels()), "at byte 33: Unrecognized critical chunk: NEWS"),
+    (file_of(header(), header(), pixels()), "IHDR must appear at most once"),
     (file_of(header()), "no IDAT"),
     (file_of(header(colour=3), pixels()), "no PLTE"),
-    (file_of(header(), pixels(), chunk(b"tEXt", b"a\0b"), pixels()), "not consecutive"),
-    (file_of(header(), chunk(b"sTER", b"\0"), pixels()), "sTER chunk is marked as depending"),
-    (file_of(header(), chunk(b"pHYs", b"short"), pixels()), "pHYs chunk at byte 33 is malformed"),
+    (file_of(header(), pixels(), chunk(b"tEXt", b"a\0b"), pixels()), "restart of IDAT"),
     (file_of(header(), chunk(b"eXIf", bytes(5 << 20)), pixels()), "the limit is 4194304"),
-    (file_of(header(), chunk(b"\0\0\0\0"), pixels()), "no chunk starts at byte 33"),
-    (file_of(damaged(header()), pixels()), "IHDR chunk at byte 8 is damaged"),
-    (file_of(header(), damaged(pixels())), "IDAT chunk at byte 33 is damaged"),
-    (file_of(header(), damaged(chunk(b"tEXt", b"a\0b")), pixels()), "tEXt chunk at byte 33"),
-    (file_of(header(), chunk(b"IDAT", damaged(zlib.compress(b"\0ab")))), "data is damaged"),
-    (file_of(header(), chunk(b"IDAT", zlib.compress(b"\0ab")[:-2])), "data ends too soon"),
-    (file_of(header(), chunk(b"IDAT", zlib.compress(b"\0ab") + b"c")), "goes on after"),
+    (file_of(header(), chunk(b"a\0\0\0"), pixels()), "no chunk starts at byte 33"),
+    (file_of(damaged(header()), pixels()), "IHDR chunk at byte 8 is damaged: CRC"),
+    (file_of(header(), damaged(pixels())), "IDAT chunk at byte 33 is damaged: CRC"),
+    (file_of(header(), chunk(b"IDAT", damaged(zlib.compress(b"\0ab")))), "WrongChecksum"),
+    (file_of(header(), chunk(b"IDAT", zlib.compress(b"\0ab")[:-2])), "InsufficientInput"),
     (file_of(header(), pixels(b"\0a")), "ends too soon"),
     (file_of(header(), pixels(b"\0abc")), "goes on after the last row"),
     (file_of(header(), pixels(b"\5ab")), "unknown filter 5"),
     (file_of(header(), pixels())[:-12], "truncated"),
     (SIGNATURE + header() + b"\x7f\xff\xff\xffIDAT", "its header promises 2147483692"),
-    (file_of(header(), pixels()) + b"more", "4 bytes follow"),
+    (file_of(*ANIMATED, frame(1), damaged(SECOND)), "fdAT chunk at byte 152 is damaged"),
+    (file_of(*ANIMATED, frame(1, width=3), SECOND), "out-of-bounds"),
+    (file_of(*ANIMATED, frame(7), SECOND), "Sequence is not in order"),
 ]
 
 

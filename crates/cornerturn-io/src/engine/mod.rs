@@ -15,7 +15,6 @@ mod plan;
 mod run;
 #[cfg(test)]
 mod tests;
-pub(crate) mod threads;
 mod tuning;
 mod warm;
 mod workers;

@@ -45,6 +45,20 @@ impl<'a> Decoded<'a> {
         Ok(())
     }
 
+    /// Reads again what was appended, from `distance_bytes` before the end.
+    pub(super) fn read_back(&mut self, distance_bytes: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        match &mut self.store {
+            Store::Memory(all) => {
+                bytes.copy_from_slice(&all[all.len() - distance_bytes as usize..][..bytes.len()]);
+                Ok(())
+            }
+            Store::Disk(spool) => {
+                let all = spool.snapshot()?;
+                all.read_at(all.len() - distance_bytes, bytes)
+            }
+        }
+    }
+
     pub(super) fn into_input(self) -> Result<Input, Error> {
         match self.store {
             Store::Memory(all) => Ok(Input::from_bytes(self.path, all)),

@@ -1,143 +1,115 @@
-//! Reading and writing chunks: a length, four letters, the data, and a CRC of the last two.
+//! Copying and writing chunks: a length, four letters, the data, and a CRC of the last two.
 
 use std::fmt;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, Write};
+use std::ops::Range;
 
-use flate2::Crc;
+use flate2::{Crc, CrcWriter};
+use png::chunk::{ChunkType, IDAT, fdAT};
 
-use super::ancillary::Rewrite;
 use crate::error::Error;
 use crate::job::Job;
-use crate::storage::input::{Cursor, Input};
+use crate::storage::input::Input;
 
 pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
-/// All of a chunk but its data.
-const FRAME_BYTES: u64 = 12;
-/// The largest chunk that is held whole. A camera's Exif profile has at most 64 KiB.
-const MOST_HELD_BYTES: u32 = 4 << 20;
+/// The length and the four letters.
+pub(super) const PREFIX_BYTES: u64 = 8;
+pub(super) const CRC_BYTES: u64 = 4;
+const PIECE_BYTES: usize = 128 << 10;
 
-#[derive(Clone, Copy, Default)]
+/// A chunk of the input.
+#[derive(Clone, Copy)]
 pub(super) struct Chunk {
-    pub(super) kind: [u8; 4],
+    pub(super) kind: ChunkType,
     pub(super) offset_bytes: u64,
-    pub(super) data_bytes: u32,
+    pub(super) data_bytes: usize,
 }
 
 impl Chunk {
-    pub(super) fn end_bytes(self) -> u64 {
-        self.offset_bytes + FRAME_BYTES + u64::from(self.data_bytes)
+    pub(super) fn range(self) -> Range<u64> {
+        self.offset_bytes..self.offset_bytes + PREFIX_BYTES + self.data_bytes as u64 + CRC_BYTES
+    }
+
+    pub(super) fn data(self, input: &Input) -> Result<Vec<u8>, Error> {
+        self.first_bytes(input, usize::MAX)
+    }
+
+    pub(super) fn first_bytes(self, input: &Input, most_bytes: usize) -> Result<Vec<u8>, Error> {
+        input.read(self.offset_bytes + PREFIX_BYTES, self.data_bytes.min(most_bytes))
+    }
+
+    pub(super) fn has_right_crc(self, job: &Job, input: &Input) -> Result<bool, Error> {
+        let (mut sink, end_bytes) = (CrcWriter::new(io::sink()), self.range().end - CRC_BYTES);
+        copy(job, input, self.offset_bytes + 4..end_bytes, &mut sink)?;
+        Ok(input.read(end_bytes, CRC_BYTES as usize)? == sink.crc().sum().to_be_bytes())
+    }
+
+    pub(super) fn note_left_out(self, job: &Job, input: &Input, reason: &str) {
+        let name = self.kind.0.escape_ascii();
+        job.note(input.path(), format!("its {name} chunk is left out: {reason}"));
     }
 }
 
 impl fmt::Display for Chunk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} chunk at byte {}", self.kind.escape_ascii(), self.offset_bytes)
+        write!(f, "the {} chunk at byte {}", self.kind.0.escape_ascii(), self.offset_bytes)
     }
 }
 
-/// Walks along a file's chunks. Data that is read to its end is checked against its CRC.
-pub(super) struct Chunks<'a> {
-    job: &'a Job<'a>,
-    input: &'a Input,
-    reader: BufReader<Cursor<'a>>,
-    chunk: Chunk,
-    next_offset_bytes: u64,
-    /// How much of the current chunk is unread, its CRC included.
-    left_bytes: u64,
-    crc: Crc,
+/// Copies bytes of the input in pieces, since a chunk may have 2 GiB.
+pub(super) fn copy(
+    job: &Job,
+    input: &Input,
+    range: Range<u64>,
+    sink: &mut dyn Write,
+) -> Result<(), Error> {
+    range.clone().step_by(PIECE_BYTES).try_for_each(|start| {
+        job.progress.check()?;
+        let piece = input.read(start, (range.end - start).min(PIECE_BYTES as u64) as usize)?;
+        sink.write_all(&piece).map_err(Error::from_io)
+    })
 }
 
-impl<'a> Chunks<'a> {
-    /// A walk from the chunk at this offset.
-    pub(super) fn new(job: &'a Job, input: &'a Input, offset_bytes: u64) -> Chunks<'a> {
-        let (reader, chunk, crc) = (input.reader(offset_bytes), Chunk::default(), Crc::new());
-        Chunks { job, input, reader, chunk, next_offset_bytes: offset_bytes, left_bytes: 0, crc }
-    }
-
-    /// Moves to the next chunk, all of which is within the file.
-    pub(super) fn advance(&mut self) -> Result<Chunk, Error> {
-        self.job.progress.check()?;
-        let (input, offset_bytes) = (self.input, self.next_offset_bytes);
-        input.require(offset_bytes + 8)?;
-        self.reader.seek_relative(self.left_bytes as i64).map_err(|cause| input.error(cause))?;
-        let (data_bytes, kind) = (u32::from_be_bytes(self.word()?), self.word()?);
-        if !kind.iter().all(u8::is_ascii_alphabetic) {
-            let reason = format!("it is damaged: no chunk starts at byte {offset_bytes}");
-            return Err(input.malformed(reason));
-        }
-        self.chunk = Chunk { kind, offset_bytes, data_bytes };
-        self.next_offset_bytes = self.chunk.end_bytes();
-        self.left_bytes = u64::from(data_bytes) + 4;
-        self.crc.reset();
-        self.crc.update(&kind);
-        input.require(self.next_offset_bytes).map(|()| self.chunk)
-    }
-
-    /// Fills `bytes` with the current chunk's data, or with as much as is left.
-    pub(super) fn read(&mut self, bytes: &mut [u8]) -> Result<usize, Error> {
-        let count = self.left_bytes.saturating_sub(4).min(bytes.len() as u64) as usize;
-        self.reader.read_exact(&mut bytes[..count]).map_err(|cause| self.input.error(cause))?;
-        self.crc.update(&bytes[..count]);
-        self.left_bytes -= count as u64;
-        if self.left_bytes == 4 {
-            self.left_bytes = 0;
-            if u32::from_be_bytes(self.word()?) != self.crc.sum() {
-                let reason = format!("{} is damaged: its CRC is wrong", self.chunk);
-                return Err(self.input.malformed(reason));
-            }
-        }
-        Ok(count)
-    }
-
-    /// Checks the current chunk's CRC.
-    pub(super) fn check(&mut self) -> Result<(), Error> {
-        self.copy(&mut io::sink())
-    }
-
-    /// Writes the current chunk as it is, in pieces.
-    pub(super) fn copy(&mut self, output: &mut dyn Write) -> Result<(), Error> {
-        let mut write = |bytes: &[u8]| output.write_all(bytes).map_err(Error::from_io);
-        write(&self.chunk.data_bytes.to_be_bytes())?;
-        write(&self.chunk.kind)?;
-        let mut piece = [0; 1024];
-        while let count @ 1.. = self.read(&mut piece)? {
-            self.job.progress.check()?;
-            write(&piece[..count])?;
-        }
-        write(&self.crc.sum().to_be_bytes())
-    }
-
-    /// All of the current chunk's data.
-    pub(super) fn data(&mut self) -> Result<Vec<u8>, Error> {
-        let Chunk { data_bytes, .. } = self.chunk;
-        if data_bytes > MOST_HELD_BYTES {
-            return Err(self.input.malformed(format!(
-                "{} has {data_bytes} bytes; the limit is {MOST_HELD_BYTES}",
-                self.chunk
-            )));
-        }
-        let mut data = vec![0; data_bytes as usize];
-        self.read(&mut data).map(|_| data)
-    }
-
-    /// The current chunk's data, as `rewrite` leaves it.
-    pub(super) fn rewritten(&mut self, rewrite: Rewrite) -> Result<Vec<u8>, Error> {
-        let mut data = self.data()?;
-        let malformed = || self.input.malformed(format!("{} is malformed", self.chunk));
-        rewrite(&mut data).ok_or_else(malformed).map(|()| data)
-    }
-
-    fn word(&mut self) -> Result<[u8; 4], Error> {
-        let mut word = [0; 4];
-        self.reader.read_exact(&mut word).map_err(|cause| self.input.error(cause))?;
-        Ok(word)
-    }
-}
-
-pub(super) fn write(output: &mut dyn Write, kind: [u8; 4], data: &[u8]) -> Result<(), Error> {
+/// Writes a chunk whose data is these parts, joined.
+pub(super) fn write(output: &mut dyn Write, kind: ChunkType, parts: &[&[u8]]) -> Result<(), Error> {
+    let data_bytes: usize = parts.iter().map(|part| part.len()).sum();
+    let mut write = |bytes: &[u8]| output.write_all(bytes).map_err(Error::from_io);
     let mut crc = Crc::new();
-    crc.update(&kind);
-    crc.update(data);
-    let parts = [&(data.len() as u32).to_be_bytes(), &kind, data, &crc.sum().to_be_bytes()];
-    parts.into_iter().try_for_each(|part| output.write_all(part)).map_err(Error::from_io)
+    write(&(data_bytes as u32).to_be_bytes())?;
+    for part in [&kind.0[..]].iter().chain(parts) {
+        crc.update(part);
+        write(part)?;
+    }
+    write(&crc.sum().to_be_bytes())
+}
+
+/// Exchanges the x and the y in each pair of 32-bit numbers.
+pub(super) fn swap_pairs(data: &mut [u8]) {
+    data.chunks_exact_mut(8).for_each(|pair| pair.rotate_left(4));
+}
+
+/// The number for an animation's next chunk.
+pub(super) fn next_number(sequence: &mut u32) -> [u8; 4] {
+    std::mem::replace(sequence, sequence.wrapping_add(1)).to_be_bytes()
+}
+
+/// Makes a chunk of image data from each write.
+pub(super) struct DataWriter<'a> {
+    pub(super) output: &'a mut dyn Write,
+    /// The later frames of an animation go in numbered fdAT chunks, and not in IDAT chunks.
+    pub(super) sequence: Option<&'a mut u32>,
+}
+
+impl Write for DataWriter<'_> {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        let outcome = match &mut self.sequence {
+            None => write(self.output, IDAT, &[data]),
+            Some(sequence) => write(self.output, fdAT, &[&next_number(sequence), data]),
+        };
+        outcome.map(|()| data.len()).map_err(Error::into_io)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

@@ -1,20 +1,18 @@
-//! From rows of pixels, as the engine writes them, to filtered rows for [`Deflater`].
+//! From rows of pixels, as the engine writes them, to filtered rows.
 
 use std::io::{self, Write};
 use std::mem;
 
-use super::deflate::Deflater;
 use super::filter::Filter;
 use super::header::Header;
-use crate::error::Error;
 
 /// Longer rows are filtered in pieces of this size, which is whole pixels of every kind.
 const PIECE_BYTES: usize = 768 << 10;
-/// A filter gains less on a shorter row than the changes from one to another cost.
+/// Shorter rows all get one filter: changing it would cost more than the better one gains.
 const LEAST_ADAPTIVE_BYTES: u64 = 16;
 
 pub(super) struct Encoder<'a> {
-    deflater: Deflater<'a>,
+    sink: &'a mut dyn Write,
     /// The filters to choose from for each row.
     filters: &'static [Filter],
     row_bytes: u64,
@@ -24,24 +22,25 @@ pub(super) struct Encoder<'a> {
     /// The current piece as far as it has come, after one pixel of context.
     row: Vec<u8>,
     above: Vec<u8>,
+    /// The piece as the best filter so far leaves it, and as the current one does.
     best: Vec<u8>,
     trial: Vec<u8>,
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn new(header: Header, deflater: Deflater<'a>) -> Encoder<'a> {
+    pub(super) fn new(header: Header, sink: &'a mut dyn Write) -> Encoder<'a> {
         let (row_bytes, step_bytes) = (header.row_bytes(), header.step_bytes());
         let filters: &[Filter] = match row_bytes {
             // Differences of indices, or of bytes that hold several pixels, mean nothing.
             _ if header.has_palette() || header.pixel_bits() < 8 => &[Filter::None],
             ..LEAST_ADAPTIVE_BYTES => &[Filter::Up],
-            // The row above is not kept.
+            // The row above is too long to keep, and this filter does not need it.
             _ if row_bytes > PIECE_BYTES as u64 => &[Filter::Sub],
             _ => &Filter::ALL,
         };
         let piece_bytes = row_bytes.min(PIECE_BYTES as u64) as usize;
         Encoder {
-            deflater,
+            sink,
             filters,
             row_bytes,
             step_bytes,
@@ -53,12 +52,8 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> Result<(), Error> {
-        self.deflater.finish()
-    }
-
     /// Filters and passes on the piece, which is complete.
-    fn send(&mut self, piece_bytes: usize) -> Result<(), Error> {
+    fn send(&mut self, piece_bytes: usize) -> io::Result<()> {
         let mut chosen = (u32::MAX, Filter::None);
         for &filter in self.filters {
             let trial = &mut self.trial[..piece_bytes];
@@ -70,9 +65,9 @@ impl<'a> Encoder<'a> {
             }
         }
         if self.done_bytes == 0 {
-            self.deflater.append(&[chosen.1 as u8])?;
+            self.sink.write_all(&[chosen.1 as u8])?;
         }
-        self.deflater.append(&self.best[..piece_bytes])?;
+        self.sink.write_all(&self.best[..piece_bytes])?;
 
         self.done_bytes += piece_bytes as u64;
         if self.done_bytes < self.row_bytes {
@@ -92,7 +87,7 @@ impl<'a> Encoder<'a> {
 /// The specification's guess at how badly differences compress: their distance from zero.
 fn cost(differences: &[u8]) -> u32 {
     // Sums of 16 bits vectorise better, and hold 256 distances.
-    let sum = |block: &[u8]| block.iter().map(|&byte| u16::from((byte as i8).unsigned_abs())).sum();
+    let sum = |run: &[u8]| run.iter().map(|&byte| u16::from((byte as i8).unsigned_abs())).sum();
     differences.chunks(256).map(sum).map(|sum: u16| u32::from(sum)).sum()
 }
 
@@ -103,7 +98,7 @@ impl Write for Encoder<'_> {
         let count = bytes.len().min(missing_bytes);
         self.row.extend_from_slice(&bytes[..count]);
         if count == missing_bytes {
-            self.send(piece_bytes).map_err(Error::into_io)?;
+            self.send(piece_bytes)?;
         }
         Ok(count)
     }

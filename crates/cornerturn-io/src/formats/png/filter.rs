@@ -57,7 +57,7 @@ impl Filter {
     }
 }
 
-/// Each pixel depends on the last, so that one stays in registers.
+/// Each pixel depends on the one before, which a constant `N` keeps in registers.
 fn add<const N: usize>(above: &[u8], row: &mut [u8], predict: impl Fn(u8, u8, u8) -> u8) {
     let (above, row) = (above.as_chunks::<N>().0, row.as_chunks_mut::<N>().0);
     let (mut left, mut corner) = (row[0], above[0]);

@@ -1,56 +1,47 @@
 //! The IHDR chunk: an image's sides, and how its pixels are stored.
 
-pub(super) const HEADER_BYTES: usize = 13;
+use png::{BitDepth, ColorType, Info};
+
+use crate::size::ByteSize;
+
 /// The format's own limit.
 const MOST_SIDE: u32 = i32::MAX as u32;
+/// An RGBA image of 131072x131072.
+const MOST_IMAGE_BYTES: u64 = 64 << 30;
+/// Deflate needs at least two bits for a match, and the longest has 258 bytes.
+const MOST_EXPANSION: u64 = 258 * 4;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
     pub(super) width: u32,
     pub(super) height: u32,
     pub(super) interlaced: bool,
-    depth: u8,
-    colour: Colour,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Colour {
-    Grey = 0,
-    Rgb = 2,
-    Palette = 3,
-    GreyAlpha = 4,
-    Rgba = 6,
+    depth: BitDepth,
+    colour: ColorType,
 }
 
 impl Header {
-    pub(super) fn parse(bytes: [u8; HEADER_BYTES]) -> Result<Header, String> {
-        let [w0, w1, w2, w3, h0, h1, h2, h3, depth, colour, compression, filter, interlace] = bytes;
-        let width = u32::from_be_bytes([w0, w1, w2, w3]);
-        let height = u32::from_be_bytes([h0, h1, h2, h3]);
-        if [width, height].iter().any(|side| !(1..=MOST_SIDE).contains(side)) {
-            return Err(format!(
-                "it is {width} pixels wide and {height} high, and a side must be 1 to {MOST_SIDE}"
-            ));
-        }
-        let colour = match (colour, depth) {
-            (0, 1 | 2 | 4 | 8 | 16) => Colour::Grey,
-            (2, 8 | 16) => Colour::Rgb,
-            (3, 1 | 2 | 4 | 8) => Colour::Palette,
-            (4, 8 | 16) => Colour::GreyAlpha,
-            (6, 8 | 16) => Colour::Rgba,
-            _ => return Err(format!("there is no colour type {colour} of depth {depth}")),
+    pub(super) fn of(info: &Info) -> Header {
+        let Info { width, height, interlaced, bit_depth: depth, color_type: colour, .. } = *info;
+        Header { width, height, interlaced, depth, colour }
+    }
+
+    /// Refuses an image that is past the limits, or that so much compressed data cannot hold.
+    pub(super) fn check_size(self, compressed_bytes: u64) -> Result<(), String> {
+        let limit = if self.image_bytes() > MOST_IMAGE_BYTES {
+            format!("; the limit is {} decoded", ByteSize(MOST_IMAGE_BYTES))
+        } else if self.width.max(self.height) > MOST_SIDE {
+            format!(", and a side must be 1 to {MOST_SIDE}")
+        } else if self.image_bytes() / MOST_EXPANSION > compressed_bytes {
+            format!(", which its {compressed_bytes} bytes of compressed data cannot hold")
+        } else {
+            return Ok(());
         };
-        if compression != 0 || filter != 0 || interlace > 1 {
-            return Err(format!(
-                "it has compression method {compression}, filter method {filter} and interlace \
-                 method {interlace}, and the format knows only 0, 0, and 0 or 1"
-            ));
-        }
-        Ok(Header { width, height, interlaced: interlace == 1, depth, colour })
+        Err(format!("its header promises {} by {} pixels{limit}", self.width, self.height))
     }
 
     pub(super) fn to_bytes(self) -> Vec<u8> {
-        let rest = [self.depth, self.colour as u8, 0, 0, self.interlaced.into()];
+        let rest = [self.depth as u8, self.colour as u8, 0, 0, self.interlaced.into()];
         [&self.width.to_be_bytes()[..], &self.height.to_be_bytes(), &rest].concat()
     }
 
@@ -60,17 +51,11 @@ impl Header {
     }
 
     pub(super) fn has_palette(self) -> bool {
-        self.colour == Colour::Palette
+        self.colour == ColorType::Indexed
     }
 
     pub(super) fn pixel_bits(self) -> usize {
-        let samples = match self.colour {
-            Colour::Grey | Colour::Palette => 1,
-            Colour::GreyAlpha => 2,
-            Colour::Rgb => 3,
-            Colour::Rgba => 4,
-        };
-        samples * usize::from(self.depth)
+        self.colour.samples() * self.depth as usize
     }
 
     /// How far back a filter looks for the byte to the left.
@@ -91,12 +76,13 @@ impl Header {
     /// The pixel, in words.
     pub(super) fn pixel(self) -> String {
         let colour = match self.colour {
-            Colour::Grey => "grey",
-            Colour::Rgb => "RGB",
-            Colour::Palette => "palette index",
-            Colour::GreyAlpha => "grey and alpha",
-            Colour::Rgba => "RGBA",
+            ColorType::Grayscale => "grey",
+            ColorType::Rgb => "RGB",
+            ColorType::Indexed => "palette index",
+            ColorType::GrayscaleAlpha => "grey and alpha",
+            ColorType::Rgba => "RGBA",
         };
-        format!("{}-bit {colour}{}", self.depth, if self.interlaced { ", interlaced" } else { "" })
+        let order = if self.interlaced { ", interlaced" } else { "" };
+        format!("{}-bit {colour}{order}", self.depth as u8)
     }
 }

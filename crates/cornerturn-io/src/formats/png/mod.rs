@@ -1,23 +1,26 @@
-//! PNG images of every depth and colour type.
+//! PNG images of every depth and colour type, still or animated.
 //!
-//! A file is [surveyed](survey), its rows are [decoded](decode), and the engine's result is
-//! [encoded](encode) between the input's [other chunks](ancillary). Rows pass in pieces: PNG
-//! libraries hold several whole, so that a very wide or tall image would break the memory budget.
+//! The `png` crate [reads](reader) the file: it checks the chunks, their order and their checksums,
+//! and inflates the image data. Each frame's rows are then [decoded](decode), and the engine's
+//! result is [encoded](encode) between the input's other chunks, which are its [metadata].
+//!
+//! The row [filters](filter) are ours, because the crate applies its own only to whole rows, of
+//! which it holds several. One long row would break the memory budget. Its encoder also compresses
+//! on one thread, and that is most of the time. `benchmarks/png_files.py` measures both.
 
-mod ancillary;
 mod chunks;
 mod decode;
-mod deflate;
 mod encode;
-mod exif;
 mod filter;
 mod header;
 mod interlace;
-mod survey;
+mod metadata;
+mod reader;
 
 use std::io::Write;
 
 use cornerturn::{BitOrder, Packing};
+use png::chunk::{IHDR, fcTL};
 
 use super::decoded::job_beside;
 use super::handler::{Evidence, Handler, Method};
@@ -26,65 +29,83 @@ use crate::error::Error;
 use crate::info::ArrayInfo;
 use crate::job::Job;
 use crate::options::OptionName;
+use crate::storage::deflate::{Deflater, Framing};
 use crate::storage::input::Input;
 use crate::storage::output::Output;
-use ancillary::Treatment;
-use chunks::{Chunks, SIGNATURE};
-use deflate::Deflater;
+use chunks::{DataWriter, SIGNATURE};
 use encode::Encoder;
 use header::Header;
-use survey::Survey;
+use reader::{Item, Reader};
 
 pub(super) const HANDLER: Handler = Handler {
-    evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head))),
+    evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(SIGNATURE))),
     options: &[OptionName::Device],
     method: Method::Own { describe, transpose },
 };
 
-fn recognises(head: &[u8]) -> bool {
-    head.starts_with(SIGNATURE)
-}
-
 fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
-    let Survey { header, .. } = Survey::of(job, input)?;
+    let (header, frames) = survey(job, input)?;
     let info = engine::describe(job, input, &array(header))?;
+    let name = (frames > 1).then(|| format!("the canvas of {frames} frames"));
     let plan = format!("decode, transpose and encode\n{}", info.plan);
-    Ok(vec![ArrayInfo { element: header.pixel(), plan, ..info }])
+    Ok(vec![ArrayInfo { name, element: header.pixel(), plan, ..info }])
 }
 
-fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
-    let survey = Survey::of(job, input)?;
-    let rows = decode::rows(job, input, &survey)?;
-    job.progress.begin("encoding", rows.len());
-    output.write_all(SIGNATURE).map_err(Error::from_io)?;
-    let mut chunks = Chunks::new(job, input, SIGNATURE.len() as u64);
+/// Reads the file without inflating it, which finds every fault outside the image data before
+/// anything is written. Returns the header and the number of frames.
+fn survey(job: &Job, input: &Input) -> Result<(Header, u64), Error> {
+    let (mut reader, mut frames) = (Reader::new(job, input)?, 0);
     loop {
-        let chunk = chunks.advance()?;
-        match &chunk.kind {
-            b"IHDR" => chunks::write(output, chunk.kind, &survey.header.transposed().to_bytes())?,
-            b"IDAT" if chunk.offset_bytes > survey.data_offset_bytes => {}
-            b"IDAT" => write_pixels(&job_beside(job, &rows), &rows, survey.header, output)?,
-            b"IEND" => return chunks.copy(output),
-            _ => match Treatment::of(chunk.kind).map_err(|why| input.malformed(why))? {
-                Treatment::Copy => chunks.copy(output)?,
-                Treatment::Rewrite(how) => {
-                    chunks::write(output, chunk.kind, &chunks.rewritten(how)?)?
-                }
-                Treatment::Drop => {}
-            },
+        match reader.next_item()? {
+            Item::Frame { .. } => frames += 1,
+            Item::End(_) => return Ok((Header::of(reader.info()), frames)),
+            Item::Chunk(_) | Item::Damaged(_) => {}
         }
     }
 }
 
-fn write_pixels(job: &Job, rows: &Input, header: Header, output: &mut Output) -> Result<(), Error> {
-    let deflater = Deflater::new(job, rows.len(), output);
-    let rest = job.with_memory(job.memory_bytes - deflater.memory_bytes());
-    let mut encoder = Encoder::new(header.transposed(), deflater);
-    engine::transpose_to_writer(&rest, rows, &array(header), &mut encoder)?;
-    encoder.finish()
+fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
+    let (canvas, _) = survey(job, input)?;
+    output.write_all(SIGNATURE).map_err(Error::from_io)?;
+    let mut reader = Reader::new(job, input)?;
+    // An animation numbers its fcTL and fdAT chunks, and the output has other fdAT chunks.
+    let mut sequence = 0;
+    loop {
+        match reader.next_item()? {
+            Item::Chunk(chunk) if chunk.kind == IHDR => {
+                chunks::write(output, IHDR, &[&canvas.transposed().to_bytes()])?;
+            }
+            Item::Chunk(chunk) if chunk.kind == fcTL => {
+                // Its number, the frame's width and height, its x and y, and how it is shown.
+                let mut data = chunk.data(input)?;
+                chunks::swap_pairs(&mut data[4..20]);
+                chunks::write(output, fcTL, &[&chunks::next_number(&mut sequence), &data[4..]])?;
+            }
+            Item::Chunk(chunk) => metadata::transpose(job, input, chunk, output)?,
+            Item::Damaged(chunk) => chunk.note_left_out(job, input, "its CRC is wrong"),
+            Item::Frame { header, is_numbered } => {
+                let rows = decode::rows(job, input, &mut reader, header)?;
+                let sink = DataWriter { output, sequence: is_numbered.then_some(&mut sequence) };
+                write_frame(&job_beside(job, &rows), &rows, header, sink)?;
+            }
+            // Whatever follows the image is kept with it.
+            Item::End(chunk) => {
+                return chunks::copy(job, input, chunk.offset_bytes..input.len(), output);
+            }
+        }
+    }
 }
 
-/// The decoded rows.
+fn write_frame(job: &Job, rows: &Input, header: Header, sink: DataWriter) -> Result<(), Error> {
+    job.progress.begin("encoding", rows.len());
+    let mut deflater = Deflater::new(sink, Framing::Zlib, job.progress);
+    let job = deflater.share(job);
+    let mut encoder = Encoder::new(header.transposed(), &mut deflater);
+    engine::transpose_to_writer(&job, rows, &array(header), &mut encoder)?;
+    deflater.finish().map(drop).map_err(Error::from_io)
+}
+
+/// The decoded rows, as the engine sees them.
 fn array(header: Header) -> Array {
     let element = match header.pixel_bits() {
         bits @ ..8 => {
