@@ -53,6 +53,11 @@ ssize_t pwrite64(int file, const void *bytes, size_t len, off64_t offset) {
   return syscall(SYS_pwrite64, file, bytes, len, offset);
 }
 
+int sync_file_range(int file, off64_t offset, off64_t len, unsigned flags) {
+  if (has("lost") && (flags & SYNC_FILE_RANGE_WAIT_BEFORE)) return errno = EIO, -1;
+  return has("missing") ? (errno = ENOSYS, -1) : 0;
+}
+
 int fsync(int file) {
   struct stat synced, out;
   fstat(file, &synced), stat("out", &out);
@@ -133,6 +138,22 @@ def test_a_limit_on_the_size_of_files(output):
         f"cornerturn: cannot write {output}: File too large (os error 27)\n",
     )
     assert_untouched()
+
+
+@pytest.mark.parametrize(("fault", "status"), [("lost", 1), ("missing", 0)])
+def test_a_failed_write_back_is_reported_though_the_last_sync_succeeds(shim, fault, status):
+    # Only an output of more than 128 MiB waits for the disk before its end.
+    with open("large", "wb") as file:
+        file.truncate(150_000_000)
+    actual, _, error = run("large", "out", env=shim(fault))
+    os.remove("large")
+    assert actual == status
+    if status:
+        assert "cannot write out: Input/output error" in error
+        assert_untouched()
+    else:
+        assert os.path.getsize("out") == 150_000_000
+        os.remove("out")
 
 
 def test_a_full_device():

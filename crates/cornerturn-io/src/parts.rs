@@ -153,7 +153,7 @@ impl Parts {
         let role = Role::Output(staged.as_ref().into());
         let file =
             open_sized(staged.as_ref(), self.output_bytes()).map_err(|cause| role.error(cause))?;
-        let disk = DiskFile::new(file, role);
+        let disk = DiskFile::shared(file, role);
         let job = Job::new(&self.options, progress, None)?;
         let Contents { input, array, .. } = &self.contents;
         let result = disk.region(self.header().len() as u64..self.output_bytes());

@@ -4,9 +4,10 @@ use std::fmt;
 
 use cornerturn::{Layout, Packing, Pitches, Strides};
 
-/// An array that lies in an input without gaps. Its result is in C order.
+/// An array that lies in an input without gaps. Its result is written in C order.
 #[derive(Clone, Debug)]
 pub(crate) struct Array {
+    /// Where it starts in the input.
     pub(crate) offset_bytes: u64,
     pub(crate) shape: Vec<usize>,
     pub(crate) order: Order,
@@ -18,9 +19,9 @@ pub(crate) struct Array {
 /// Which axis is contiguous in the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Order {
-    /// The last.
+    /// The last axis, as in a row-major matrix.
     C,
-    /// The first.
+    /// The first axis, as in a column-major matrix.
     Fortran,
 }
 
@@ -37,11 +38,11 @@ impl Array {
         Array { offset_bytes, shape: vec![rows, cols], order: Order::C, axes: vec![1, 0], element }
     }
 
-    /// Validates the array. The layout has its size in the input and in the output.
+    /// Validates the array. The layout tells how many bytes it has in the input and in the output.
     pub(crate) fn layout(&self) -> Result<Layout, cornerturn::Error> {
         match self.element {
             Element::Bytes(bytes) => {
-                // A stride that saturates belongs to an array whose size the layout then refuses.
+                // A stride saturates only if the array is too large, which the layout then reports.
                 let mut next = bytes;
                 let step = |&len: &usize| {
                     let stride = isize::try_from(next).unwrap_or(isize::MAX);

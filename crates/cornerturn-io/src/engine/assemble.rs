@@ -1,4 +1,4 @@
-//! Filling a slab in memory: reading its pieces, and transposing each into its place.
+//! Assembling a slab in memory: reading its pieces, and turning each into its place.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -10,39 +10,47 @@ use rayon::prelude::*;
 
 use super::boxes::{IndexBox, chunk_offset};
 use super::pass::Pass;
+use super::tuning::Storage;
 use crate::error::Error;
 use crate::job::Job;
 use crate::storage::buffer::{self, Buffer};
 use crate::storage::input::Input;
 
-/// A pass, and where it reads.
+/// A pass, and the file that it reads.
 #[derive(Clone, Copy)]
 pub(super) struct PassInput<'a> {
     pub(super) job: &'a Job<'a>,
     pub(super) input: &'a Input,
+    /// Where the array starts in `input`.
     pub(super) offset_bytes: u64,
     pub(super) pass: &'a Pass,
 }
 
 impl PassInput<'_> {
-    /// Reads a piece of a chunk into the start of `bytes`, without gaps.
-    fn read(&self, piece: &IndexBox, chunk: &IndexBox, bytes: &mut [u8]) -> Result<(), Error> {
+    /// Reads `piece`, which lies within `chunk`, into the start of `buffer` without gaps.
+    fn read(&self, piece: &IndexBox, chunk: &IndexBox, buffer: &mut [u8]) -> Result<(), Error> {
         let start = self.offset_bytes + chunk_offset(chunk, &self.pass.form.lens) as u64;
         let runs = self.pass.form.runs(Source, piece, chunk);
-        runs.offsets().zip(bytes.chunks_exact_mut(runs.bytes)).try_for_each(|(offset, run)| {
+        let offsets = || runs.offsets().map(|offset| start + offset as u64);
+        // A disk is far faster with many requests at hand than with one at a time.
+        if self.pass.storage == Storage::UNCACHED && runs.count() > 1 {
+            offsets().for_each(|at| self.input.prefetch(at..at + runs.run_bytes as u64));
+        }
+        offsets().zip(buffer.chunks_exact_mut(runs.run_bytes)).try_for_each(|(offset, run)| {
             self.job.progress.check()?;
-            self.input.read_at(start + offset as u64, run)
+            self.input.read_at(offset, run)
         })
     }
 
-    /// Pieces that cover `slab` once, each with the chunk that holds it.
+    /// Pieces that cover `slab` and don't overlap, each with the chunk that holds it.
     fn pieces(&self, slab: &IndexBox) -> impl Iterator<Item = (IndexBox, IndexBox)> + Send {
-        let Pass { form, chunk, piece, .. } = self.pass;
-        let (chunks, order) = (slab.widened(chunk, &form.lens), form.order(Source));
-        (0..chunks.count(chunk)).flat_map(move |index| {
-            let chunk = chunks.cut(chunk, order, index);
-            let part = chunk.meet(slab);
-            (0..part.count(piece)).map(move |index| (part.cut(piece, order, index), chunk.clone()))
+        let Pass { form, chunk: chunk_extents, piece: piece_extents, .. } = self.pass;
+        let (chunks, order) = (slab.widened(chunk_extents, &form.lens), form.order(Source));
+        (0..chunks.count(chunk_extents)).flat_map(move |index| {
+            let chunk = chunks.cut(chunk_extents, order, index);
+            let common = chunk.intersection(slab);
+            (0..common.count(piece_extents))
+                .map(move |index| (common.cut(piece_extents, order, index), chunk.clone()))
         })
     }
 
@@ -51,103 +59,109 @@ impl PassInput<'_> {
     }
 }
 
-/// The buffers that a pass keeps, beside its slabs.
-pub(super) enum Assembler<'a> {
-    /// A piece for each worker.
+/// Assembles the slabs of one pass.
+pub(super) struct Assembler<'a> {
+    source: PassInput<'a>,
+    buffers: PieceBuffers<'a>,
+}
+
+/// Where pieces wait between being read and being turned.
+enum PieceBuffers<'a> {
+    /// One for each worker.
     Cpu(Vec<Buffer>),
-    /// One piece, which is a whole slab, and the GPU's memory for it and its transpose.
+    /// On a GPU the whole slab is one piece. `offload` has the GPU's memory for it and its result.
     Gpu { queue: &'a Queue, piece: Buffer, offload: Offload },
 }
 
 impl<'a> Assembler<'a> {
-    /// With more than one thread, it must fill slabs from within their pool.
-    pub(super) fn new(reader: PassInput<'a>, threads: usize) -> Result<Assembler<'a>, Error> {
-        let PassInput { job, pass, .. } = reader;
-        let Some(queue) = job.gpu.as_deref().filter(|_| pass.on_gpu) else {
-            let workers =
-                pass.slab_bytes().div_ceil(pass.piece_bytes()).min(pass.workers).min(threads);
-            let pieces = (0..workers).map(|_| reader.allocate(pass.piece_bytes()));
-            return pieces.collect::<Result<_, _>>().map(Assembler::Cpu);
+    /// If `threads` is more than 1, [`Assembler::assemble`] must be called in their pool.
+    pub(super) fn new(source: PassInput<'a>, threads: usize) -> Result<Assembler<'a>, Error> {
+        let PassInput { job, pass, .. } = source;
+        let (piece_bytes, slab_bytes) = (pass.piece_bytes(), pass.slab_bytes());
+        let buffers = match job.gpu.as_deref().filter(|_| pass.on_gpu) {
+            Some(queue) => PieceBuffers::Gpu {
+                queue,
+                offload: Offload::new(queue, piece_bytes, slab_bytes).map_err(Error::on_gpu)?,
+                piece: pinned(queue, piece_bytes).map_err(Error::on_gpu)?,
+            },
+            None => {
+                let workers = slab_bytes.div_ceil(piece_bytes).min(pass.workers).min(threads);
+                let buffers = (0..workers).map(|_| source.allocate(piece_bytes));
+                PieceBuffers::Cpu(buffers.collect::<Result<_, _>>()?)
+            }
         };
-        Ok(Assembler::Gpu {
-            queue,
-            offload: Offload::new(queue, pass.piece_bytes(), pass.slab_bytes())
-                .map_err(Error::on_gpu)?,
-            piece: pinned(queue, pass.piece_bytes()).map_err(Error::on_gpu)?,
-        })
+        Ok(Assembler { source, buffers })
     }
 
-    /// Room for a slab.
-    pub(super) fn allocate(&self, reader: PassInput) -> Result<Buffer, Error> {
-        let bytes = reader.pass.slab_bytes();
-        match self {
-            Assembler::Cpu(_) => reader.allocate(bytes),
-            Assembler::Gpu { queue, .. } => pinned(queue, bytes).map_err(Error::on_gpu),
+    /// A buffer that holds any slab of the pass.
+    pub(super) fn allocate_slab(&self) -> Result<Buffer, Error> {
+        let bytes = self.source.pass.slab_bytes();
+        match self.buffers {
+            PieceBuffers::Cpu(_) => self.source.allocate(bytes),
+            PieceBuffers::Gpu { queue, .. } => pinned(queue, bytes).map_err(Error::on_gpu),
         }
     }
 
-    /// Puts `slab` at the start of `room`, in the destination's order and without gaps.
-    pub(super) fn assemble(
-        &mut self,
-        reader: PassInput,
-        slab: &IndexBox,
-        room: &mut [u8],
-    ) -> Result<(), Error> {
-        let form = &reader.pass.form;
-        match self {
-            Assembler::Cpu(buffers) => assemble_on_cpu(reader, slab, room, buffers),
-            Assembler::Gpu { queue, piece, offload } => {
-                reader.read(slab, &IndexBox::whole(&form.lens), piece)?;
-                let layout = form.layout(&slab.extents, &slab.extents);
+    /// Puts slab `index` at the start of `slab_buffer`, in the result's order and without gaps.
+    pub(super) fn assemble(&mut self, index: usize, slab_buffer: &mut [u8]) -> Result<(), Error> {
+        let source = self.source;
+        let (form, slab) = (&source.pass.form, &source.pass.slab_at(index));
+        match &mut self.buffers {
+            PieceBuffers::Cpu(buffers) => assemble_on_cpu(source, slab, slab_buffer, buffers),
+            PieceBuffers::Gpu { queue, piece, offload } => {
+                source.read(slab, &IndexBox::whole(&form.lens), piece)?;
+                let layout = form.piece_layout(&slab.extents, &slab.extents);
                 let plan = queue.plan(&layout, Options::default());
-                plan.and_then(|plan| offload.run(&plan, piece, room)).map_err(Error::on_gpu)
+                plan.and_then(|plan| offload.run(&plan, piece, slab_buffer)).map_err(Error::on_gpu)
             }
         }
     }
 }
 
-/// How one worker transposes a piece into a slab of this size.
+/// How one worker turns a piece into a slab of this size.
 pub(super) fn cpu_plan(piece: &Layout, slab_bytes: usize) -> cornerturn::Plan {
-    // The cache may hold the piece, but it is the slab that is written to.
+    // Whether to stream past the processor's cache depends on the slab's size, not the piece's.
     let options = Tuning::for_part_of(slab_bytes).options().threads(1);
     cornerturn::Plan::with_options(piece, options).expect("no instruction set was chosen")
 }
 
-/// The start of a slab that several threads write to.
+/// The start of a slab that several workers write to. The rows of their pieces alternate in it, so
+/// it cannot be split into one slice for each.
 struct SlabPointer(*mut u8);
 
-// SAFETY: each thread writes only the pieces that it was handed.
+// SAFETY: sharing the address does no harm. The only access through it is in `assemble_on_cpu`,
+// where workers write disjoint bytes.
 unsafe impl Sync for SlabPointer {}
 
 fn assemble_on_cpu(
-    reader: PassInput,
+    source: PassInput,
     slab: &IndexBox,
-    room: &mut [u8],
-    buffers: &mut [Buffer],
+    slab_buffer: &mut [u8],
+    piece_buffers: &mut [Buffer],
 ) -> Result<(), Error> {
-    let (form, room_bytes) = (&reader.pass.form, room.len());
-    let room = &SlabPointer(room.as_mut_ptr());
-    let pieces = Mutex::new(reader.pieces(slab));
-    let next = || pieces.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let (form, slab_bytes) = (&source.pass.form, slab_buffer.len());
+    let slab_start = &SlabPointer(slab_buffer.as_mut_ptr());
+    let pieces = Mutex::new(source.pieces(slab));
+    let take_piece = || pieces.lock().unwrap_or_else(PoisonError::into_inner).next();
     let work = |buffer: &mut Buffer| {
-        while let Some((piece, chunk)) = next() {
-            reader.read(&piece, &chunk, buffer)?;
-            let layout = form.layout(&piece.extents, &slab.extents);
+        while let Some((piece, chunk)) = take_piece() {
+            source.read(&piece, &chunk, buffer)?;
+            let layout = form.piece_layout(&piece.extents, &slab.extents);
             let offset = form.runs(Destination, &piece, slab).first;
-            assert!(
-                layout.src_bytes() <= buffer.len() && offset + layout.dst_bytes() <= room_bytes
-            );
-            // SAFETY: both ranges are within their buffers, which are borrowed exclusively. The
-            // plan touches only this piece's bytes of the slab, and pieces share none.
-            let outcome = unsafe {
-                cpu_plan(&layout, room_bytes).run_raw(buffer.as_ptr(), room.0.add(offset))
-            };
-            outcome.map_err(|cause| reader.input.refuse(cause))?;
+            assert!(layout.src_bytes() <= buffer.len());
+            assert!(offset + layout.dst_bytes() <= slab_bytes);
+            let plan = cpu_plan(&layout, slab_bytes);
+            // SAFETY: the assertions put the source within `buffer` and the destination within
+            // `slab_buffer`, and this function borrows both exclusively. No other worker touches
+            // the bytes that the plan writes: `pieces` yields disjoint boxes, the lock hands each
+            // out once, and `FileForm::grow` cuts packed elements only at whole words.
+            let outcome = unsafe { plan.run_raw(buffer.as_ptr(), slab_start.0.add(offset)) };
+            outcome.map_err(|cause| source.input.refuse(cause))?;
         }
         Ok(())
     };
-    match buffers {
+    match piece_buffers {
         [only] => work(only),
-        _ => buffers.par_iter_mut().with_max_len(1).try_for_each(work),
+        all => all.par_iter_mut().with_max_len(1).try_for_each(work),
     }
 }

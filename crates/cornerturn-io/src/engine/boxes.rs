@@ -1,4 +1,6 @@
 //! Boxes of indices in any number of axes: cutting them up, and finding their bytes in a file.
+//!
+//! Slabs, pieces and chunks are all boxes. A box's *extents* are its lengths along the axes.
 
 /// A range of indices along each axis. It is never empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,16 +10,18 @@ pub(super) struct IndexBox {
 }
 
 impl IndexBox {
+    /// All of an array whose axes have these lengths.
     pub(super) fn whole(lens: &[usize]) -> IndexBox {
         IndexBox { start: vec![0; lens.len()], extents: lens.to_vec() }
     }
 
-    /// The number of boxes of these extents that cover this one.
+    /// The number of boxes of these extents that it takes to cover this one.
     pub(super) fn count(&self, extents: &[usize]) -> usize {
         self.extents.iter().zip(extents).map(|(len, &extent)| len.div_ceil(extent)).product()
     }
 
-    /// One of those boxes. They are numbered along the last axis of `order` first.
+    /// One of the boxes that [`IndexBox::count`] counts. They are numbered along the last axis of
+    /// `order` first, and those at the far edges are cut short.
     pub(super) fn cut(&self, extents: &[usize], order: &[usize], mut index: usize) -> IndexBox {
         let mut part = self.clone();
         for &axis in order.iter().rev() {
@@ -30,23 +34,23 @@ impl IndexBox {
         part
     }
 
-    /// The least box that holds this one and is made of whole chunks of an array of `lens`.
+    /// The smallest box that holds this one and is made of whole chunks of an array of `lens`.
     pub(super) fn widened(&self, chunk: &[usize], lens: &[usize]) -> IndexBox {
-        let side = |axis: usize| {
+        let along = |axis: usize| {
             let start = self.start[axis] / chunk[axis] * chunk[axis];
             (start, self.end(axis).next_multiple_of(chunk[axis]).min(lens[axis]) - start)
         };
-        let (start, extents) = (0..lens.len()).map(side).unzip();
+        let (start, extents) = (0..lens.len()).map(along).unzip();
         IndexBox { start, extents }
     }
 
-    /// What it shares with a box that it meets.
-    pub(super) fn meet(&self, other: &IndexBox) -> IndexBox {
-        let side = |axis: usize| {
+    /// The indices that it shares with `other`. There must be some.
+    pub(super) fn intersection(&self, other: &IndexBox) -> IndexBox {
+        let along = |axis: usize| {
             let start = self.start[axis].max(other.start[axis]);
             (start, self.end(axis).min(other.end(axis)) - start)
         };
-        let (start, extents) = (0..self.start.len()).map(side).unzip();
+        let (start, extents) = (0..self.start.len()).map(along).unzip();
         IndexBox { start, extents }
     }
 
@@ -55,24 +59,26 @@ impl IndexBox {
     }
 }
 
-/// Where a box of bytes lies within another that is stored row-major.
+/// Where a box of bytes lies within a larger one that is stored row-major: in runs of one length,
+/// at regular steps.
 pub(super) struct RunPattern {
-    /// Where the first run starts.
+    /// The offset of the first run.
     pub(super) first: usize,
     /// The length of each run.
-    pub(super) bytes: usize,
-    /// The length and stride of each axis that steps from run to run, the densest first.
+    pub(super) run_bytes: usize,
+    /// The length and stride of each axis that steps from run to run, the innermost first.
     steps: Vec<(usize, usize)>,
 }
 
 impl RunPattern {
     pub(super) fn new(inner: &IndexBox, outer: &IndexBox) -> RunPattern {
-        let mut runs = RunPattern { first: 0, bytes: 1, steps: Vec::new() };
+        let mut runs = RunPattern { first: 0, run_bytes: 1, steps: Vec::new() };
         let mut stride = 1;
         for (axis, &extent) in inner.extents.iter().enumerate().rev() {
             runs.first += (inner.start[axis] - outer.start[axis]) * stride;
-            if runs.bytes == stride {
-                runs.bytes *= extent;
+            // An axis lengthens the run only if the box spans all the axes inside it.
+            if runs.run_bytes == stride {
+                runs.run_bytes *= extent;
             } else if extent > 1 {
                 runs.steps.push((extent, stride));
             }
@@ -81,11 +87,18 @@ impl RunPattern {
         runs
     }
 
+    /// The number of runs.
     pub(super) fn count(&self) -> usize {
         self.steps.iter().map(|&(len, _)| len).product()
     }
 
-    /// Where each run starts, in rising order.
+    /// The offset just past the last run.
+    pub(super) fn end(&self) -> usize {
+        let to_last: usize = self.steps.iter().map(|&(len, stride)| (len - 1) * stride).sum();
+        self.first + to_last + self.run_bytes
+    }
+
+    /// The offset of each run, in rising order.
     pub(super) fn offsets(&self) -> impl Iterator<Item = usize> {
         (0..self.count()).map(|mut index| {
             self.steps.iter().fold(self.first, |offset, &(len, stride)| {
@@ -97,9 +110,11 @@ impl RunPattern {
     }
 }
 
-/// Where a chunk starts, in an array of bytes that is stored as one whole chunk after another.
+/// The offset of a chunk, in an array of bytes that is stored as one whole chunk after another.
+/// Chunks at the far edges are smaller, and are not padded.
 pub(super) fn chunk_offset(chunk: &IndexBox, lens: &[usize]) -> usize {
-    // Along each axis, the chunks before it are as thick as it is in all outer axes.
+    // The chunks that come earlier by one axis form a box. It has this chunk's extents in the outer
+    // axes, reaches up to this chunk in that axis, and spans the array in the inner axes.
     let before = |axis: usize| {
         let outer: usize = chunk.extents[..axis].iter().product();
         outer * chunk.start[axis] * lens[axis + 1..].iter().product::<usize>()

@@ -1,9 +1,9 @@
-//! An array reduced to what decides where its bytes lie: the lengths and the two orders of its
-//! axes.
+//! An array reduced to what decides where its bytes lie: the lengths of its axes, and their order
+//! in the source and in the result.
 //!
-//! A dense element is one more axis, of bytes, that is innermost on both sides. So an element that
-//! is wider than the budget is cut like any other axis. Packed elements have the three axes
-//! matrices, rows and columns, of which the last two are cut at whole words.
+//! The bytes of an element count as one more axis, which is innermost on both sides. So an element
+//! that is larger than the budget is cut like any other axis. An array of packed elements has three
+//! axes instead: matrices, rows and columns. The last two are cut only at whole words.
 
 use std::cmp::Reverse;
 
@@ -12,17 +12,18 @@ use cornerturn::{Layout, Packing, Pitches, Side, Strides};
 
 use super::boxes::{IndexBox, RunPattern};
 
+/// The form of an array that has no gaps, in its source file or in its result.
 #[derive(Clone, Debug)]
 pub(super) struct FileForm {
-    /// In the source's order.
+    /// The length of each axis, in the source's order.
     pub(super) lens: Vec<usize>,
-    /// The axes of the source, which count up, and of the destination. The last is the densest.
+    /// The axes from outermost to innermost: in the source, where they count up, and in the result.
     orders: [Vec<usize>; 2],
     packing: Option<Packing>,
 }
 
 impl FileForm {
-    /// `form` is not empty, and has no gaps on either side.
+    /// `form` must not be empty, and must have no gaps on either side.
     pub(super) fn of(form: &Form) -> FileForm {
         if form.packing.is_some() {
             let lens = vec![form.matrices(), form.rows.len, form.cols.len];
@@ -50,16 +51,17 @@ impl FileForm {
         self.orders[0] == self.orders[1]
     }
 
+    /// The axes from outermost to innermost on one side.
     pub(super) fn order(&self, side: Side) -> &[usize] {
         &self.orders[usize::from(side == Side::Destination)]
     }
 
-    /// Slabs start at multiples of this along `axis`.
+    /// Boxes start at multiples of this along `axis`, so that no two share a word.
     fn grain(&self, axis: usize) -> usize {
         self.packing.filter(|_| axis > 0).map_or(1, cornerturn::backend::word_elements)
     }
 
-    /// Indices or extents, as those of the array of bytes that one side is.
+    /// Views one side as a row-major array of bytes, and converts indices or extents to that view.
     pub(super) fn in_bytes(&self, side: Side, values: &[usize]) -> Vec<usize> {
         let mut values: Vec<usize> = self.order(side).iter().map(|&axis| values[axis]).collect();
         if let (Some(packing), Some(last)) = (self.packing, values.last_mut()) {
@@ -68,31 +70,37 @@ impl FileForm {
         values
     }
 
-    /// The size of a slab on one side.
+    /// The size of a box on one side.
     pub(super) fn bytes(&self, side: Side, extents: &[usize]) -> usize {
         self.in_bytes(side, extents).iter().product()
     }
 
-    /// The size of a slab on its larger side. Padding makes them differ.
+    /// The size of the whole array on one side.
+    pub(super) fn array_bytes(&self, side: Side) -> usize {
+        self.bytes(side, &self.lens)
+    }
+
+    /// The size of a box on its larger side. The sides differ if packed rows are padded.
     pub(super) fn most_bytes(&self, extents: &[usize]) -> usize {
         self.bytes(Side::Source, extents).max(self.bytes(Side::Destination, extents))
     }
 
-    /// Where `inner` lies within `outer`, when that is stored as on this side.
+    /// Where `inner` lies within `outer`, if `outer` is stored in the order of this side.
     pub(super) fn runs(&self, side: Side, inner: &IndexBox, outer: &IndexBox) -> RunPattern {
-        let [inner, outer] = [inner, outer].map(|slab| IndexBox {
-            start: self.in_bytes(side, &slab.start),
-            extents: self.in_bytes(side, &slab.extents),
+        let [inner, outer] = [inner, outer].map(|it| IndexBox {
+            start: self.in_bytes(side, &it.start),
+            extents: self.in_bytes(side, &it.extents),
         });
         RunPattern::new(&inner, &outer)
     }
 
-    /// The extents of the smallest slab.
-    pub(super) fn least(&self) -> Vec<usize> {
+    /// The extents of the smallest box.
+    pub(super) fn least_extents(&self) -> Vec<usize> {
         self.lens.iter().enumerate().map(|(axis, &len)| len.min(self.grain(axis))).collect()
     }
 
-    /// Lengthens a slab's runs on one side, until it has `most_bytes` or the extents `caps`.
+    /// Lengthens a box's runs on one side, until its size is `most_bytes` or its extents are
+    /// `caps`. It grows along the innermost axis, and along the next only once that is at its cap.
     pub(super) fn grow(
         &self,
         extents: &mut [usize],
@@ -113,8 +121,9 @@ impl FileForm {
         }
     }
 
-    /// The transpose of a piece that has no gaps, into its place within a slab that has none.
-    pub(super) fn layout(&self, piece: &[usize], slab: &[usize]) -> Layout {
+    /// The transpose of a piece from its buffer into its place within a slab. Both are given by
+    /// their extents.
+    pub(super) fn piece_layout(&self, piece: &[usize], slab: &[usize]) -> Layout {
         let slab = self.in_bytes(Side::Destination, slab);
         let stride = |axis: usize| slab[axis + 1..].iter().product::<usize>();
         let layout = if let Some(packing) = self.packing {
@@ -129,6 +138,6 @@ impl FileForm {
             let strides = Strides { src_bytes: None, dst_bytes: Some(&dst_bytes) };
             Layout::permuted_strided(&piece[..rank], &self.orders[1][..rank], piece[rank], strides)
         };
-        layout.expect("it is part of a valid layout")
+        layout.expect("a piece of a valid layout is valid")
     }
 }

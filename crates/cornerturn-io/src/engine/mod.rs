@@ -1,9 +1,32 @@
 //! The engine under every binary format: it transposes one array within the job's budget.
 //!
-//! The result is assembled in *slabs*, of which two are in memory: one is written while workers
-//! fill the other. Each worker reads a *piece* of the slab, and transposes it into its place.
+//! The result is assembled in memory one *slab* at a time. Workers share a slab by *pieces*: each
+//! reads a piece from the source, and turns it into its place in the slab.
 //!
-//! Each call advances the progress by the size of the array in the input.
+//! ```text
+//!   source                               result
+//!   +-----+-----+-----------+            +-----+-----+-----+
+//!   |     |  a  |           |            |     written     |
+//!   |     +-----+           |            +-----+-----+-----+
+//!   |done |  b  |   later   |    ==>     |  a  |  b  |  c  |  <- the slab, of pieces a, b and c
+//!   |     +-----+           |            +-----+-----+-----+
+//!   |     |  c  |           |            |      later      |
+//!   +-----+-----+-----------+            +-----------------+
+//! ```
+//!
+//! This slab is written as one long run of bytes, but each row of a piece is a short run that takes
+//! a read of its own. Most of [`plan`] is about keeping the runs long on both sides.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`array`](mod@array) | What a format says about its array |
+//! | [`form`], [`boxes`] | Where the bytes of a box of elements lie in the source and in the result |
+//! | [`pass`], [`plan`], [`tuning`] | Choosing one pass or two, and the shapes of slabs and pieces |
+//! | [`run`] | The loop over slabs, which calls [`assemble`] and then [`write`](mod@write) |
+//! | [`warm`], [`workers`] | Bringing the source into the page cache; the threads |
+//! | [`parts`] | One pass, shared among processes |
+//!
+//! Each call advances the job's progress by the size of the array in the input.
 
 mod array;
 mod assemble;
@@ -18,6 +41,7 @@ mod tests;
 mod tuning;
 mod warm;
 mod workers;
+mod write;
 
 use std::io::Write;
 use std::ops::Range;
@@ -35,8 +59,8 @@ pub(crate) use array::{Array, Element, Order};
 use form::FileForm;
 pub(crate) use parts::PartsPlan;
 use plan::{Plan, Resources};
-use run::{PassOutput, Scatter};
 use tuning::Storage;
+use write::{PassOutput, Placer};
 
 /// Appends the transpose of `array` to `output`.
 pub(crate) fn transpose(
@@ -46,23 +70,24 @@ pub(crate) fn transpose(
     output: &mut Output,
 ) -> Result<(), Error> {
     let layout = layout_in(input, array)?;
-    // Small arrays come in thousands, and are gathered by the output's buffer.
+    // A file may hold thousands of small arrays. Those are appended, so that the output's buffer
+    // gathers them into few writes.
     if layout.dst_bytes() > tuning::SMALL_BYTES.min(job.memory_bytes)
         && let Some(region) = output.claim(layout.dst_bytes() as u64)?
     {
-        let plan = plan(job, &layout, false)?;
-        return run::plan(
+        let plan = plan_here(job, &layout, false)?;
+        return run::all_passes(
             job,
             input,
             array.offset_bytes,
             &plan,
-            PassOutput::File(Scatter::new(region)),
+            PassOutput::File(Placer::new(region)),
         );
     }
     transpose_to_writer(job, input, array, output)
 }
 
-/// Writes the transpose of `array` in order, on this thread, in pieces of any size.
+/// Writes the transpose of `array` in order, from this thread, in writes of any size.
 pub(crate) fn transpose_to_writer(
     job: &Job,
     input: &Input,
@@ -72,7 +97,7 @@ pub(crate) fn transpose_to_writer(
     let layout = layout_in(input, array)?;
     let (src_bytes, dst_bytes) = (layout.src_bytes(), layout.dst_bytes());
     let is_small = src_bytes + dst_bytes <= tuning::SMALL_BYTES.min(job.memory_bytes);
-    // Planning would take longer than the work.
+    // For so small an array, planning slabs would take longer than the transpose itself.
     if is_small && (job.gpu.is_none() || cornerturn::backend::form(&layout).is_copy()) {
         let (src, mut dst) = (input.read(array.offset_bytes, src_bytes)?, vec![0; dst_bytes]);
         assemble::cpu_plan(&layout, dst_bytes)
@@ -81,11 +106,11 @@ pub(crate) fn transpose_to_writer(
         writer.write_all(&dst).map_err(Error::from_io)?;
         return job.progress.advance(src_bytes as u64);
     }
-    run::plan(
+    run::all_passes(
         job,
         input,
         array.offset_bytes,
-        &plan(job, &layout, true)?,
+        &plan_here(job, &layout, true)?,
         PassOutput::Writer(writer),
     )
 }
@@ -101,7 +126,7 @@ pub(crate) fn copy(
     transpose(job, input, &Array::matrix(range.start, 1, len, Element::Bytes(1)), output)
 }
 
-/// The array and the plan for writing it to a plain file. The input need not hold it.
+/// Describes the array, and the plan for writing it to a plain file. Its bytes are not read.
 pub(crate) fn describe(job: &Job, input: &Input, array: &Array) -> Result<ArrayInfo, Error> {
     let layout = array.layout().map_err(|cause| input.refuse(cause))?;
     Ok(ArrayInfo {
@@ -118,11 +143,11 @@ pub(crate) fn describe(job: &Job, input: &Input, array: &Array) -> Result<ArrayI
     })
 }
 
-/// The kernel for a piece, the passes, and the budget.
+/// Prints the passes, the kernel that turns a piece, and the budget.
 fn explain(job: &Job, layout: &Layout) -> Result<String, Error> {
-    let plan = plan(job, layout, false)?;
+    let plan = plan_here(job, layout, false)?;
     let pass = plan.first();
-    let piece = pass.form.layout(&pass.piece, &pass.slab);
+    let piece = pass.form.piece_layout(&pass.piece, &pass.slab);
     let kernel = match job.gpu.as_deref().filter(|_| pass.on_gpu) {
         Some(gpu) => gpu.plan(&piece, Default::default()).map_err(Error::on_gpu)?.to_string(),
         None => assemble::cpu_plan(&piece, pass.slab_bytes()).to_string(),
@@ -131,25 +156,26 @@ fn explain(job: &Job, layout: &Layout) -> Result<String, Error> {
     Ok(format!("{plan}\neach piece: {kernel}\nmemory budget: {budget}"))
 }
 
-/// Validates an array that `input` must hold.
+/// Validates an array, and checks that `input` is long enough to hold it.
 fn layout_in(input: &Input, array: &Array) -> Result<Layout, Error> {
     let layout = array.layout().map_err(|cause| input.refuse(cause))?;
     input.require(array.offset_bytes.saturating_add(layout.src_bytes() as u64)).map(|()| layout)
 }
 
-/// Plans a layout that is not empty, for this machine as it is now.
-fn plan(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> {
-    let both_bytes = layout.src_bytes().saturating_add(layout.dst_bytes());
-    let is_cached =
-        both_bytes <= tuning::AMPLE_SLAB_BYTES || both_bytes <= memory::available_bytes();
+/// Plans a layout that is not empty, for the memory that this machine has free at the moment.
+fn plan_here(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> {
+    // Asking the system for its free memory takes longer than a small array does.
+    let is_large = layout.src_bytes() > tuning::AMPLE_SLAB_BYTES / 2;
     let resources = Resources {
         memory_bytes: job.memory_bytes,
+        threads: job.threads(),
         gpu_bytes: match &job.gpu {
             Some(gpu) => gpu.free_memory_bytes().map_err(Error::on_gpu)?,
             None => None,
         },
-        storage: if is_cached { Storage::CACHED } else { Storage::UNCACHED },
+        storage: Storage::CACHED,
         is_sequential,
     };
-    Ok(Plan::new(&FileForm::of(cornerturn::backend::form(layout)), &resources))
+    let cache_bytes = if is_large { memory::available_bytes() } else { usize::MAX };
+    Ok(Plan::for_cache(&FileForm::of(cornerturn::backend::form(layout)), &resources, cache_bytes))
 }

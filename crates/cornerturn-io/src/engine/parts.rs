@@ -7,28 +7,32 @@ use cornerturn::{Layout, Side};
 use super::assemble::PassInput;
 use super::form::FileForm;
 use super::plan::{Plan, Resources};
-use super::run::{self, PassOutput, Scatter};
-use super::tuning::Storage;
+use super::run::{self, share};
+use super::tuning::{self, Storage};
+use super::write::{PassOutput, Placer};
 use crate::error::Error;
 use crate::job::Job;
 use crate::storage::disk::Region;
 use crate::storage::input::Input;
 
-/// Slabs are grouped, so that a part's reads and writes overlap, once there are this many parts.
+/// Up to this many parts, each is one slab. Beyond it a part has several, so that its reads and
+/// writes overlap.
 const AMPLE_PARTS: usize = 64;
-/// A part that fails loses no more than this.
+/// A part that fails is run again from its start, so it is kept this short.
 const MOST_SLABS_PER_PART: usize = 8;
-/// Unless there would be more parts than a scheduler takes with ease.
+/// A scheduler is slow with more tasks than this, so beyond it the parts grow after all.
 const MOST_PARTS: usize = 100_000;
 
-/// It depends only on the layout and the budget, so every machine makes the same one.
+/// A plan of one pass, cut into parts. It depends only on the layout and the budget, so every
+/// machine makes the same one.
 pub(crate) struct PartsPlan(Plan);
 
 impl PartsPlan {
-    /// An empty array has none.
+    /// An empty array has no plan.
     pub(crate) fn new(layout: &Layout, memory_bytes: usize) -> Option<PartsPlan> {
         let resources = Resources {
             memory_bytes,
+            threads: tuning::workers_for(memory_bytes),
             gpu_bytes: None,
             storage: Storage::UNCACHED,
             is_sequential: false,
@@ -38,6 +42,7 @@ impl PartsPlan {
         (layout.dst_bytes() > 0).then(plan).flatten().map(PartsPlan)
     }
 
+    /// The number of parts.
     pub(crate) fn count(&self) -> usize {
         let slabs = self.0.last.slabs();
         slabs.div_ceil((slabs / AMPLE_PARTS).clamp(1, MOST_SLABS_PER_PART)).min(MOST_PARTS)
@@ -53,16 +58,15 @@ impl PartsPlan {
         result: Region,
     ) -> Result<(), Error> {
         let (pass, count) = (&self.0.last, self.count());
-        let first_slab =
-            |part: usize| (part as u128 * pass.slabs() as u128 / count as u128) as usize;
+        let first_slab = |part: usize| share(pass.slabs(), part, count);
         let slabs = first_slab(part)..first_slab(part + 1);
-        let work_bytes = slabs
+        let progress_bytes = slabs
             .clone()
-            .map(|index| pass.form.bytes(Side::Source, &pass.slab(index).extents))
+            .map(|index| pass.form.bytes(Side::Source, &pass.slab_at(index).extents))
             .sum();
-        job.progress.begin("transposing", work_bytes as u64);
-        let reader = PassInput { job, input, offset_bytes, pass };
-        run::slabs(reader, slabs, work_bytes, PassOutput::File(Scatter::new(result)))
+        job.progress.begin("transposing", progress_bytes as u64);
+        let source = PassInput { job, input, offset_bytes, pass };
+        run::slabs(source, slabs, progress_bytes, PassOutput::File(Placer::new(result)))
     }
 }
 

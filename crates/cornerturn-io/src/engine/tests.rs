@@ -82,14 +82,14 @@ fn arrays(scale: usize) -> impl Strategy<Value = Array> {
 }
 
 fn resources(memory_bytes: usize, is_sequential: bool) -> Resources {
-    Resources { memory_bytes, gpu_bytes: None, storage: Storage::CACHED, is_sequential }
+    Resources { memory_bytes, threads: 8, gpu_bytes: None, storage: Storage::CACHED, is_sequential }
 }
 
 fn form(array: &Array) -> FileForm {
     FileForm::of(cornerturn::backend::form(&array.layout().unwrap()))
 }
 
-/// Runs both kinds of plan into both kinds of target.
+/// Runs plans of one pass and of two, with one slab in memory and two, into both kinds of output.
 fn check(array: &Array, memory_bytes: usize) {
     let src_bytes = array.layout().unwrap().src_bytes();
     let noise = |at: usize| ((at as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 37) as u8;
@@ -99,15 +99,18 @@ fn check(array: &Array, memory_bytes: usize) {
     let (options, progress) = (Options::default(), Progress::new());
     let job = Job::new(&options, &progress, None).unwrap();
 
-    for is_sequential in [false, true] {
+    for (is_sequential, is_overlapped) in [(false, false), (false, true), (true, true)] {
         let (form, resources) = (form(array), resources(memory_bytes, is_sequential));
-        for plan in Plan::in_one_pass(&form, &resources)
+        for mut plan in Plan::in_one_pass(&form, &resources)
             .into_iter()
             .chain([Plan::in_two_passes(&form, &resources)])
         {
+            for pass in plan.chunking.iter_mut().chain([&mut plan.last]) {
+                pass.is_overlapped = is_overlapped;
+            }
             progress.begin("", 0);
-            let run = |target: PassOutput| {
-                run::plan(&job, &input, array.offset_bytes, &plan, target).unwrap()
+            let run = |output: PassOutput| {
+                run::all_passes(&job, &input, array.offset_bytes, &plan, output).unwrap()
             };
             let mut actual = Vec::new();
             if is_sequential {
@@ -115,7 +118,7 @@ fn check(array: &Array, memory_bytes: usize) {
             } else {
                 let role = crate::storage::disk::Role::Temporary("".into());
                 let disk = crate::storage::disk::DiskFile::new(tempfile::tempfile().unwrap(), role);
-                run(PassOutput::File(Scatter::new(disk.region(0..expected.len() as u64))));
+                run(PassOutput::File(Placer::new(disk.region(0..expected.len() as u64))));
                 std::io::Read::read_to_end(&mut &disk.file, &mut actual).unwrap();
             }
             assert!(actual == expected, "{plan:?}");
@@ -141,21 +144,21 @@ fn every_plan_gives_the_reference() {
 }
 
 #[test]
-fn so_do_slabs_that_several_threads_fill() {
+fn so_do_slabs_that_several_workers_assemble() {
     check(&Array::matrix(OFFSET_BYTES as u64, 421, 397, Element::Bytes(37)), 6 << 20);
 }
 
 #[test]
 fn no_plan_exceeds_its_budget() {
-    proptest!(config(200), |(array in arrays(500), power in 12..36u32, is_sequential: bool, on_gpu: bool)| {
+    proptest!(config(200), |(array in arrays(500), power in 12..36u32, is_sequential: bool, on_gpu: bool, threads in 1..10usize)| {
         let gpu_bytes = on_gpu.then_some(1 << 24);
-        let plan = Plan::new(&form(&array), &Resources { gpu_bytes, ..resources(1 << power, is_sequential) });
+        let plan = Plan::new(&form(&array), &Resources { gpu_bytes, threads, ..resources(1 << power, is_sequential) });
         prop_assert!(!is_sequential || plan.last.is_sequential());
         for pass in plan.chunking.iter().chain([&plan.last]) {
             let (slab_bytes, piece_bytes) = (pass.slab_bytes(), pass.piece_bytes());
-            let kernels_bytes = (pass.workers - tuning::LEAST_WORKERS) * tuning::KERNEL_BYTES;
-            let workers_bytes = if pass.on_gpu { piece_bytes } else { pass.workers * piece_bytes + kernels_bytes };
-            prop_assert!(2 * slab_bytes + workers_bytes <= 1 << power, "{pass:?}");
+            let slabs = if pass.is_overlapped { 2 } else { 1 };
+            let workers_bytes = if pass.on_gpu { piece_bytes } else { pass.workers * piece_bytes + tuning::staging_bytes(pass.workers) };
+            prop_assert!(slabs * slab_bytes + workers_bytes <= 1 << power, "{pass:?}");
             prop_assert!(!pass.on_gpu || slab_bytes + piece_bytes <= 1 << 24);
         }
     });
@@ -188,4 +191,31 @@ fn a_second_pass_or_a_large_slab_is_taken_only_where_it_pays() {
     assert_eq!([passes(128 << 20, false), passes(1 << 20, false)], [1, 2]);
     assert_eq!([passes(1 << 30, true), passes(4 << 20, true)], [1, 2]);
     assert!(Plan::new(&form, &resources(1 << 40, false)).last.slabs() >= 8);
+}
+
+#[test]
+fn a_lone_slab_is_taken_only_where_reads_are_short() {
+    let is_overlapped = |rows, cols, is_sequential| {
+        let bits = Element::Packed(Packing::new(1, BitOrder::MsbFirst, 8).unwrap());
+        let form = form(&Array::matrix(0, rows, cols, bits));
+        let resources = Resources { threads: 2, ..resources(128 << 20, is_sequential) };
+        Plan::in_one_pass(&form, &resources).unwrap().last.is_overlapped
+    };
+    assert!(!is_overlapped(130_000, 120_000, false));
+    assert!(is_overlapped(1300, 12_000_000, false));
+    assert!(is_overlapped(130_000, 120_000, true), "a pipe would wait for each slab");
+}
+
+#[test]
+fn a_source_is_read_many_times_over_only_if_the_cache_holds_it() {
+    let form = form(&Array::matrix(0, 1 << 15, 1 << 15, Element::Bytes(4)));
+    let storage = |memory_bytes, cache_mib: usize| {
+        Plan::for_cache(&form, &resources(memory_bytes, false), cache_mib << 20).first().storage
+    };
+    // The source has 4096 MiB. In one pass, the result needs little of the cache.
+    assert_eq!(storage(128 << 20, 5500), Storage::CACHED);
+    assert_eq!(storage(128 << 20, 4200), Storage::UNCACHED);
+    // This budget takes two passes, and the temporary file needs as much as the source.
+    assert_eq!(storage(1 << 20, 5500), Storage::UNCACHED);
+    assert_eq!(storage(1 << 20, 10_000), Storage::CACHED);
 }

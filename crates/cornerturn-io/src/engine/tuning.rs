@@ -1,66 +1,82 @@
 //! The engine's sizes and costs, each with its reason.
-//!
-//! Costs are times per byte of the array, in units of one long read from the page cache.
 
 /// An array up to this size is one slab of one piece: threads would cost more than they gain.
 pub(super) const SMALL_BYTES: usize = 1 << 20;
 
-/// Slabs are made smaller than this only for the budget, or to have [`LEAST_SLABS`].
+/// Slabs are made smaller than this only to fit the budget, or to have [`LEAST_SLABS`].
 pub(super) const AMPLE_SLAB_BYTES: usize = 64 << 20;
-/// With fewer, little of the writing overlaps with the reading.
+/// With fewer slabs, little of the writing overlaps with the reading.
 pub(super) const LEAST_SLABS: usize = 4;
-/// Pinning memory is slow, and PCIe is at its full rate long before this.
+/// Pinning memory is slow, and PCIe reaches its full rate long before a slab has this size.
 pub(super) const MOST_GPU_SLAB_BYTES: usize = 256 << 20;
-
-/// One thread writes, and this many keep up with it even when their reads are short.
-const MOST_WORKERS: usize = 8;
-/// The budget that each worker needs. Any budget has [`LEAST_WORKERS`].
-const BUDGET_PER_WORKER_BYTES: usize = 32 << 20;
-/// Their kernels' scratch is within the allowance beyond the budget.
-pub(super) const LEAST_WORKERS: usize = 2;
-/// The most scratch that the CPU kernels keep for a thread.
-pub(super) const KERNEL_BYTES: usize = 2 << 20;
-/// The workers' pieces take this fraction of the budget, at most.
-pub(super) const PIECES_SHARE: usize = 8;
-
-/// A smaller slab is filled by the thread that writes it.
+/// A smaller slab is assembled by the thread that writes it, since waking workers takes longer.
 pub(super) const THREADED_SLAB_BYTES: usize = 256 << 10;
 
+/// One thread writes, and this many workers keep up with it even when their reads are short.
+const MOST_WORKERS: usize = 8;
+/// Any budget allows this many workers.
+const LEAST_WORKERS: usize = 2;
+/// A budget allows one worker for each time that it holds this much.
+const BUDGET_PER_WORKER_BYTES: usize = 32 << 20;
+/// The largest staging buffer that the CPU kernels keep for a thread.
+const STAGING_BYTES: usize = 2 << 20;
+/// The workers' pieces take at most one part in this many of the budget.
+pub(super) const PIECES_SHARE: usize = 8;
+
+/// The most workers that a budget allows.
 pub(super) fn workers_for(memory_bytes: usize) -> usize {
     (memory_bytes / BUDGET_PER_WORKER_BYTES).clamp(LEAST_WORKERS, MOST_WORKERS)
 }
 
-/// What a pass costs when all its runs are long. Most of it is finding pages for what it writes.
-pub(super) const PASS_COST: f64 = 6.0;
-/// Placing a run in a slab costs as much as this many more bytes: it shares its cache lines.
-pub(super) const PLACING_BYTES: f64 = 64.0;
-/// Per byte of one slab. Its memory is faulted in, and neither the first slab's reads nor the
-/// last one's write overlap with anything.
+/// What the staging buffers of this many workers take from the budget. Those of the first
+/// [`LEAST_WORKERS`] are among the fixed costs of the process, or a tiny budget could have none.
+pub(super) fn staging_bytes(workers: usize) -> usize {
+    workers.saturating_sub(LEAST_WORKERS) * STAGING_BYTES
+}
+
+/// A plan leaves one part in this many of the page cache to other programs.
+pub(super) const SPARE_CACHE_SHARE: usize = 8;
+
+/// Rows of the result that grow side by side are sent to the disk when each has gained this much.
+/// Sending them sooner would make short requests, and write the last page of each row more often.
+pub(super) const WRITE_BACK_ROW_BYTES: usize = 1 << 20;
+
+// The costs below are times. Their unit is the time that one byte of a long read from the page
+// cache takes, which is about 0.1 ns.
+
+/// For each byte, the cost of going through a temporary file. Most of it is finding fresh pages.
+pub(super) const SECOND_PASS_COST: f64 = 9.0;
+/// For each byte, the cost of a long write into pages that are reused.
+pub(super) const WRITE_COST: f64 = 3.0;
+/// For each byte of one slab, the cost of faulting its memory in, and of the first slab's reads and
+/// the last one's write, which overlap with nothing.
 pub(super) const SLAB_COST: f64 = 4.0;
+/// For each run that a piece has in its slab, the cost of the cache lines that it only partly uses.
+pub(super) const STORE_RUN_COST: f64 = 64.0;
+/// For each read, the cost of the system call and of finding its page.
+const SYSTEM_CALL_COST: f64 = 8e3;
 
 /// What differs between files that the page cache can hold, and those that it cannot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Storage {
-    /// Each read costs as much as this many more bytes.
-    pub(super) read_bytes: f64,
-    /// And each write.
-    pub(super) write_bytes: f64,
+    /// The cost of each read, however many workers make them side by side.
+    pub(super) least_read_call_cost: f64,
+    /// The cost of each write.
+    pub(super) write_call_cost: f64,
     pub(super) most_piece_bytes: usize,
 }
 
 impl Storage {
-    /// A read is a system call, which the workers make side by side. A short write also leaves
-    /// small pages, which are slow to write back. Pieces are still in the processor's cache when
-    /// they are transposed.
+    /// A short write leaves small pages, which are slow to write back. Pieces are small enough to
+    /// be in the processor's cache still when they are turned.
     pub(super) const CACHED: Storage =
-        Storage { read_bytes: 2e3, write_bytes: 24e3, most_piece_bytes: 4 << 20 };
+        Storage { least_read_call_cost: 2e3, write_call_cost: 24e3, most_piece_bytes: 4 << 20 };
     /// Each run is a request to a disk or a server, so pieces are large to make the runs long.
     pub(super) const UNCACHED: Storage =
-        Storage { read_bytes: 64e3, write_bytes: 64e3, most_piece_bytes: 64 << 20 };
-}
+        Storage { least_read_call_cost: 64e3, write_call_cost: 64e3, most_piece_bytes: 64 << 20 };
 
-/// The disk is told to start on the output when this much more of it is final.
-pub(super) const WRITE_BACK_BYTES: usize = 8 << 20;
-/// Or when many rows that grow side by side have each gained this much. Their last pages will be
-/// written twice.
-pub(super) const WRITE_BACK_ROW_BYTES: usize = 1 << 20;
+    /// The cost of each read, when this many workers share the reading.
+    pub(super) fn read_call_cost(self, workers: usize) -> f64 {
+        self.least_read_call_cost.max(SYSTEM_CALL_COST / workers as f64)
+    }
+}

@@ -1,8 +1,9 @@
-//! The threads that fill slabs.
+//! The threads that assemble slabs.
 //!
-//! They last as long as their job, since the kernels keep scratch memory for each thread, and the
-//! allocator holds on to that of threads that have ended. They wait for disks, so they are not
-//! taken from the pool that others compute on.
+//! They have a pool of their own, since they wait for the disk and would hold up the program's other
+//! work. It lasts as long as the job. The kernels keep a staging buffer for each thread, and the
+//! allocator holds on to those of threads that have ended, so a new pool for each array of a file
+//! would exceed the budget.
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -17,8 +18,8 @@ pub(super) fn pool<'a>(job: &'a Job) -> Option<&'a ThreadPool> {
     job.workers.get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).as_ref()
 }
 
-/// Calls `here` on this thread and `there` in the pool, or without one, afterwards.
-pub(super) fn both(
+/// Calls `here` on this thread while `there` runs in the pool. Without a pool, `there` follows.
+pub(super) fn join(
     pool: Option<&ThreadPool>,
     here: impl FnOnce() -> Result<(), Error>,
     there: impl FnOnce() -> Result<(), Error> + Send,

@@ -1,17 +1,32 @@
 //! A regular file that is being written, in order or by position: the output, or a temporary file.
+//!
+//! An output passes through the page cache in a window that moves along with the writing:
+//!
+//! ```text
+//!  [ on the disk, evicted | on its way to the disk | dirty | not yet written ]
+//!                         ^ evicted                ^ sent
+//! ```
+//!
+//! Sending early keeps the disk busy, so that the sync at the end is short. Evicting lets each
+//! write reuse the pages of an earlier one. That costs far less than finding fresh pages, above all
+//! in a virtual machine, and it leaves the cache to the input, which is read many times over.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::os;
 use crate::error::Error;
 use crate::memory;
 use crate::size::ByteSize;
 
-/// How much is written in order before the disk is told to start on it.
-const WRITE_BACK_BYTES: u64 = 8 << 20;
+/// The window moves in steps of this size, which is a multiple of any size of page.
+pub(crate) const WRITE_BACK_BYTES: usize = 8 << 20;
+/// How much of an output stays in the page cache, and so how far the writer may be ahead of the
+/// disk. A shorter output is all there for the next program that reads it.
+pub(crate) const WINDOW_BYTES: usize = 128 << 20;
 
 pub(crate) enum Role {
     /// It becomes the file of this name, and will be synced.
@@ -35,12 +50,21 @@ pub(crate) struct DiskFile {
     /// Where the next write in order goes.
     end: u64,
     /// Write-back has been started on all before this.
-    sent: u64,
+    sent: AtomicU64,
+    /// All before this has left the page cache.
+    evicted: AtomicU64,
+    /// Whether other processes write to it too. Their pages are then not ours to evict.
+    is_shared: bool,
 }
 
 impl DiskFile {
     pub(crate) fn new(file: File, role: Role) -> DiskFile {
-        DiskFile { file, role, end: 0, sent: 0 }
+        DiskFile { file, role, end: 0, sent: 0.into(), evicted: 0.into(), is_shared: false }
+    }
+
+    /// A file of which other processes write other bytes at the same time.
+    pub(crate) fn shared(file: File, role: Role) -> DiskFile {
+        DiskFile { is_shared: true, ..DiskFile::new(file, role) }
     }
 
     /// Checks that there is room for this many more bytes.
@@ -77,7 +101,7 @@ impl DiskFile {
         if len > 0 {
             os::allocate(&self.file, range.clone()).map_err(|cause| self.role.error(cause))?;
         }
-        (self.end, self.sent) = (range.end, range.end);
+        self.end = range.end;
         Ok(self.region(range))
     }
 
@@ -94,16 +118,31 @@ impl DiskFile {
             os::start_write_back(&self.file, range);
         }
     }
+
+    fn evict(&self, range: Range<u64>) -> Result<(), Error> {
+        if matches!(self.role, Role::Output(_)) && !self.is_shared && !range.is_empty() {
+            os::evict(&self.file, range).map_err(|cause| self.role.error(cause))?;
+        }
+        Ok(())
+    }
+
+    /// Moves the window up to `end`, before which nothing more will be written. At least
+    /// `kept_bytes` before that stay in the page cache, and are not waited for.
+    fn settle(&self, end: u64, kept_bytes: usize) -> Result<(), Error> {
+        let sent = end - end % WRITE_BACK_BYTES as u64;
+        self.start_write_back(self.sent.fetch_max(sent, Relaxed)..sent);
+        let window_bytes = kept_bytes.max(WINDOW_BYTES).next_multiple_of(WRITE_BACK_BYTES);
+        let evicted = sent.saturating_sub(window_bytes as u64);
+        self.evict(self.evicted.fetch_max(evicted, Relaxed)..evicted)
+    }
 }
 
 impl Write for DiskFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(WRITE_BACK_BYTES as usize)];
+        let bytes = &bytes[..bytes.len().min(WRITE_BACK_BYTES)];
         self.write_at(self.end, bytes).map_err(Error::into_io)?;
         self.end += bytes.len() as u64;
-        let whole = self.end - self.end % WRITE_BACK_BYTES;
-        self.start_write_back(self.sent..whole);
-        self.sent = self.sent.max(whole);
+        self.settle(self.end, 0).map_err(Error::into_io)?;
         Ok(bytes.len())
     }
 
@@ -123,6 +162,17 @@ impl Region<'_> {
         let start = self.range.start + offset;
         assert!(start + bytes.len() as u64 <= self.range.end, "a write leaves its region");
         self.disk.write_at(start, bytes)
+    }
+
+    /// Says that nothing more will be written before `end`, so that the window may move there. It
+    /// widens to `kept_bytes`, for a writer that makes that much final in one burst.
+    pub(crate) fn settle(&self, end: u64, kept_bytes: usize) -> Result<(), Error> {
+        self.disk.settle(self.range.start + end, kept_bytes)
+    }
+
+    /// Waits for the write-back that was started on this range, and frees its pages.
+    pub(crate) fn evict(&self, range: Range<u64>) -> Result<(), Error> {
+        self.disk.evict(self.range.start + range.start..self.range.start + range.end)
     }
 
     /// Starts to send what has been written in this range to the disk, if the file is an output.

@@ -140,6 +140,13 @@ impl Input {
         }
     }
 
+    /// Asks the disk for these bytes, which will be read soon.
+    pub(crate) fn prefetch(&self, range: Range<u64>) {
+        if let Some(file) = self.file() {
+            os::prefetch(file, self.start + range.start..self.start + range.end);
+        }
+    }
+
     /// The first [`HEAD_BYTES`], or all of a shorter input.
     pub(crate) fn head(&self) -> Result<Vec<u8>, Error> {
         self.read(0, self.available(0, HEAD_BYTES))

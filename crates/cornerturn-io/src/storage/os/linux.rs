@@ -2,13 +2,14 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, IoSliceMut};
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{AtFlags, CWD, FallocateFlags};
+use rustix::fs::{Advice, AtFlags, CWD, FallocateFlags};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
 use super::wait::{Direction, LONGEST_WAIT};
@@ -53,6 +54,32 @@ pub(crate) fn start_write_back(file: &File, range: Range<u64>) {
     // Its result is ignored, since the final sync reports any failure to write.
     // SAFETY: the call takes no pointer, and the borrow of `file` keeps its descriptor open.
     unsafe { libc::sync_file_range(file.as_raw_fd(), start, len, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+/// Waits for the write-back that was started on this range, and frees its clean pages.
+pub(crate) fn evict(file: &File, range: Range<u64>) -> io::Result<()> {
+    let Some(len) = NonZeroU64::new(range.end - range.start) else { return Ok(()) };
+    let (fd, wait) = (file.as_raw_fd(), libc::SYNC_FILE_RANGE_WAIT_BEFORE);
+    // SAFETY: the call takes no pointer, and the borrow of `file` keeps its descriptor open.
+    if unsafe { libc::sync_file_range(fd, range.start as _, len.get() as _, wait) } != 0 {
+        // Linux reports a failed write-back only once, so the final sync would not see it again.
+        // The errors that are let through say that the call itself is missing or forbidden.
+        let error = io::Error::last_os_error();
+        let is_unavailable = matches!(
+            Errno::from_io_error(&error),
+            Some(Errno::NOSYS | Errno::OPNOTSUPP | Errno::INVAL | Errno::PERM)
+        );
+        return if is_unavailable { Ok(()) } else { Err(error) };
+    }
+    _ = rustix::fs::fadvise(file, range.start, Some(len), Advice::DontNeed);
+    Ok(())
+}
+
+/// Starts to read this range into the page cache, and does not wait for it.
+pub(crate) fn prefetch(file: &File, range: Range<u64>) {
+    if let Some(len) = NonZeroU64::new(range.end - range.start) {
+        _ = rustix::fs::fadvise(file, range.start, Some(len), Advice::WillNeed);
+    }
 }
 
 /// Whether the byte at `offset` is known not to be in the page cache. Not every file system tells.

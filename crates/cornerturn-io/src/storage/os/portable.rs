@@ -23,6 +23,12 @@ pub(crate) fn discard(_: &File, _: Range<u64>) {}
 
 pub(crate) fn start_write_back(_: &File, _: Range<u64>) {}
 
+pub(crate) fn evict(_: &File, _: Range<u64>) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn prefetch(_: &File, _: Range<u64>) {}
+
 pub(crate) fn is_cold(_: &File, _: u64) -> bool {
     false
 }
