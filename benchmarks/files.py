@@ -1,10 +1,12 @@
 """Times `cornerturn transpose` on large binary files, beside `cp` with `sync` and beside NumPy.
 
-Each time is that of a whole process, with the input in the page cache and the output synced. The
-commands take turns, and the median counts. It needs about 10 GiB of disk.
+Each time is that of a whole process, with the output synced. The input is in the page cache, unless
+the case says otherwise. The commands take turns, and the median counts. It needs about 10 GiB of
+disk, and for the cases with little memory, the right to make a control group.
 """
 
 import argparse
+import contextlib
 import json
 import math
 import os
@@ -12,7 +14,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +25,8 @@ MIB = 1 << 20
 ALLOWANCE_MIB = 32
 # With ten times the data: the most time, and the most growth that still counts as the same memory.
 TENFOLD_TIME, TENFOLD_GROWTH_MIB = 13, 4
+# Up to this ratio, two times count as the same.
+NOISE = 1.1
 TILE = 256
 PARITY_CHECKS = 8
 
@@ -34,6 +39,7 @@ print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(status != 0)
 """
 COPY = 'cp --reflink=never "$0" "$1" && sync "$1"'
+IN_GROUP = 'echo $$ > "$0/cgroup.procs" && exec "$@"'
 NUMPY = """
 import os, sys, numpy
 with open(sys.argv[2], "wb") as file:
@@ -45,7 +51,10 @@ with open(sys.argv[2], "wb") as file:
 
 @dataclass(frozen=True)
 class Case:
-    """A matrix in a .npy or raw file. `bar` is the most time, in copies."""
+    """A matrix in a .npy or raw file. `bar` is the most time, in copies.
+
+    A cold input starts on the disk. `limit_mib` bounds the process and its page cache together.
+    """
 
     suffix: str
     dtype: str
@@ -53,10 +62,14 @@ class Case:
     cols: int
     memory_mib: int | None
     bar: float
+    is_cold: bool = False
+    limit_mib: int | None = None
 
     def __str__(self) -> str:
         budget = f"--memory {self.memory_mib}M" if self.memory_mib else "default memory"
-        return f"{self.suffix} {self.dtype} {self.rows}x{self.cols}, {budget}"
+        cold = ", cold" if self.is_cold else ""
+        limit = f", within {self.limit_mib} MiB" if self.limit_mib else ""
+        return f"{self.suffix} {self.dtype} {self.rows}x{self.cols}, {budget}{cold}{limit}"
 
     def options(self) -> list[str]:
         options = ["--memory", f"{self.memory_mib}M"] if self.memory_mib else []
@@ -88,11 +101,17 @@ def make_cases(size_bytes: int) -> list[Case]:
         return Case("npy", "float32", side, side + 1, memory_mib, bar)
 
     side = math.isqrt(8 * size_bytes)
+    floats, bits = square(size_bytes, 128, 3), Case("raw", "b1", side + 3, side - 5, 128, 2.5)
+    # The budget, and page cache for an eighth of the file. Two passes move twice a copy's bytes.
+    limit_mib = 128 + ALLOWANCE_MIB + size_bytes // 8 // MIB
     return [
         square(size_bytes, None, 1.5),
-        square(size_bytes, 128, 3),
+        floats,
         Case("raw", "int16", size_bytes // 770, 385, 128, 3),
-        Case("raw", "b1", side + 3, side - 5, 128, 3),
+        bits,
+        replace(floats, is_cold=True),
+        replace(floats, is_cold=True, limit_mib=limit_mib, bar=4),
+        replace(bits, is_cold=True, limit_mib=limit_mib, bar=4),
         square(size_bytes // 5, 128, 3),
         square(size_bytes * 2, 128, 3),
     ]
@@ -152,20 +171,64 @@ def time_process(command: list[str]) -> Timing:
     return Timing(float(seconds), float(peak_mib))
 
 
-def measure(case: Case, arguments: argparse.Namespace, directory: Path) -> Timings:
+class NoControlGroupError(Exception):
+    """Memory cannot be limited on this machine, or not by this user."""
+
+
+def own_control_group() -> Path:
+    """The directory of this process's group: under version 1's memory controller, or version 2."""
+    lines = Path("/proc/self/cgroup").read_text().splitlines()
+    groups = {names: path for _, names, path in (line.split(":", 2) for line in lines)}
+    controller = "memory" if "memory" in groups else ""
+    return Path("/sys/fs/cgroup", controller, groups.get(controller, "").lstrip("/"))
+
+
+@contextlib.contextmanager
+def memory_limit(limit_mib: int | None, parent: Path | None) -> Iterator[list[str]]:
+    """Yields the words that run a command within the limit, in a control group of its own."""
+    if limit_mib is None:
+        yield []
+        return
+    with contextlib.ExitStack() as cleanup:
+        try:
+            group = (parent or own_control_group()) / f"cornerturn-{os.getpid()}"
+            group.mkdir()
+            cleanup.callback(group.rmdir)
+            version_1 = group / "memory.limit_in_bytes"
+            with (version_1 if version_1.exists() else group / "memory.max").open("r+") as file:
+                file.write(str(limit_mib * MIB))
+        except OSError as error:
+            raise NoControlGroupError(error) from error
+        yield ["sh", "-c", IN_GROUP, str(group)]
+
+
+def prepare_cache(case: Case, source: Path) -> None:
+    """Takes the input out of the page cache if the case is cold, and otherwise brings it in."""
+    with source.open("rb", buffering=0) as file:
+        if case.is_cold:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        else:
+            while file.read(MIB):
+                pass
+
+
+def measure(
+    case: Case, arguments: argparse.Namespace, directory: Path, prefix: list[str]
+) -> Timings:
     source, target = directory / f"in.{case.suffix}", directory / f"out.{case.suffix}"
     write_input(case, source)
     files, device = [str(source), str(target)], ["--device", arguments.device]
-    commands = {
-        "copy": ["sh", "-c", COPY, *files],
-        "cornerturn": [str(arguments.program), "transpose", *files, *device, *case.options()],
-    }
+    commands = {"copy": ["sh", "-c", COPY, *files]}
+    for name, program in [("cornerturn", arguments.program), ("baseline", arguments.baseline)]:
+        if program:
+            commands[name] = [str(program.resolve()), "transpose", *files, *device, *case.options()]
     if case.memory_mib is None and not arguments.no_peers:
         commands["NumPy"] = [sys.executable, "-c", NUMPY, *files]
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     for turn in range(arguments.rounds):
         for name, command in commands.items():
-            runs[name].append(time_process(command))
+            prepare_cache(case, source)
+            runs[name].append(time_process([*prefix, *command]))
             if turn == 0 and name != "copy" and not is_transposed(case, source, target):
                 sys.exit(f"{case}: the output of {name} is wrong")
             # Freeing the blocks must not fall into the next command's time.
@@ -180,10 +243,12 @@ def measure(case: Case, arguments: argparse.Namespace, directory: Path) -> Timin
 
 def print_row(case: Case, timings: Timings) -> bool:
     """Returns whether the case meets its bars."""
-    ours, copy, peer = timings["cornerturn"], timings["copy"], timings.get("NumPy")
+    ours, copy = timings["cornerturn"], timings["copy"]
+    peers = {name: timings[name] for name in ("NumPy", "baseline") if name in timings}
     verdicts = {
         "over the bar": ours.seconds > case.bar * copy.seconds,
         "over the budget": ours.peak_mib > (case.memory_mib or math.inf) + ALLOWANCE_MIB,
+        "slower than the baseline": ours.seconds > NOISE * peers.get("baseline", ours).seconds,
     }
     misses = [verdict for verdict, holds in verdicts.items() if holds]
     cells = [
@@ -193,7 +258,8 @@ def print_row(case: Case, timings: Timings) -> bool:
         f"{ours.seconds / copy.seconds:.2f}",
         f"{case.bar:g}",
         f"{ours.peak_mib:.0f}",
-        f"{peer.seconds:.2f} s, {peer.peak_mib:.0f} MiB" if peer else "-",
+        "; ".join(f"{name} {it.seconds:.2f} s, {it.peak_mib:.0f} MiB" for name, it in peers.items())
+        or "-",
         "; ".join(misses) or "met",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
@@ -219,17 +285,25 @@ def main() -> int:
     parser.add_argument("--device", default="cpu", help="a GPU's driver exceeds the budgets")
     parser.add_argument("--only", default="", help="time only cases with this text")
     parser.add_argument("--no-peers", action="store_true", help="leave NumPy out")
+    parser.add_argument("--baseline", type=Path, help="also time this other build of cornerturn")
+    parser.add_argument(
+        "--cgroup", type=Path, help="make the limited control group within this one"
+    )
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     arguments = parser.parse_args()
-    arguments.program = arguments.program.resolve()
 
-    columns = ["Case", "Copy (s)", "Ours (s)", "Copies", "Bar", "Peak (MiB)", "NumPy", "Verdict"]
+    columns = ["Case", "Copy (s)", "Ours (s)", "Copies", "Bar", "Peak (MiB)", "Peers", "Verdict"]
     print("| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
     cases, results, met = make_cases(arguments.size_mib * MIB), {}, True
     with tempfile.TemporaryDirectory(dir=arguments.directory) as directory:
         for case in [case for case in cases if arguments.only in str(case)]:
-            results[case] = measure(case, arguments, Path(directory))
-            met &= print_row(case, results[case])
+            try:
+                with memory_limit(case.limit_mib, arguments.cgroup) as prefix:
+                    results[case] = measure(case, arguments, Path(directory), prefix)
+            except NoControlGroupError as error:
+                print(f"| {case} |" + " - |" * (len(columns) - 2) + f" skipped: {error} |")
+            else:
+                met &= print_row(case, results[case])
     if all(case in results for case in cases[-2:]):
         met &= print_tenfold(*(results[case]["cornerturn"] for case in cases[-2:]))
     if arguments.json:
