@@ -12,6 +12,7 @@ CRATES = sorted((Path(__file__).parents[1] / "crates").glob("*/src"))
 # Comments, strings and the tests at the end of a file hold no dependencies.
 IGNORED = re.compile(r"""//.*|'\\?"'|"(?:[^"\\]|\\[\s\S])*"|#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*""")
 USE = re.compile(r"\b(pub(?:\([\w :]+\))? )?use ([^;]+);")
+VISIBILITY = re.compile(r"\bpub\(in [\w:]+\)")
 PATH = re.compile(r"(?<![\w:])\w+(?:::\w+)+")
 
 
@@ -65,7 +66,7 @@ def dependencies(sources):
         return module
 
     def used(module):
-        body = USE.sub("", code[module])
+        body = VISIBILITY.sub("", USE.sub("", code[module]))
         # A re-export is a dependency only if the module uses the name itself.
         for path, name, is_public in uses[module]:
             if not is_public or (name != "*" and re.search(rf"\b{name}\b", body)):

@@ -5,6 +5,6 @@ mod segments;
 mod sizes;
 mod steps;
 
-pub use segments::{Direction, Segments};
-pub use sizes::{Limits, Sizes, most_scratch_bytes};
-pub use steps::{Rectangle, Step, Subarrays, plan_steps};
+pub use segments::Segments;
+pub use sizes::{Direction, Limits, Rectangle, Sizes, most_scratch_bytes};
+pub use steps::{Step, Subarrays, plan_steps};

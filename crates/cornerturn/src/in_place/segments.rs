@@ -23,16 +23,7 @@
 
 use std::ops::Range;
 
-use super::Sizes;
-
-/// Which way segments move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Direction {
-    /// From slots to their final places: the second pass for a tall matrix.
-    ToSegments,
-    /// From their first places to slots: the first pass for a wide matrix.
-    ToSlots,
-}
+use super::{Direction, Sizes};
 
 /// The places of one matrix at one address.
 ///

@@ -7,7 +7,25 @@
 
 use std::ops::Range;
 
-use super::{Direction, Rectangle};
+/// A contiguous matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rectangle {
+    /// Its rows before the transpose.
+    pub rows: usize,
+    /// Its columns before the transpose.
+    pub cols: usize,
+    /// The width of an element.
+    pub element_bytes: usize,
+}
+
+/// Which way segments move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// From slots to their final places: the second pass for a tall matrix.
+    ToSegments,
+    /// From their first places to slots: the first pass for a wide matrix.
+    ToSlots,
+}
 
 /// The most scratch that a transpose in place takes: 2% of the array or 16 MiB, whichever is
 /// larger.
