@@ -5,7 +5,9 @@
 
 pub use crate::axis::{Axis, MAX_AXES};
 pub use crate::buffers::{check_disjoint, check_scratch, check_sizes, matrix_of};
-pub use crate::cpu::{Tuning, available_threads, run_listed};
+pub use crate::cpu::{
+    Tuning, available_threads, run_listed, start_pool, use_own_pool, with_signals_blocked,
+};
 pub use crate::form::Form;
 pub use crate::layout::{Permutation, form, shortened};
 pub use crate::memory::{ask_for_huge_pages, with_capacity};

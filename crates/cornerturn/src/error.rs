@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::Level;
 use crate::axis::MAX_AXES;
+use crate::level::Level;
 
 /// One of the two buffers of a transpose. The one buffer of a transpose in place is its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -39,6 +39,7 @@ mod error;
 mod form;
 mod in_place;
 mod layout;
+mod level;
 mod memory;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
@@ -46,9 +47,10 @@ mod packed_slices;
 mod packing;
 mod slices;
 
-pub use cpu::{InPlacePlan, Level, Options, Plan};
+pub use cpu::{InPlacePlan, Options, Plan};
 pub use error::{Error, Side};
 pub use layout::{Layout, Pitches, Strides};
+pub use level::Level;
 pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
 pub use slices::{permute, permute_in_place, transpose, transpose_in_place, transpose_to_vec};

@@ -1,15 +1,14 @@
-//! The unit of work that a dense CPU kernel is given.
+//! What the dense kernels work on: one matrix, and the place for its transpose.
 
 use super::threads::Part;
-use crate::Layout;
 use crate::axis::Axis;
 use crate::form::Form;
 
 /// One source matrix and the place for its transpose.
 ///
-/// Holding one proves nothing. A function that needs a *valid* matrix needs its source elements
-/// readable, its destination elements writable and apart from them, and no other thread to write
-/// either or to read the destination's.
+/// It is [`Valid`](super::valid::Valid) if its source elements are readable, and its destination
+/// elements are writable and lie on other bytes. No other thread may write to either, or read the
+/// destination's.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Matrix {
     pub(super) src: *const u8,
@@ -19,15 +18,15 @@ pub(super) struct Matrix {
     pub(super) cols: Axis,
 }
 
-// SAFETY: these are only addresses. Whoever uses them vouches that the matrix is valid.
+// SAFETY: these are only addresses. Using them takes a `Valid` matrix, which stays on one thread.
 unsafe impl Sync for Matrix {}
 
 impl Matrix {
-    /// The first matrix of a layout's batch, given the lowest address of each buffer.
-    pub(super) fn first_of(layout: &Layout, src: *const u8, dst: *mut u8) -> Matrix {
-        let src = src.wrapping_add(layout.form().src_first_bytes());
-        let &Form { element_bytes, rows, cols, .. } = layout.form();
-        if layout.form().is_copy() {
+    /// The first matrix of a form's batch, given the lowest address of each buffer.
+    pub(super) fn first_of(form: &Form, src: *const u8, dst: *mut u8) -> Matrix {
+        let src = src.wrapping_add(form.src_first_bytes());
+        let &Form { element_bytes, rows, cols, .. } = form;
+        if form.is_copy() {
             // As a row of bytes, it can be cut among threads like any other matrix.
             let cols = Axis { len: element_bytes, src_stride_bytes: 1, dst_stride_bytes: 1 };
             return Matrix { src, dst, element_bytes: 1, rows, cols };
@@ -49,7 +48,7 @@ impl Matrix {
         self.dst.wrapping_offset(offset(row, rows)).wrapping_offset(offset(col, cols))
     }
 
-    /// The same moves, with the columns in reverse if that is their order in the source.
+    /// The same moves, with the columns in reverse if they go backwards in the source.
     pub(super) fn forwards(&self) -> Matrix {
         let Axis { len, src_stride_bytes, dst_stride_bytes } = self.cols;
         if src_stride_bytes >= 0 {

@@ -1,33 +1,35 @@
 //! The CPU back end.
 //!
-//! [`Plan`] picks a kernel from `dense` or `packed`, `threads` cuts the work into parts for
-//! the `pool`, and `level` runs each part on the vectors of one instruction set from `arch`.
-//! [`InPlacePlan`] runs the same kernels on tiles, by way of small buffers.
+//! A [`Plan`] picks a `kernel` from `dense` or `packed`. `threads` cuts the work into parts and
+//! shares them among workers, and a `runner` does each part with the vectors of one instruction set
+//! from `arch`. An [`InPlacePlan`] uses the same kernels on tiles that it has copied out.
+//!
+//! Two kinds of proof keep most of this code safe. Code that is generic over a
+//! [`Vector`](vector::Vector) runs only on a processor that has that instruction set, and a
+//! [`Valid`](valid::Valid) matrix or tile points to memory that its thread may use.
 
 mod arch;
 mod copier;
 mod dense;
 mod in_place;
-mod level;
+mod kernel;
 mod matrix;
 mod odometer;
 mod options;
 mod packed;
 mod plan;
-mod pool;
-mod scratch;
+mod runner;
 mod short_copy;
 mod staging;
 #[cfg(test)]
 mod testing;
 mod threads;
 mod tuning;
+mod valid;
 mod vector;
+mod windows;
 
 pub use in_place::InPlacePlan;
-pub use level::Level;
-use matrix::Matrix;
 pub use options::{Options, Tuning};
 pub use plan::{Plan, run_listed};
-pub use pool::available_threads;
-use tuning::Thresholds;
+pub use threads::{available_threads, start_pool, use_own_pool, with_signals_blocked};

@@ -2,10 +2,10 @@
 
 use crate::axis::{Axis, MAX_AXES};
 
-/// An array's axes, and room to split some.
+/// The most axes that an array can have, and the two more that cutting it into tiles adds.
 pub(super) const MOST_AXES: usize = MAX_AXES + 2;
 
-/// A position among the indices of up to [`MOST_AXES`] axes, of which the first turns fastest.
+/// A position among the indices of up to [`MOST_AXES`] axes, of which the first changes fastest.
 pub(super) struct Odometer<'a> {
     axes: &'a [Axis],
     pub(super) indices: [usize; MOST_AXES],

@@ -2,10 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use super::level::Supported;
-use super::{Level, Thresholds, pool, tuning};
-use crate::Error;
+use super::runner::Supported;
+use super::threads::available_threads;
+use super::tuning::{self, Thresholds};
+use crate::error::Error;
 use crate::in_place::Limits;
+use crate::level::Level;
 
 /// Choices for [`Plan`](crate::Plan) and [`InPlacePlan`](crate::InPlacePlan). None of them changes
 /// the result.
@@ -59,7 +61,7 @@ impl Options {
         match self.threads.map_or(worthwhile, |most| worthwhile.min(most.get())) {
             // Asking for the pool's size would start it.
             0 | 1 => 1,
-            many => many.min(pool::available_threads()),
+            many => many.min(available_threads()),
         }
     }
 }

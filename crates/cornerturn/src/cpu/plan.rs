@@ -5,9 +5,15 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use super::level::Supported;
-use super::{Level, Options, dense, packed};
-use crate::{Error, Layout, buffers};
+use super::kernel::Kernel;
+use super::options::Options;
+use super::packed::PackedRows;
+use super::runner::Supported;
+use super::threads::WorkerSet;
+use crate::buffers;
+use crate::error::Error;
+use crate::layout::Layout;
+use crate::level::Level;
 
 /// A [`Layout`] and the way that this processor will run it.
 ///
@@ -34,12 +40,6 @@ pub struct Plan {
     threads: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Kernel {
-    Dense(dense::Kernel),
-    Packed(packed::Kernel),
-}
-
 impl Plan {
     /// Plans with the default [`Options`].
     pub fn new(layout: &Layout) -> Plan {
@@ -55,13 +55,10 @@ impl Plan {
         Ok(Self::on(options.supported_level()?, layout, options))
     }
 
-    pub(super) fn on(level: Supported, layout: &Layout, options: Options) -> Plan {
+    fn on(level: Supported, layout: &Layout, options: Options) -> Plan {
         let form = layout.form();
         let threads = options.threads_for(form.bytes());
-        let kernel = match form.packing {
-            None => Kernel::Dense(dense::Kernel::choose(form, level, &options.thresholds)),
-            Some(_) => Kernel::Packed(packed::Kernel::choose(form, &options.thresholds)),
-        };
+        let kernel = Kernel::choose(form, level, &options.thresholds);
         Plan { layout: layout.clone(), kernel, level, threads }
     }
 
@@ -145,17 +142,9 @@ impl Plan {
         if form.element_bytes == 0 {
             return Ok(());
         }
-        let Plan { layout, level, threads, .. } = self;
-        // SAFETY: the caller vouches for the buffers, and the kernel was chosen for this layout.
-        unsafe {
-            match self.kernel {
-                Kernel::Dense(kernel) => kernel.run_all(*level, layout, src, dst, *threads),
-                Kernel::Packed(kernel) => {
-                    let rows = packed::Rows::pitched(form, src, dst);
-                    kernel.run_all(*level, form, rows, *threads);
-                }
-            }
-        }
+        // SAFETY: the form is not empty, and is the one that the kernel was chosen for. The buffers
+        // were just checked not to overlap, and are otherwise as this function's conditions say.
+        unsafe { self.kernel.run(self.level, form, src, dst, WorkerSet::Pool(self.threads)) };
         Ok(())
     }
 }
@@ -169,19 +158,15 @@ impl Plan {
 pub unsafe fn run_listed(plan: &Plan, src: &[*mut u8], dst: &[*mut u8]) {
     // Only an empty packed layout has a dense kernel.
     if let Kernel::Packed(kernel) = plan.kernel {
-        let rows = [src, dst].map(packed::Rows::listed);
-        // SAFETY: each row is valid by this function's contract, and the kernel suits the layout.
-        unsafe { kernel.run_all(plan.level, plan.layout.form(), rows, plan.threads) };
+        let (rows, workers) = ([src, dst].map(PackedRows::listed), WorkerSet::Pool(plan.threads));
+        // SAFETY: there is a readable or writable row for each start, and no two overlap.
+        unsafe { kernel.run_all(plan.level, plan.layout.form(), rows, workers) };
     }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Plan { layout, kernel, threads, .. } = self;
-        let kernel: &dyn fmt::Display = match kernel {
-            Kernel::Dense(kernel) => kernel,
-            Kernel::Packed(kernel) => kernel,
-        };
         let plural = if *threads == 1 { "" } else { "s" };
         write!(f, "{layout}: {kernel}, {}, {threads} thread{plural}", self.level())
     }

@@ -7,7 +7,7 @@
 /// For each pair, as for [`std::ptr::copy_nonoverlapping`].
 #[inline(always)]
 pub(super) unsafe fn copy_each(pairs: impl Iterator<Item = [*mut u8; 2]>, bytes: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: every arm copies exactly `bytes` of each pair, which are readable and writable.
     unsafe {
         match bytes {
             1 => pairs.for_each(|[from, to]| copy::<1>(from, to, 0)),
@@ -27,7 +27,7 @@ pub(super) unsafe fn copy_each(pairs: impl Iterator<Item = [*mut u8; 2]>, bytes:
 /// As for [`std::ptr::copy_nonoverlapping`].
 #[inline(always)]
 pub(super) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
-    // SAFETY: the caller's promise, and each arm has at least the bytes of one move.
+    // SAFETY: the bytes are readable and writable, and each arm has from one to two of its moves.
     unsafe {
         match bytes {
             32.. => copy_ends::<32>(from, to, bytes),
@@ -42,17 +42,26 @@ pub(super) unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
 }
 
 /// Copies from `WIDTH` to twice as many bytes, as two moves that may overlap.
+///
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`], and `bytes` is at least `WIDTH`.
 #[inline(always)]
 pub(super) unsafe fn copy_ends<const WIDTH: usize>(from: *const u8, to: *mut u8, bytes: usize) {
-    // SAFETY: both moves are within the bytes that the caller provides.
+    // SAFETY: there are at least `WIDTH` bytes, so both moves lie within them.
     unsafe {
         copy::<WIDTH>(from, to, 0);
         copy::<WIDTH>(from, to, bytes - WIDTH);
     }
 }
 
+/// Copies the `WIDTH` bytes that start `at` bytes after each address.
+///
+/// # Safety
+///
+/// For those bytes, as for [`std::ptr::copy_nonoverlapping`].
 #[inline(always)]
 pub(super) unsafe fn copy<const WIDTH: usize>(from: *const u8, to: *mut u8, at: usize) {
-    // SAFETY: the caller provides these bytes.
+    // SAFETY: these bytes are readable at `from` and writable at `to`, and do not overlap.
     unsafe { from.add(at).copy_to_nonoverlapping(to.add(at), WIDTH) }
 }

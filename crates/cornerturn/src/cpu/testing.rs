@@ -6,7 +6,8 @@
 use cornerturn_conformance::{Case, cornerturn as original};
 
 use crate::axis::Axis;
-use crate::{BitOrder, Layout, Packing, Pitches};
+use crate::layout::{Layout, Pitches};
+use crate::packing::{BitOrder, Packing};
 
 /// The layout of a case, as this copy of the crate knows it.
 pub(super) fn layout_of(case: &Case) -> Layout {

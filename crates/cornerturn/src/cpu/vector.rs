@@ -12,13 +12,25 @@ pub(super) const LINE_LANES: usize = LINE_BYTES / LANE_BYTES;
 /// The index for which [`Vector::shuffle`] gives zero.
 pub(super) const NO_BYTE: u8 = 0x80;
 
+/// Work that is written once for every kind of vector. A `Runner` chooses the kind.
+pub(super) trait VectorJob {
+    /// Does the work. Everything that it calls with `V` must be `#[inline(always)]`, so as to be
+    /// compiled for `V`'s instruction set.
+    fn run<V: Vector>(self);
+}
+
 /// A SIMD register.
+///
+/// The type is itself the proof that the processor has its instructions. Each is private to its
+/// file in `arch`, so other code meets it only as the `V` of a [`VectorJob`], which that file runs
+/// after the processor has been checked. Only the methods that reach memory by a pointer are
+/// unsafe.
 ///
 /// # Safety
 ///
-/// Every method needs a processor with the implementation's instruction set. Those that take a
-/// pointer need the bytes that they name to be readable or writable.
-pub(super) trait Vector: Copy {
+/// The type is [`Vector::BYTES`] plain bytes, in the order of its lanes. It is used only on a
+/// processor that has every instruction of its methods.
+pub(super) unsafe trait Vector: Copy {
     /// 1, 2 or 4.
     const LANES: usize;
     const BYTES: usize = Self::LANES * LANE_BYTES;
@@ -26,89 +38,133 @@ pub(super) trait Vector: Copy {
     /// A distance for [`Vector::funnel`], in the form that its instructions take.
     type Shift: Copy;
 
-    unsafe fn load(from: *const u8) -> Self;
+    /// # Safety
+    ///
+    /// [`Vector::BYTES`] are readable at `from`, which may have any alignment.
+    #[inline(always)]
+    unsafe fn load(from: *const u8) -> Self {
+        // SAFETY: those bytes are readable, and any bytes make a vector.
+        unsafe { from.cast::<Self>().read_unaligned() }
+    }
 
     /// Loads each lane from `stride_bytes` after the one before.
+    ///
+    /// # Safety
+    ///
+    /// A lane is readable at each of those addresses.
     unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self;
 
-    unsafe fn store(self, to: *mut u8);
+    /// The vector that has these bytes in every lane.
+    #[inline(always)]
+    fn splat_lane(lane: &[u8; LANE_BYTES]) -> Self {
+        // SAFETY: with a stride of 0, every load reads just the array.
+        unsafe { Self::load_lanes(lane.as_ptr(), 0) }
+    }
+
+    /// # Safety
+    ///
+    /// [`Vector::BYTES`] are writable at `to`, which may have any alignment.
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: those bytes are writable, and are as many as the vector has.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
 
     /// Stores one lane. `lane` is below [`Vector::LANES`], and should be a constant.
+    ///
+    /// # Safety
+    ///
+    /// A lane is writable at `to`.
     unsafe fn store_lane(self, lane: usize, to: *mut u8);
 
-    /// Stores past the caches, to an address aligned to the vector. [`Vector::fence`] must follow
-    /// before anything else touches that memory.
+    /// Stores past the caches.
+    ///
+    /// # Safety
+    ///
+    /// [`Vector::BYTES`] are writable at `to`, which is aligned to that many. [`Vector::fence`]
+    /// follows before anything else touches them.
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
-        // SAFETY: the caller's promise covers an ordinary store.
+        // SAFETY: the bytes are writable, which is all that an ordinary store needs.
         unsafe { self.store(to) }
     }
 
-    /// Copies one lane past the caches, to an address aligned to a lane.
+    /// Copies one lane past the caches.
+    ///
+    /// # Safety
+    ///
+    /// A lane is readable at `from`, and another is writable at `to`, which is aligned to a lane.
+    /// [`Vector::fence`] follows before anything else touches it.
     #[inline(always)]
     unsafe fn stream_lane(from: *const u8, to: *mut u8) {
-        // SAFETY: the caller's promise.
+        // SAFETY: one lane is readable and the other writable, and they do not overlap.
         unsafe { from.copy_to_nonoverlapping(to, LANE_BYTES) }
     }
 
     /// Orders this thread's streaming stores before its later accesses.
     #[inline(always)]
-    unsafe fn fence() {}
+    fn fence() {}
 
     /// Starts fetching a line into the second-level cache. Any address will do.
     #[inline(always)]
-    unsafe fn prefetch(_line: *const u8) {}
+    fn prefetch(_line: *const u8) {}
 
     /// Starts fetching a line that is about to be written. Any address will do.
     #[inline(always)]
-    unsafe fn prefetch_to_write(_line: *const u8) {}
+    fn prefetch_to_write(_line: *const u8) {}
 
     /// Interleaves the `WIDTH`-byte elements of each lane with those of the same lane of `other`:
     /// `abcd` and `ABCD` give `aAbB` and `cCdD`. `WIDTH` is 1, 2, 4 or 8.
-    unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self);
+    fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self);
 
     /// Picks each byte from its own lane. An index is below 16, or is [`NO_BYTE`].
-    unsafe fn shuffle(self, indices: Self) -> Self;
+    fn shuffle(self, indices: Self) -> Self;
 
-    unsafe fn or(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
 
     /// The bytes of `other` where those of `mask` are 0xFF, and its own where they are 0.
-    unsafe fn blend(self, other: Self, mask: Self) -> Self;
+    fn blend(self, other: Self, mask: Self) -> Self;
 
     /// Swaps the odd `BITS`-wide fields of each byte with the even ones of the same byte of
     /// `other`. `BITS` is 1, 2 or 4.
-    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self);
+    fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self);
 
     /// Transposes each eight bytes as a square of bits, whose *last* byte is its first row.
     ///
-    /// On AVX-512 this needs GFNI as well. Elsewhere it is slow, and only tests use it.
+    /// With GFNI this is one instruction. Elsewhere it is slow, and only tests use it.
     #[inline(always)]
-    unsafe fn transpose_bit_squares(self) -> Self {
-        let mut squares = [[0u8; 8]; LINE_BYTES / 8];
-        // SAFETY: no vector is wider than a line.
-        unsafe { self.store(squares.as_mut_ptr().cast()) };
-        let column =
-            |rows: [u8; 8], col| rows.iter().fold(0, |bits, row| bits << 1 | row >> col & 1);
-        let turned = squares.map(|rows| std::array::from_fn::<u8, 8, _>(|col| column(rows, col)));
-        // SAFETY: as above.
-        unsafe { Self::load(turned.as_ptr().cast()) }
+    fn transpose_bit_squares(self) -> Self {
+        transpose_bit_squares_slowly(self)
     }
 
     /// Prepares a distance of less than a lane.
-    unsafe fn shift(bytes: usize) -> Self::Shift;
+    fn shift(bytes: usize) -> Self::Shift;
 
-    /// The vector that starts `shift` bytes into this one and runs on into `next`.
-    unsafe fn funnel(self, next: Self, shift: Self::Shift) -> Self;
+    /// The vector that starts `shift` bytes into this one and continues into `next`.
+    fn funnel(self, next: Self, shift: Self::Shift) -> Self;
 }
 
-/// Plain Rust, whose vectors have one lane, has no shuffle that beats moving the elements.
+/// [`Vector::transpose_bit_squares`], a bit at a time.
+#[inline(always)]
+pub(super) fn transpose_bit_squares_slowly<V: Vector>(vector: V) -> V {
+    let mut squares = [[0u8; 8]; LINE_BYTES / 8];
+    // SAFETY: the array is a line, and no vector is wider than that.
+    unsafe { vector.store(squares.as_mut_ptr().cast()) };
+    let column = |rows: [u8; 8], col| rows.iter().fold(0, |bits, row| bits << 1 | row >> col & 1);
+    let turned = squares.map(|rows| std::array::from_fn::<u8, 8, _>(|col| column(rows, col)));
+    // SAFETY: this array is a line too.
+    unsafe { V::load(turned.as_ptr().cast()) }
+}
+
+/// Whether vectors of this many lanes have a shuffle that beats moving the elements one by one.
+/// Those of plain Rust, which have one lane, do not.
 pub(super) const fn can_shuffle(lanes: usize) -> bool {
     lanes > 1
 }
 
 /// Interleaves the `WIDTH`-byte elements of all of `vectors`, lane by lane.
 ///
-/// Given as many vectors as a lane has elements, that transposes each square of lanes:
+/// Given as many vectors as a lane has elements, that turns a micro-tile in each lane:
 ///
 /// ```text
 /// a0 a1 a2 a3        a0 c0 a1 c1        a0 b0 c0 d0
@@ -116,40 +172,29 @@ pub(super) const fn can_shuffle(lanes: usize) -> bool {
 /// c0 c1 c2 c3        b0 d0 b1 d1        a2 b2 c2 d2
 /// d0 d1 d2 d3        b2 d2 b3 d3        a3 b3 c3 d3
 /// ```
-///
-/// # Safety
-///
-/// The processor supports `V`.
 #[inline(always)]
-pub(super) unsafe fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
+pub(super) fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
     mut vectors: [V; N],
 ) -> [V; N] {
     for _ in 0..N.ilog2() {
-        // SAFETY: the caller's promise.
-        vectors = unsafe { zip_halves::<V, WIDTH, N>(vectors) };
+        vectors = zip_halves::<V, WIDTH, N>(vectors);
     }
     vectors
 }
 
-/// One round of [`interleave`]: each vector of the first half with its mate in the second.
-///
-/// # Safety
-///
-/// The processor supports `V`.
+/// One round of [`interleave`]: zips each vector of the first half with its mate in the second.
 #[inline(always)]
-pub(super) unsafe fn zip_halves<V: Vector, const WIDTH: usize, const N: usize>(
-    before: [V; N],
-) -> [V; N] {
+pub(super) fn zip_halves<V: Vector, const WIDTH: usize, const N: usize>(before: [V; N]) -> [V; N] {
     let mut vectors = before;
     macro_rules! zip_pair {
         ($($pair:expr),*) => {$({
-            // SAFETY: the caller's promise.
-            let zipped = unsafe { before[$pair].zip::<WIDTH>(before[$pair + N / 2]) };
+            let zipped = before[$pair].zip::<WIDTH>(before[$pair + N / 2]);
             (vectors[2 * $pair], vectors[2 * $pair + 1]) = zipped;
         })*};
     }
     if const { N == 16 && V::LANES == 4 } {
-        // The loop over this many wide vectors stays rolled, and takes them through memory.
+        // The compiler does not unroll a loop over this many wide vectors, and would then keep them
+        // in memory instead of registers.
         zip_pair!(0, 1, 2, 3, 4, 5, 6, 7);
     } else {
         for pair in 0..N / 2 {
@@ -163,57 +208,52 @@ pub(super) unsafe fn zip_halves<V: Vector, const WIDTH: usize, const N: usize>(
 ///
 /// # Safety
 ///
-/// The processor supports `V`, and those vectors are readable.
+/// A vector is readable at `from`, and at each of the next `ROWS - 1` multiples of the pitch.
 #[inline(always)]
 pub(super) unsafe fn load_rows<V: Vector, const ROWS: usize>(
     from: *const u8,
-    pitch: isize,
+    pitch_bytes: isize,
 ) -> [V; ROWS] {
-    // SAFETY: the caller provides a vector in each of the rows.
+    // SAFETY: `row` stays below `ROWS`, so each load is of one of those vectors.
     unsafe {
         let mut vectors = [V::load(from); ROWS];
         for (row, vector) in vectors.iter_mut().enumerate().skip(1) {
-            *vector = V::load(from.offset(row as isize * pitch));
+            *vector = V::load(from.offset(row as isize * pitch_bytes));
         }
         vectors
     }
 }
 
-/// The starts of blocks of `block_len` that cover `0..len`, which is no shorter than one. The last
-/// overlaps the one before.
+/// The starts of ranges of `range_len` that cover `0..len`, which is at least that long. The last
+/// range overlaps the one before, so that none is cut short.
 #[inline(always)]
-pub(super) fn starts(len: usize, block_len: usize) -> impl Iterator<Item = usize> {
+pub(super) fn starts(len: usize, range_len: usize) -> impl Iterator<Item = usize> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let start = (next < len).then_some(next.min(len - block_len));
-        next += block_len;
+        let start = (next < len).then_some(next.min(len - range_len));
+        next += range_len;
         start
     })
 }
 
 /// Starts fetching the line that the end of a run cuts through, if it does. Part of a line cannot
 /// be streamed, and a store that has to wait for its line holds up all the later ones.
-///
-/// # Safety
-///
-/// The processor supports `V`.
 #[inline(always)]
-pub(super) unsafe fn prefetch_shared_line<V: Vector>(boundary: *const u8) {
+pub(super) fn prefetch_shared_line<V: Vector>(boundary: *const u8) {
     if !boundary.addr().is_multiple_of(LINE_BYTES) {
-        // SAFETY: the caller's promise, and any address will do.
-        unsafe { V::prefetch_to_write(boundary) };
+        V::prefetch_to_write(boundary);
     }
 }
 
-/// The even `bits`-wide fields of a byte.
+/// A mask of the even `bits`-wide fields of a byte.
 pub(super) const fn even_fields(bits: i32) -> u8 {
     u8::MAX / ((1 << bits) + 1)
 }
 
-/// The indices `bytes..bytes + 16`, as table-lookup instructions take them.
+/// The indices `bytes..bytes + 16`, for a shuffle that shifts by less than a lane.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
-pub(super) fn ramp(bytes: usize) -> *const u8 {
+pub(super) fn ramp(bytes: usize) -> &'static [u8; LANE_BYTES] {
     static RAMP: [u8; 2 * LANE_BYTES] = {
         let (mut ramp, mut index) = ([0; 2 * LANE_BYTES], 0);
         while index < ramp.len() {
@@ -222,7 +262,7 @@ pub(super) fn ramp(bytes: usize) -> *const u8 {
         }
         ramp
     };
-    RAMP[bytes % LANE_BYTES..].as_ptr()
+    RAMP[bytes % LANE_BYTES..].first_chunk().expect("the table is two lanes long")
 }
 
 /// `pointer + bytes`, as a value that the optimiser cannot see through.

@@ -2,105 +2,107 @@
 
 use std::arch::x86_64::*;
 
-use crate::cpu::vector::{Vector, even_fields, ramp};
+use super::sse2::cache_control;
+use crate::cpu::vector::{Vector, VectorJob, even_fields, ramp};
 
-impl Vector for __m256i {
+#[target_feature(enable = "avx2")]
+#[inline(never)]
+pub(in crate::cpu) fn run(job: impl VectorJob) {
+    job.run::<Avx2>();
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Avx2(__m256i);
+
+// SAFETY: it is 32 plain bytes, and only `run` uses it, which may be called only with AVX2.
+unsafe impl Vector for Avx2 {
     const LANES: usize = 2;
 
-    /// The rotation of a lane, and a mask of the bytes that it brings around.
-    type Shift = (__m256i, __m256i);
+    /// The shuffle that rotates a lane, and a mask of the bytes that wrap around.
+    type Shift = (Avx2, Avx2);
 
-    #[inline(always)]
-    unsafe fn load(from: *const u8) -> Self {
-        _mm256_loadu_si256(from.cast())
-    }
+    cache_control!();
 
     #[inline(always)]
     unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
-        _mm256_loadu2_m128i(from.offset(stride_bytes).cast(), from.cast())
-    }
-
-    #[inline(always)]
-    unsafe fn store(self, to: *mut u8) {
-        _mm256_storeu_si256(to.cast(), self);
+        // SAFETY: a lane is readable at both addresses, and `Self` proves AVX2.
+        Self(unsafe { _mm256_loadu2_m128i(from.offset(stride_bytes).cast(), from.cast()) })
     }
 
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
-        _mm256_stream_si256(to.cast(), self);
-    }
-
-    #[inline(always)]
-    unsafe fn fence() {
-        _mm_sfence();
-    }
-
-    #[inline(always)]
-    unsafe fn prefetch(line: *const u8) {
-        _mm_prefetch::<_MM_HINT_T1>(line.cast());
-    }
-
-    #[inline(always)]
-    unsafe fn prefetch_to_write(line: *const u8) {
-        _mm_prefetch::<_MM_HINT_T0>(line.cast());
+        // SAFETY: an aligned vector is writable at `to`, and `Self` proves AVX2.
+        unsafe { _mm256_stream_si256(to.cast(), self.0) }
     }
 
     #[inline(always)]
     unsafe fn store_lane(self, lane: usize, to: *mut u8) {
-        let lane = match lane {
-            0 => _mm256_castsi256_si128(self),
-            _ => _mm256_extracti128_si256::<1>(self),
-        };
-        _mm_storeu_si128(to.cast(), lane);
-    }
-
-    #[inline(always)]
-    unsafe fn shuffle(self, indices: Self) -> Self {
-        _mm256_shuffle_epi8(self, indices)
-    }
-
-    #[inline(always)]
-    unsafe fn or(self, other: Self) -> Self {
-        _mm256_or_si256(self, other)
-    }
-
-    #[inline(always)]
-    unsafe fn blend(self, other: Self, mask: Self) -> Self {
-        _mm256_blendv_epi8(self, other, mask)
-    }
-
-    #[inline(always)]
-    unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
-        match WIDTH {
-            1 => (_mm256_unpacklo_epi8(self, other), _mm256_unpackhi_epi8(self, other)),
-            2 => (_mm256_unpacklo_epi16(self, other), _mm256_unpackhi_epi16(self, other)),
-            4 => (_mm256_unpacklo_epi32(self, other), _mm256_unpackhi_epi32(self, other)),
-            _ => (_mm256_unpacklo_epi64(self, other), _mm256_unpackhi_epi64(self, other)),
+        // SAFETY: a lane is writable at `to`, and `Self` proves AVX2.
+        unsafe {
+            let lane = match lane {
+                0 => _mm256_castsi256_si128(self.0),
+                _ => _mm256_extracti128_si256::<1>(self.0),
+            };
+            _mm_storeu_si128(to.cast(), lane);
         }
     }
 
     #[inline(always)]
-    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
-        let differing = _mm256_xor_si256(_mm256_srli_epi64::<BITS>(self), other);
-        let even = _mm256_and_si256(differing, _mm256_set1_epi8(even_fields(BITS) as i8));
-        (_mm256_xor_si256(self, _mm256_slli_epi64::<BITS>(even)), _mm256_xor_si256(other, even))
+    fn shuffle(self, indices: Self) -> Self {
+        // SAFETY: `Self` proves AVX2.
+        Self(unsafe { _mm256_shuffle_epi8(self.0, indices.0) })
     }
 
     #[inline(always)]
-    unsafe fn stream_lane(from: *const u8, to: *mut u8) {
-        _mm_stream_si128(to.cast(), _mm_loadu_si128(from.cast()));
+    fn or(self, other: Self) -> Self {
+        // SAFETY: `Self` proves AVX2.
+        Self(unsafe { _mm256_or_si256(self.0, other.0) })
     }
 
     #[inline(always)]
-    unsafe fn shift(bytes: usize) -> Self::Shift {
-        let rotation = Self::load_lanes(ramp(bytes), 0);
-        let around = _mm256_cmpgt_epi8(_mm256_set1_epi8(bytes as i8), Self::load_lanes(ramp(0), 0));
-        (rotation, around)
+    fn blend(self, other: Self, mask: Self) -> Self {
+        // SAFETY: `Self` proves AVX2.
+        Self(unsafe { _mm256_blendv_epi8(self.0, other.0, mask.0) })
     }
 
     #[inline(always)]
-    unsafe fn funnel(self, next: Self, (rotation, around): Self::Shift) -> Self {
-        let following = _mm256_permute2x128_si256::<0x21>(self, next);
-        _mm256_shuffle_epi8(_mm256_blendv_epi8(self, following, around), rotation)
+    fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
+        let (a, b) = (self.0, other.0);
+        // SAFETY: `Self` proves AVX2.
+        let (low, high) = unsafe {
+            match WIDTH {
+                1 => (_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)),
+                2 => (_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)),
+                4 => (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)),
+                _ => (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)),
+            }
+        };
+        (Self(low), Self(high))
+    }
+
+    #[inline(always)]
+    fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+        // SAFETY: `Self` proves AVX2.
+        unsafe {
+            let differing = _mm256_xor_si256(_mm256_srli_epi64::<BITS>(self.0), other.0);
+            let even = _mm256_and_si256(differing, _mm256_set1_epi8(even_fields(BITS) as i8));
+            let odd = _mm256_slli_epi64::<BITS>(even);
+            (Self(_mm256_xor_si256(self.0, odd)), Self(_mm256_xor_si256(other.0, even)))
+        }
+    }
+
+    #[inline(always)]
+    fn shift(bytes: usize) -> Self::Shift {
+        let (rotation, indices) = (Self::splat_lane(ramp(bytes)), Self::splat_lane(ramp(0)));
+        // SAFETY: `Self` proves AVX2.
+        (rotation, Self(unsafe { _mm256_cmpgt_epi8(_mm256_set1_epi8(bytes as i8), indices.0) }))
+    }
+
+    #[inline(always)]
+    fn funnel(self, next: Self, (rotation, wrapping): Self::Shift) -> Self {
+        // SAFETY: `Self` proves AVX2.
+        let following_lanes = Self(unsafe { _mm256_permute2x128_si256::<0x21>(self.0, next.0) });
+        self.blend(following_lanes, wrapping).shuffle(rotation)
     }
 }

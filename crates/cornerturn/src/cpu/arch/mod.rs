@@ -1,8 +1,6 @@
-//! [`Vector`](super::vector::Vector) for each instruction set.
-
-// Each method is a few intrinsics with one reason for being sound, which the trait states. A block
-// and a comment around each would only repeat it.
-#![allow(unsafe_op_in_unsafe_fn)]
+//! A `Vector` for each instruction set, and the function that runs a job on it.
+//!
+//! Each vector type stays private to its file. That is what makes its methods safe to call.
 
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx2;
@@ -11,3 +9,5 @@ pub(super) mod avx512;
 #[cfg(target_arch = "aarch64")]
 pub(super) mod neon;
 pub(super) mod portable;
+#[cfg(target_arch = "x86_64")]
+mod sse2;

@@ -3,28 +3,29 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
-use crate::cpu::vector::{LANE_BYTES, Vector, even_fields, ramp};
+use crate::cpu::vector::{Vector, VectorJob, even_fields, ramp};
 
-impl Vector for uint8x16x2_t {
+#[target_feature(enable = "neon")]
+#[inline(never)]
+pub(in crate::cpu) fn run(job: impl VectorJob) {
+    job.run::<Neon>();
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Neon(uint8x16_t, uint8x16_t);
+
+// SAFETY: it is 32 plain bytes, and only `run` uses it, which may be called only with NEON.
+unsafe impl Vector for Neon {
     const LANES: usize = 2;
 
     /// The indices of a lookup in two lanes.
     type Shift = uint8x16_t;
 
     #[inline(always)]
-    unsafe fn load(from: *const u8) -> Self {
-        Self::load_lanes(from, LANE_BYTES as isize)
-    }
-
-    #[inline(always)]
     unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
-        uint8x16x2_t(vld1q_u8(from), vld1q_u8(from.offset(stride_bytes)))
-    }
-
-    #[inline(always)]
-    unsafe fn store(self, to: *mut u8) {
-        vst1q_u8(to, self.0);
-        vst1q_u8(to.add(LANE_BYTES), self.1);
+        // SAFETY: a lane is readable at both addresses, and `Self` proves NEON.
+        unsafe { Self(vld1q_u8(from), vld1q_u8(from.offset(stride_bytes))) }
     }
 
     // STNP is ordered like any other store, so no fence is needed. It stores a register as one
@@ -32,75 +33,96 @@ impl Vector for uint8x16x2_t {
     #[cfg(target_endian = "little")]
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
-        asm!(
-            "stnp {0:q}, {1:q}, [{2}]",
-            in(vreg) self.0,
-            in(vreg) self.1,
-            in(reg) to,
-            options(nostack, preserves_flags),
-        );
+        // SAFETY: the instruction writes one vector at `to`, where that much is writable.
+        unsafe {
+            asm!(
+                "stnp {0:q}, {1:q}, [{2}]",
+                in(vreg) self.0,
+                in(vreg) self.1,
+                in(reg) to,
+                options(nostack, preserves_flags),
+            );
+        }
     }
 
     #[inline(always)]
-    unsafe fn prefetch(line: *const u8) {
-        asm!("prfm pldl2keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    fn prefetch(line: *const u8) {
+        // SAFETY: a prefetch changes nothing, and never faults.
+        unsafe {
+            asm!("prfm pldl2keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
     }
 
     #[inline(always)]
-    unsafe fn prefetch_to_write(line: *const u8) {
-        asm!("prfm pstl1keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    fn prefetch_to_write(line: *const u8) {
+        // SAFETY: a prefetch changes nothing, and never faults.
+        unsafe {
+            asm!("prfm pstl1keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
     }
 
     #[inline(always)]
     unsafe fn store_lane(self, lane: usize, to: *mut u8) {
-        vst1q_u8(to, if lane == 0 { self.0 } else { self.1 });
+        // SAFETY: a lane is writable at `to`, and `Self` proves NEON.
+        unsafe { vst1q_u8(to, if lane == 0 { self.0 } else { self.1 }) }
     }
 
     #[inline(always)]
-    unsafe fn shuffle(self, indices: Self) -> Self {
-        uint8x16x2_t(vqtbl1q_u8(self.0, indices.0), vqtbl1q_u8(self.1, indices.1))
+    fn shuffle(self, indices: Self) -> Self {
+        // SAFETY: `Self` proves NEON.
+        unsafe { Self(vqtbl1q_u8(self.0, indices.0), vqtbl1q_u8(self.1, indices.1)) }
     }
 
     #[inline(always)]
-    unsafe fn or(self, other: Self) -> Self {
-        uint8x16x2_t(vorrq_u8(self.0, other.0), vorrq_u8(self.1, other.1))
+    fn or(self, other: Self) -> Self {
+        // SAFETY: `Self` proves NEON.
+        unsafe { Self(vorrq_u8(self.0, other.0), vorrq_u8(self.1, other.1)) }
     }
 
     #[inline(always)]
-    unsafe fn blend(self, other: Self, mask: Self) -> Self {
-        uint8x16x2_t(vbslq_u8(mask.0, other.0, self.0), vbslq_u8(mask.1, other.1, self.1))
+    fn blend(self, other: Self, mask: Self) -> Self {
+        // SAFETY: `Self` proves NEON.
+        unsafe { Self(vbslq_u8(mask.0, other.0, self.0), vbslq_u8(mask.1, other.1, self.1)) }
     }
 
     #[inline(always)]
-    unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
-        let (first, second) = (zip::<WIDTH>(self.0, other.0), zip::<WIDTH>(self.1, other.1));
-        (uint8x16x2_t(first.0, second.0), uint8x16x2_t(first.1, second.1))
+    fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
+        // SAFETY: `Self` proves NEON.
+        let (first, second) =
+            unsafe { (zip::<WIDTH>(self.0, other.0), zip::<WIDTH>(self.1, other.1)) };
+        (Self(first.0, second.0), Self(first.1, second.1))
     }
 
     #[inline(always)]
-    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
-        let even = vdupq_n_u8(even_fields(BITS));
-        let first = |a, b| vbslq_u8(even, a, vshlq_n_u8::<BITS>(b));
-        let second = |a, b| vbslq_u8(even, vshrq_n_u8::<BITS>(a), b);
-        (
-            uint8x16x2_t(first(self.0, other.0), first(self.1, other.1)),
-            uint8x16x2_t(second(self.0, other.0), second(self.1, other.1)),
-        )
+    fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+        // SAFETY: `Self` proves NEON.
+        unsafe {
+            let even = vdupq_n_u8(even_fields(BITS));
+            let first = |a, b| vbslq_u8(even, a, vshlq_n_u8::<BITS>(b));
+            let second = |a, b| vbslq_u8(even, vshrq_n_u8::<BITS>(a), b);
+            (
+                Self(first(self.0, other.0), first(self.1, other.1)),
+                Self(second(self.0, other.0), second(self.1, other.1)),
+            )
+        }
     }
 
     #[inline(always)]
-    unsafe fn shift(bytes: usize) -> Self::Shift {
-        vld1q_u8(ramp(bytes))
+    fn shift(bytes: usize) -> Self::Shift {
+        Self::splat_lane(ramp(bytes)).0
     }
 
     #[inline(always)]
-    unsafe fn funnel(self, next: Self, indices: Self::Shift) -> Self {
-        uint8x16x2_t(vqtbl2q_u8(self, indices), vqtbl2q_u8(uint8x16x2_t(self.1, next.0), indices))
+    fn funnel(self, next: Self, indices: Self::Shift) -> Self {
+        let (first, second) = (uint8x16x2_t(self.0, self.1), uint8x16x2_t(self.1, next.0));
+        // SAFETY: `Self` proves NEON.
+        unsafe { Self(vqtbl2q_u8(first, indices), vqtbl2q_u8(second, indices)) }
     }
 }
 
-#[inline(always)]
-unsafe fn zip<const WIDTH: usize>(a: uint8x16_t, b: uint8x16_t) -> (uint8x16_t, uint8x16_t) {
+#[target_feature(enable = "neon")]
+#[inline]
+fn zip<const WIDTH: usize>(a: uint8x16_t, b: uint8x16_t) -> (uint8x16_t, uint8x16_t) {
     macro_rules! zip_as {
         ($from_bytes:ident, $low:ident, $high:ident, $to_bytes:ident) => {{
             let (a, b) = ($from_bytes(a), $from_bytes(b));

@@ -1,54 +1,55 @@
 //! Plain Rust, for any processor. It is also the definition that the other files must match.
 
-use crate::cpu::vector::{LANE_BYTES, Vector, even_fields};
+use crate::cpu::vector::{LANE_BYTES, Vector, VectorJob, even_fields};
 
-type Lane = [u8; LANE_BYTES];
+#[inline(never)]
+pub(in crate::cpu) fn run<const LANES: usize>(job: impl VectorJob) {
+    job.run::<Portable<LANES>>();
+}
 
-/// The portable level has one lane. Tests use more, to run the wider tilings on any machine.
+type LaneBytes = [u8; LANE_BYTES];
+
+/// The portable level has one lane. Tests use more, to try the wider tiles on any machine.
+///
+/// It needs no instruction set, so unlike the other vectors it may be named anywhere.
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Portable<const LANES: usize = 1>([Lane; LANES]);
+#[repr(transparent)]
+pub(in crate::cpu) struct Portable<const LANES: usize = 1>([LaneBytes; LANES]);
 
-impl<const LANES: usize> Vector for Portable<LANES> {
+// SAFETY: it is that many lanes of plain bytes, and uses no special instruction.
+unsafe impl<const LANES: usize> Vector for Portable<LANES> {
     const LANES: usize = LANES;
 
     type Shift = usize;
 
     #[inline(always)]
-    unsafe fn load(from: *const u8) -> Self {
-        Self::load_lanes(from, LANE_BYTES as isize)
-    }
-
-    #[inline(always)]
     unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
-        Self(std::array::from_fn(|lane| {
-            from.offset(lane as isize * stride_bytes).cast::<Lane>().read()
+        // SAFETY: a lane is readable at each of these addresses, and bytes need no alignment.
+        Self(std::array::from_fn(|lane| unsafe {
+            from.offset(lane as isize * stride_bytes).cast::<LaneBytes>().read()
         }))
     }
 
     #[inline(always)]
-    unsafe fn store(self, to: *mut u8) {
-        to.cast::<[Lane; LANES]>().write(self.0);
-    }
-
-    #[inline(always)]
     unsafe fn store_lane(self, lane: usize, to: *mut u8) {
-        to.cast::<Lane>().write(self.0[lane]);
+        // SAFETY: a lane is writable at `to`, and bytes need no alignment.
+        unsafe { to.cast::<LaneBytes>().write(self.0[lane]) }
     }
 
     #[inline(always)]
-    unsafe fn shuffle(self, indices: Self) -> Self {
+    fn shuffle(self, indices: Self) -> Self {
         Self(std::array::from_fn(|lane| shuffle(&self.0[lane], &indices.0[lane])))
     }
 
     #[inline(always)]
-    unsafe fn or(self, other: Self) -> Self {
+    fn or(self, other: Self) -> Self {
         Self(std::array::from_fn(|lane| {
             std::array::from_fn(|byte| self.0[lane][byte] | other.0[lane][byte])
         }))
     }
 
     #[inline(always)]
-    unsafe fn blend(self, other: Self, mask: Self) -> Self {
+    fn blend(self, other: Self, mask: Self) -> Self {
         Self(std::array::from_fn(|lane| {
             let (own, other, mask) = (self.0[lane], other.0[lane], mask.0[lane]);
             std::array::from_fn(|byte| own[byte] & !mask[byte] | other[byte] & mask[byte])
@@ -56,7 +57,7 @@ impl<const LANES: usize> Vector for Portable<LANES> {
     }
 
     #[inline(always)]
-    unsafe fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
+    fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let half = |start: usize| {
             Self(std::array::from_fn(|lane| {
                 std::array::from_fn(|byte| {
@@ -70,7 +71,7 @@ impl<const LANES: usize> Vector for Portable<LANES> {
     }
 
     #[inline(always)]
-    unsafe fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
+    fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self) {
         let even = u128::from_le_bytes([even_fields(BITS); LANE_BYTES]);
         let (mut low, mut high) = (self, other);
         for (low, high) in low.0.iter_mut().zip(&mut high.0) {
@@ -82,12 +83,12 @@ impl<const LANES: usize> Vector for Portable<LANES> {
     }
 
     #[inline(always)]
-    unsafe fn shift(bytes: usize) -> usize {
+    fn shift(bytes: usize) -> usize {
         bytes
     }
 
     #[inline(always)]
-    unsafe fn funnel(self, next: Self, bytes: usize) -> Self {
+    fn funnel(self, next: Self, bytes: usize) -> Self {
         let bits = (8 * bytes % 128) as u32;
         Self(std::array::from_fn(|lane| {
             let following = self.0.get(lane + 1).unwrap_or(&next.0[0]);
@@ -98,8 +99,8 @@ impl<const LANES: usize> Vector for Portable<LANES> {
     }
 }
 
-/// Out of line, because sixteen lookups for each lane of each block would swell the kernels.
+/// Out of line, because sixteen lookups for each lane of each micro-tile would swell the kernels.
 #[inline(never)]
-fn shuffle(lane: &Lane, indices: &Lane) -> Lane {
+fn shuffle(lane: &LaneBytes, indices: &LaneBytes) -> LaneBytes {
     indices.map(|index| lane.get(usize::from(index)).copied().unwrap_or(0))
 }

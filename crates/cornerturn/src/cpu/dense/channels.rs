@@ -16,11 +16,12 @@ use std::array::from_fn;
 
 use super::elementwise;
 use crate::axis::Axis;
-use crate::cpu::Matrix;
-use crate::cpu::level::{Job, Runner};
+use crate::cpu::matrix::Matrix;
+use crate::cpu::runner::Runner;
 use crate::cpu::threads::Part;
 use crate::cpu::tuning::{CHANNEL_BURST_LINES, CHANNEL_LEAD_BYTES, CHANNEL_WAYS};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector};
+use crate::cpu::valid::Valid;
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, VectorJob};
 
 /// Which side of a matrix is its channels, and how many they are.
 #[derive(Clone, Copy)]
@@ -32,13 +33,14 @@ pub(super) enum Channels {
 }
 
 impl Channels {
-    /// For a matrix whose destination rows are contiguous, if this kernel can serve it.
+    /// For a matrix that this kernel can serve.
     pub(super) fn find(element_bytes: usize, rows: Axis, cols: Axis) -> Option<Channels> {
         let interleaved = |side: Axis, pitch_bytes: isize| {
             (2..=4).contains(&side.len) && pitch_bytes == (side.len * element_bytes) as isize
         };
         if !matches!(element_bytes, 1 | 2 | 4 | 8)
             || cols.src_stride_bytes != element_bytes as isize
+            || rows.dst_stride_bytes != element_bytes as isize
         {
             None
         } else if interleaved(cols, rows.src_stride_bytes) {
@@ -49,21 +51,15 @@ impl Channels {
     }
 }
 
-/// # Safety
-///
-/// The matrix is valid, and its destination rows are contiguous.
-pub(super) unsafe fn transpose(level: impl Runner, matrix: &Matrix) {
-    // SAFETY: the caller's promise, and each job gets the matrix that its constants describe.
-    unsafe {
-        match Channels::find(matrix.element_bytes, matrix.rows, matrix.cols) {
-            Some(Channels::Split(2)) => level.run(Periods::<2, true>(matrix)),
-            Some(Channels::Split(3)) => level.run(Periods::<3, true>(matrix)),
-            Some(Channels::Split(_)) => level.run(Periods::<4, true>(matrix)),
-            Some(Channels::Merged(2)) => level.run(Periods::<2, false>(matrix)),
-            Some(Channels::Merged(3)) => level.run(Periods::<3, false>(matrix)),
-            Some(Channels::Merged(_)) => level.run(Periods::<4, false>(matrix)),
-            None => elementwise::transpose(matrix),
-        }
+pub(super) fn transpose(level: impl Runner, matrix: &Valid<Matrix>) {
+    match Channels::find(matrix.element_bytes, matrix.rows, matrix.cols) {
+        Some(Channels::Split(2)) => level.run(Periods::<2, true>(matrix)),
+        Some(Channels::Split(3)) => level.run(Periods::<3, true>(matrix)),
+        Some(Channels::Split(_)) => level.run(Periods::<4, true>(matrix)),
+        Some(Channels::Merged(2)) => level.run(Periods::<2, false>(matrix)),
+        Some(Channels::Merged(3)) => level.run(Periods::<3, false>(matrix)),
+        Some(Channels::Merged(_)) => level.run(Periods::<4, false>(matrix)),
+        None => elementwise::transpose(matrix),
     }
 }
 
@@ -77,8 +73,8 @@ struct Recipe<const K: usize> {
     to: [*mut u8; K],
 }
 
-/// Transposes a valid matrix of `K` channels.
-struct Periods<'a, const K: usize, const SPLIT: bool>(&'a Matrix);
+/// Transposes a matrix in which [`Channels::find`] found `K` channels.
+struct Periods<'a, const K: usize, const SPLIT: bool>(&'a Valid<Matrix>);
 
 impl<const K: usize, const SPLIT: bool> Periods<'_, K, SPLIT> {
     const SRC_PERIOD: usize = if SPLIT { LINE_BYTES * K } else { LINE_BYTES };
@@ -149,10 +145,14 @@ impl<const K: usize, const SPLIT: bool> Periods<'_, K, SPLIT> {
     }
 
     /// Writes the lines of one period. With `in_step`, a constant, all have the loads of the first.
+    ///
+    /// # Safety
+    ///
+    /// The recipe is a valid matrix's, and the period is neither its first nor one of its last two.
     #[inline(always)]
     unsafe fn write<V: Vector>(recipe: &Recipe<K>, period: usize, in_step: bool) {
         let from = recipe.from.map(|from| from.wrapping_add(period * Self::SRC_PERIOD));
-        // SAFETY: the caller provides the period and what its loads reach, and lines are aligned.
+        // SAFETY: such a period's loads stay within the matrix, and the recipe's lines are aligned.
         unsafe {
             let unset = V::load(recipe.indices.as_ptr().cast());
             let mut loaded = [[unset; K]; LINE_LANES];
@@ -192,9 +192,9 @@ impl<const K: usize, const SPLIT: bool> Periods<'_, K, SPLIT> {
     }
 }
 
-impl<const K: usize, const SPLIT: bool> Job for Periods<'_, K, SPLIT> {
+impl<const K: usize, const SPLIT: bool> VectorJob for Periods<'_, K, SPLIT> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
+    fn run<V: Vector>(self) {
         let matrix = self.0;
         let channel_bytes =
             matrix.element_bytes * if SPLIT { matrix.rows.len } else { matrix.cols.len };
@@ -202,16 +202,15 @@ impl<const K: usize, const SPLIT: bool> Job for Periods<'_, K, SPLIT> {
         // end. So the first period and the last two are left to the elementwise kernel.
         let end = (channel_bytes / LINE_BYTES).saturating_sub(2);
         if end <= 2 {
-            // SAFETY: the caller's promise.
-            return unsafe { elementwise::transpose(matrix) };
+            return elementwise::transpose(matrix);
         }
         let recipe = Self::recipe::<V>(matrix);
         let in_step = SPLIT && recipe.from == [recipe.from[0]; K];
         let bursts = (end - 1).div_ceil(CHANNEL_BURST_LINES);
         // An odd length keeps the streams out of each other's sets of the cache.
         let way_bursts = (bursts / CHANNEL_WAYS).checked_sub(1).map_or(0, |less| less | 1);
-        // SAFETY: the caller vouches for `V` and the matrix. These periods lie within it, their
-        // loads too, and their lines are aligned.
+        // SAFETY: the periods go from 1 to `end`, which leaves out the first and the last two. The
+        // two stretches are parts of the valid matrix, and are written after the fence.
         unsafe {
             for turn in 0..bursts {
                 let (round, way) = (turn / CHANNEL_WAYS, turn % CHANNEL_WAYS);
@@ -226,8 +225,12 @@ impl<const K: usize, const SPLIT: bool> Job for Periods<'_, K, SPLIT> {
                 }
             }
             V::fence();
-            elementwise::transpose(&Self::stretch(matrix, 0, 2 * LINE_BYTES));
-            elementwise::transpose(&Self::stretch(matrix, end * LINE_BYTES, channel_bytes));
+            elementwise::transpose(&Valid::new(Self::stretch(matrix, 0, 2 * LINE_BYTES)));
+            elementwise::transpose(&Valid::new(Self::stretch(
+                matrix,
+                end * LINE_BYTES,
+                channel_bytes,
+            )));
         }
     }
 }
@@ -237,9 +240,9 @@ mod tests {
     use cornerturn_conformance::Case;
 
     use super::*;
-    use crate::Level;
-    use crate::cpu::level::{FourLanes, Supported};
+    use crate::cpu::runner::{FourLanes, Supported};
     use crate::cpu::testing::{check, layout_of};
+    use crate::level::Level;
 
     fn check_every_alignment(level: impl Runner) {
         let kinds = [1, 2, 4, 8].map(|width| [2, 3, 4].map(|channels| (width, channels)));
@@ -250,9 +253,9 @@ mod tests {
                 for (rows, cols) in [(long, channels), (channels, long)] {
                     let case = Case::matrix(rows, cols, width).at(offset / 5, offset);
                     check(&case, "channels", |src, dst| {
-                        let matrix = Matrix::first_of(&layout_of(&case), src, dst);
+                        let matrix = Matrix::first_of(layout_of(&case).form(), src, dst);
                         // SAFETY: the case's buffers span its layout.
-                        unsafe { transpose(level, &matrix) };
+                        transpose(level, &unsafe { Valid::new(matrix) });
                     });
                 }
             }

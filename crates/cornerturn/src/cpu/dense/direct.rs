@@ -20,22 +20,23 @@ use std::mem::MaybeUninit;
 
 use super::elementwise;
 use crate::cpu::arch::portable::Portable;
-use crate::cpu::level::Job;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, interleave, step};
-use crate::cpu::{Matrix, tuning};
+use crate::cpu::matrix::Matrix;
+use crate::cpu::tuning;
+use crate::cpu::valid::Valid;
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, interleave, step};
 
-/// Transposes a valid, pitched matrix of `E`-byte elements.
+/// Transposes a matrix. It is [`Valid`] if both sides have contiguous rows of `E`-byte elements.
 pub(super) struct Direct<'a, const E: usize, const N: usize> {
-    pub(super) matrix: &'a Matrix,
+    pub(super) matrix: &'a Valid<Matrix>,
     /// Whether the rows need that copy.
     pub(super) crowded: bool,
 }
 
-impl<const E: usize, const N: usize> Job for Direct<'_, E, N> {
+impl<const E: usize, const N: usize> VectorJob for Valid<Direct<'_, E, N>> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
+    fn run<V: Vector>(self) {
         let matrix = *self.matrix;
-        // SAFETY: the caller's promise, and each arm gets a matrix of at least one block.
+        // SAFETY: the rows are contiguous, and the sides were just seen to hold one such block.
         unsafe {
             if matrix.rows.len < N || matrix.cols.len < N {
                 elementwise::transpose(&matrix);
@@ -60,12 +61,17 @@ pub(super) fn rows_per_set(element_bytes: usize, src_pitch_bytes: isize) -> usiz
 
 const PANEL_BYTES: usize = tuning::DIRECT_PANEL_LINES * LINE_BYTES;
 
-/// A copy of the source rows of a panel's blocks, of which at most two lines share a set of the cache.
+/// A copy of the source rows of a panel's blocks, of which at most two lines share a set of the
+/// cache.
 #[repr(C, align(64))]
 struct Band([MaybeUninit<u8>; LINE_BYTES * PANEL_BYTES]);
 
 impl Band {
     /// Copies a panel's width of these rows, and returns where the first is now.
+    ///
+    /// # Safety
+    ///
+    /// Each has that much to read, and they are at most 64.
     #[inline(always)]
     unsafe fn fill<V: Vector>(
         &mut self,
@@ -76,7 +82,7 @@ impl Band {
         let start = self.0.as_mut_ptr().cast::<u8>();
         for row in 0..rows {
             for at in (0..PANEL_BYTES / V::BYTES).map(|part| part * V::BYTES) {
-                // SAFETY: the caller provides these rows, which fit the band.
+                // SAFETY: each row has a panel's width to read, and the band has room for 64 rows.
                 unsafe { V::load(from.add(at)).store(start.add(row * PANEL_BYTES + at)) };
             }
             from = step(from, pitch);
@@ -86,9 +92,13 @@ impl Band {
 }
 
 /// Covers the matrix with blocks of `SQUARES` squares, in panels of a few lines across.
+///
+/// # Safety
+///
+/// Both sides have contiguous rows of `E`-byte elements, and the matrix holds one whole block.
 #[inline(always)]
 unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: usize>(
-    matrix: &Matrix,
+    matrix: &Valid<Matrix>,
     crowded: bool,
 ) {
     let (rows, cols, block_rows) = (matrix.rows.len, matrix.cols.len, N * SQUARES);
@@ -125,8 +135,10 @@ unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: 
                 if block == blocks {
                     (from, to) = (last_from, matrix.dst_at(top, last));
                 }
-                // SAFETY: the block is within the matrix, which the caller vouches for.
-                unsafe { move_block::<V, E, N, SQUARES>(from, src_pitch, to, dst_pitch, true) };
+                // SAFETY: the block is within the valid matrix, or within the copy of its rows.
+                unsafe {
+                    turn_micro_tiles::<V, E, N, SQUARES>(from, src_pitch, to, dst_pitch, true)
+                };
                 from = step(from, LANE_BYTES as isize);
                 to = step(to, dst_pitch.wrapping_mul(N as isize)).cast_mut();
             }
@@ -134,14 +146,14 @@ unsafe fn move_blocks<V: Vector, const E: usize, const N: usize, const SQUARES: 
     }
 }
 
-/// Transposes a block of `SQUARES` squares. With `prefetch`, it fetches the lines that the block
-/// below will write.
+/// Transposes a block: a column of `SQUARES` micro-tiles. With `prefetch`, it fetches the lines
+/// that the block below will write.
 ///
 /// # Safety
 ///
-/// The processor supports `V`, the block is readable, and the place for its transpose is writable.
+/// The block is readable, and the place for its transpose is writable.
 #[inline(always)]
-pub(in crate::cpu) unsafe fn move_block<
+pub(in crate::cpu) unsafe fn turn_micro_tiles<
     V: Vector,
     const E: usize,
     const N: usize,
@@ -154,7 +166,7 @@ pub(in crate::cpu) unsafe fn move_block<
     prefetch: bool,
 ) {
     let square_stride = src_pitch.wrapping_mul(N as isize);
-    // SAFETY: the caller provides a lane in each of the block's rows, and room for its transpose.
+    // SAFETY: each load is of one lane of the block's rows, and each store within its transpose.
     unsafe {
         for part in 0..SQUARES / V::LANES {
             let mut vectors = [V::load_lanes(from, square_stride); N];

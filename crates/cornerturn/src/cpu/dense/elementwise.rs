@@ -1,15 +1,13 @@
 //! The kernel for any width and any strides: one element at a time, in bands that fit the cache.
 
 use crate::axis::Axis;
-use crate::cpu::Matrix;
+use crate::cpu::matrix::Matrix;
 use crate::cpu::short_copy::{copy, copy_ends};
 use crate::cpu::tuning::BAND_ROWS;
+use crate::cpu::valid::Valid;
 
-/// # Safety
-///
-/// The matrix is valid.
-pub(super) unsafe fn transpose(matrix: &Matrix) {
-    let &Matrix { rows, cols, element_bytes, .. } = matrix;
+pub(super) fn transpose(matrix: &Valid<Matrix>) {
+    let Matrix { rows, cols, element_bytes, .. } = **matrix;
     // Short loops are mostly overhead, so a matrix of few rows is walked along them.
     let flat = rows.len < cols.len.min(BAND_ROWS / 4);
     let (inner, outer) = if flat { (cols, rows) } else { (rows, cols) };
@@ -17,7 +15,7 @@ pub(super) unsafe fn transpose(matrix: &Matrix) {
         let (row, col) = if flat { (0, start) } else { (start, 0) };
         let band = Axis { len: BAND_ROWS.min(inner.len - start), ..inner };
         let (from, to) = (matrix.src_at(row, col), matrix.dst_at(row, col));
-        // SAFETY: the band is within the matrix, which the caller vouches for.
+        // SAFETY: the band is within the valid matrix.
         unsafe { move_elements(from, to, element_bytes, [band, outer]) };
     }
 }
@@ -33,7 +31,7 @@ pub(super) unsafe fn move_elements(
     element_bytes: usize,
     axes: [Axis; 2],
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `Strided` visits just those elements, which are readable, and their writable places.
     unsafe { move_all(element_bytes, Strided { from, to, axes }) }
 }
 
@@ -49,14 +47,17 @@ pub(super) unsafe fn gather_elements(
     offsets: &[isize],
     outer: Axis,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `Listed` visits just those elements, which are readable, and their writable places.
     unsafe { move_all(element_bytes, Listed { from, to, element_bytes, offsets, outer }) }
 }
 
+/// # Safety
+///
+/// The places are those of a valid matrix's elements, which have this many bytes.
 #[inline(always)]
 unsafe fn move_all(bytes: usize, places: impl Places) {
-    // SAFETY: the caller vouches for the places. Each arm only has an element be one or two moves
-    // of a constant width, instead of a call to `memcpy`.
+    // SAFETY: each place has `bytes` to read and to write, and every arm copies exactly those. Most
+    // do it as one or two moves of a constant width, instead of a call to `memcpy`.
     unsafe {
         match bytes {
             1 => places.each(|from, to| copy::<1>(from, to, 0)),

@@ -12,13 +12,20 @@ mod tiled;
 
 use std::fmt;
 
-use super::level::Runner;
+use super::matrix::Matrix;
+use super::runner::Runner;
+use super::staging::StagingBuffer;
+use super::threads::{self, WorkerSet};
+use super::tuning::{self, Thresholds};
+use super::valid::Valid;
 use super::vector::{LANE_BYTES, LINE_BYTES, can_shuffle};
-use super::{Matrix, Thresholds, threads, tuning};
-use crate::Layout;
 use crate::form::Form;
 use channels::Channels;
-pub(super) use direct::move_block;
+use direct::Direct;
+pub(super) use direct::turn_micro_tiles;
+pub(super) use staged::MOST_STAGED_BYTES;
+use staged::Staged;
+pub(super) use tiled::TiledPlan;
 use tiled::{Cell, Route};
 
 /// A way to transpose a batch of matrices.
@@ -32,14 +39,14 @@ pub(super) enum Kernel {
     Direct,
     /// The same, but from a copy of each band of rows, which would evict each other.
     Crowded,
-    /// Vectors, through a buffer, past the cache.
-    Streamed,
+    /// Vectors, through a staging buffer, past the cache.
+    Staged,
     /// Short sides, odd widths and many axes.
     Tiled(Route),
     /// Two to four long rows or columns, past the cache.
     Channels,
     /// Small matrices that follow each other in both buffers.
-    Cells(Route),
+    SmallMatrices(Route),
     /// Elements of many lines, past the cache.
     Runs,
 }
@@ -56,7 +63,7 @@ impl Kernel {
         } else if rows.dst_stride_bytes != element_bytes as isize {
             return Kernel::Elementwise;
         } else if form.bytes() >= planned_from && Cell::find(form).is_some() {
-            return Kernel::Cells(if streamed { Route::Streamed } else { Route::Direct });
+            return Kernel::SmallMatrices(if streamed { Route::Streamed } else { Route::Direct });
         }
 
         let (dst_row_bytes, src_row_bytes) = (rows.len * element_bytes, cols.len * element_bytes);
@@ -82,7 +89,7 @@ impl Kernel {
         } else if fills_lanes
             && (streamed && long_rows || !half_cached && shorter_bytes >= long / 4 && crowded())
         {
-            Kernel::Streamed
+            Kernel::Staged
         } else if streamed {
             Kernel::Tiled(Route::Streamed)
         } else if fills_lanes && shorter_bytes >= LINE_BYTES {
@@ -98,82 +105,87 @@ impl Kernel {
         }
     }
 
-    /// Transposes every matrix of a layout, between buffers given by their lowest addresses.
+    /// Whether it takes a whole batch in tiles, which have to be planned first.
+    pub(super) fn is_tiled(self) -> bool {
+        matches!(self, Kernel::Tiled(_) | Kernel::SmallMatrices(_))
+    }
+
+    /// Plans the tiles of a form for which a tiled kernel was chosen.
+    pub(super) fn plan_tiles(self, level: impl Runner, form: &Form) -> TiledPlan {
+        match self {
+            Kernel::SmallMatrices(route) => TiledPlan::new(level, form, Cell::find(form), route),
+            Kernel::Tiled(route) => TiledPlan::new(level, form, None, route),
+            _ => unreachable!("{self} has no tiles to plan"),
+        }
+    }
+
+    /// Transposes every matrix of a form, between buffers given by their lowest addresses.
     ///
     /// # Safety
     ///
-    /// The matrices are valid, and this kernel was chosen for the layout.
+    /// Each of those matrices is a valid [`Matrix`] for whichever thread takes it, and no two share
+    /// a byte of the destination. This kernel was chosen for the form.
     pub(super) unsafe fn run_all(
         self,
         level: impl Runner,
-        layout: &Layout,
+        form: &Form,
         src: *const u8,
         dst: *mut u8,
-        threads: usize,
+        workers: WorkerSet,
     ) {
-        let first = &Matrix::first_of(layout, src, dst);
-        let route = match self {
-            Kernel::Tiled(route) | Kernel::Cells(route) => Some(route),
-            _ => None,
-        };
-        if let Some(route) = route {
-            let form = layout.form();
-            let cell = matches!(self, Kernel::Cells(_)).then(|| Cell::find(form)).flatten();
-            // SAFETY: the caller's promise. `choose` saw that destination rows are contiguous.
-            return unsafe {
-                tiled::transpose(level, first, &form.batch, cell.as_ref(), route, threads)
-            };
+        if self.is_tiled() {
+            // SAFETY: the matrices are valid, and `choose` saw that their rows are contiguous in
+            // the destination.
+            return unsafe { self.plan_tiles(level, form).run(level, src, dst, workers) };
         }
+        let first = &Matrix::first_of(form, src, dst);
         let (sides, bits) =
             ([first.rows.len, first.cols.len], first.element_bytes.saturating_mul(8));
-        threads::for_each_part(layout.form(), sides, bits, threads, |part| {
-            // SAFETY: the caller's promise, and the parts write disjoint elements.
-            unsafe { self.run(level, &first.part(part)) }
+        threads::for_each_part(form, sides, bits, workers, |part, staging| {
+            // SAFETY: the part is within a valid matrix of the form, and is this thread's alone.
+            unsafe { self.run(level, &Valid::new(first.part(part).forwards()), staging) }
         });
     }
 
-    /// Transposes `matrix`.
+    /// Transposes `matrix`, with any kernel but a tiled one.
     ///
     /// # Safety
     ///
-    /// The matrix is valid, and is part of a form that this kernel was chosen for. The tiled
-    /// kernels do not come this way, since they take a whole batch.
-    unsafe fn run(self, level: impl Runner, matrix: &Matrix) {
-        if matrix.rows.len == 0 || matrix.cols.len == 0 {
-            return;
-        }
-        let matrix = &matrix.forwards();
-        // SAFETY: the caller's promise. `choose` saw to the strides that each kernel needs.
+    /// The matrix is part of a form that this kernel was chosen for, and its columns go forwards.
+    unsafe fn run(self, level: impl Runner, matrix: &Valid<Matrix>, staging: &mut StagingBuffer) {
+        // SAFETY: a copy is one row of bytes. `choose` picks the vector kernels only for contiguous
+        // rows on both sides, of elements that divide a lane.
         unsafe {
             match (self, matrix.element_bytes) {
                 (Kernel::Copy, _) => matrix.src.copy_to_nonoverlapping(matrix.dst, matrix.cols.len),
                 (Kernel::Elementwise, _) => elementwise::transpose(matrix),
                 (Kernel::Runs, _) => runs::transpose(level, matrix),
                 (Kernel::Channels, _) => channels::transpose(level, matrix),
-                (_, 1) => self.run_vectors::<1, 16>(level, matrix),
-                (_, 2) => self.run_vectors::<2, 8>(level, matrix),
-                (_, 4) => self.run_vectors::<4, 4>(level, matrix),
-                (_, 8) => self.run_vectors::<8, 2>(level, matrix),
-                (_, _) => self.run_vectors::<16, 1>(level, matrix),
+                (_, 1) => self.run_vectors::<1, 16>(level, matrix, staging),
+                (_, 2) => self.run_vectors::<2, 8>(level, matrix, staging),
+                (_, 4) => self.run_vectors::<4, 4>(level, matrix, staging),
+                (_, 8) => self.run_vectors::<8, 2>(level, matrix, staging),
+                (_, _) => self.run_vectors::<16, 1>(level, matrix, staging),
             }
         }
     }
 
     /// # Safety
     ///
-    /// The matrix is valid and pitched, with `E`-byte elements.
+    /// The matrix has contiguous rows on both sides, of `E`-byte elements.
     unsafe fn run_vectors<const E: usize, const N: usize>(
         self,
         level: impl Runner,
-        matrix: &Matrix,
+        matrix: &Valid<Matrix>,
+        staging: &mut StagingBuffer,
     ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if self == Kernel::Streamed && matrix.cols.len * E >= LINE_BYTES {
-                level.run(staged::Staged::<E, N>(matrix));
-            } else {
-                level.run(direct::Direct::<E, N> { matrix, crowded: self == Kernel::Crowded });
-            }
+        if self == Kernel::Staged && matrix.cols.len * E >= LINE_BYTES {
+            // SAFETY: the rows are contiguous, and those of the source are at least a line.
+            level.run(unsafe { Valid::new(Staged::<E, N> { matrix, staging }) });
+        } else {
+            let crowded = self == Kernel::Crowded;
+            // SAFETY: the rows are contiguous, which is all that this job needs.
+            level.run(unsafe { Valid::new(Direct::<E, N> { matrix, crowded }) });
         }
     }
 }
@@ -182,17 +194,17 @@ impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Kernel::Copy => "plain copy",
-            Kernel::Elementwise => "element by element",
-            Kernel::Direct => "direct vector blocks",
-            Kernel::Crowded => "vector blocks from copied bands",
-            Kernel::Streamed => "staged tiles with streaming stores",
-            Kernel::Tiled(Route::Direct) => "direct tiles",
-            Kernel::Tiled(Route::Buffered) => "buffered tiles",
-            Kernel::Tiled(Route::Streamed) => "buffered tiles with streaming stores",
-            Kernel::Channels => "shuffled channels with streaming stores",
-            Kernel::Cells(Route::Streamed) => "shuffled cells with streaming stores",
-            Kernel::Cells(_) => "shuffled cells",
-            Kernel::Runs => "element by element with streaming stores",
+            Kernel::Elementwise => "elementwise",
+            Kernel::Direct => "direct micro-tiles",
+            Kernel::Crowded => "crowded rows in copied bands",
+            Kernel::Staged => "staged tiles with streaming stores",
+            Kernel::Tiled(Route::Direct) => "tiled",
+            Kernel::Tiled(Route::Buffered) => "tiled and buffered",
+            Kernel::Tiled(Route::Streamed) => "tiled with streaming stores",
+            Kernel::Channels => "channels with streaming stores",
+            Kernel::SmallMatrices(Route::Streamed) => "small matrices with streaming stores",
+            Kernel::SmallMatrices(_) => "small matrices",
+            Kernel::Runs => "runs with streaming stores",
         })
     }
 }
@@ -202,14 +214,17 @@ mod tests {
     use cornerturn_conformance::{Case, shape_cases};
 
     use super::*;
-    use crate::cpu::Tuning;
-    use crate::cpu::level::FourLanes;
+    use crate::cpu::options::Tuning;
+    use crate::cpu::runner::FourLanes;
     use crate::cpu::testing::{check, layout_of};
+    use crate::layout::Layout;
 
     fn run_on_four_lanes(kernel: Kernel, case: &Case) {
         check(case, &kernel.to_string(), |src, dst| {
             // SAFETY: the case's buffers span its layout, which the caller saw to suit the kernel.
-            unsafe { kernel.run_all(FourLanes, &layout_of(case), src, dst, 1) };
+            unsafe {
+                kernel.run_all(FourLanes, layout_of(case).form(), src, dst, WorkerSet::Pool(1))
+            };
         });
     }
 
@@ -220,7 +235,7 @@ mod tests {
             let layout = layout_of(&case);
             let form = layout.form();
             if form.is_pitched() && LANE_BYTES.is_multiple_of(form.element_bytes) {
-                for kernel in [Kernel::Direct, Kernel::Crowded, Kernel::Streamed] {
+                for kernel in [Kernel::Direct, Kernel::Crowded, Kernel::Staged] {
                     run_on_four_lanes(kernel, &case);
                     tested += 1;
                 }
@@ -231,12 +246,13 @@ mod tests {
 
     #[test]
     fn a_fill_never_overtakes_the_drain_whose_stage_it_shares() {
-        // Tiles of several widths follow each other, and some start early or lack their first strips.
+        // Tiles of several widths follow each other, and some start early or lack their first
+        // strips.
         for (width, cells) in [(1, 1), (4, 2), (8, 4)] {
             for (blocks, gap, offset) in [(16, 0, 0), (20, 4, 7), (33, 0, 40), (41, 16, 16)] {
                 let cols = (blocks * cells * LINE_BYTES - offset) / width;
                 let case = Case::padded(640 / width, cols, width, [0, gap]).at(0, offset);
-                run_on_four_lanes(Kernel::Streamed, &case);
+                run_on_four_lanes(Kernel::Staged, &case);
             }
         }
     }
@@ -258,8 +274,8 @@ mod tests {
         }
         let routes = [Route::Direct, Route::Buffered, Route::Streamed].map(Kernel::Tiled);
         let others = [
-            Kernel::Cells(Route::Direct),
-            Kernel::Cells(Route::Streamed),
+            Kernel::SmallMatrices(Route::Direct),
+            Kernel::SmallMatrices(Route::Streamed),
             Kernel::Channels,
             Kernel::Runs,
         ];
@@ -280,8 +296,8 @@ mod tests {
         assert_eq!(chosen(900, 900, 4), Kernel::Direct);
         assert_eq!(chosen(700, 1024, 4), Kernel::Crowded);
         assert_eq!(chosen(700, 1025, 4), Kernel::Crowded);
-        assert_eq!(chosen(900, 1024, 4), Kernel::Streamed);
-        assert_eq!(chosen(9000, 900, 4), Kernel::Streamed);
+        assert_eq!(chosen(900, 1024, 4), Kernel::Staged);
+        assert_eq!(chosen(9000, 900, 4), Kernel::Staged);
         assert_eq!(chosen(9000, 900, 3), Kernel::Tiled(Route::Streamed));
         assert_eq!(chosen(5, 9_000_000, 4), Kernel::Tiled(Route::Streamed));
         assert_eq!(chosen(3, 9_000_000, 4), Kernel::Channels);
@@ -298,8 +314,8 @@ mod tests {
                 &Thresholds::TUNED,
             )
         };
-        assert_eq!(chosen(&[9000, 3, 3], &[0, 2, 1]), Kernel::Cells(Route::Direct));
-        assert_eq!(chosen(&[900_000, 3, 3], &[0, 2, 1]), Kernel::Cells(Route::Streamed));
+        assert_eq!(chosen(&[9000, 3, 3], &[0, 2, 1]), Kernel::SmallMatrices(Route::Direct));
+        assert_eq!(chosen(&[900_000, 3, 3], &[0, 2, 1]), Kernel::SmallMatrices(Route::Streamed));
         assert_eq!(chosen(&[9000, 30, 40], &[0, 2, 1]), Kernel::Tiled(Route::Streamed));
         assert_eq!(chosen(&[60, 60, 10, 3], &[3, 2, 1, 0]), Kernel::Tiled(Route::Buffered));
     }

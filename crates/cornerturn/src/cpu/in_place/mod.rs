@@ -1,21 +1,16 @@
-//! Transposes in place on the CPU: a module for each kind of step, and one for each of a
-//! rectangle's two passes.
+//! Transposes in place on the CPU, with a module for each kind of step.
+//!
+//! Between its first write and its last, an array is neither the source nor the result, so nothing
+//! may fail in that time. The `plan` therefore holds every table that the steps need, and a run
+//! gets its scratch, its staging buffers and its threads before it starts. The steps themselves
+//! allocate nothing and return no errors.
 
-mod bands;
-mod chains;
-mod crew;
+mod address;
 mod plan;
 mod rectangles;
 mod round_trip;
 mod small;
 mod squares;
+mod tile;
 
 pub use plan::InPlacePlan;
-
-use super::vector::LINE_BYTES;
-
-/// The distance between rows of this length in a stage. An odd number of lines spreads them over
-/// the sets of the cache.
-fn stage_pitch(row_bytes: usize) -> usize {
-    (row_bytes.div_ceil(LINE_BYTES) | 1) * LINE_BYTES
-}

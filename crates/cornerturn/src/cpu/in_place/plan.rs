@@ -5,14 +5,20 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use super::crew::{Address, Crew};
+use super::address::SharedAddress;
 use super::rectangles::Rectangles;
-use super::small::Small;
-use super::squares;
+use super::small::SmallSubarrays;
+use super::squares::Squares;
+use crate::cpu::options::Options;
+use crate::cpu::runner::Supported;
+use crate::cpu::threads::Team;
+use crate::cpu::tuning;
 use crate::cpu::vector::LINE_BYTES;
-use crate::cpu::{Level, Options, tuning};
-use crate::in_place::{Step, most_scratch_bytes, plan_steps};
-use crate::{Error, Layout, buffers, memory};
+use crate::error::Error;
+use crate::in_place::{Limits, Step, most_scratch_bytes, plan_steps};
+use crate::layout::Layout;
+use crate::level::Level;
+use crate::{buffers, memory};
 
 /// A [`Layout`] whose result is to replace its source, and the way that this processor will run it.
 ///
@@ -24,6 +30,9 @@ use crate::{Error, Layout, buffers, memory};
 ///
 /// Each may be [batched](Layout::batched), with one stride for both sides. Gaps are left as they
 /// are. Every error comes before the first byte moves, so after one the array is as it was.
+///
+/// A run gets all its memory and threads before that too. Only the scratch is essential: where
+/// threads or their staging buffers cannot be had, it makes do with fewer, more slowly.
 ///
 /// ```
 /// use cornerturn::{InPlacePlan, Layout};
@@ -38,16 +47,56 @@ use crate::{Error, Layout, buffers, memory};
 #[derive(Clone, Debug)]
 pub struct InPlacePlan {
     layout: Layout,
-    level: Level,
-    steps: Vec<(Step, Method, Crew)>,
+    level: Supported,
+    steps: Vec<(StepPlan, Step)>,
+    /// The size of a staging buffer that serves every step, and how many threads get one.
+    staging_bytes: usize,
+    staged_threads: usize,
 }
 
 /// How a step is done.
 #[derive(Clone, Debug)]
-enum Method {
-    Squares(Layout),
-    Small(Small),
+enum StepPlan {
+    Squares(Squares),
+    Small(SmallSubarrays),
     Rectangles(Rectangles),
+}
+
+impl StepPlan {
+    /// Plans for one thread.
+    fn new(level: Supported, step: &Step, limits: &Limits) -> StepPlan {
+        match step {
+            Step::Squares(layout) => StepPlan::Squares(Squares::new(level, layout.form())),
+            Step::Small(subarrays) => StepPlan::Small(SmallSubarrays::new(level, subarrays)),
+            Step::Rectangles(subarrays, matrix) => {
+                StepPlan::Rectangles(Rectangles::new(subarrays, *matrix, limits))
+            }
+        }
+    }
+
+    fn threads(&self) -> usize {
+        match self {
+            StepPlan::Squares(squares) => squares.threads,
+            StepPlan::Small(small) => small.threads(),
+            StepPlan::Rectangles(rectangles) => rectangles.threads(),
+        }
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        match self {
+            StepPlan::Squares(_) => 0,
+            StepPlan::Small(small) => small.scratch_bytes(),
+            StepPlan::Rectangles(rectangles) => rectangles.scratch_bytes(),
+        }
+    }
+
+    fn staging_bytes(&self) -> usize {
+        match self {
+            StepPlan::Squares(squares) => squares.staging_bytes(),
+            StepPlan::Small(small) => small.staging_bytes(),
+            StepPlan::Rectangles(_) => 0,
+        }
+    }
 }
 
 impl InPlacePlan {
@@ -67,49 +116,34 @@ impl InPlacePlan {
     /// Those of [`InPlacePlan::new`], and [`Error::UnsupportedLevel`].
     pub fn with_options(layout: &Layout, options: Options) -> Result<InPlacePlan, Error> {
         let level = options.supported_level()?;
-        let steps = plan_steps(layout, &options.limits)?;
+        let limits = &options.limits;
+        let steps = plan_steps(layout, limits)?;
         let bytes = if steps.is_empty() { 0 } else { layout.form().bytes() };
         let (threads, most_bytes) = (options.threads_for(bytes), most_scratch_bytes(bytes));
 
-        // The buffers that threads keep for themselves count towards the bound. They may take half
-        // of it, or a quarter beside a rectangle's stages, which may take another.
+        // Staging buffers count towards the bound on memory. They may take half of it, or a quarter
+        // if there is a rectangle, whose threads may take another quarter for their scratch.
         let is_rectangle = |step: &Step| matches!(step, Step::Rectangles(..));
         let share_bytes = most_bytes / if steps.iter().any(is_rectangle) { 4 } else { 2 };
-        let held_bytes = |step: &Step| match step {
-            Step::Rectangles(..) => 0,
-            Step::Squares(layout) if layout.form().packing.is_none() => tuning::SQUARE_STAGE_BYTES,
-            Step::Squares(_) | Step::Small(_) => tuning::SQUARE_STAGE_BYTES + tuning::KERNEL_BYTES,
-        };
-        // Each step may get other threads of the pool, though always the caller's too.
-        let keeping = steps.iter().map(held_bytes);
-        let (own_bytes, other_bytes) = (keeping.clone().max().unwrap_or(0), keeping.sum::<usize>());
-        let keepers = threads.min(1 + (share_bytes - own_bytes) / other_bytes.max(1));
-        let room_bytes = most_bytes - own_bytes - (keepers - 1) * other_bytes - tuning::PLAN_BYTES;
 
-        let plan = |step: &Step| {
-            let (threads, method) = match step {
-                Step::Squares(layout) => (keepers, Method::Squares(layout.clone())),
-                Step::Small(subarrays) => {
-                    (keepers, Method::Small(Small::new(subarrays, keepers, room_bytes)))
+        // A step's kernels decide how large those buffers are, and so how many threads there is
+        // room for, and how much scratch. So each step is planned for one thread, and then fitted.
+        let plan = |step: Step| (StepPlan::new(level, &step, limits), step);
+        let mut steps: Vec<_> = steps.into_iter().map(plan).collect();
+        let staging_bytes = steps.iter().map(|(plan, _)| plan.staging_bytes()).max().unwrap_or(0);
+        let staging_bytes = staging_bytes.next_multiple_of(LINE_BYTES);
+        let staged_threads = threads.min(share_bytes / staging_bytes.max(1)).max(1);
+        let room_bytes = most_bytes - staged_threads * staging_bytes - tuning::PLAN_BYTES;
+        for (plan, _) in &mut steps {
+            match plan {
+                StepPlan::Squares(squares) => squares.threads = staged_threads,
+                StepPlan::Small(small) => small.fit(staged_threads, room_bytes),
+                StepPlan::Rectangles(rectangles) => {
+                    rectangles.fit(limits, threads, share_bytes, room_bytes);
                 }
-                Step::Rectangles(subarrays, matrix) => {
-                    let method = Rectangles::new(
-                        subarrays,
-                        *matrix,
-                        &options.limits,
-                        threads,
-                        [share_bytes, room_bytes],
-                    );
-                    (method.threads, Method::Rectangles(method))
-                }
-            };
-            (step.clone(), method, Crew { level, options, threads })
-        };
-        Ok(InPlacePlan {
-            layout: layout.clone(),
-            level: level.level(),
-            steps: steps.iter().map(plan).collect(),
-        })
+            }
+        }
+        Ok(InPlacePlan { layout: layout.clone(), level, steps, staging_bytes, staged_threads })
     }
 
     /// What was planned.
@@ -119,21 +153,17 @@ impl InPlacePlan {
 
     /// The instruction set in use.
     pub fn level(&self) -> Level {
-        self.level
+        self.level.level()
     }
 
     /// The most threads that share the work, the caller's included.
     pub fn threads(&self) -> usize {
-        self.steps.iter().map(|(.., crew)| crew.threads).max().unwrap_or(1)
+        self.steps.iter().map(|(plan, _)| plan.threads()).max().unwrap_or(1)
     }
 
     /// The scratch that a run needs, at any alignment.
     pub fn scratch_bytes(&self) -> usize {
-        let aligned = self.steps.iter().map(|(_, method, _)| match method {
-            Method::Squares(_) => 0,
-            Method::Small(small) => small.scratch_bytes(),
-            Method::Rectangles(rectangles) => rectangles.scratch_bytes(),
-        });
+        let aligned = self.steps.iter().map(|(plan, _)| plan.scratch_bytes());
         aligned.max().filter(|&bytes| bytes > 0).map_or(0, |bytes| bytes + LINE_BYTES - 1)
     }
 
@@ -175,7 +205,7 @@ impl InPlacePlan {
     /// `data` is as for [`InPlacePlan::run_raw`].
     pub(crate) unsafe fn run_allocating(&self, data: *mut u8) -> Result<(), Error> {
         let mut scratch = memory::with_capacity::<u8>(self.scratch_bytes())?;
-        // SAFETY: the caller's promise, and the scratch is ours.
+        // SAFETY: `data` is as `run_raw` needs it, and nothing else knows of the new scratch.
         unsafe { self.run_raw(data, scratch.as_mut_ptr(), scratch.capacity()) }
     }
 
@@ -199,28 +229,32 @@ impl InPlacePlan {
         let given = (scratch.addr() as u64, scratch_bytes);
         buffers::check_scratch(&self.layout, data.addr() as u64, given, self.scratch_bytes())?;
         let aligned = scratch.wrapping_add(scratch.addr().wrapping_neg() % LINE_BYTES);
-        let (array, scratch) = (Address(data), Address(aligned));
-        for (_, method, crew) in &self.steps {
-            // SAFETY: the caller's promise, and the scratch is enough for each step.
-            unsafe {
-                match method {
-                    Method::Squares(layout) => squares::transpose(crew, layout.form(), array),
-                    Method::Small(small) => small.run(crew, array, scratch),
-                    Method::Rectangles(rectangles) => rectangles.run(crew, array, scratch),
+        let (array, scratch) = (SharedAddress(data), SharedAddress(aligned));
+        Team::gather(self.threads(), self.staged_threads, self.staging_bytes, |team| {
+            for (plan, _) in &self.steps {
+                // SAFETY: each step lies within the layout, whose elements nothing else touches.
+                // The scratch was just checked to be large enough for every step, and to lie
+                // elsewhere.
+                unsafe {
+                    match plan {
+                        StepPlan::Squares(squares) => squares.run(self.level, team, array),
+                        StepPlan::Small(small) => small.run(team, array, scratch),
+                        StepPlan::Rectangles(large) => large.run(self.level, team, array, scratch),
+                    }
                 }
             }
-        }
+        });
         Ok(())
     }
 }
 
 impl fmt::Display for InPlacePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (step, method, _) in &self.steps {
-            match method {
-                Method::Squares(_) => write!(f, "{step}: mirrored tiles swap; "),
-                Method::Small(_) => write!(f, "{step}: through the scratch; "),
-                Method::Rectangles(rectangles) => write!(f, "{step}: {}; ", rectangles.sizes),
+        for (plan, step) in &self.steps {
+            match plan {
+                StepPlan::Squares(_) => write!(f, "{step}: mirrored tiles swap; "),
+                StepPlan::Small(_) => write!(f, "{step}: through the scratch; "),
+                StepPlan::Rectangles(rectangles) => write!(f, "{step}: {}; ", rectangles.sizes()),
             }?;
         }
         let (threads, scratch_bytes) = (self.threads(), self.scratch_bytes());

@@ -1,48 +1,79 @@
-//! Subarrays that fit the cache: each group of them is copied out, and permuted on its way back.
+//! Subarrays that fit the cache: each group of them makes a round trip through the scratch.
 
-use super::crew::{Address, Crew};
+use super::address::SharedAddress;
 use super::round_trip::RoundTrip;
+use crate::cpu::runner::Supported;
+use crate::cpu::threads::{Team, WorkerSet};
 use crate::cpu::tuning;
 use crate::in_place::Subarrays;
 
-/// How a step's subarrays are grouped and shared.
+/// How a step's subarrays are grouped, and shared among threads.
 #[derive(Clone, Debug)]
-pub(super) struct Small {
+pub(super) struct SmallSubarrays {
     subarrays: Subarrays,
     /// The subarrays in a full group.
-    size: usize,
-    /// The threads that each take whole groups.
-    side_by_side: usize,
+    group_len: usize,
+    trip: RoundTrip,
+    threads: usize,
 }
 
-impl Small {
-    pub(super) fn new(subarrays: &Subarrays, threads: usize, room_bytes: usize) -> Small {
-        let size =
-            (tuning::SMALL_GROUP_BYTES / subarrays.bytes()).clamp(1, subarrays.most_in_group());
-        let most = subarrays.groups(size).min(room_bytes / (size * subarrays.bytes()));
-        Small { subarrays: subarrays.clone(), size, side_by_side: threads.min(most).max(1) }
+impl SmallSubarrays {
+    /// Plans for one thread.
+    pub(super) fn new(level: Supported, subarrays: &Subarrays) -> Self {
+        let row_len = subarrays.most_in_group();
+        let group_len = (tuning::SMALL_GROUP_BYTES / subarrays.bytes()).clamp(1, row_len);
+        let forms = |count| subarrays.through_scratch(count).map(|layout| layout.form().clone());
+        let trip = RoundTrip::new(level, row_len, group_len, forms);
+        SmallSubarrays { subarrays: subarrays.clone(), group_len, trip, threads: 1 }
     }
 
+    /// Plans for up to `threads`, or for as many as have their scratch within `room_bytes`.
+    pub(super) fn fit(&mut self, threads: usize, room_bytes: usize) {
+        self.threads = match self.groups() {
+            1 => threads,
+            groups => threads.min(groups).min(room_bytes / self.group_bytes()).max(1),
+        };
+    }
+
+    fn groups(&self) -> usize {
+        self.subarrays.groups(self.group_len)
+    }
+
+    fn group_bytes(&self) -> usize {
+        self.group_len * self.subarrays.bytes()
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Each thread takes whole groups and has room for one, unless all share a lone group.
     pub(super) fn scratch_bytes(&self) -> usize {
-        self.side_by_side * self.size * self.subarrays.bytes()
+        self.threads.min(self.groups()) * self.group_bytes()
+    }
+
+    pub(super) fn staging_bytes(&self) -> usize {
+        self.trip.staging_bytes()
     }
 
     /// # Safety
     ///
-    /// The array and the scratch are large enough, apart, and the crew's alone.
-    pub(super) unsafe fn run(&self, crew: &Crew, array: Address, scratch: Address) {
-        let Small { subarrays, size, side_by_side } = self;
-        // Only a lone group is shared. Otherwise every thread of the pool might come to keep a
-        // buffer.
-        let threads = if subarrays.groups(*size) == 1 { crew.threads } else { 1 };
-        let abreast = Crew { threads: *side_by_side, ..*crew };
-        abreast.share(subarrays.groups(*size), 1, |thread, groups| {
-            let own = scratch.at(thread * size * subarrays.bytes());
-            let mut trip = RoundTrip::new(crew, threads, |count| subarrays.through_scratch(count));
-            for (offset, count) in groups.map(|index| subarrays.group(*size, index)) {
-                // SAFETY: the caller's promise. Each group and each part of the scratch has one
-                // thread.
-                unsafe { trip.run(array.at(offset), count, own) };
+    /// The array holds the subarrays, and the scratch has [`SmallSubarrays::scratch_bytes`]. Both
+    /// are the team's alone, and they do not overlap.
+    pub(super) unsafe fn run(&self, team: &mut Team, array: SharedAddress, scratch: SharedAddress) {
+        let threads = team.staged_threads(self.threads, self.staging_bytes());
+        if self.groups() == 1 {
+            let mut all = WorkerSet::Team(team, threads);
+            // SAFETY: the one group is full and starts the array, and the scratch has room for it.
+            return unsafe { self.trip.run(array.0, self.group_len, scratch.0, &mut all) };
+        }
+        team.share(threads, self.groups(), 1, |seat, groups| {
+            let own_scratch = scratch.at(seat.number * self.group_bytes());
+            let mut alone = WorkerSet::Alone(seat.staging);
+            for (offset, count) in groups.map(|index| self.subarrays.group(self.group_len, index)) {
+                // SAFETY: only this thread claimed the group, and only it has this seat's part of
+                // the scratch, which is a full group long.
+                unsafe { self.trip.run(array.at(offset), count, own_scratch, &mut alone) };
             }
         });
     }

@@ -1,13 +1,17 @@
-//! The unit of work that a packed kernel is given, and the simplest way to do it.
+//! What the packed kernels work on: where the rows of a matrix are, and a batch of such matrices.
 
-use crate::Packing;
-use crate::cpu::staging::Skews;
+use std::ops::Range;
+
+use crate::cpu::odometer::Odometer;
 use crate::cpu::threads::Part;
+use crate::cpu::valid::Valid;
+use crate::cpu::windows::Skews;
 use crate::form::Form;
+use crate::packing::Packing;
 
-/// Where the rows of one side are.
+/// Where the rows of the source or of the destination are.
 #[derive(Clone, Copy)]
-pub(in crate::cpu) enum Rows<'a> {
+pub(in crate::cpu) enum PackedRows<'a> {
     Pitched {
         first: *mut u8,
         pitch_bytes: isize,
@@ -19,49 +23,55 @@ pub(in crate::cpu) enum Rows<'a> {
     },
 }
 
-impl<'a> Rows<'a> {
+// SAFETY: these are only addresses. Using them takes a `Valid` matrix, which stays on one thread.
+unsafe impl Sync for PackedRows<'_> {}
+
+impl<'a> PackedRows<'a> {
     /// The source's and the destination's rows of a form's first matrix.
     pub(in crate::cpu) fn pitched(form: &Form, src: *const u8, dst: *mut u8) -> [Self; 2] {
         [(src.cast_mut(), form.rows.src_stride_bytes), (dst, form.cols.dst_stride_bytes)]
-            .map(|(first, pitch_bytes)| Rows::Pitched { first, pitch_bytes })
+            .map(|(first, pitch_bytes)| PackedRows::Pitched { first, pitch_bytes })
     }
 
     pub(in crate::cpu) fn listed(starts: &'a [*mut u8]) -> Self {
-        Rows::Listed { starts, offset_bytes: 0 }
+        PackedRows::Listed { starts, offset_bytes: 0 }
     }
 
     #[inline(always)]
     pub(super) fn at(self, row: usize) -> *mut u8 {
         match self {
-            Rows::Pitched { first, pitch_bytes } => {
+            PackedRows::Pitched { first, pitch_bytes } => {
                 first.wrapping_offset(row as isize * pitch_bytes)
             }
-            Rows::Listed { starts, offset_bytes } => starts[row].wrapping_offset(offset_bytes),
+            PackedRows::Listed { starts, offset_bytes } => {
+                starts[row].wrapping_offset(offset_bytes)
+            }
         }
     }
 
     /// Whether rows of this length follow each other with no gaps.
     pub(super) fn is_run(self, row_bytes: usize) -> bool {
-        matches!(self, Rows::Pitched { pitch_bytes, .. } if pitch_bytes == row_bytes as isize)
+        matches!(self, PackedRows::Pitched { pitch_bytes, .. } if pitch_bytes == row_bytes as isize)
     }
 
-    /// The rows from `row` on, each `bytes` later.
+    /// The rows from `row` on, each starting `bytes` later.
     #[inline(always)]
-    pub(super) fn from(self, row: usize, bytes: isize) -> Self {
+    fn skip(self, row: usize, bytes: isize) -> Self {
         match self {
-            Rows::Pitched { pitch_bytes, .. } => {
-                Rows::Pitched { first: self.at(row).wrapping_offset(bytes), pitch_bytes }
+            PackedRows::Pitched { pitch_bytes, .. } => {
+                PackedRows::Pitched { first: self.at(row).wrapping_offset(bytes), pitch_bytes }
             }
-            Rows::Listed { starts, offset_bytes } => {
-                Rows::Listed { starts: &starts[row..], offset_bytes: offset_bytes + bytes }
+            PackedRows::Listed { starts, offset_bytes } => {
+                PackedRows::Listed { starts: &starts[row..], offset_bytes: offset_bytes + bytes }
             }
         }
     }
 
+    /// How far into a line these rows can start.
     pub(super) fn skews(self) -> Skews {
         let distances = match self {
-            Rows::Pitched { pitch_bytes, .. } => pitch_bytes as usize,
-            Rows::Listed { starts, .. } => starts
+            PackedRows::Pitched { pitch_bytes, .. } => pitch_bytes as usize,
+            PackedRows::Listed { starts, .. } => starts
                 .iter()
                 .fold(0, |bits, start| bits | start.addr().wrapping_sub(starts[0].addr())),
         };
@@ -69,56 +79,63 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// One packed matrix and the place for its transpose. *Valid* means what it does for a dense
-/// [`Matrix`](crate::cpu::Matrix), of rows with their padding.
+/// One packed matrix, and the place for its transpose.
+///
+/// It is [`Valid`] if it is not empty, its source rows are readable with their padding, and its
+/// destination rows are writable with theirs and lie on other bytes. No other thread may write to
+/// either, or read the destination's.
 #[derive(Clone, Copy)]
-pub(super) struct Matrix<'a> {
-    pub(super) src: Rows<'a>,
-    pub(super) dst: Rows<'a>,
+pub(super) struct PackedMatrix<'a> {
+    pub(super) src: PackedRows<'a>,
+    pub(super) dst: PackedRows<'a>,
     pub(super) rows: usize,
     pub(super) cols: usize,
     pub(super) packing: Packing,
 }
 
-// SAFETY: these are only addresses. Whoever uses them vouches that the matrix is valid.
-unsafe impl Sync for Matrix<'_> {}
-
-impl<'a> Matrix<'a> {
-    pub(super) fn first_of(form: &Form, [src, dst]: [Rows<'a>; 2]) -> Self {
-        let packing = form.packing.expect("packed kernels are chosen for packed forms");
-        Matrix { src, dst, rows: form.rows.len, cols: form.cols.len, packing }
-    }
-
+impl PackedMatrix<'_> {
     /// A part of the batch that this matrix is the first of.
     pub(super) fn part(&self, Part { src_offset, dst_offset, rows, cols }: Part) -> Self {
         let bytes = |elements| self.packing.row_bytes(elements) as isize;
-        Matrix {
-            src: self.src.from(rows.start, src_offset + bytes(cols.start)),
-            dst: self.dst.from(cols.start, dst_offset + bytes(rows.start)),
+        PackedMatrix {
+            src: self.src.skip(rows.start, src_offset + bytes(cols.start)),
+            dst: self.dst.skip(cols.start, dst_offset + bytes(rows.start)),
             rows: rows.len(),
             cols: cols.len(),
             packing: self.packing,
         }
     }
+}
 
-    /// # Safety
-    ///
-    /// The matrix is valid.
-    pub(super) unsafe fn transpose_elementwise(&self) {
-        let (bits, flip) = (self.packing.bits(), self.packing.position_mask());
-        let per_byte = 8 / bits;
-        for col in 0..self.cols {
-            let (src_byte, src_shift) = ((col ^ flip) / per_byte, (col ^ flip) % per_byte * bits);
-            for byte in 0..self.packing.row_bytes(self.rows) {
-                let rows = (0..per_byte).map(|at| (at, (byte * per_byte + at) ^ flip));
-                let value = rows.filter(|&(_, row)| row < self.rows).fold(0, |value, (at, row)| {
-                    // SAFETY: the byte is within a padded row of the source.
-                    let held = unsafe { *self.src.at(row).add(src_byte) };
-                    value | (held >> src_shift & ((1 << bits) - 1)) << (at * bits)
-                });
-                // SAFETY: the byte is within a padded row of the destination.
-                unsafe { *self.dst.at(col).add(byte) = value };
-            }
-        }
+/// Some of a form's matrices. It is [`Valid`] if each of them is, and no two share a byte of the
+/// destination.
+pub(super) struct PackedBatch<'a> {
+    pub(super) form: &'a Form,
+    /// The form's first matrix, whether or not that is among them.
+    pub(super) first: PackedMatrix<'a>,
+    pub(super) matrices: Range<usize>,
+}
+
+impl<'a> PackedBatch<'a> {
+    /// All the matrices of a packed form, given the first one's source and destination rows.
+    pub(super) fn of(form: &'a Form, [src, dst]: [PackedRows<'a>; 2]) -> Self {
+        let packing = form.packing.expect("packed kernels are chosen for packed forms");
+        let first = PackedMatrix { src, dst, rows: form.rows.len, cols: form.cols.len, packing };
+        PackedBatch { form, first, matrices: 0..form.matrices() }
+    }
+}
+
+impl<'a> Valid<PackedBatch<'a>> {
+    #[inline(always)]
+    pub(super) fn iter(&self) -> impl Iterator<Item = Valid<PackedMatrix<'a>>> {
+        let first = &self.first;
+        let mut place = Odometer::at(&self.form.batch, self.matrices.start);
+        self.matrices.clone().map(move |_| {
+            let (src, dst) =
+                (first.src.skip(0, place.src_offset), first.dst.skip(0, place.dst_offset));
+            place.advance();
+            // SAFETY: the odometer was at one of this batch's matrices, each of which is valid.
+            unsafe { Valid::new(PackedMatrix { src, dst, ..*first }) }
+        })
     }
 }

@@ -1,48 +1,42 @@
 //! The CPU kernels for elements of 1, 2 and 4 bits, and the choice among them.
 //!
-//! They work on *positions*, which count from the lowest bit of a row. The bit order only decides
-//! which row is read for a position and which is written for one; see [`Packing::flip`].
+//! They work on *positions*, which count from the lowest bit of a row. Element `i` is in position
+//! `i ^ position_mask`, so the bit order only decides which row is read for a position and which is
+//! written for one.
 //!
-//! The vector kernels take the constant `P`, the elements in a byte, and the staged one `GFNI` too.
-//!
-//! [`Packing::flip`]: crate::Packing::flip
+//! The vector kernels take the constant `P`, the elements in a byte.
 
-mod blocks;
-mod drain;
-mod fill;
+mod bit_squares;
+mod elementwise;
 mod matrix;
-mod squares;
 mod staged;
 mod strips;
 
 use std::fmt;
 
-use super::level::{Runner, Supported};
+use super::runner::{Runner, Supported};
+use super::staging::StagingBuffer;
+use super::threads::{self, WorkerSet};
+use super::tuning::{self, Thresholds};
+use super::valid::Valid;
 use super::vector::{LANE_BYTES, LINE_BYTES};
-use super::{Thresholds, threads, tuning};
 use crate::form::Form;
-use matrix::Matrix;
-pub(super) use matrix::Rows;
-use staged::Staged;
+pub(super) use matrix::PackedRows;
+use matrix::{PackedBatch, PackedMatrix};
 
 /// A way to transpose packed matrices. With `stream`, stores go past the cache where they can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
+    /// One element at a time, for matrices too small for vectors.
     Elementwise,
-    /// Tiles with long rows on both sides.
-    Staged {
-        stream: bool,
-    },
+    /// Tiles, for long rows on both sides.
+    Staged { stream: bool },
     /// Strips, from many short rows to a few long ones.
-    Tall {
-        stream: bool,
-    },
-    /// Strips, the other way.
-    Wide {
-        stream: bool,
-    },
-    /// Strips of several small matrices each.
-    Small,
+    TallStrips { stream: bool },
+    /// Strips, from a few long rows to many short ones.
+    WideStrips { stream: bool },
+    /// Strips that each hold several small matrices.
+    SharedStrips,
 }
 
 impl Kernel {
@@ -51,97 +45,107 @@ impl Kernel {
         let [src_row_bytes, dst_row_bytes] =
             [form.cols, form.rows].map(|side| form.row_bytes(side.len));
         let elements = form.rows.len.saturating_mul(form.cols.len).saturating_mul(form.matrices());
-        // The staged kernel streams these from its stage as they are, which saves a step.
-        let are_lanes = stream && dst_row_bytes.is_multiple_of(LANE_BYTES);
+        // The staged kernel streams rows of whole lanes straight from its buffer, which saves one
+        // of the steps that strips take.
+        let streams_lanes = stream && dst_row_bytes.is_multiple_of(LANE_BYTES);
         if elements < tuning::PACKED_VECTORS_FROM_ELEMENTS {
             Kernel::Elementwise
         } else if form.matrices() > 1 && src_row_bytes.max(dst_row_bytes) < LINE_BYTES {
-            Kernel::Small
+            Kernel::SharedStrips
         } else if src_row_bytes <= dst_row_bytes.min(tuning::TALL_STRIP_MOST_ROW_BYTES) {
-            Kernel::Tall { stream }
-        } else if dst_row_bytes <= tuning::WIDE_STRIP_MOST_ROW_BYTES && !are_lanes {
-            Kernel::Wide { stream }
+            Kernel::TallStrips { stream }
+        } else if dst_row_bytes <= tuning::WIDE_STRIP_MOST_ROW_BYTES && !streams_lanes {
+            Kernel::WideStrips { stream }
         } else {
             Kernel::Staged { stream }
         }
     }
 
-    /// Transposes every matrix of a packed form, given the source's and the destination's rows.
+    /// Transposes every matrix of a packed form, given the first one's source and destination rows.
     ///
     /// # Safety
     ///
-    /// The matrices are valid, and this kernel was chosen for the form.
+    /// Each of those matrices is a valid [`PackedMatrix`] for whichever thread takes it, and no two
+    /// share a byte of the destination.
     pub(super) unsafe fn run_all(
         self,
         level: Supported,
         form: &Form,
-        rows: [Rows; 2],
-        threads: usize,
+        rows: [PackedRows; 2],
+        workers: WorkerSet,
     ) {
-        let first = &Matrix::first_of(form, rows);
-        // SAFETY: the caller's promise.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            if let (Kernel::Staged { stream }, 1, Some(gfni)) =
-                (self, form.element_bits(), level.with_gfni())
-            {
-                let run = |matrix: &Matrix| gfni.run(Staged::<8, true> { matrix, stream });
-                return for_each_part(form, first, threads, run);
-            }
-            match form.element_bits() {
-                1 => self.run::<8>(level, form, first, threads),
-                2 => self.run::<4>(level, form, first, threads),
-                _ => self.run::<2>(level, form, first, threads),
-            }
+        // SAFETY: the conditions above are what makes a batch valid.
+        let batch = unsafe { Valid::new(PackedBatch::of(form, rows)) };
+        #[cfg(target_arch = "x86_64")]
+        if let (Kernel::Staged { stream }, 1, Some(gfni)) =
+            (self, form.element_bits(), level.with_gfni())
+        {
+            return for_each_part(batch, workers, |part, staging| {
+                staged::transpose::<8, true>(gfni, part, stream, staging);
+            });
+        }
+        match form.element_bits() {
+            1 => self.run::<8>(level, batch, workers),
+            2 => self.run::<4>(level, batch, workers),
+            _ => self.run::<2>(level, batch, workers),
         }
     }
 
-    /// # Safety
-    ///
-    /// As for [`Kernel::run_all`], with `P` elements in a byte.
-    unsafe fn run<const P: usize>(
+    fn run<const P: usize>(
         self,
         level: impl Runner,
-        form: &Form,
-        first: &Matrix,
-        threads: usize,
+        batch: Valid<PackedBatch>,
+        workers: WorkerSet,
     ) {
-        // SAFETY: the caller's promise, and each thread has matrices or parts of its own.
-        unsafe {
-            match self {
-                Kernel::Elementwise => {
-                    for_each_part(form, first, threads, |part| part.transpose_elementwise())
-                }
-                Kernel::Staged { stream } => for_each_part(form, first, threads, |matrix| {
-                    level.run(Staged::<P, false> { matrix, stream })
-                }),
-                Kernel::Tall { stream } => for_each_part(form, first, threads, |part| {
-                    strips::tall::<P>(level, part, stream)
-                }),
-                Kernel::Wide { stream } => for_each_part(form, first, threads, |part| {
-                    strips::wide::<P>(level, part, stream)
-                }),
-                Kernel::Small => threads::for_each_range(form.matrices(), threads, |matrices| {
-                    strips::small::<P>(level, first, &form.batch, matrices)
-                }),
+        match self {
+            Kernel::Elementwise => {
+                for_each_part(batch, workers, |part, _| elementwise::transpose(part));
+            }
+            Kernel::Staged { stream } => for_each_part(batch, workers, |part, staging| {
+                staged::transpose::<P, false>(level, part, stream, staging);
+            }),
+            Kernel::TallStrips { stream } => for_each_part(batch, workers, |part, staging| {
+                strips::transpose_tall::<P>(level, part, stream, staging);
+            }),
+            Kernel::WideStrips { stream } => for_each_part(batch, workers, |part, staging| {
+                strips::transpose_wide::<P>(level, part, stream, staging);
+            }),
+            Kernel::SharedStrips => {
+                let all = &*batch;
+                threads::for_each_range(all.matrices.len(), workers, |matrices, staging| {
+                    // SAFETY: the whole batch is valid, and each range of it is one thread's.
+                    let own = unsafe { Valid::new(PackedBatch { matrices, ..*all }) };
+                    strips::transpose_shared::<P>(level, &own, staging);
+                });
             }
         }
     }
 }
 
-/// Calls `work`, on up to `threads` threads, with parts that cover the batch of `first`.
-fn for_each_part(form: &Form, first: &Matrix, threads: usize, work: impl Fn(&Matrix) + Sync) {
+/// Has the workers call `work` with parts that cover a whole batch.
+fn for_each_part(
+    batch: Valid<PackedBatch>,
+    workers: WorkerSet,
+    work: impl Fn(&Valid<PackedMatrix>, &mut StagingBuffer) + Sync,
+) {
+    let PackedBatch { form, first, matrices } = &*batch;
+    assert_eq!(matrices.len(), form.matrices());
     let (sides, bits) = ([first.rows, first.cols], form.element_bits());
-    threads::for_each_part(form, sides, bits, threads, |part| work(&first.part(part)));
+    threads::for_each_part(form, sides, bits, workers, |part, staging| {
+        // SAFETY: the part is within the valid batch, and is this thread's alone. Parts start on
+        // whole words, so no two share a byte.
+        work(&unsafe { Valid::new(first.part(part)) }, staging);
+    });
 }
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, stream) = match *self {
-            Kernel::Elementwise => ("element by element", false),
+            Kernel::Elementwise => ("elementwise", false),
             Kernel::Staged { stream } => ("staged tiles", stream),
-            Kernel::Tall { stream } | Kernel::Wide { stream } => ("strips", stream),
-            Kernel::Small => ("strips of whole matrices", false),
+            Kernel::TallStrips { stream } => ("tall strips", stream),
+            Kernel::WideStrips { stream } => ("wide strips", stream),
+            Kernel::SharedStrips => ("shared strips", false),
         };
         write!(f, "{name}{}", if stream { " with streaming stores" } else { "" })
     }
@@ -152,7 +156,7 @@ mod tests {
     use cornerturn_conformance::Case;
 
     use super::*;
-    use crate::cpu::level::FourLanes;
+    use crate::cpu::runner::FourLanes;
     use crate::cpu::testing::{check, layout_of};
 
     #[test]
@@ -166,19 +170,18 @@ mod tests {
             let form = layout.form();
             let kernel = Kernel::choose(form, &Thresholds { cached_bytes: 0, ..Thresholds::TUNED });
             check(&case, &kernel.to_string(), |src, dst| {
-                let first = &Matrix::first_of(form, Rows::pitched(form, src, dst));
-                // SAFETY: the case's buffers span its layout, and portable vectors emulate GFNI.
-                unsafe {
-                    match (form.element_bits(), kernel) {
-                        (1, Kernel::Staged { stream }) if index % 4 == 0 => {
-                            for_each_part(form, first, 1, |matrix| {
-                                FourLanes.run(Staged::<8, true> { matrix, stream })
-                            })
-                        }
-                        (1, _) => kernel.run::<8>(FourLanes, form, first, 1),
-                        (2, _) => kernel.run::<4>(FourLanes, form, first, 1),
-                        _ => kernel.run::<2>(FourLanes, form, first, 1),
+                let (rows, one) = (PackedRows::pitched(form, src, dst), WorkerSet::Pool(1));
+                // SAFETY: the case's two buffers span its layout.
+                let batch = unsafe { Valid::new(PackedBatch::of(form, rows)) };
+                match (form.element_bits(), kernel) {
+                    (1, Kernel::Staged { stream }) if index % 4 == 0 => {
+                        for_each_part(batch, one, |part, staging| {
+                            staged::transpose::<8, true>(FourLanes, part, stream, staging);
+                        });
                     }
+                    (1, _) => kernel.run::<8>(FourLanes, batch, one),
+                    (2, _) => kernel.run::<4>(FourLanes, batch, one),
+                    _ => kernel.run::<2>(FourLanes, batch, one),
                 }
             });
             reached.push(kernel);
@@ -186,9 +189,9 @@ mod tests {
         let stream = true;
         for kernel in [
             Kernel::Staged { stream },
-            Kernel::Tall { stream },
-            Kernel::Wide { stream },
-            Kernel::Small,
+            Kernel::TallStrips { stream },
+            Kernel::WideStrips { stream },
+            Kernel::SharedStrips,
         ] {
             assert!(reached.contains(&kernel), "no case reaches {kernel:?}");
         }

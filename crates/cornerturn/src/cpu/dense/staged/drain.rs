@@ -1,15 +1,15 @@
 //! The second half of the staged kernel: from the stage to the destination.
 
 use super::stage::Place;
-use crate::cpu::Matrix;
-use crate::cpu::staging::{Fit, StagedRow, Tile};
+use crate::cpu::matrix::Matrix;
 use crate::cpu::tuning::{PREFETCH_ROWS, WINDOW_LINES};
 use crate::cpu::vector::{LINE_BYTES, Vector, step};
+use crate::cpu::windows::{StagedRow, StagedTile, WindowFit};
 
 /// A staged tile on its way out, one destination row at a time.
 #[derive(Clone, Copy)]
 pub(super) struct Drain<const E: usize, const N: usize> {
-    pub(super) fit: Fit,
+    pub(super) fit: WindowFit,
     place: Place<E>,
     lead_bytes: usize,
     /// The next row's column in the tile, and the place where its window would start with no skew.
@@ -24,7 +24,7 @@ pub(super) struct Drain<const E: usize, const N: usize> {
 
 impl<const E: usize, const N: usize> Drain<E, N> {
     #[inline(always)]
-    pub(super) fn new(matrix: &Matrix, tile: &Tile, place: Place<E>) -> Self {
+    pub(super) fn new(matrix: &Matrix, tile: &StagedTile, place: Place<E>) -> Self {
         let before_bytes = tile.window_start as isize;
         Drain {
             fit: tile.fit,
@@ -54,16 +54,15 @@ impl<const E: usize, const N: usize> Drain<E, N> {
     ///
     /// # Safety
     ///
-    /// The processor supports `V`, the matrix is valid, the stage holds the tile, and a row is
-    /// left.
+    /// The matrix is valid, the stage holds the tile, and a row is left. [`Vector::fence`] follows.
     #[inline(always)]
-    pub(super) unsafe fn write_row<V: Vector>(&mut self, fit: Fit) {
+    pub(super) unsafe fn write_row<V: Vector>(&mut self, fit: WindowFit) {
         let lanes = const { &lanes_of_columns(N, V::LANES) };
         let in_vector = self.col % (N * V::LANES);
         let lane = self.col - in_vector + usize::from(lanes[in_vector]);
         let row = StagedRow {
             lane: self.place.lane(0, lane),
-            strip_bytes: self.place.strip_bytes,
+            band_bytes: self.place.band_bytes,
             lead_bytes: self.lead_bytes,
             to: self.to,
             before_bytes: self.before_bytes,
@@ -71,16 +70,13 @@ impl<const E: usize, const N: usize> Drain<E, N> {
         };
         self.col += 1;
         self.to = step(self.to, self.dst_pitch_bytes).cast_mut();
-        // SAFETY: the caller's promise.
-        unsafe {
-            if fit == Fit::Clipped {
-                let coming = row
-                    .to
-                    .wrapping_offset(self.dst_pitch_bytes.wrapping_mul(PREFETCH_ROWS as isize));
-                row.prefetch_ends::<V>(coming, WINDOW_LINES);
-            }
-            row.write::<V>(WINDOW_LINES, fit);
+        if fit == WindowFit::Clipped {
+            let coming =
+                row.to.wrapping_offset(self.dst_pitch_bytes.wrapping_mul(PREFETCH_ROWS as isize));
+            row.prefetch_ends::<V>(coming, WINDOW_LINES);
         }
+        // SAFETY: a row was left, so this is one of the valid matrix's, whose tile is in the stage.
+        unsafe { row.store::<V>(WINDOW_LINES, fit) };
     }
 }
 

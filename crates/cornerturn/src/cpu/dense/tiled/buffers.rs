@@ -1,16 +1,18 @@
-//! The scratch memory that tiles pass through.
+//! The parts of the staging buffer that tiles pass through.
 //!
 //! ```text
 //!  | spare line | buffer | spare line | spare line | buffer | spare line | carried lines |
 //! ```
 
+use std::marker::PhantomData;
+
 use super::grid::{Grid, Tile};
-use crate::cpu::scratch::Scratch;
+use crate::cpu::staging::StagingBuffer;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 
 /// Two buffers for a grid's tiles, and a line for each run across one of its panels.
-pub(super) struct Buffers {
-    _scratch: Scratch,
+pub(super) struct Buffers<'a> {
+    staging: PhantomData<&'a mut [u8]>,
     /// The one to fill next comes first.
     pub(super) starts: [*mut u8; 2],
     /// The distance between the destination rows of a tile.
@@ -19,20 +21,28 @@ pub(super) struct Buffers {
     tile_carried_bytes: usize,
 }
 
-impl Buffers {
-    /// Nothing if memory has run out.
-    pub(super) fn take(grid: &Grid) -> Option<Buffers> {
-        let (row_bytes, cols) = (grid.rows.tile_len * grid.first.element_bytes, grid.cols.tile_len);
+impl<'a> Buffers<'a> {
+    /// The pitch, the size of one buffer with its spare lines, and what one tile carries.
+    fn sizes(grid: &Grid) -> [usize; 3] {
+        let (row_bytes, cols) = (grid.rows.tile_len * grid.element_bytes, grid.cols.tile_len);
         // Each run has slack after it. An odd number of lines spreads runs over the cache's sets.
         let room = |bytes: usize| ((bytes + LANE_BYTES).div_ceil(LINE_BYTES) | 1) * LINE_BYTES;
         let (pitch_bytes, runs) =
             if grid.joined { (row_bytes, 1) } else { (room(row_bytes), cols) };
-        let bytes = room(pitch_bytes * cols) + 2 * LINE_BYTES;
-        let tile_carried_bytes = runs * LINE_BYTES;
-        let mut scratch = Scratch::take(2 * bytes + tile_carried_bytes * grid.panel_tiles())?;
-        let start = scratch.start();
+        [pitch_bytes, room(pitch_bytes * cols) + 2 * LINE_BYTES, runs * LINE_BYTES]
+    }
+
+    pub(super) fn bytes(grid: &Grid) -> usize {
+        let [_, bytes, tile_carried_bytes] = Self::sizes(grid);
+        2 * bytes + tile_carried_bytes * grid.panel_tiles()
+    }
+
+    /// Nothing if memory has run out.
+    pub(super) fn take(grid: &Grid, staging: &'a mut StagingBuffer) -> Option<Self> {
+        let [pitch_bytes, bytes, tile_carried_bytes] = Self::sizes(grid);
+        let start = staging.get(Self::bytes(grid))?.as_mut_ptr();
         Some(Buffers {
-            _scratch: scratch,
+            staging: PhantomData,
             starts: [0, bytes].map(|offset| start.wrapping_add(offset + LINE_BYTES)),
             pitch_bytes,
             carried: start.wrapping_add(2 * bytes),

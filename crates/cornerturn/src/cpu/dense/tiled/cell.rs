@@ -2,9 +2,9 @@
 
 use super::fill::Table;
 use crate::axis::Axis;
-use crate::cpu::Matrix;
+use crate::cpu::matrix::Matrix;
 use crate::cpu::odometer::Odometer;
-use crate::cpu::tuning::{LEAST_CELLS, MOST_CELL_BYTES};
+use crate::cpu::tuning::{SMALL_MATRICES_FROM, SMALL_MATRIX_MOST_BYTES};
 use crate::form::Form;
 
 /// The destination's innermost axes, where they are the source's innermost too, in another order.
@@ -29,12 +29,12 @@ impl Cell {
         let element_bytes = form.element_bytes;
         let mut bytes = element_bytes;
         for (own_axes, axis) in axes.iter().enumerate() {
-            if bytes > MOST_CELL_BYTES || axis.dst_stride_bytes != bytes as isize {
+            if bytes > SMALL_MATRIX_MOST_BYTES || axis.dst_stride_bytes != bytes as isize {
                 break;
             }
             if axis.src_stride_bytes == bytes as isize && is_dense(&axes[..own_axes], element_bytes)
             {
-                let repeated = axis.len >= LEAST_CELLS;
+                let repeated = axis.len >= SMALL_MATRICES_FROM;
                 return repeated.then_some(Cell { bytes, element_bytes, axes, own_axes });
             }
             bytes *= axis.len;

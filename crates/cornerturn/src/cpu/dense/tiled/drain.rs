@@ -1,7 +1,7 @@
 //! Copying a transposed tile from its buffer to the destination, as whole lines.
 //!
 //! Runs seldom end on a line. Where a later tile continues a run, the odd bytes at its end are
-//! *carried* in a line of scratch memory, to be written with that tile's first bytes.
+//! *carried* in a line of the staging buffer, to be written with that tile's first bytes.
 //!
 //! ```text
 //!  destination lines   |       |       |       |       |       |
@@ -14,12 +14,13 @@
 use super::patch::Offsets;
 use crate::cpu::short_copy::copy_short;
 use crate::cpu::tuning::{BURST_BYTES, EDGE_PREFETCH_RUNS};
+use crate::cpu::valid::Valid;
 use crate::cpu::vector::{LINE_BYTES, Vector, prefetch_shared_line, starts, step};
 
 /// The runs of a transposed tile, and where they go.
 ///
-/// The *conditions* for writing them are that their places are writable, that the buffer holds
-/// them with a line to spare at each end, and that `carried` has a line for each.
+/// It is [`Valid`] if their places are writable, the buffer holds them with a line to spare at each
+/// end, and `carried` has a line for each. [`Vector::fence`] must follow their writing.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Outflow<'a> {
     pub(super) buffer: *mut u8,
@@ -37,9 +38,9 @@ pub(super) struct Outflow<'a> {
 }
 
 /// An outflow, and how far it has got.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Drain<'a> {
-    outflow: Option<Outflow<'a>>,
+    outflow: Option<Valid<Outflow<'a>>>,
     next_run: usize,
     lines: Lines,
     /// What is due, or if negative, how much was written early.
@@ -55,20 +56,17 @@ struct Lines {
 }
 
 impl<'a> Drain<'a> {
-    pub(super) fn new(outflow: Outflow<'a>) -> Self {
+    pub(super) fn new(outflow: Valid<Outflow<'a>>) -> Self {
         Drain { outflow: Some(outflow), ..Drain::default() }
     }
 
     /// Writes about this many more bytes, if they are left.
-    ///
-    /// # Safety
-    ///
-    /// The processor supports `V`, and the outflow's conditions hold. [`Vector::fence`] follows.
     #[inline(always)]
-    pub(super) unsafe fn write<V: Vector>(&mut self, bytes: isize) {
+    pub(super) fn write<V: Vector>(&mut self, bytes: isize) {
         let Some(outflow) = &self.outflow else { return };
         let (mut lines, mut due) = (self.lines, self.due_bytes + bytes);
-        // SAFETY: the caller's promise, and no more lines are taken from a run than it has.
+        // SAFETY: the valid outflow's runs are taken in order, and no more lines from one than it
+        // has.
         unsafe {
             while due > 0 {
                 if lines.bytes == 0 {
@@ -93,12 +91,15 @@ impl<'a> Drain<'a> {
 }
 
 impl Lines {
+    /// # Safety
+    ///
+    /// They are a valid outflow's, and `bytes` is a whole number of those that are left.
     #[inline(always)]
     unsafe fn stream<V: Vector>(&mut self, bytes: usize) {
         let end = self.to.wrapping_add(bytes);
         while self.to != end {
             for at in (0..LINE_BYTES / V::BYTES).map(|part| part * V::BYTES) {
-                // SAFETY: the caller takes no more than there is.
+                // SAFETY: `bytes` is whole lines, and no more than are left of this run.
                 unsafe { V::load(self.from.add(at)).stream(self.to.add(at)) };
             }
             self.from = self.from.wrapping_add(LINE_BYTES);
@@ -108,8 +109,12 @@ impl Lines {
     }
 }
 
-impl Outflow<'_> {
+impl Valid<Outflow<'_>> {
     /// Writes a run into the cache, where parts of lines cost nothing more, and returns no rest.
+    ///
+    /// # Safety
+    ///
+    /// `run` is one of its runs.
     #[inline(always)]
     unsafe fn copy_whole<V: Vector>(&self, run: usize) -> Lines {
         // SAFETY: every access is within the run or its place.
@@ -128,6 +133,10 @@ impl Outflow<'_> {
     }
 
     /// Writes or carries the parts of lines at the ends of a run, and returns the rest.
+    ///
+    /// # Safety
+    ///
+    /// `run` is one of its runs.
     #[inline(always)]
     unsafe fn write_ends<V: Vector>(&self, run: usize) -> Lines {
         /// From `LINE_BYTES - n` on, the mask of a line's first `n` bytes.

@@ -78,7 +78,7 @@ impl<'a> Lookahead<'a> {
     /// Whether the tiles read a few long streams, each from its start to its end.
     pub(super) fn weaves(grid: &Grid) -> bool {
         let (streams, bytes) = grid.src_streams();
-        streams <= tuning::WOVEN_STREAMS && bytes >= tuning::WOVEN_FROM_BYTES
+        streams <= tuning::INTERLEAVED_MOST_RUNS && bytes >= tuning::INTERLEAVED_FROM_BYTES
     }
 
     /// What to prefetch during the fill of such a tile: as much as it reads, by way of [`weave`].
@@ -92,12 +92,8 @@ impl<'a> Lookahead<'a> {
     }
 
     /// Prefetches about this many more bytes, if they are left.
-    ///
-    /// # Safety
-    ///
-    /// The processor supports `V`.
     #[inline(always)]
-    pub(super) unsafe fn fetch<V: Vector>(&mut self, bytes: isize) {
+    pub(super) fn fetch<V: Vector>(&mut self, bytes: isize) {
         let (mut next, mut left, mut due) = (self.next, self.left_bytes, self.due_bytes + bytes);
         let woven = self.woven;
         while due > 0 {
@@ -113,8 +109,7 @@ impl<'a> Lookahead<'a> {
             }
             let rest = left - left.min(due);
             while left > rest {
-                // SAFETY: the caller's promise, and any address will do.
-                unsafe { V::prefetch(if woven { next.map_addr(weave) } else { next }) };
+                V::prefetch(if woven { next.map_addr(weave) } else { next });
                 next = step(next, LINE_BYTES as isize);
                 (left, due) = (left - LINE_BYTES as isize, due - LINE_BYTES as isize);
             }
@@ -131,9 +126,10 @@ impl<'a> Lookahead<'a> {
 /// ```
 #[inline(always)]
 fn weave(address: usize) -> usize {
-    let pages = 1 << tuning::WOVEN_PAGES_LOG;
-    let (piece_bytes, group_bytes) = (PAGE_BYTES >> tuning::WOVEN_PAGES_LOG, PAGE_BYTES * pages);
-    let piece_of_page = (address & (group_bytes - PAGE_BYTES)) >> tuning::WOVEN_PAGES_LOG;
-    let page = (address & (PAGE_BYTES - piece_bytes)) << tuning::WOVEN_PAGES_LOG;
+    let pages = 1 << tuning::INTERLEAVED_PAGES_LOG;
+    let (piece_bytes, group_bytes) =
+        (PAGE_BYTES >> tuning::INTERLEAVED_PAGES_LOG, PAGE_BYTES * pages);
+    let piece_of_page = (address & (group_bytes - PAGE_BYTES)) >> tuning::INTERLEAVED_PAGES_LOG;
+    let page = (address & (PAGE_BYTES - piece_bytes)) << tuning::INTERLEAVED_PAGES_LOG;
     (address & !(group_bytes - piece_bytes) | page | piece_of_page).wrapping_add(group_bytes)
 }

@@ -17,15 +17,21 @@ mod cell;
 mod drain;
 mod fill;
 mod grid;
+mod grouping;
 mod lookahead;
 mod patch;
 mod pump;
+mod side;
 mod walk;
 
+use std::ptr;
+
 use crate::axis::Axis;
-use crate::cpu::level::Runner;
+use crate::cpu::matrix::Matrix;
+use crate::cpu::runner::Runner;
+use crate::cpu::threads::{self, WorkerSet};
+use crate::cpu::tuning;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
-use crate::cpu::{Matrix, threads, tuning};
 use crate::form::Form;
 use buffers::Buffers;
 pub(super) use cell::Cell;
@@ -63,38 +69,68 @@ pub(super) fn has_blocks(form: &Form) -> bool {
         && form.rows.len * form.cols.len >= tuning::LEAST_TILE_ELEMENTS
 }
 
-/// Transposes the batch that starts with `first`, by its `cell` if one is given.
-///
-/// # Safety
-///
-/// The matrices are valid, their destination rows are contiguous, and the cell is theirs.
-pub(super) unsafe fn transpose(
-    level: impl Runner,
-    first: &Matrix,
-    batch: &[Axis],
-    cell: Option<&Cell>,
+/// The tiles of a form whose destination rows are contiguous, and how they are moved. It holds no
+/// addresses, so it can be made long before it is run.
+#[derive(Clone, Debug)]
+pub(in crate::cpu) struct TiledPlan {
+    grid: Grid,
+    table: Option<Table>,
     route: Route,
-    threads: usize,
-) {
-    // Plain Rust can neither stream nor prefetch, so its buffer would only serve to group axes.
-    let plain = level.lanes() == 1 && (batch.is_empty() || cell.is_some());
-    let route = if plain { Route::Direct } else { route };
-    let table = cell.map(Cell::table);
-    let (first, batch) = cell.map_or((first.forwards(), batch), |cell| cell.columns(first));
-    let row_grain = cell.map_or(1, |cell| Table::group_cells(cell.bytes));
-    let grid = Grid::new(&first, batch, route != Route::Direct && cell.is_none(), row_grain);
-    threads::for_each_range(grid.tile_count(), threads, |tiles| {
-        let mut walk = Walk::new(level, &grid, table.as_ref());
-        let buffers = if route == Route::Direct { None } else { Buffers::take(&grid) };
-        // SAFETY: the caller's promise, and the ranges write disjoint elements. Where memory has
-        // run out, other ranges may be written already, so finish slowly rather than fail.
-        unsafe {
-            match buffers {
-                Some(buffers) => walk.buffered(tiles, buffers, route == Route::Streamed),
-                None => walk.direct(tiles),
-            }
+}
+
+impl TiledPlan {
+    /// Plans by the form's `cell`, if one is given.
+    #[inline]
+    pub(super) fn new(level: impl Runner, form: &Form, cell: Option<Cell>, route: Route) -> Self {
+        let (first, cell) = (Matrix::first_of(form, ptr::null(), ptr::null_mut()), cell.as_ref());
+        // Plain Rust can neither stream nor prefetch, so its buffer would only serve to group axes.
+        let plain = level.lanes() == 1 && (form.batch.is_empty() || cell.is_some());
+        let route = if plain { Route::Direct } else { route };
+        let (first, batch) =
+            cell.map_or((first.forwards(), &form.batch[..]), |cell| cell.columns(&first));
+        let mut grid = Grid::new(&first, batch);
+        // Only tiles that go through a buffer can have several axes to a side.
+        if route != Route::Direct && cell.is_none() {
+            grid.group_axes();
         }
-    });
+        grid.cut(cell.map_or(1, |cell| Table::group_cells(cell.bytes)));
+        TiledPlan { grid, table: cell.map(Cell::table), route }
+    }
+
+    /// What it asks of each worker's staging buffer.
+    pub(in crate::cpu) fn staging_bytes(&self) -> usize {
+        if self.route == Route::Direct { 0 } else { Buffers::bytes(&self.grid) }
+    }
+
+    /// Transposes the form, between buffers given by their lowest addresses.
+    ///
+    /// # Safety
+    ///
+    /// Each of its matrices is a valid [`Matrix`] for whichever thread takes it, and no two share a
+    /// byte of the destination.
+    pub(in crate::cpu) unsafe fn run(
+        &self,
+        level: impl Runner,
+        src: *const u8,
+        dst: *mut u8,
+        workers: WorkerSet,
+    ) {
+        let TiledPlan { grid, table, route } = self;
+        let first = &grid.first_matrix(src, dst);
+        threads::for_each_range(grid.tile_count(), workers, |tiles, staging| {
+            let mut walk = Walk::new(level, grid, first, table.as_ref());
+            // Where memory has run out, other ranges may be written already. So this one then does
+            // without its buffers, slowly, rather than fail.
+            let buffers = if *route == Route::Direct { None } else { Buffers::take(grid, staging) };
+            // SAFETY: the grid's matrices are valid, and each range of its tiles is one thread's.
+            unsafe {
+                match buffers {
+                    Some(buffers) => walk.buffered(tiles, buffers, *route == Route::Streamed),
+                    None => walk.direct(tiles),
+                }
+            }
+        });
+    }
 }
 
 #[cfg(test)]
@@ -103,18 +139,17 @@ mod tests {
 
     use super::*;
     use crate::axis::MAX_AXES;
-    use crate::cpu::level::FourLanes;
+    use crate::cpu::runner::FourLanes;
     use crate::cpu::testing::{check, layout_of};
 
     #[test]
     fn tiles_of_several_axes_can_do_without_their_buffer() {
         let case = Case::permuted(&[70, 33, 10, 3], &[3, 2, 1, 0], 2);
         check(&case, "tiled", |src, dst| {
-            let first = Matrix::first_of(&layout_of(&case), src, dst);
-            let grid = Grid::new(&first, &layout_of(&case).form().batch, true, 1);
-            assert_eq!(grid.dst_rows().pitch(), None);
+            let plan = TiledPlan::new(FourLanes, layout_of(&case).form(), None, Route::Buffered);
+            assert_eq!(plan.grid.dst_rows().pitch(), None);
             // SAFETY: the case's buffers span its layout.
-            unsafe { Walk::new(FourLanes, &grid, None).direct(0..grid.tile_count()) };
+            unsafe { plan.run(FourLanes, src, dst, WorkerSet::Alone(&mut [])) };
         });
     }
 
@@ -125,8 +160,7 @@ mod tests {
         let order = [1, 0].into_iter().chain((2..MAX_AXES).rev());
         let strides: Vec<isize> = order.map(|axis| 1 << axis).collect();
         let layout = layout_of(&Case::strided(&[2; MAX_AXES], &strides, 1));
-        let first = Matrix::first_of(&layout, std::ptr::null(), std::ptr::null_mut());
-        let grid = Grid::new(&first, &layout.form().batch, true, 1);
+        let grid = TiledPlan::new(FourLanes, layout.form(), None, Route::Buffered).grid;
         assert_eq!(grid.tile_count() * grid.rows.tile_len * grid.cols.tile_len, 1 << MAX_AXES);
     }
 }

@@ -32,7 +32,7 @@ impl Offsets<'_> {
 }
 
 /// A matrix whose destination rows are contiguous. It is *valid* as a
-/// [`Matrix`](crate::cpu::Matrix) is, if its slack is there too.
+/// [`Matrix`](crate::cpu::matrix::Matrix) is, if its slack is there too.
 ///
 /// A *run* is a row, or the whole of a side whose rows follow each other without a gap.
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +88,7 @@ impl Patch<'_> {
         let element_bytes = self.element_bytes;
         let start = |row| (self.src_at(row, cols.start), self.dst_at(row, cols.start));
         let (from, to) = start(rows.start);
-        // SAFETY: the caller's promise, as each arm moves just the rectangle.
+        // SAFETY: each arm moves just the rectangle, which lies within the valid patch.
         unsafe {
             match self.src_rows {
                 Offsets::Pitched(src_stride_bytes) => {

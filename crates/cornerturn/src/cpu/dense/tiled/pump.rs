@@ -5,11 +5,11 @@
 
 use super::drain::Drain;
 use super::lookahead::Lookahead;
-use crate::cpu::level::{Job, Runner};
+use crate::cpu::runner::Runner;
 use crate::cpu::tuning::BURST_BYTES;
-use crate::cpu::vector::Vector;
+use crate::cpu::vector::{Vector, VectorJob};
 
-/// Working a pump needs its drain's conditions to hold.
+/// The stores and the prefetches that a fill keeps going.
 #[derive(Default)]
 pub(super) struct Pump<'a> {
     pub(super) drain: Drain<'a>,
@@ -22,61 +22,45 @@ pub(super) struct Pump<'a> {
 
 /// A [`Runner`], for the one job that fills call.
 pub(super) trait PumpLevel {
-    /// # Safety
-    ///
-    /// The pump's conditions hold.
-    unsafe fn work(&self, pump: &mut Pump);
+    fn work(&self, pump: &mut Pump);
 }
 
 impl<R: Runner> PumpLevel for R {
-    unsafe fn work(&self, pump: &mut Pump) {
-        // SAFETY: the caller's promise.
-        unsafe { self.run(Work(pump)) }
+    fn work(&self, pump: &mut Pump) {
+        self.run(Work(pump));
     }
 }
 
 impl<'a> Pump<'a> {
-    /// A pump with nothing to do yet. The default one never has.
+    /// A pump that works on this level, once it is given a drain or a lookahead. The default pump
+    /// has no level and does nothing, for fills that go straight to the destination.
     pub(super) fn on(level: &'a dyn PumpLevel) -> Self {
         Pump { level: Some(level), ..Pump::default() }
     }
 
     /// Keeps up with a fill that has moved this much more.
-    ///
-    /// # Safety
-    ///
-    /// The drain's conditions hold.
     #[inline(always)]
-    pub(super) unsafe fn advance(&mut self, bytes: usize) {
+    pub(super) fn advance(&mut self, bytes: usize) {
         let Some(level) = self.level else { return };
         self.owed_bytes += bytes;
         if self.owed_bytes >= BURST_BYTES / 2 {
-            // SAFETY: the caller's promise.
-            unsafe { level.work(self) };
+            level.work(self);
         }
     }
 
     /// Does all that is left to do.
-    ///
-    /// # Safety
-    ///
-    /// The drain's conditions hold.
-    pub(super) unsafe fn finish(&mut self) {
-        // SAFETY: the caller's promise.
-        unsafe { self.advance(isize::MAX as usize / 2) }
+    pub(super) fn finish(&mut self) {
+        self.advance(isize::MAX as usize / 2);
     }
 }
 
 struct Work<'a, 'b>(&'a mut Pump<'b>);
 
-impl Job for Work<'_, '_> {
+impl VectorJob for Work<'_, '_> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
+    fn run<V: Vector>(self) {
         let bytes = std::mem::take(&mut self.0.owed_bytes) as isize;
-        // SAFETY: the caller vouches for `V` and the pump.
-        unsafe {
-            self.0.lookahead.fetch::<V>(bytes);
-            self.0.drain.write::<V>(bytes);
-        }
+        self.0.lookahead.fetch::<V>(bytes);
+        self.0.drain.write::<V>(bytes);
     }
 }

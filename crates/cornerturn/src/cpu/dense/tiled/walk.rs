@@ -9,13 +9,16 @@ use super::grid::{Grid, Tile};
 use super::lookahead::Lookahead;
 use super::patch::Patch;
 use super::pump::Pump;
-use crate::cpu::level::Runner;
+use crate::cpu::matrix::Matrix;
+use crate::cpu::runner::Runner;
+use crate::cpu::valid::Valid;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 
 /// One thread's way through some tiles of a grid.
 pub(super) struct Walk<'a, R> {
     level: R,
     grid: &'a Grid,
+    first: &'a Matrix,
     table: Option<&'a Table>,
     /// The last fill, and all that can differ between the patches of a walk.
     chosen: Option<((usize, usize, bool), Fill<'a, R>)>,
@@ -23,18 +26,23 @@ pub(super) struct Walk<'a, R> {
 
 impl<'a, R: Runner> Walk<'a, R> {
     /// With a `table`, the grid's elements are its cells.
-    pub(super) fn new(level: R, grid: &'a Grid, table: Option<&'a Table>) -> Self {
-        Walk { level, grid, table, chosen: None }
+    pub(super) fn new(
+        level: R,
+        grid: &'a Grid,
+        first: &'a Matrix,
+        table: Option<&'a Table>,
+    ) -> Self {
+        Walk { level, grid, first, table, chosen: None }
     }
 
     /// Fills each tile straight into the destination.
     ///
     /// # Safety
     ///
-    /// The grid's matrices are valid.
+    /// The matrices from `first` on are valid where these tiles lie.
     pub(super) unsafe fn direct(&mut self, range: Range<usize>) {
         let (dst_rows, mut idle) = (self.grid.dst_rows(), Pump::default());
-        for tile in self.grid.tiles(range) {
+        for tile in self.grid.tiles(self.first, range) {
             let patch = self.patch(&tile, tile.dst, dst_rows.pitch().unwrap_or(0), false);
             if dst_rows.pitch().is_some() {
                 // SAFETY: the patch is a tile of a valid matrix.
@@ -53,7 +61,7 @@ impl<'a, R: Runner> Walk<'a, R> {
     ///
     /// # Safety
     ///
-    /// The grid's matrices are valid, and the buffers were taken for it.
+    /// As for [`Walk::direct`], and the buffers were taken for the grid.
     pub(super) unsafe fn buffered(
         &mut self,
         range: Range<usize>,
@@ -62,7 +70,7 @@ impl<'a, R: Runner> Walk<'a, R> {
     ) {
         let (grid, level, woven) = (self.grid, self.level, Lookahead::weaves(self.grid));
         let (mut pump, mut continued) = (Pump::on(&level), false);
-        let mut tiles = grid.tiles(range.clone()).peekable();
+        let mut tiles = grid.tiles(self.first, range.clone()).peekable();
         while let Some(tile) = tiles.next() {
             let (next, buffer) = (tiles.peek(), buffers.starts[0]);
             let patch = self.patch(&tile, buffer, buffers.pitch_bytes as isize, true);
@@ -72,12 +80,10 @@ impl<'a, R: Runner> Walk<'a, R> {
             } else {
                 Lookahead::leading(&patch, next.unwrap_or(&tile), fill.band_rows)
             };
-            // SAFETY: the patch is a tile of a valid matrix, on its way to one buffer. The pump
-            // drains the other, which holds the tile before.
-            unsafe {
-                fill.run(&patch, &mut pump);
-                pump.finish();
-            }
+            // SAFETY: the patch is a tile of a valid matrix, on its way to the buffer that the pump
+            // is not draining. The fill was just chosen for it.
+            unsafe { fill.run(&patch, &mut pump) };
+            pump.finish();
 
             let row_bytes = tile.rows * patch.element_bytes;
             let tile_bytes = tile.cols * row_bytes;
@@ -93,7 +99,7 @@ impl<'a, R: Runner> Walk<'a, R> {
             }
             let (runs, run_bytes) =
                 if grid.joined { (1, tile_bytes) } else { (tile.cols, row_bytes) };
-            pump.drain = Drain::new(Outflow {
+            let outflow = Outflow {
                 buffer,
                 buffer_pitch_bytes: buffers.pitch_bytes,
                 dst: tile.dst,
@@ -104,11 +110,13 @@ impl<'a, R: Runner> Walk<'a, R> {
                 carried: buffers.carried(&tile),
                 continues,
                 continued,
-            });
+            };
+            // SAFETY: the buffer holds the tile, and is left alone until the pump has finished. The
+            // flags say which tiles of this range adjoin it, and the fence follows the loop.
+            pump.drain = Drain::new(unsafe { Valid::new(outflow) });
             buffers.starts.reverse();
         }
-        // SAFETY: the last tile is in its buffer.
-        unsafe { pump.finish() };
+        pump.finish();
         level.fence();
     }
 
@@ -123,11 +131,11 @@ impl<'a, R: Runner> Walk<'a, R> {
         let mut patch = Patch {
             src: tile.src,
             dst,
-            element_bytes: grid.first.element_bytes,
+            element_bytes: grid.element_bytes,
             rows: tile.rows,
             cols: tile.cols,
             src_rows: grid.src_rows(),
-            src_col_stride_bytes: grid.first.cols.src_stride_bytes,
+            src_col_stride_bytes: grid.first_cols.src_stride_bytes,
             dst_pitch_bytes,
             src_slack: false,
             dst_slack,

@@ -1,124 +1,147 @@
-//! The vector kernel for squares: it swaps mirrored blocks, each a line wide and square.
+//! The vector kernel for squares, for elements that divide a lane. It swaps *line squares*, each as
+//! many elements across as fill a line, and as many high.
 //!
 //! ```text
-//!   . . U U
-//!   . . U U
-//!   L L . .
-//!   L L . .
+//!  . . U U   copy    U U   turn    . . L L
+//!  . . U U    -->    U U    -->    . . L L
+//!  L L . .           L L           U U . .
+//!  L L . .           L L           U U . .
+//!                   stack
 //! ```
 //!
-//! Both blocks are copied to a few kilobytes of stack, a line at a time, and each is transposed
-//! from there to the other's place. So every line is loaded once and stored once, however many rows
-//! share a set of the cache. With each line that it copies, the kernel prefetches one of the next
-//! pair of tiles, along their rows.
+//! Both are copied to a few kilobytes of stack, a line at a time, and each is transposed from there
+//! to the other's place. So every line is loaded once and stored once, however many rows share a
+//! set of the cache. With each line that it copies, the kernel prefetches one of the next pair of
+//! tiles, along their rows.
 
 use std::mem::MaybeUninit;
 
-use super::Pair;
-use crate::cpu::dense::move_block;
-use crate::cpu::level::{Job, Runner};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, step};
+use super::pair::TilePair;
+use crate::cpu::dense::turn_micro_tiles;
+use crate::cpu::runner::Runner;
+use crate::cpu::valid::Valid;
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, step};
+use crate::form::Form;
 
-/// Swaps a pair whose sides are whole lines of elements that divide a lane.
-///
-/// # Safety
-///
-/// The pair is this thread's alone.
-pub(super) unsafe fn swap(level: impl Runner, element_bytes: usize, pair: &Pair, next: &Pair) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match element_bytes {
-            1 => level.run(Lines::<1, 16> { pair, next }),
-            2 => level.run(Lines::<2, 8> { pair, next }),
-            4 => level.run(Lines::<4, 4> { pair, next }),
-            8 => level.run(Lines::<8, 2> { pair, next }),
-            _ => level.run(Lines::<16, 1> { pair, next }),
-        }
+pub(super) fn suits_elements(form: &Form) -> bool {
+    form.packing.is_none() && LANE_BYTES.is_multiple_of(form.element_bytes)
+}
+
+/// Whether both sides of a pair are whole lines of such elements.
+pub(super) fn suits(pair: &TilePair) -> bool {
+    suits_elements(pair.form)
+        && ((pair.rows | pair.cols) * pair.form.element_bytes).is_multiple_of(LINE_BYTES)
+}
+
+/// Swaps a pair that this kernel [`suits`], and prefetches the `next`.
+pub(super) fn swap(level: impl Runner, pair: &Valid<TilePair>, next: &TilePair) {
+    assert!(suits(pair));
+    match pair.form.element_bytes {
+        1 => level.run(LineSwap::<1, 16> { pair, next }),
+        2 => level.run(LineSwap::<2, 8> { pair, next }),
+        4 => level.run(LineSwap::<4, 4> { pair, next }),
+        8 => level.run(LineSwap::<8, 2> { pair, next }),
+        _ => level.run(LineSwap::<16, 1> { pair, next }),
     }
 }
 
-/// For `E`-byte elements, of which a lane has `N`.
-struct Lines<'a, const E: usize, const N: usize> {
-    pair: &'a Pair,
-    next: &'a Pair,
+/// For a pair of whole lines of `E`-byte elements, of which a lane has `N`.
+struct LineSwap<'a, const E: usize, const N: usize> {
+    pair: &'a Valid<TilePair<'a>>,
+    next: &'a TilePair<'a>,
 }
 
-#[repr(C, align(64))]
-struct Block([MaybeUninit<u8>; LINE_BYTES * LINE_BYTES]);
-
-/// The next line to prefetch of a tile.
-struct Ahead {
-    row: *const u8,
-    at_bytes: usize,
-    row_bytes: usize,
-}
-
-impl<const E: usize, const N: usize> Job for Lines<'_, E, N> {
+impl<const E: usize, const N: usize> VectorJob for LineSwap<'_, E, N> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
-        let (pair, next, len) = (*self.pair, *self.next, LINE_BYTES / E);
-        let pitch = pair.pitch_bytes;
-        let mut copies = [const { Block([MaybeUninit::uninit(); _]) }; 2];
-        let [upper_copy, lower_copy] =
-            copies.each_mut().map(|block| block.0.as_mut_ptr().cast::<u8>());
-        let mut above = Ahead { row: next.upper, at_bytes: 0, row_bytes: next.cols * E };
-        let mut below = Ahead { row: next.lower, at_bytes: 0, row_bytes: next.rows * E };
-        for top in (0..pair.rows).step_by(len) {
-            for left in (if pair.is_diagonal() { top } else { 0 }..pair.cols).step_by(len) {
-                let upper = pair.upper.wrapping_add(top * pitch + left * E);
-                let lower = pair.lower.wrapping_add(left * pitch + top * E);
-                // SAFETY: both blocks are within the pair, and are copied before either is
-                // replaced.
+    fn run<V: Vector>(self) {
+        let (pair, next, side) = (**self.pair, *self.next, LINE_BYTES / E);
+        let pitch_bytes = pair.pitch_bytes;
+        let [mut upper_copy, mut lower_copy] =
+            [const { LineSquare([MaybeUninit::uninit(); _]) }; 2];
+        let mut above = TilePrefetch { row: next.upper, at_bytes: 0, row_bytes: next.cols * E };
+        let mut below = TilePrefetch { row: next.lower, at_bytes: 0, row_bytes: next.rows * E };
+        for top in (0..pair.rows).step_by(side) {
+            for left in (pair.first_col(top)..pair.cols).step_by(side) {
+                let upper = pair.upper.wrapping_add(top * pitch_bytes + left * E);
+                let lower = pair.lower.wrapping_add(left * pitch_bytes + top * E);
+                // SAFETY: `swap` saw that the valid pair is whole line squares, so these two are
+                // within it. Each copy is made before it is stored.
                 unsafe {
-                    copy_block::<V>(upper, pitch, upper_copy, len, &mut above);
-                    copy_block::<V>(lower, pitch, lower_copy, len, &mut below);
-                    transpose_block::<V, E, N>(upper_copy, lower, pitch);
-                    transpose_block::<V, E, N>(lower_copy, upper, pitch);
+                    upper_copy.load::<V>(upper, pitch_bytes, side, &mut above);
+                    lower_copy.load::<V>(lower, pitch_bytes, side, &mut below);
+                    upper_copy.store_turned::<V, E, N>(lower, pitch_bytes);
+                    lower_copy.store_turned::<V, E, N>(upper, pitch_bytes);
                 }
             }
         }
     }
 }
 
-#[inline(always)]
-unsafe fn copy_block<V: Vector>(
-    mut from: *const u8,
-    pitch: usize,
-    to: *mut u8,
-    rows: usize,
-    ahead: &mut Ahead,
-) {
-    for row in 0..rows {
-        // SAFETY: the caller provides a line in each row and room for all, and any address may be
-        // prefetched. A line is named by its last byte, in case rows do not start on one.
-        unsafe {
+/// Room for a copy of the largest line square, which is of bytes.
+#[repr(C, align(64))]
+struct LineSquare([MaybeUninit<u8>; LINE_BYTES * LINE_BYTES]);
+
+impl LineSquare {
+    /// # Safety
+    ///
+    /// A line is readable in each of `rows` rows from `from`, and they are at most 64.
+    #[inline(always)]
+    unsafe fn load<V: Vector>(
+        &mut self,
+        mut from: *const u8,
+        pitch_bytes: usize,
+        rows: usize,
+        prefetch: &mut TilePrefetch,
+    ) {
+        let to = self.0.as_mut_ptr().cast::<u8>();
+        for row in 0..rows {
             for part in (0..LINE_BYTES).step_by(V::BYTES) {
-                V::load(from.add(part)).store(to.add(row * LINE_BYTES + part));
+                // SAFETY: the vector is within this row's line, both in the matrix and in the copy.
+                unsafe { V::load(from.add(part)).store(to.add(row * LINE_BYTES + part)) };
             }
-            V::prefetch(ahead.row.wrapping_add(ahead.at_bytes + LINE_BYTES - 1));
-            ahead.at_bytes += LINE_BYTES;
-            if ahead.at_bytes >= ahead.row_bytes {
-                (ahead.row, ahead.at_bytes) = (ahead.row.wrapping_add(pitch), 0);
-                V::prefetch(ahead.row);
-            }
+            prefetch.fetch_line::<V>(pitch_bytes);
+            from = step(from, pitch_bytes as isize);
         }
-        from = step(from, pitch as isize);
+    }
+
+    /// # Safety
+    ///
+    /// It has loaded `64 / E` rows, and a line is writable in each of that many rows from `to`.
+    #[inline(always)]
+    unsafe fn store_turned<V: Vector, const E: usize, const N: usize>(
+        &self,
+        mut to: *mut u8,
+        pitch_bytes: usize,
+    ) {
+        let (copy_pitch, pitch) = (LINE_BYTES as isize, pitch_bytes as isize);
+        for lane in 0..LINE_LANES {
+            // SAFETY: this lane of every loaded row becomes a line in each of the next `N` rows.
+            unsafe {
+                let from = self.0.as_ptr().cast::<u8>().add(lane * LANE_BYTES);
+                turn_micro_tiles::<V, E, N, LINE_LANES>(from, copy_pitch, to, pitch, false);
+            }
+            to = to.wrapping_add(N * pitch_bytes);
+        }
     }
 }
 
-/// Writes the transpose of a copied block.
-#[inline(always)]
-unsafe fn transpose_block<V: Vector, const E: usize, const N: usize>(
-    copy: *const u8,
-    mut to: *mut u8,
-    pitch: usize,
-) {
-    for lane in 0..LINE_LANES {
-        // SAFETY: the caller provides the copy, and a line in each row of the block.
-        unsafe {
-            let from = copy.add(lane * LANE_BYTES);
-            move_block::<V, E, N, LINE_LANES>(from, LINE_BYTES as isize, to, pitch as isize, false);
+/// How far the prefetching of a tile has got.
+struct TilePrefetch {
+    row: *const u8,
+    at_bytes: usize,
+    row_bytes: usize,
+}
+
+impl TilePrefetch {
+    #[inline(always)]
+    fn fetch_line<V: Vector>(&mut self, pitch_bytes: usize) {
+        // A row may start within a line. So this asks for the line with the last of its next 64
+        // bytes, and for the row's first line as it comes to that row.
+        V::prefetch(self.row.wrapping_add(self.at_bytes + LINE_BYTES - 1));
+        self.at_bytes += LINE_BYTES;
+        if self.at_bytes >= self.row_bytes {
+            (self.row, self.at_bytes) = (self.row.wrapping_add(pitch_bytes), 0);
+            V::prefetch(self.row);
         }
-        to = to.wrapping_add(N * pitch);
     }
 }

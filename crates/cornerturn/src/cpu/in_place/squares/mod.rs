@@ -1,177 +1,87 @@
-//! Squares: mirrored tiles swap places. Each thread takes pairs of tiles, or whole small matrices.
+//! Squares: each tile swaps places with its mirror image, and both are transposed on the way.
+//!
+//! ```text
+//!  D U .
+//!  L . .      U and L are a pair. D, on the diagonal, is a pair by itself.
+//!  . . .
+//! ```
+//!
+//! No two pairs share a byte, so threads take them in any order. Small squares are taken `whole`.
 
+mod cuts;
+mod elementwise;
 mod lines;
+mod pair;
 mod staged;
 mod whole;
 
-use std::mem::MaybeUninit;
-use std::ops::Range;
-
-use super::crew::{Address, Crew};
-use crate::cpu::odometer::Odometer;
-use crate::cpu::scratch::Scratch;
+use super::address::SharedAddress;
+use super::round_trip::RoundTrip;
+use crate::cpu::runner::Supported;
+use crate::cpu::threads::Team;
 use crate::cpu::tuning;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
+use crate::cpu::valid::Valid;
 use crate::form::Form;
-use crate::{Layout, Pitches};
-use staged::Stage;
+use cuts::TileCuts;
+use pair::{TilePair, matrix_at};
 
-/// A tile on or above the diagonal, and its mirror image.
-#[derive(Clone, Copy)]
-struct Pair {
-    upper: *mut u8,
-    lower: *mut u8,
-    pitch_bytes: usize,
-    /// Of the upper tile.
-    rows: usize,
-    cols: usize,
+/// How a step's squares are done.
+#[derive(Clone, Debug)]
+pub(super) struct Squares {
+    form: Form,
+    /// Present if they are small enough to be taken whole.
+    whole: Option<RoundTrip>,
+    pub(super) threads: usize,
 }
 
-impl Pair {
-    fn new(form: &Form, matrix: *mut u8, rows: &Range<usize>, cols: &Range<usize>) -> Pair {
-        let pitch_bytes = form.rows.src_stride_bytes.unsigned_abs();
-        let at = |row: usize, col| matrix.wrapping_add(row * pitch_bytes + form.row_bytes(col));
-        let (upper, lower) = (at(rows.start, cols.start), at(cols.start, rows.start));
-        Pair { upper, lower, pitch_bytes, rows: rows.len(), cols: cols.len() }
+impl Squares {
+    /// Plans a square form for one thread.
+    pub(super) fn new(level: Supported, form: &Form) -> Squares {
+        Squares { form: form.clone(), whole: whole::plan(level, form), threads: 1 }
     }
 
-    fn is_diagonal(&self) -> bool {
-        self.upper == self.lower
-    }
-}
-
-/// Transposes every matrix of a square form.
-///
-/// # Safety
-///
-/// Their elements are initialised, and are the crew's alone to read and write.
-pub(super) unsafe fn transpose(crew: &Crew, form: &Form, array: Address) {
-    let side = form.rows.len;
-    let matrix_bytes = side * form.row_bytes(side);
-    if matrix_bytes <= tuning::WHOLE_SQUARE_BYTES {
-        // SAFETY: the caller's promise.
-        return unsafe { whole::transpose(crew, form, array, matrix_bytes) };
+    /// The most that it asks of each worker's staging buffer.
+    pub(super) fn staging_bytes(&self) -> usize {
+        match &self.whole {
+            Some(trip) => trip.staging_bytes(),
+            None if elementwise::suits(&self.form) => 0,
+            None => staged::staging_bytes(&self.form),
+        }
     }
 
-    let edges = &Edges::new(form, array.0);
-    let pairs = edges.count * edges.count;
-    crew.share(form.matrices() * pairs, tuning::SQUARES_AT_ONCE, |_, share| {
-        let mut pairs = share
-            .filter_map(|index| {
-                let (down, across) = (index % pairs / edges.count, index % edges.count);
-                let (rows, cols) = (edges.tile(down), edges.tile(across));
-                let exists = down <= across && !rows.is_empty() && !cols.is_empty();
-                exists.then(|| Pair::new(form, matrix_at(form, array, index / pairs), &rows, &cols))
-            })
-            .peekable();
-        let mut stage = None;
-        while let Some(pair) = pairs.next() {
-            // SAFETY: the caller's promise, and each pair is one thread's.
-            unsafe {
-                if edges.is_in_lines(&pair) {
-                    lines::swap(
-                        crew.level,
-                        form.element_bytes,
-                        &pair,
-                        pairs.peek().unwrap_or(&pair),
-                    );
-                } else if form.element_bytes >= tuning::IN_PLACE.wide_bytes {
-                    swap_elements(form.element_bytes, &pair);
+    /// # Safety
+    ///
+    /// The array holds the form's matrices, whose elements are initialised and the team's alone.
+    pub(super) unsafe fn run(&self, level: Supported, team: &mut Team, array: SharedAddress) {
+        let (form, threads) = (&self.form, team.staged_threads(self.threads, self.staging_bytes()));
+        if let Some(trip) = &self.whole {
+            // SAFETY: `new` planned the trip for this form, whose matrices are the team's.
+            return unsafe { whole::transpose(form, trip, team, threads, array) };
+        }
+
+        // Every tile has an index, but those below the diagonal are skipped.
+        let cuts = &TileCuts::new(form, array.0);
+        let tiles = cuts.count * cuts.count;
+        let pair_at = |index: usize| {
+            let (down, across) = (index % tiles / cuts.count, index % cuts.count);
+            let (rows, cols) = (cuts.range(down), cuts.range(across));
+            let exists = down <= across && !rows.is_empty() && !cols.is_empty();
+            exists.then(|| TilePair::new(form, matrix_at(form, array, index / tiles), rows, cols))
+        };
+        team.share(threads, form.matrices() * tiles, tuning::SQUARES_AT_ONCE, |seat, indices| {
+            let mut pairs = indices.filter_map(pair_at).peekable();
+            while let Some(pair) = pairs.next() {
+                // SAFETY: the cuts keep the pair within its matrix, and only this thread claimed
+                // it.
+                let pair = &unsafe { Valid::new(pair) };
+                if lines::suits(pair) {
+                    lines::swap(level, pair, pairs.peek().unwrap_or(pair));
+                } else if elementwise::suits(form) {
+                    elementwise::swap(pair);
                 } else {
-                    swap_staged(
-                        crew,
-                        form,
-                        &pair,
-                        stage.get_or_insert_with(|| Scratch::take(tuning::SQUARE_STAGE_BYTES)),
-                    );
+                    staged::swap(level, pair, seat.staging);
                 }
             }
-        }
-    });
-}
-
-fn matrix_at(form: &Form, array: Address, index: usize) -> *mut u8 {
-    array.at(Odometer::at(&form.batch, index).dst_offset.unsigned_abs())
-}
-
-/// A tile of the form's elements.
-fn tile_layout(form: &Form, rows: usize, cols: usize, pitches: Pitches) -> Layout {
-    match form.packing {
-        None => Layout::pitched(rows, cols, form.element_bytes, pitches),
-        Some(packing) => Layout::packed_pitched(rows, cols, packing, pitches),
+        });
     }
-    .expect("a tile of a valid matrix is valid")
-}
-
-/// Where tiles start along either side: a strip up to the first whole line, tiles of whole lines,
-/// and a strip after the last.
-struct Edges {
-    side: usize,
-    lines: Range<usize>,
-    tile_side: usize,
-    /// The elements in a line, if there is a kernel that swaps whole lines of them.
-    line_len: Option<usize>,
-    count: usize,
-}
-
-impl Edges {
-    fn new(form: &Form, array: *mut u8) -> Edges {
-        let (side, width) = (form.rows.len, form.element_bytes);
-        let line_len = (form.packing.is_none() && LANE_BYTES.is_multiple_of(width))
-            .then(|| LINE_BYTES / width);
-        let mut row_starts =
-            form.batch.iter().chain([&form.rows]).map(|axis| axis.src_stride_bytes);
-        let in_step = row_starts.all(|stride| stride % LINE_BYTES as isize == 0);
-        let (lines, tile_side) = match line_len {
-            Some(len) => {
-                let start = if in_step {
-                    side.min(array.addr().wrapping_neg() % LINE_BYTES / width)
-                } else {
-                    0
-                };
-                (start..start + (side - start) / len * len, tuning::square_tile_side(width))
-            }
-            None => (0..side, Stage::side(form, tuning::SQUARE_STAGE_BYTES)),
-        };
-        Edges { side, count: lines.len().div_ceil(tile_side) + 2, lines, tile_side, line_len }
-    }
-
-    fn tile(&self, index: usize) -> Range<usize> {
-        let start = |index: usize| match index {
-            0 => 0,
-            last if last == self.count => self.side,
-            _ => self.lines.end.min(self.lines.start + (index - 1) * self.tile_side),
-        };
-        start(index)..start(index + 1)
-    }
-
-    fn is_in_lines(&self, pair: &Pair) -> bool {
-        self.line_len.is_some_and(|len| (pair.rows | pair.cols).is_multiple_of(len))
-    }
-}
-
-/// Elements that are runs already need no stage.
-unsafe fn swap_elements(element_bytes: usize, pair: &Pair) {
-    for row in 0..pair.rows {
-        for col in if pair.is_diagonal() { row + 1 } else { 0 }..pair.cols {
-            let upper = pair.upper.wrapping_add(row * pair.pitch_bytes + col * element_bytes);
-            let lower = pair.lower.wrapping_add(col * pair.pitch_bytes + row * element_bytes);
-            // SAFETY: the caller vouches for the pair, and these are two different elements of it.
-            unsafe { std::ptr::swap_nonoverlapping(upper, lower, element_bytes) };
-        }
-    }
-}
-
-/// Swaps a pair through the thread's scratch or, if memory has run out, through a little stack.
-unsafe fn swap_staged(crew: &Crew, form: &Form, pair: &Pair, scratch: &mut Option<Scratch>) {
-    let mut spare = [MaybeUninit::uninit(); tuning::WHOLE_SQUARE_BYTES];
-    let room = match scratch {
-        // SAFETY: the scratch has this many bytes, and is borrowed with them.
-        Some(scratch) => unsafe {
-            std::slice::from_raw_parts_mut(scratch.start().cast(), tuning::SQUARE_STAGE_BYTES)
-        },
-        None => &mut spare[..],
-    };
-    // SAFETY: the caller vouches for the pair.
-    unsafe { Stage { crew, form, room }.swap(pair) }
 }

@@ -1,84 +1,77 @@
-//! Squares of any element, by way of a buffer: rows are copied out, and transposed on their way
-//! back.
+//! The kernel for squares of any element: both tiles are copied out, and each is transposed on its
+//! way to the other's place.
+//!
+//! ```text
+//!  . U    copy    | U | L |    transpose    . L'
+//!  L .    -->   staging buffer    -->       U' .
+//! ```
 
 use std::mem::MaybeUninit;
 
-use super::{Pair, tile_layout};
-use crate::Pitches;
-use crate::cpu::copier::{Cold, Run, copy_runs};
-use crate::cpu::in_place::crew::Crew;
-use crate::cpu::in_place::stage_pitch;
+use super::pair::TilePair;
+use crate::cpu::copier::{RunCopy, Uncached, copy_runs};
+use crate::cpu::in_place::tile::{spread_pitch_bytes, tile_form, transpose_tile};
+use crate::cpu::runner::Supported;
+use crate::cpu::tuning::{PACKED_IN_PLACE_STAGING_BYTES, SQUARE_STAGING_BYTES, WHOLE_SQUARE_BYTES};
+use crate::cpu::valid::Valid;
 use crate::form::Form;
+use crate::layout::Pitches;
 
-/// A buffer, and the squares that pass through it.
-pub(super) struct Stage<'a> {
-    pub(super) crew: &'a Crew,
-    pub(super) form: &'a Form,
-    pub(super) room: &'a mut [MaybeUninit<u8>],
+/// Room for the two copies and, after them, for the kernel that transposes packed ones.
+pub(super) fn staging_bytes(form: &Form) -> usize {
+    SQUARE_STAGING_BYTES + if form.packing.is_some() { PACKED_IN_PLACE_STAGING_BYTES } else { 0 }
 }
 
-impl Stage<'_> {
-    /// The side of the largest two tiles that a buffer holds. Packed ones have whole words.
-    pub(super) fn side(form: &Form, room_bytes: usize) -> usize {
-        let grain = if form.packing.is_some() { 64 } else { 1 };
-        let fits = |&side: &usize| 2 * side * stage_pitch(form.row_bytes(side)) <= room_bytes;
-        let most = (4 * room_bytes / form.element_bits()).isqrt() / grain;
-        let side = (1..=most).rev().map(|grains| grains * grain).find(fits).unwrap_or(grain);
-        // Whole vector blocks are faster than a few more elements.
-        [512, 64, 16]
-            .into_iter()
-            .find(|&block| side >= 2 * block)
-            .map_or(side, |block| side / block * block)
-    }
+/// The side of the largest tiles of which `room_bytes` hold two. Packed ones have whole words.
+pub(super) fn tile_side(form: &Form, room_bytes: usize) -> usize {
+    let grain = if form.packing.is_some() { 64 } else { 1 };
+    let fits = |&side: &usize| 2 * side * spread_pitch_bytes(form.row_bytes(side)) <= room_bytes;
+    let most = (4 * room_bytes / form.element_bits()).isqrt() / grain;
+    let side = (1..=most).rev().map(|grains| grains * grain).find(fits).unwrap_or(grain);
+    // A round number of micro-tiles is faster than a few more elements.
+    let round = [512, 64, 16].into_iter().find(|&round| side >= 2 * round);
+    round.map_or(side, |round| side / round * round)
+}
 
-    /// Swaps a pair of any size, in as many parts as the buffer needs.
-    ///
-    /// # Safety
-    ///
-    /// The pair is this thread's alone, and the buffer holds two tiles of [`Stage::side`].
-    pub(super) unsafe fn swap(&mut self, pair: &Pair) {
-        let side = Self::side(self.form, self.room.len());
-        for top in (0..pair.rows).step_by(side) {
-            for left in (if pair.is_diagonal() { top } else { 0 }..pair.cols).step_by(side) {
-                let part = Pair {
-                    upper: pair
-                        .upper
-                        .wrapping_add(top * pair.pitch_bytes + self.form.row_bytes(left)),
-                    lower: pair
-                        .lower
-                        .wrapping_add(left * pair.pitch_bytes + self.form.row_bytes(top)),
-                    rows: side.min(pair.rows - top),
-                    cols: side.min(pair.cols - left),
-                    ..*pair
-                };
-                // SAFETY: the caller's promise.
-                unsafe { self.swap_part(&part, stage_pitch(self.form.row_bytes(side))) };
-            }
-        }
-    }
+/// Swaps a pair of any size, in as many parts as there is room for. If memory had run out and there
+/// is no staging buffer, the copies are small ones on the stack.
+pub(super) fn swap(level: Supported, pair: &Valid<TilePair>, staging: &mut [u8]) {
+    let mut on_stack = [MaybeUninit::<u8>::uninit(); WHOLE_SQUARE_BYTES];
+    let (copies, room_bytes, staging) = match staging.split_at_mut_checked(SQUARE_STAGING_BYTES) {
+        Some((copies, rest)) => (copies.as_mut_ptr(), copies.len(), rest),
+        None => (on_stack.as_mut_ptr().cast(), on_stack.len(), Default::default()),
+    };
+    let (form, side) = (pair.form, tile_side(pair.form, room_bytes));
+    let copy_pitch_bytes = spread_pitch_bytes(form.row_bytes(side));
+    assert!(2 * side * copy_pitch_bytes <= room_bytes, "wide elements have a kernel of their own");
+    let (upper_copy, lower_copy) = (copies, copies.wrapping_add(room_bytes / 2));
+    let pitches = Pitches { src_bytes: copy_pitch_bytes, dst_bytes: pair.pitch_bytes };
 
-    unsafe fn swap_part(&mut self, pair: &Pair, staged_pitch: usize) {
-        let (first, half_bytes) = (self.room.as_mut_ptr().cast::<u8>(), self.room.len() / 2);
-        let both = [
-            (pair.upper, first, pair.lower, pair.rows, pair.cols),
-            (pair.lower, first.wrapping_add(half_bytes), pair.upper, pair.cols, pair.rows),
-        ];
-        let tiles = &both[..if pair.is_diagonal() { 1 } else { 2 }];
-        let runs = tiles.iter().flat_map(|&(from, staged, _, rows, cols)| {
-            let bytes = self.form.row_bytes(cols);
-            (0..rows).map(move |row| Run {
-                from: from.wrapping_add(row * pair.pitch_bytes),
-                to: staged.wrapping_add(row * staged_pitch),
-                bytes,
-            })
-        });
-        let pitches = Pitches { src_bytes: staged_pitch, dst_bytes: pair.pitch_bytes };
-        // SAFETY: each tile fits its half of the buffer, and both are there before either is
-        // replaced.
-        unsafe {
-            copy_runs(self.crew.level, Cold::From, runs);
-            for &(_, staged, to, rows, cols) in tiles {
-                self.crew.transpose(&tile_layout(self.form, rows, cols, pitches), staged, to);
+    for top in (0..pair.rows).step_by(side) {
+        for left in (pair.first_col(top)..pair.cols).step_by(side) {
+            let part = pair.part(top..pair.rows.min(top + side), left..pair.cols.min(left + side));
+            let TilePair { upper, lower, pitch_bytes, rows, cols, .. } = part;
+            let both = [
+                (upper, upper_copy, lower, [rows, cols]),
+                (lower, lower_copy, upper, [cols, rows]),
+            ];
+            let tiles = &both[..if part.is_diagonal() { 1 } else { 2 }];
+            let copies = tiles.iter().flat_map(|&(from, copy, _, [rows, cols])| {
+                let bytes = form.row_bytes(cols);
+                (0..rows).map(move |row| RunCopy {
+                    from: from.wrapping_add(row * pitch_bytes),
+                    to: copy.wrapping_add(row * copy_pitch_bytes),
+                    bytes,
+                })
+            });
+            // SAFETY: the part is within the valid pair and starts on whole words. Each tile was
+            // checked to fit half of the room, and both are copied before either is replaced.
+            unsafe {
+                copy_runs(level, Uncached::Source, copies);
+                for &(_, copy, mirror, sides) in tiles {
+                    let tile = tile_form(sides, form.element_bytes, form.packing, pitches);
+                    transpose_tile(level, &tile, copy, mirror, staging);
+                }
             }
         }
     }

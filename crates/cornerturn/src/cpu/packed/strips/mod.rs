@@ -1,4 +1,4 @@
-//! The kernel for packed matrices with a short side, whose rows would leave vectors nearly empty.
+//! The kernels for packed matrices with a short side, whose rows would leave vectors nearly empty.
 //!
 //! One buffer has many short rows and the other a few long ones. `P` short rows are a *record*, and
 //! one byte of every record is a *plane*. Transposing the squares that `P` planes hold makes them
@@ -12,193 +12,200 @@
 //!    d0 d1
 //! ```
 //!
-//! A *strip* is as many records as suit the cache, and each step takes a whole one. Where memory
-//! has run out, other parts may be written already, so each function here finishes slowly rather
-//! than fail.
+//! A *strip* is as many records as suit the cache, and each step takes a whole one. A record
+//! becomes one byte of each long row, so the same range counts both a strip's records and its bytes
+//! of those rows.
 
-mod outlet;
+mod buffer;
 mod planes;
 mod records;
-mod stage;
+mod store;
 
 use std::iter::once;
 use std::ops::Range;
 
-use super::{Matrix, Rows};
-use crate::axis::Axis;
-use crate::cpu::level::Runner;
-use crate::cpu::odometer::Odometer;
+use super::elementwise;
+use super::matrix::{PackedBatch, PackedMatrix};
+use crate::cpu::runner::Runner;
 use crate::cpu::short_copy::copy_each;
+use crate::cpu::staging::StagingBuffer;
+use crate::cpu::valid::Valid;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
-use outlet::{Outlet, Share};
-use planes::Squares;
-use stage::Stage;
+use buffer::StripBuffer;
+use records::Records;
+use store::{StripRun, StripStore};
 
-/// From many short rows to a few long ones.
-///
-/// # Safety
-///
-/// The matrix is valid, with `P` elements in a byte.
-pub(super) unsafe fn tall<const P: usize>(level: impl Runner, matrix: &Matrix, stream: bool) {
+/// From many short rows to a few long ones, with `P` elements in a byte.
+pub(super) fn transpose_tall<const P: usize>(
+    level: impl Runner,
+    matrix: &Valid<PackedMatrix>,
+    stream: bool,
+    staging: &mut StagingBuffer,
+) {
     let long_bytes = matrix.packing.row_bytes(matrix.rows);
-    let Some(stage) = &Stage::take(matrix.packing, matrix.cols, long_bytes) else {
-        // SAFETY: the caller's promise.
-        return unsafe { matrix.transpose_elementwise() };
+    let Some(buffer) = &StripBuffer::new::<P>(staging, matrix.packing, matrix.cols, long_bytes)
+    else {
+        return elementwise::transpose(matrix);
     };
-    for bytes in stage.strips(long_bytes) {
-        let (is_first, is_last) = (bytes.start == 0, bytes.end == long_bytes);
-        let rows = P * bytes.start..matrix.rows.min(P * bytes.end);
-        let has_lane_after = (matrix.rows - rows.end) * stage.short_bytes >= LANE_BYTES;
+    for strip in buffer.strips(long_bytes) {
+        let (is_first, is_last, count) = (strip.start == 0, strip.end == long_bytes, strip.len());
+        let rows = P * strip.start..matrix.rows.min(P * strip.end);
+        let has_lane_after = (matrix.rows - rows.end) * buffer.short_bytes >= LANE_BYTES;
+        let records = if has_lane_after && matrix.src.is_run(buffer.short_bytes) {
+            // SAFETY: the source's rows have no gaps, so they are records already. A strip that is
+            // not the last has whole lines of them, and a lane follows this one.
+            unsafe { Valid::new(Records { buffer, start: matrix.src.at(rows.start), count }) }
+        } else {
+            // SAFETY: a strip fits the buffer, and `rows` are those of its records that exist.
+            unsafe { load_records(buffer, matrix, rows.clone(), 0..count) };
+            Records::in_buffer(buffer, count)
+        };
+        records::split(level, records);
+        planes::to_long_rows::<P>(level, buffer, count);
+
+        // The next strip's short rows follow this one's.
         let mut line = matrix.src.at(rows.end.min(matrix.rows - 1)).cast_const().wrapping_sub(1);
-        let coming = || {
+        let next_to_prefetch = || {
             line = line.wrapping_add(LINE_BYTES);
             line
         };
-        let shares = (0..matrix.cols).map(|row| Share {
-            from: stage.long_row::<P>(row),
-            to: matrix.dst.at(row).wrapping_add(bytes.start),
-            bytes: bytes.len(),
+        let runs = (0..matrix.cols).map(|row| StripRun {
+            from: buffer.long_row::<P>(row),
+            to: matrix.dst.at(row).wrapping_add(strip.start),
+            bytes: count,
         });
-        // SAFETY: the caller's promise. Each step reads what the one before wrote, and a strip with
-        // a lane after it is whole lines of records.
-        unsafe {
-            if has_lane_after && matrix.src.is_run(stage.short_bytes) {
-                make_long_rows::<P>(level, stage, matrix.src.at(rows.start), bytes.len());
-            } else {
-                gather(stage, matrix.src, rows, 0..bytes.len());
-                make_long_rows::<P>(level, stage, stage.records, bytes.len());
-            }
-            level.run(Outlet { shares, coming, is_first, is_last, stream });
-        }
+        // SAFETY: each run is this strip's share of a destination row, and comes from that row's
+        // own plane, which follows a spare line. Strips come in order, and the fence follows.
+        level.run(unsafe {
+            Valid::new(StripStore { runs, next_to_prefetch, is_first, is_last, stream })
+        });
     }
     level.fence();
 }
 
-/// From a few long rows to many short ones.
-///
-/// # Safety
-///
-/// The matrix is valid, with `P` elements in a byte.
-pub(super) unsafe fn wide<const P: usize>(level: impl Runner, matrix: &Matrix, stream: bool) {
+/// From a few long rows to many short ones, with `P` elements in a byte.
+pub(super) fn transpose_wide<const P: usize>(
+    level: impl Runner,
+    matrix: &Valid<PackedMatrix>,
+    stream: bool,
+    staging: &mut StagingBuffer,
+) {
     let long_bytes = matrix.packing.row_bytes(matrix.cols);
-    let Some(stage) = &Stage::take(matrix.packing, matrix.rows, long_bytes) else {
-        // SAFETY: the caller's promise.
-        return unsafe { matrix.transpose_elementwise() };
+    let Some(buffer) = &StripBuffer::new::<P>(staging, matrix.packing, matrix.rows, long_bytes)
+    else {
+        return elementwise::transpose(matrix);
     };
-    let (zeros, short_bytes) = (stage.spare_plane(), stage.short_bytes);
-    // SAFETY: a plane is this long.
-    unsafe { zeros.write_bytes(0, stage.len) };
-    for bytes in stage.strips(long_bytes) {
-        let (is_first, is_last, count) = (bytes.start == 0, bytes.end == long_bytes, bytes.len());
-        let rows = P * bytes.start..matrix.cols.min(P * bytes.end);
-        let source = |row| matrix.src.at(row).wrapping_add(bytes.start);
-        let (mut row, mut at) = (0, 0);
-        let coming = || {
-            if at == stage.len {
-                (row, at) = ((row + 1).min(matrix.rows - 1), 0);
-            }
-            at += LINE_BYTES;
-            source(row).wrapping_add(stage.len + at - 1).cast_const()
-        };
+    // This stands in for the long rows that would pad the short ones.
+    let (zeros, short_bytes) = (buffer.plane_of_zeros(), buffer.short_bytes);
+    for strip in buffer.strips(long_bytes) {
+        let (is_first, is_last, count) = (strip.start == 0, strip.end == long_bytes, strip.len());
+        let source = |row| matrix.src.at(row).wrapping_add(strip.start);
         let long_row = |row| match row < matrix.rows {
             false => zeros,
-            true if is_last => stage.long_row::<P>(row),
+            true if is_last => buffer.long_row::<P>(row),
             true => source(row),
         };
-        // SAFETY: the caller's promise. Each step reads what the one before wrote, and only the
-        // last strip, which is copied first, is not whole lines.
+        // SAFETY: every strip but the last is whole lines of the source's rows. The last is first
+        // copied to the planes, which are whole lines and have room for any strip.
         unsafe {
             if is_last {
                 copy_each((0..matrix.rows).map(|row| [source(row), long_row(row)]), count);
             }
-            level.run(Squares::<P, _> { stage, long_row, count });
-            records::turn::<true>(level, stage, stage.records, count);
-            let from = stage.records;
-            if matrix.dst.is_run(short_bytes) {
-                let (to, bytes) = (matrix.dst.at(rows.start), rows.len() * short_bytes);
-                let shares = once(Share { from, to, bytes });
-                level.run(Outlet { shares, coming, is_first, is_last, stream });
-            } else {
-                let staged = |row| from.add((row - rows.start) * short_bytes);
-                copy_each(rows.clone().map(|row| [staged(row), matrix.dst.at(row)]), short_bytes);
-            }
+            planes::from_long_rows::<P>(level, buffer, long_row, count);
         }
+        records::merge(level, buffer, count);
+
+        let rows = P * strip.start..matrix.cols.min(P * strip.end);
+        if !matrix.dst.is_run(short_bytes) {
+            let staged = |row| buffer.records.wrapping_add((row - rows.start) * short_bytes);
+            let pairs = rows.clone().map(|row| [staged(row), matrix.dst.at(row)]);
+            // SAFETY: these are destination rows of the valid matrix, and the records hold them.
+            unsafe { copy_each(pairs, short_bytes) };
+            continue;
+        }
+        // The next strip has the following bytes of each long row.
+        let (mut row, mut at) = (0, 0);
+        let next_to_prefetch = || {
+            if at == buffer.len {
+                (row, at) = ((row + 1).min(matrix.rows - 1), 0);
+            }
+            at += LINE_BYTES;
+            source(row).wrapping_add(buffer.len + at - 1).cast_const()
+        };
+        let (to, bytes) = (matrix.dst.at(rows.start), rows.len() * short_bytes);
+        let runs = once(StripRun { from: buffer.records, to, bytes });
+        // SAFETY: the destination has no gaps, so this strip's rows are one run of it. They come
+        // from the records, which follow a spare line. Strips come in order, and the fence follows.
+        level.run(unsafe {
+            Valid::new(StripStore { runs, next_to_prefetch, is_first, is_last, stream })
+        });
     }
     level.fence();
 }
 
-/// Some small matrices of a batch, as one tall matrix with the padded rows of them all.
-///
-/// # Safety
-///
-/// They are valid, with `P` elements in a byte, and all their rows are shorter than a line.
-pub(super) unsafe fn small<const P: usize>(
+/// Small matrices, all of whose rows are shorter than a line. Several at a time are stacked into
+/// one tall strip, each padded with rows of zeros to whole words of its result.
+pub(super) fn transpose_shared<const P: usize>(
     level: impl Runner,
-    first: &Matrix,
-    batch: &[Axis],
-    matrices: Range<usize>,
+    batch: &Valid<PackedBatch>,
+    staging: &mut StagingBuffer,
 ) {
-    let row_bytes = first.packing.row_bytes(first.rows);
-    let [mut reading, mut writing] = [(); 2].map(|()| Odometer::at(batch, matrices.start));
-    let take = |place: &mut Odometer| {
-        let (src, dst) = (first.src.from(0, place.src_offset), first.dst.from(0, place.dst_offset));
-        place.advance();
-        Matrix { src, dst, ..*first }
+    let PackedMatrix { rows, cols, packing, .. } = batch.first;
+    let (matrices, dst_row_bytes) = (batch.matrices.len(), packing.row_bytes(rows));
+    let Some(buffer) = &StripBuffer::new::<P>(staging, packing, cols, matrices * dst_row_bytes)
+    else {
+        return batch.iter().for_each(|matrix| elementwise::transpose(&matrix));
     };
-    let Some(stage) = &Stage::take(first.packing, first.cols, matrices.len() * row_bytes) else {
-        // SAFETY: the caller's promise.
-        return matrices.for_each(|_| unsafe { take(&mut writing).transpose_elementwise() });
-    };
-    let most = stage.len / row_bytes;
-    let planes: [_; 8 * LINE_BYTES] = std::array::from_fn(|row| stage.long_row::<P>(row));
-    for start in matrices.clone().step_by(most) {
-        let count = most.min(matrices.end - start) * row_bytes;
-        // SAFETY: the caller's promise. Each step reads what the one before wrote.
-        unsafe {
-            for at in (0..count).step_by(row_bytes) {
-                gather(stage, take(&mut reading).src, 0..first.rows, at..at + row_bytes);
-            }
-            make_long_rows::<P>(level, stage, stage.records, count);
-            for at in (0..count).step_by(row_bytes) {
-                let dst = take(&mut writing).dst;
-                let rows = planes[..first.cols].iter().enumerate();
-                copy_each(rows.map(|(row, plane)| [plane.add(at), dst.at(row)]), row_bytes);
-            }
+    let long_rows: [_; 8 * LINE_BYTES] = std::array::from_fn(|row| buffer.long_row::<P>(row));
+    let (mut to_load, mut to_store) = (batch.iter(), batch.iter());
+    let in_strip = buffer.len / dst_row_bytes;
+    for first in (0..matrices).step_by(in_strip) {
+        let count = in_strip.min(matrices - first) * dst_row_bytes;
+        let starts = || (0..count).step_by(dst_row_bytes);
+        for (start, matrix) in starts().zip(&mut to_load) {
+            // SAFETY: a matrix is one record for each byte of a destination row, and `in_strip` of
+            // them fit the buffer.
+            unsafe { load_records(buffer, &matrix, 0..rows, start..start + dst_row_bytes) };
+        }
+        records::split(level, Records::in_buffer(buffer, count));
+        planes::to_long_rows::<P>(level, buffer, count);
+        for (start, matrix) in starts().zip(&mut to_store) {
+            let pairs = long_rows[..cols].iter().enumerate();
+            let pairs = pairs.map(|(row, from)| [from.wrapping_add(start), matrix.dst.at(row)]);
+            // SAFETY: these are the valid matrix's destination rows, and each comes from within the
+            // first `count` bytes of its plane.
+            unsafe { copy_each(pairs, dst_row_bytes) };
         }
     }
 }
 
-/// Copies short rows to these records of the stage, and fills the rest of those with zeros.
+/// Copies some short source rows to these records of the buffer, and sets the rest of those records
+/// to zero.
+///
+/// # Safety
+///
+/// The buffer was made for the matrix's source rows. The matrix has these rows, and the buffer has
+/// these records, which are enough for them.
 #[inline(always)]
-unsafe fn gather(stage: &Stage, src: Rows, rows: Range<usize>, records: Range<usize>) {
-    let Stage { short_bytes, record_bytes, .. } = *stage;
-    let (bytes, room) = (rows.len() * short_bytes, records.len() * record_bytes);
-    // SAFETY: the caller provides the rows, and the records have room for them.
+unsafe fn load_records(
+    buffer: &Valid<StripBuffer>,
+    matrix: &Valid<PackedMatrix>,
+    rows: Range<usize>,
+    records: Range<usize>,
+) {
+    let (src, short_bytes, record_bytes) = (matrix.src, buffer.short_bytes, buffer.record_bytes);
+    let (bytes, room_bytes) = (rows.len() * short_bytes, records.len() * record_bytes);
+    // SAFETY: the rows are readable and `short_bytes` long, and each arm stays within the records.
     unsafe {
-        let to = stage.records.add(records.start * record_bytes);
+        let to = buffer.records.add(records.start * record_bytes);
         if src.is_run(short_bytes) {
             src.at(rows.start).copy_to_nonoverlapping(to, bytes);
         } else {
             let staged = |row| to.add((row - rows.start) * short_bytes);
             copy_each(rows.clone().map(|row| [src.at(row), staged(row)]), short_bytes);
         }
-        if bytes < room {
-            to.add(bytes).write_bytes(0, room - bytes);
+        if bytes < room_bytes {
+            to.add(bytes).write_bytes(0, room_bytes - bytes);
         }
-    }
-}
-
-/// Leaves `count` records in the stage's planes as long rows.
-unsafe fn make_long_rows<const P: usize>(
-    level: impl Runner,
-    stage: &Stage,
-    records: *mut u8,
-    count: usize,
-) {
-    let long_row = |row| stage.long_row::<P>(row);
-    // SAFETY: the caller provides the records as `turn` needs them, and planes are whole lines.
-    unsafe {
-        records::turn::<false>(level, stage, records, count);
-        level.run(Squares::<P, _> { stage, long_row, count });
     }
 }

@@ -1,50 +1,81 @@
-//! The step that moves bits: between long rows and planes.
+//! The step of a strip that moves bits: between planes and long rows.
+//!
+//! It transposes the square in each byte of `P` rows, which is its own inverse:
+//!
+//! ```text
+//!  planes   a0 a1 | c0 c1   <-->   a0 b0 | c0 d0   long rows
+//!           b0 b1 | d0 d1          a1 b1 | c1 d1
+//! ```
 
 use std::array::from_fn;
 
-use super::stage::Stage;
-use crate::cpu::level::Job;
-use crate::cpu::packed::squares::transpose_squares;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector};
+use super::buffer::StripBuffer;
+use crate::cpu::packed::bit_squares::transpose_squares;
+use crate::cpu::runner::Runner;
+use crate::cpu::valid::Valid;
+use crate::cpu::vector::{LANE_BYTES, Vector, VectorJob};
 
-/// Transposes the squares in `count` bytes of each `P` long rows, and leaves them in the stage's
-/// planes. That is its own inverse, so from the planes themselves it makes long rows.
-///
-/// The count fits the stage, and each long row has that many bytes, rounded up to a line.
-pub(super) struct Squares<'a, const P: usize, F> {
-    pub(super) stage: &'a Stage,
-    /// Where a long row is, for each row of the padded short side.
-    pub(super) long_row: F,
-    pub(super) count: usize,
+/// Makes the first `count` bytes of the buffer's planes into long rows, where they are.
+pub(super) fn to_long_rows<const P: usize>(
+    level: impl Runner,
+    buffer: &Valid<StripBuffer>,
+    count: usize,
+) {
+    // SAFETY: each of these rows is a plane, and so is whole lines that have room for any strip.
+    unsafe { from_long_rows::<P>(level, buffer, |row| buffer.long_row::<P>(row), count) }
 }
 
-impl<const P: usize, F: Fn(usize) -> *mut u8> Job for Squares<'_, P, F> {
+/// Makes the first `count` bytes of long rows into the buffer's planes.
+///
+/// # Safety
+///
+/// For each position of a padded short row, `long_row` gives an address where `count` bytes are
+/// readable, rounded up to a line.
+pub(super) unsafe fn from_long_rows<const P: usize>(
+    level: impl Runner,
+    buffer: &Valid<StripBuffer>,
+    long_row: impl Fn(usize) -> *mut u8,
+    count: usize,
+) {
+    assert!(count <= buffer.len && buffer.record_bytes == P * buffer.short_bytes);
+    level.run(BitTurn::<P, _> { buffer, long_row, count });
+}
+
+/// Only [`from_long_rows`] makes one, so it meets that function's conditions.
+struct BitTurn<'a, const P: usize, F> {
+    buffer: &'a StripBuffer<'a>,
+    long_row: F,
+    count: usize,
+}
+
+impl<const P: usize, F: Fn(usize) -> *mut u8> VectorJob for BitTurn<'_, P, F> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
-        let Squares { stage, long_row, count } = self;
-        let flip = stage.flip;
-        // A flip in a word of several bytes also reorders the bytes of each long row.
-        let order: [u8; LINE_BYTES] = from_fn(|byte| ((byte % LANE_BYTES) ^ (flip / P)) as u8);
-        for byte in 0..stage.short_bytes {
-            let rows: [usize; P] = from_fn(|index| (byte * P + index) ^ flip);
-            let (from, to) = (rows.map(&long_row), rows.map(|row| stage.long_row::<P>(row)));
+    fn run<V: Vector>(self) {
+        let BitTurn { buffer, long_row, count } = self;
+        let position_mask = buffer.position_mask;
+        // In words of several bytes, the mask also reorders the bytes of each long row.
+        let reorders_bytes = position_mask >= P;
+        let order: [u8; LANE_BYTES] = from_fn(|byte| (byte ^ (position_mask / P)) as u8);
+        let order = V::splat_lane(&order);
+        for byte in 0..buffer.short_bytes {
+            let rows: [usize; P] = from_fn(|index| (byte * P + index) ^ position_mask);
+            let (from, to) = (rows.map(&long_row), rows.map(|row| buffer.long_row::<P>(row)));
             for at in (0..count).step_by(V::BYTES) {
-                // SAFETY: the job's conditions. All are loaded before any is replaced.
-                unsafe {
-                    let order = V::load(order.as_ptr());
-                    let mut vectors = [order; P];
-                    for (vector, from) in vectors.iter_mut().zip(from) {
-                        *vector = V::load(from.add(at));
+                let mut vectors = [order; P];
+                for (vector, from) in vectors.iter_mut().zip(from) {
+                    // SAFETY: `at` is below `count`, and each long row is readable to the next
+                    // line.
+                    *vector = unsafe { V::load(from.add(at)) };
+                }
+                if reorders_bytes {
+                    for vector in &mut vectors {
+                        *vector = vector.shuffle(order);
                     }
-                    if flip >= P {
-                        for vector in &mut vectors {
-                            *vector = vector.shuffle(order);
-                        }
-                    }
-                    transpose_squares(&mut vectors);
-                    for (vector, to) in vectors.iter().zip(to) {
-                        vector.store(to.add(at));
-                    }
+                }
+                transpose_squares(&mut vectors);
+                for (vector, to) in vectors.iter().zip(to) {
+                    // SAFETY: `count` was checked to fit a plane, which is whole lines.
+                    unsafe { vector.store(to.add(at)) };
                 }
             }
         }

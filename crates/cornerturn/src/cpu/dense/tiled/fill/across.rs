@@ -13,10 +13,11 @@ use super::sweep::{Mover, Sweep};
 use crate::axis::Axis;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
-use crate::cpu::level::Job;
-use crate::cpu::vector::{Vector, interleave, starts, step};
+use crate::cpu::valid::Valid;
+use crate::cpu::vector::{Vector, VectorJob, interleave, starts, step};
 
-/// Moves what `cover` says of a valid patch, which it was found for.
+/// Moves the covered part of a patch. It is [`Valid`] if the patch is, and the block, its constants
+/// and the cover were found for it.
 pub(super) struct Across<'a, 'b, const U: usize, const P: usize, const PADDED: bool> {
     pub(super) patch: &'a Patch<'a>,
     pub(super) block: &'a Block,
@@ -24,10 +25,12 @@ pub(super) struct Across<'a, 'b, const U: usize, const P: usize, const PADDED: b
     pub(super) pump: &'a mut Pump<'b>,
 }
 
-impl<const U: usize, const P: usize, const PADDED: bool> Job for Across<'_, '_, U, P, PADDED> {
+impl<const U: usize, const P: usize, const PADDED: bool> VectorJob
+    for Valid<Across<'_, '_, U, P, PADDED>>
+{
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
-        let Across { patch: &patch, block, cover, pump } = self;
+    fn run<V: Vector>(self) {
+        let Across { patch: &patch, block, cover, pump } = self.into_inner();
         let (rows, lane_cols) = (cover.short.min(P), block.lane_elements());
         let lane_bytes = lane_cols * patch.element_bytes;
         let across = Axis {
@@ -36,8 +39,8 @@ impl<const U: usize, const P: usize, const PADDED: bool> Job for Across<'_, '_, 
             dst_stride_bytes: patch.dst_pitch_bytes,
         };
         let sweep = Sweep::new(across, V::LANES * lane_cols, rows * V::LANES * lane_bytes);
-        // SAFETY: the caller vouches for `V` and the patch, and the cover keeps every lane within
-        // it or its slack. A lane spills only over what a later store or the edge mends.
+        // SAFETY: the cover keeps every lane within the valid patch or its slack.
+        // A lane spills only over what a later store or the edge mends.
         unsafe {
             let mut mover = AcrossMover::<V, U, P, PADDED> {
                 shuffles: block.load_shuffles(),
@@ -64,11 +67,15 @@ struct AcrossMover<V, const U: usize, const P: usize, const PADDED: bool> {
 
 impl<V: Vector, const U: usize, const P: usize, const PADDED: bool> AcrossMover<V, U, P, PADDED> {
     /// Stores that lane of each vector, if they have it, and returns the place for the next.
+    ///
+    /// # Safety
+    ///
+    /// A lane is writable at `to`, and at each of the next `P - 1` multiples of `unit_stride`.
     #[inline(always)]
     unsafe fn store_lanes<const LANE: usize>(&self, vectors: &[V; P], mut to: *mut u8) -> *mut u8 {
         if LANE < V::LANES {
             for vector in vectors {
-                // SAFETY: the caller provides the block.
+                // SAFETY: a lane is writable at each of those `P` places.
                 unsafe { vector.store_lane(LANE, to) };
                 to = step(to, self.unit_stride).cast_mut();
             }
@@ -91,7 +98,8 @@ impl<V: Vector, const U: usize, const P: usize, const PADDED: bool> Mover
     #[inline(always)]
     unsafe fn move_block(&self, from: *const u8, mut to: *mut u8) {
         let Shuffles { spread, pack, .. } = self.shuffles;
-        // SAFETY: the caller provides the block.
+        // SAFETY: `src_rows` leads to the block's rows, and the stores go to its own places in
+        // order.
         unsafe {
             let mut vectors = [spread; P];
             for (vector, offset) in vectors.iter_mut().zip(&self.src_rows) {

@@ -120,15 +120,9 @@ impl Block {
         (cover.long >= lanes * self.lane_elements()).then_some(cover)
     }
 
-    /// # Safety
-    ///
-    /// The processor supports `V`.
     #[inline(always)]
-    pub(super) unsafe fn load_shuffles<V: Vector>(&self) -> Shuffles<V> {
-        // SAFETY: the caller's promise, and each array is a lane.
-        let (spread, pack) = unsafe {
-            (V::load_lanes(self.spread.as_ptr(), 0), V::load_lanes(self.pack.as_ptr(), 0))
-        };
+    pub(super) fn load_shuffles<V: Vector>(&self) -> Shuffles<V> {
+        let (spread, pack) = (V::splat_lane(&self.spread), V::splat_lane(&self.pack));
         Shuffles { spread, pack, needed: self.shuffles }
     }
 }

@@ -18,13 +18,13 @@ use crate::axis::Axis;
 use crate::cpu::dense::elementwise::move_elements;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
-use crate::cpu::level::Job;
-use crate::cpu::tuning::MOST_CELL_BYTES;
+use crate::cpu::tuning::SMALL_MATRIX_MOST_BYTES;
+use crate::cpu::valid::Valid;
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, can_shuffle, starts, step,
+    LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, VectorJob, can_shuffle, starts, step,
 };
 
-const MOST_LANES: usize = MOST_CELL_BYTES / LANE_BYTES;
+const MOST_LANES: usize = SMALL_MATRIX_MOST_BYTES / LANE_BYTES;
 /// The vectors that share each look at the table.
 const WAYS: usize = 4;
 
@@ -36,14 +36,14 @@ struct Term {
 }
 
 /// A lane of a period. The last overlaps the one before instead of being cut short.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Lane {
     start: usize,
     terms: Vec<Term>,
 }
 
 /// The permutation of a cell, as shuffles.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::cpu::dense::tiled) struct Table {
     element_bytes: usize,
     /// For each element of a cell's result, its offset in the source cell.
@@ -54,12 +54,15 @@ pub(in crate::cpu::dense::tiled) struct Table {
 }
 
 impl Table {
-    /// `origins` permutes the elements of a cell of up to [`MOST_CELL_BYTES`].
+    /// `origins` permutes the elements of a cell of up to [`SMALL_MATRIX_MOST_BYTES`].
     pub(in crate::cpu::dense::tiled) fn new(element_bytes: usize, origins: Vec<usize>) -> Table {
         let cell_bytes = origins.len() * element_bytes;
         let period_cells = period_cells(cell_bytes);
         let period_bytes = cell_bytes * period_cells;
-        assert!(period_bytes <= MOST_CELL_BYTES, "the period overflows the lanes that gather it");
+        assert!(
+            period_bytes <= SMALL_MATRIX_MOST_BYTES,
+            "the period overflows the lanes that gather it"
+        );
         let mut byte_origins = Vec::with_capacity(period_bytes);
         for cell in 0..period_cells {
             for origin in origins.iter().map(|origin| cell * cell_bytes + origin) {
@@ -114,21 +117,23 @@ fn period_cells(cell_bytes: usize) -> usize {
     cells
 }
 
-/// Permutes each element of a valid patch: one column of cells, one run in both buffers.
+/// Permutes each element of a patch. It is [`Valid`] if the patch is, and is one column of the
+/// table's cells, which is one run in both buffers.
 pub(super) struct Cells<'a, 'b> {
     pub(super) patch: &'a Patch<'a>,
     pub(super) table: &'a Table,
     pub(super) pump: &'a mut Pump<'b>,
 }
 
-impl Job for Cells<'_, '_> {
+impl VectorJob for Valid<Cells<'_, '_>> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
-        let Cells { patch: &Patch { src, dst, rows, element_bytes, .. }, table, pump } = self;
+    fn run<V: Vector>(self) {
+        let Cells { patch: &Patch { src, dst, rows, element_bytes, .. }, table, pump } =
+            self.into_inner();
         let (period, group_cells) = (table.period_bytes, table.period_cells * WAYS * V::LANES);
         let mut gathered = [const { [MaybeUninit::<V>::uninit(); WAYS] }; MOST_LANES];
-        // SAFETY: the caller vouches for `V` and the patch, and every lane lies within a period of
-        // its cells. A term names a lane of the period, and those were all gathered just before.
+        // SAFETY: every lane lies within a period of the valid patch's cells.
+        // A term names a lane of the period, and those were all gathered just before.
         unsafe {
             if rows < group_cells || !can_shuffle(V::LANES) {
                 return table.move_elements(src, dst, rows);
@@ -142,9 +147,9 @@ impl Job for Cells<'_, '_> {
                     }
                 }
                 for lane in &table.lanes {
-                    let mut merged = [V::load_lanes([0; LANE_BYTES].as_ptr(), 0); WAYS];
+                    let mut merged = [V::splat_lane(&[0; LANE_BYTES]); WAYS];
                     for term in &lane.terms {
-                        let indices = V::load_lanes(term.indices.as_ptr(), 0);
+                        let indices = V::splat_lane(&term.indices);
                         let vectors = gathered.get_unchecked(term.lane);
                         for (sum, vector) in merged.iter_mut().zip(vectors) {
                             *sum = sum.or(vector.assume_init().shuffle(indices));

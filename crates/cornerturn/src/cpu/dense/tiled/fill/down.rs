@@ -13,16 +13,17 @@ use super::sweep::{Mover, Sweep};
 use crate::axis::Axis;
 use crate::cpu::dense::tiled::patch::Patch;
 use crate::cpu::dense::tiled::pump::Pump;
-use crate::cpu::level::Job;
 use crate::cpu::tuning;
-use crate::cpu::vector::{Vector, interleave, starts, step};
+use crate::cpu::valid::Valid;
+use crate::cpu::vector::{Vector, VectorJob, interleave, starts, step};
 
 /// Whether the tile is so few blocks across that it is swept downwards, instead of band by band.
 pub(super) fn sweeps_downwards(block: &Block, cover: Cover) -> bool {
-    cover.short <= tuning::NARROW_BLOCKS * block.side
+    cover.short <= tuning::NARROW_MICRO_TILES * block.side
 }
 
-/// Moves what `cover` says of a valid patch with pitched source rows, which it was found for.
+/// Moves the covered part of a patch with pitched source rows. It is [`Valid`] if the patch is, and
+/// the block, its constants and the cover were found for it.
 pub(super) struct Down<'a, 'b, const U: usize, const P: usize, const PADDED: bool> {
     pub(super) patch: &'a Patch<'a>,
     pub(super) block: &'a Block,
@@ -30,10 +31,12 @@ pub(super) struct Down<'a, 'b, const U: usize, const P: usize, const PADDED: boo
     pub(super) pump: &'a mut Pump<'b>,
 }
 
-impl<const U: usize, const P: usize, const PADDED: bool> Job for Down<'_, '_, U, P, PADDED> {
+impl<const U: usize, const P: usize, const PADDED: bool> VectorJob
+    for Valid<Down<'_, '_, U, P, PADDED>>
+{
     #[inline(always)]
-    unsafe fn run<V: Vector>(self) {
-        let Down { patch: &patch, block, cover, pump } = self;
+    fn run<V: Vector>(self) {
+        let Down { patch: &patch, block, cover, pump } = self.into_inner();
         let (cols, lane_rows) = (cover.short.min(P), block.lane_elements());
         let (band_rows, lane_bytes) = (V::LANES * lane_rows, lane_rows * patch.element_bytes);
         let block_bytes = cols * V::LANES * lane_bytes;
@@ -51,8 +54,8 @@ impl<const U: usize, const P: usize, const PADDED: bool> Job for Down<'_, '_, U,
             let across = axis(cover.short, element, patch.dst_pitch_bytes);
             (Sweep::new(across, P, block_bytes), starts(cover.long, band_rows))
         };
-        // SAFETY: the caller vouches for `V` and the patch, and the cover keeps every lane within
-        // it or its slack. A lane spills only over rows that a later store or the edge mends.
+        // SAFETY: the cover keeps every lane within the valid patch or its slack.
+        // A lane spills only over rows that a later store or the edge mends.
         unsafe {
             let mover = DownMover::<V, U, P, PADDED> {
                 shuffles: block.load_shuffles(),
@@ -83,7 +86,7 @@ impl<V: Vector, const U: usize, const P: usize, const PADDED: bool> Mover
     #[inline(always)]
     unsafe fn move_block(&self, mut from: *const u8, mut to: *mut u8) {
         let spread = self.shuffles.spread;
-        // SAFETY: the caller provides the block.
+        // SAFETY: the loads are the block's lanes, and the stores only the columns that it has.
         unsafe {
             let mut vectors = [spread; P];
             for vector in &mut vectors {
@@ -112,9 +115,13 @@ impl<V: Vector, const U: usize, const P: usize, const PADDED: bool> Mover
 
 impl<V: Vector, const U: usize, const P: usize, const PADDED: bool> DownMover<V, U, P, PADDED> {
     /// Stores one column of a block, and returns the place for the next.
+    ///
+    /// # Safety
+    ///
+    /// `to` is the place of a column of a block that may be moved.
     #[inline(always)]
     unsafe fn store(&self, vector: V, to: *mut u8) -> *mut u8 {
-        // SAFETY: the caller provides the block.
+        // SAFETY: that column is writable at `to`, with what its last lane spills over.
         unsafe {
             if PADDED {
                 let packed = vector.shuffle(self.shuffles.pack);

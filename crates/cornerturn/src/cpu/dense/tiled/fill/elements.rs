@@ -6,7 +6,7 @@ use crate::cpu::tuning::{BAND_ROWS, BURST_BYTES};
 
 /// # Safety
 ///
-/// The patch is valid, and the pump's conditions hold.
+/// The patch is valid.
 pub(super) unsafe fn fill(patch: &Patch, pump: &mut Pump) {
     let &Patch { rows, cols, element_bytes, .. } = patch;
     let elements = BURST_BYTES.div_ceil(element_bytes);
@@ -16,11 +16,9 @@ pub(super) unsafe fn fill(patch: &Patch, pump: &mut Pump) {
         for left in (0..cols).step_by(step_cols) {
             let (rows, cols) = (top..rows.min(top + step_rows), left..cols.min(left + step_cols));
             let bytes = rows.len() * cols.len() * element_bytes;
-            // SAFETY: the caller's promise, and the rectangle is within the patch.
-            unsafe {
-                patch.move_rectangle(rows, cols);
-                pump.advance(bytes);
-            }
+            // SAFETY: the rectangle was just clipped to the valid patch.
+            unsafe { patch.move_rectangle(rows, cols) };
+            pump.advance(bytes);
         }
     }
 }

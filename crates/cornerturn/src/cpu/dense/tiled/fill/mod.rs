@@ -10,8 +10,9 @@ mod sweep;
 use super::patch::Patch;
 use super::pump::Pump;
 use crate::cpu::dense::direct::rows_per_set;
-use crate::cpu::level::Runner;
+use crate::cpu::runner::Runner;
 use crate::cpu::tuning;
+use crate::cpu::valid::Valid;
 use crate::cpu::vector::LANE_BYTES;
 use across::Across;
 use block::{Block, Cover, Runs};
@@ -39,12 +40,12 @@ macro_rules! run_blocks {
     ($job:ident, $level:ident, $patch:ident, $block:ident, $cover:ident, $pump:ident) => {{
         let (patch, block, cover, pump) = ($patch, $block, *$cover, $pump);
         match (block.side, block.padded) {
-            (2, true) => $level.run($job::<8, 2, true> { patch, block, cover, pump }),
-            (_, true) => $level.run($job::<4, 4, true> { patch, block, cover, pump }),
-            (2, _) => $level.run($job::<8, 2, false> { patch, block, cover, pump }),
-            (4, _) => $level.run($job::<4, 4, false> { patch, block, cover, pump }),
-            (8, _) => $level.run($job::<2, 8, false> { patch, block, cover, pump }),
-            (_, _) => $level.run($job::<1, 16, false> { patch, block, cover, pump }),
+            (2, true) => $level.run(Valid::new($job::<8, 2, true> { patch, block, cover, pump })),
+            (_, true) => $level.run(Valid::new($job::<4, 4, true> { patch, block, cover, pump })),
+            (2, _) => $level.run(Valid::new($job::<8, 2, false> { patch, block, cover, pump })),
+            (4, _) => $level.run(Valid::new($job::<4, 4, false> { patch, block, cover, pump })),
+            (8, _) => $level.run(Valid::new($job::<2, 8, false> { patch, block, cover, pump })),
+            (_, _) => $level.run(Valid::new($job::<1, 16, false> { patch, block, cover, pump })),
         }
     }};
 }
@@ -100,11 +101,11 @@ impl<'a, R: Runner> Fill<'a, R> {
     ///
     /// # Safety
     ///
-    /// The patch is valid, and this fill was chosen for its like. The pump's conditions hold.
+    /// The patch is valid, and this fill was chosen for one that differs only in its addresses.
     pub(super) unsafe fn run(&self, patch: &Patch, pump: &mut Pump) {
         let level = self.level;
-        // SAFETY: the caller's promise. The edges are within the patch, and come last because they
-        // mend what the blocks spilled over them.
+        // SAFETY: the block and the cover were found for such a patch, which is valid. The edges
+        // are within it, and come last because they mend what the blocks spilled over them.
         unsafe {
             let (rows, cols) = match &self.method {
                 Method::Down(block, cover) => {
@@ -115,7 +116,7 @@ impl<'a, R: Runner> Fill<'a, R> {
                     run_blocks!(Across, level, patch, block, cover, pump);
                     (cover.short, cover.long)
                 }
-                Method::Cells(table) => return level.run(Cells { patch, table, pump }),
+                Method::Cells(table) => return level.run(Valid::new(Cells { patch, table, pump })),
                 Method::Elements => return elements::fill(patch, pump),
             };
             if (rows, cols) != (patch.rows, patch.cols) {

@@ -9,7 +9,7 @@ use crate::cpu::vector::step;
 pub(super) trait Mover {
     /// # Safety
     ///
-    /// The processor supports the mover's vectors, and the block and what it spills over are there.
+    /// The block is readable at `from` and writable at `to`, with the bytes that it spills over.
     unsafe fn move_block(&self, from: *const u8, to: *mut u8);
 }
 
@@ -45,7 +45,7 @@ impl Sweep {
 
     /// # Safety
     ///
-    /// The conditions of the mover and the pump hold.
+    /// The mover may move every block along the axis, from these addresses on.
     #[inline(always)]
     pub(super) unsafe fn run(
         &self,
@@ -54,7 +54,7 @@ impl Sweep {
         pump: &mut Pump,
     ) {
         let (mut left, mut overlap) = (self.blocks.len, self.overlap);
-        // SAFETY: the caller's promise, for blocks that all lie along the axis.
+        // SAFETY: the loop visits only whole blocks along the axis, and one that ends with it.
         unsafe {
             loop {
                 let burst = left.min(self.blocks_per_burst);

@@ -4,33 +4,36 @@
 //! so is one run there. A tall one has all of its short source rows. Any other is a run of the
 //! source wide and a window of the destination high, and lies in a panel as the staged kernel's do.
 
-mod grouping;
-mod side;
-
 use std::ops::Range;
 
 use super::patch::Offsets;
+use super::side::{Side, every};
 use crate::axis::Axis;
-use crate::cpu::Matrix;
+use crate::cpu::matrix::Matrix;
 use crate::cpu::odometer::{MOST_AXES, Odometer};
 use crate::cpu::tuning;
 use crate::cpu::vector::LINE_BYTES;
-use side::{Side, every};
 
 /// The axes that step through the tiles of one matrix: across a panel, down it, and to the next.
-const TILE_AXES: usize = 3;
+pub(super) const TILE_AXES: usize = 3;
 
 /// The tiles of an array whose destination rows are contiguous.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Grid {
-    pub(super) first: Matrix,
+    pub(super) element_bytes: usize,
+    /// The innermost axis of each side.
+    first_rows: Axis,
+    pub(super) first_cols: Axis,
+    /// How far the first tile is from the lowest address of each buffer.
+    src_offset: usize,
+    dst_offset: usize,
     pub(super) rows: Side,
     pub(super) cols: Side,
     /// Whether each tile is one run of the destination.
     pub(super) joined: bool,
     /// From tile to tile: within a matrix, and then through the axes that neither side took.
-    axes: [Axis; MOST_AXES],
-    axis_count: usize,
+    pub(super) axes: [Axis; MOST_AXES],
+    pub(super) axis_count: usize,
 }
 
 /// One tile. Its first element is at `top` and `left` of its matrix.
@@ -48,11 +51,15 @@ pub(super) struct Tile {
 }
 
 impl Grid {
-    /// For the batch that starts with `first`. Only tiles that go through a buffer can `group`
-    /// axes. Their heights are multiples of `row_grain`, a power of two.
-    pub(super) fn new(first: &Matrix, batch: &[Axis], group: bool, row_grain: usize) -> Grid {
+    /// For the batch that starts with `first`, whose buffers start at address zero. It has no tiles
+    /// until it is [cut](Grid::cut).
+    pub(super) fn new(first: &Matrix, batch: &[Axis]) -> Grid {
         let mut grid = Grid {
-            first: *first,
+            element_bytes: first.element_bytes,
+            first_rows: first.rows,
+            first_cols: first.cols,
+            src_offset: first.src.addr(),
+            dst_offset: first.dst.addr(),
             rows: Side::new(first.rows),
             cols: Side::new(first.cols),
             joined: false,
@@ -60,19 +67,20 @@ impl Grid {
             axis_count: TILE_AXES + batch.len(),
         };
         grid.axes[TILE_AXES..][..batch.len()].copy_from_slice(batch);
-        if group {
-            grid.group_axes();
-        }
-        grid.cut(row_grain);
-        grid.rows.list(|odometer| odometer.src_offset);
-        grid.cols.list(|odometer| odometer.dst_offset);
         grid
     }
 
+    /// The first matrix, in buffers with these lowest addresses.
+    pub(super) fn first_matrix(&self, src: *const u8, dst: *mut u8) -> Matrix {
+        let (src, dst) = (src.wrapping_add(self.src_offset), dst.wrapping_add(self.dst_offset));
+        let Grid { element_bytes, first_rows: rows, first_cols: cols, .. } = *self;
+        Matrix { src, dst, element_bytes, rows, cols }
+    }
+
     /// Whether the destination's rows, and the source's, follow each other without a gap.
-    fn gapless(&self) -> [bool; 2] {
+    pub(super) fn gapless(&self) -> [bool; 2] {
         let follows = |side: &Side, stride: isize, other: &Side| {
-            side.inner.is_empty() && stride == (other.len * self.first.element_bytes) as isize
+            side.inner.is_empty() && stride == (other.len * self.element_bytes) as isize
         };
         [
             follows(&self.cols, self.cols.outer.dst_stride_bytes, &self.rows),
@@ -80,13 +88,14 @@ impl Grid {
         ]
     }
 
-    fn batch(&self) -> &[Axis] {
+    pub(super) fn batch(&self) -> &[Axis] {
         &self.axes[TILE_AXES..self.axis_count]
     }
 
-    /// Chooses the tiles' shape, and the axes that step through them.
-    fn cut(&mut self, row_grain: usize) {
-        let element_bytes = self.first.element_bytes;
+    /// Chooses the tiles' shape, and the axes that step through them. Their heights are multiples
+    /// of `row_grain`, a power of two.
+    pub(super) fn cut(&mut self, row_grain: usize) {
+        let element_bytes = self.element_bytes;
         let (row_bytes, col_bytes) = (self.rows.len * element_bytes, self.cols.len * element_bytes);
         let line_grain = LINE_BYTES >> element_bytes.trailing_zeros().min(LINE_BYTES.ilog2());
         let [dst_gapless, _] = self.gapless();
@@ -124,13 +133,15 @@ impl Grid {
             down,
             onwards,
         ]);
+        self.rows.list(|odometer| odometer.src_offset);
+        self.cols.list(|odometer| odometer.dst_offset);
     }
 
     /// The streams in which one tile after another reads the source, and the length of each.
     pub(super) fn src_streams(&self) -> (usize, usize) {
-        let (element_bytes, [_, src_gapless]) = (self.first.element_bytes, self.gapless());
+        let (element_bytes, [_, src_gapless]) = (self.element_bytes, self.gapless());
         let row_bytes = self.cols.len * element_bytes;
-        if self.first.cols.src_stride_bytes != element_bytes as isize {
+        if self.first_cols.src_stride_bytes != element_bytes as isize {
             (self.rows.tile_len, element_bytes)
         } else if src_gapless && self.cols.tile_len == self.cols.len {
             let mut bytes = self.rows.len * row_bytes;
@@ -149,11 +160,11 @@ impl Grid {
     }
 
     pub(super) fn src_rows(&self) -> Offsets<'_> {
-        self.rows.offsets(self.first.rows.src_stride_bytes)
+        self.rows.offsets(self.first_rows.src_stride_bytes)
     }
 
     pub(super) fn dst_rows(&self) -> Offsets<'_> {
-        self.cols.offsets(self.first.cols.dst_stride_bytes)
+        self.cols.offsets(self.first_cols.dst_stride_bytes)
     }
 
     /// The tiles across a panel, which is how far apart the indices of a tile and the next one down
@@ -167,15 +178,19 @@ impl Grid {
         self.axes[..self.axis_count].iter().map(|axis| axis.len).product()
     }
 
-    pub(super) fn tiles(&self, indices: Range<usize>) -> impl Iterator<Item = Tile> {
+    pub(super) fn tiles(
+        &self,
+        first: &Matrix,
+        indices: Range<usize>,
+    ) -> impl Iterator<Item = Tile> {
         let mut odometer = Odometer::at(&self.axes[..self.axis_count], indices.start);
         indices.filter_map(move |index| {
             let [across, down, panel, ..] = odometer.indices;
             let top = down * self.rows.tile_len;
             let left = (panel * self.panel_tiles() + across) * self.cols.tile_len;
             let tile = (left < self.cols.len).then(|| Tile {
-                src: self.first.src.wrapping_offset(odometer.src_offset),
-                dst: self.first.dst.wrapping_offset(odometer.dst_offset),
+                src: first.src.wrapping_offset(odometer.src_offset),
+                dst: first.dst.wrapping_offset(odometer.dst_offset),
                 index,
                 place: across,
                 top,

@@ -8,7 +8,8 @@
 //!  destination axes   c   t   [w   h]      and a column in the destination
 //! ```
 
-use super::{Grid, Side, TILE_AXES};
+use super::grid::{Grid, TILE_AXES};
+use super::side::Side;
 use crate::axis::Axis;
 use crate::cpu::tuning;
 use crate::cpu::vector::LINE_BYTES;
@@ -23,7 +24,7 @@ impl Grid {
 
     /// Lengthens the shorter side that can take an axis of the batch and would gain by it.
     fn take_axis(&mut self) -> bool {
-        let element_bytes = self.first.element_bytes;
+        let element_bytes = self.element_bytes;
         let (row_bytes, col_bytes) = (self.rows.len * element_bytes, self.cols.len * element_bytes);
         let batch = self.batch();
         // A side with several axes can no longer join the other's short runs into one.
@@ -32,7 +33,7 @@ impl Grid {
         let rows_gain = row_bytes < tuning::GROUPED_RUN_BYTES
             && !(src_gapless && col_bytes < short && row_bytes >= short);
         let cols_gain = col_bytes < tuning::GROUPED_RUN_BYTES
-            && self.first.cols.src_stride_bytes == element_bytes as isize
+            && self.first_cols.src_stride_bytes == element_bytes as isize
             && !(dst_gapless && row_bytes < short);
         let for_rows = batch.iter().position(|axis| axis.dst_stride_bytes == row_bytes as isize);
         let for_cols = batch.iter().position(|axis| axis.src_stride_bytes == col_bytes as isize);
@@ -60,7 +61,7 @@ impl Grid {
 
     /// Whether the destination's runs are too short to pay, because they go on along the columns.
     fn is_cramped(&self) -> bool {
-        let row_bytes = self.rows.len * self.first.element_bytes;
+        let row_bytes = self.rows.len * self.element_bytes;
         if self.gapless()[0] {
             !self.batch().is_empty() && self.rows.len * self.cols.len < tuning::LEAST_TILE_ELEMENTS
         } else {
@@ -78,7 +79,7 @@ impl Grid {
             self.axes[self.axis_count] = axis;
             self.axis_count += 1;
         }
-        while let row_bytes @ ..tuning::SHORT_RUN_BYTES = self.rows.len * self.first.element_bytes
+        while let row_bytes @ ..tuning::SHORT_RUN_BYTES = self.rows.len * self.element_bytes
             && let Some(index) =
                 self.batch().iter().position(|axis| axis.dst_stride_bytes == row_bytes as isize)
         {
@@ -91,6 +92,6 @@ impl Grid {
         if !batch.is_empty() {
             self.cols = Side::new(self.remove_from_batch(0));
         }
-        self.first.cols = self.cols.outer;
+        self.first_cols = self.cols.outer;
     }
 }

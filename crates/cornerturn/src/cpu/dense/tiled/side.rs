@@ -2,19 +2,19 @@
 //!
 //! Only the outermost of them is cut, so one list of offsets serves every tile.
 
+use super::patch::Offsets;
 use crate::axis::Axis;
-use crate::cpu::dense::tiled::patch::Offsets;
 use crate::cpu::odometer::Odometer;
 
 /// The rows or the columns of the array.
-#[derive(Debug)]
-pub(in crate::cpu::dense::tiled) struct Side {
+#[derive(Clone, Debug)]
+pub(super) struct Side {
     /// The axes that each tile holds whole, the fastest first, and the one that is cut.
     pub(super) inner: Vec<Axis>,
     pub(super) outer: Axis,
     /// The indices of all those axes, and of one tile.
-    pub(in crate::cpu::dense::tiled) len: usize,
-    pub(in crate::cpu::dense::tiled) tile_len: usize,
+    pub(super) len: usize,
+    pub(super) tile_len: usize,
     /// With inner axes, the offsets of a tile's indices in the buffer where they are scattered.
     listed: Vec<isize>,
 }

@@ -1,0 +1,115 @@
+//! The one door to code that needs an instruction set: each runner checks for its own, once.
+
+use super::arch;
+use super::vector::{Vector, VectorJob};
+use crate::error::Error;
+use crate::level::Level;
+
+/// Runs jobs on one kind of vector, which this processor has.
+pub(super) trait Runner: Copy + Sync {
+    fn run(self, job: impl VectorJob);
+
+    /// Calls the vector's [`Vector::fence`].
+    fn fence(self) {
+        struct Fence;
+        impl VectorJob for Fence {
+            #[inline(always)]
+            fn run<V: Vector>(self) {
+                V::fence();
+            }
+        }
+        self.run(Fence);
+    }
+
+    /// A runner whose vectors have fewer lanes, for work that is too small for these.
+    fn narrower(self) -> Option<Self> {
+        None
+    }
+
+    /// The vector's [`Vector::LANES`].
+    fn lanes(self) -> usize {
+        struct CountLanes<'a>(&'a mut usize);
+        impl VectorJob for CountLanes<'_> {
+            fn run<V: Vector>(self) {
+                *self.0 = V::LANES;
+            }
+        }
+        let mut lanes = 0;
+        self.run(CountLanes(&mut lanes));
+        lanes
+    }
+}
+
+/// A level that this processor was seen to have.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Supported(Level);
+
+impl Supported {
+    pub(super) fn best() -> Self {
+        Supported(Level::detect())
+    }
+
+    pub(super) fn new(level: Level) -> Result<Self, Error> {
+        level.is_supported().then_some(Supported(level)).ok_or(Error::UnsupportedLevel { level })
+    }
+
+    /// The same level with GFNI, if it is AVX-512 and the processor has that too.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn with_gfni(self) -> Option<Gfni> {
+        (self.0 == Level::Avx512 && is_x86_feature_detected!("gfni")).then_some(Gfni(()))
+    }
+
+    pub(super) fn level(self) -> Level {
+        self.0
+    }
+}
+
+impl Runner for Supported {
+    fn narrower(self) -> Option<Self> {
+        match self.0 {
+            Level::Avx512 if Level::Avx2.is_supported() => Some(Supported(Level::Avx2)),
+            Level::Portable => None,
+            _ => Some(Supported(Level::Portable)),
+        }
+    }
+
+    fn run(self, job: impl VectorJob) {
+        match self.0 {
+            // SAFETY: `Level::is_supported` found AVX-512 F and BW before `self` was made.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { arch::avx512::run(job) },
+            // SAFETY: `Level::is_supported` found AVX2 before `self` was made.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { arch::avx2::run(job) },
+            // SAFETY: `Level::is_supported` found NEON before `self` was made.
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => unsafe { arch::neon::run(job) },
+            _ => arch::portable::run::<1>(job),
+        }
+    }
+}
+
+/// AVX-512 with GFNI, which this processor was seen to have.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub(super) struct Gfni(());
+
+#[cfg(target_arch = "x86_64")]
+impl Runner for Gfni {
+    fn run(self, job: impl VectorJob) {
+        // SAFETY: only `Supported::with_gfni` makes a `Gfni`, after finding AVX-512 and GFNI.
+        unsafe { arch::avx512::run_with_gfni(job) }
+    }
+}
+
+/// For tests: vectors as wide as those of AVX-512, in plain Rust.
+#[cfg(test)]
+#[derive(Clone, Copy)]
+pub(super) struct FourLanes;
+
+#[cfg(test)]
+impl Runner for FourLanes {
+    fn run(self, job: impl VectorJob) {
+        arch::portable::run::<4>(job);
+    }
+}
