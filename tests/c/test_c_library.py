@@ -87,6 +87,11 @@ def test_every_host_call(build):
     assert run(build(*C99, HERE / "calls.c", *LINK)) == f"{version} passed\n"
 
 
+def test_workers_are_named_and_take_no_signal(build, monkeypatch):
+    monkeypatch.setenv("RAYON_NUM_THREADS", "3")
+    assert run(build(*C99, HERE / "signals.c", *LINK, "-pthread")) == "3 workers\n" * 2
+
+
 def test_every_cuda_call_on_an_emulated_gpu(build):
     emulator = os.environ["EMULATOR"]
     program = build(*C99, "-DON_GPU", HERE / "calls.c", *LINK, f"{emulator}/libcuda.so.1")

@@ -8,6 +8,8 @@
 // called from any thread, and one that refuses its arguments has written nothing.
 //
 // Host calls use at most `threads` threads, or with 0 as many as pay. They work after fork().
+// The first large one starts worker threads, which persist until the process ends. They are named
+// cornerturn-N and block every asynchronous signal, so they never take one from the program.
 //
 // CUDA calls take device or managed memory of a GPU's primary context, which is the one that the
 // CUDA runtime uses, and a cudaStream_t or CUstream of that GPU, or null for its legacy default

@@ -44,6 +44,7 @@ pub extern "C" fn cornerturn_last_error() -> *const c_char {
 
 /// Runs the body of an exported function.
 pub(crate) fn report(body: impl FnOnce() -> Result<()>) -> cornerturn_status {
+    cornerturn::backend::use_own_pool();
     let Failure(status, message) = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => return CORNERTURN_OK,
         Ok(Err(failure)) => failure,

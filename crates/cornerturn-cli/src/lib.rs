@@ -44,6 +44,7 @@ enum Command {
 /// A transpose that signal `n` has cancelled gives `128 + n`.
 #[doc(hidden)]
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    cornerturn::backend::use_own_pool();
     let command = match Command::try_parse_from(words) {
         Ok(command) => command,
         Err(help_or_error) => {

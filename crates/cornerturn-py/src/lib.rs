@@ -45,6 +45,12 @@ mod _native {
     #[pymodule_export]
     const LEAST_BUDGET_BYTES: u64 = cornerturn_io::internal::LEAST_BUDGET_BYTES;
 
+    #[pymodule_init]
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+        cornerturn::backend::use_own_pool();
+        Ok(())
+    }
+
     /// Runs the command, and returns its exit status.
     #[pyfunction]
     fn run_command(py: Python, words: Vec<OsString>) -> u8 {
