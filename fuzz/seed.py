@@ -4,7 +4,9 @@ import io
 import itertools
 import json
 import math
+import pickle
 import struct
+import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -53,6 +55,35 @@ def safetensors() -> Iterator[bytes]:
         yield struct.pack("<Q", len(text)) + text + bytes(range(2 + size))
 
 
+def checkpoint() -> Iterator[bytes]:
+    yield b'{"metadata": {"total_size": 12}, "weight_map": {"w": "a", "x": "b"}}'
+    yield b'{"weight_map": {"\\u0077": "./a", "x": "sub/b"}, "more": [1.5, null]}'
+
+
+def npz() -> Iterator[bytes]:
+    matrix = np.arange(6, dtype="u2").reshape(2, 3)
+    arrays = {"x": matrix, "é": matrix.T, "data": matrix[0], "o": np.array(None)}
+    for save in np.savez, np.savez_compressed:
+        file = io.BytesIO()
+        save(file, **arrays)
+        yield file.getvalue()
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.comment = b"comment"
+            archive.writestr("d/README", "text")
+        yield file.getvalue()
+
+
+def detect() -> Iterator[bytes]:
+    files = [b"CDF\1\0\0\0\0\0\0\0\n", b"PAR1\x15PAR1", b"%%MatrixMarket", b'[{"a": 1}, 2]']
+    files += [struct.pack("<5I", 50, 1, 2, 0, 2) + b"x\0ab", bytes(512) + b"\x89HDF\r\n\x1a\n"]
+    files += [pickle.dumps([1]), next(npz()), next(safetensors()), next(checkpoint())]
+    for kind in "TIFF", "JPEG", "BMP":
+        file = io.BytesIO()
+        Image.new("L", (2, 2)).save(file, kind)
+        files.append(file.getvalue())
+    yield from (switch + contents for switch in (b"\0", b"\1") for contents in files)
+
+
 def pngs() -> Iterator[bytes]:
     exif = Image.Exif()
     exif.update({0x112: 6, 0x11A: 300, 0x11B: 72, 0x8769: {0xA002: 3, 0xA003: 2}})
@@ -77,6 +108,9 @@ SEEDS = {
     "netpbm": netpbm,
     "bed": bed,
     "safetensors": safetensors,
+    "checkpoint": checkpoint,
+    "npz": npz,
+    "detect": detect,
     "png": pngs,
 }
 

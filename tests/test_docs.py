@@ -58,6 +58,11 @@ def give_formats():
     matrix = np.ones((2, 3), "f4")
     save_file({"0.mlp.up.weight": matrix, "lm_head.weight": matrix}, "model.safetensors")
     save_file({"0.experts.up": np.ones((2, 3, 4), "f4")}, "moe.safetensors")
+    Path("llama").mkdir()
+    save_file({"0.mlp.up.weight": matrix}, "llama/shard.safetensors")
+    index = '{"weight_map": {"0.mlp.up.weight": "shard.safetensors"}}'
+    Path("llama/model.safetensors.index.json").write_text(index)
+    np.savez("data.npz", x_train=np.ones((2, 4, 4, 3), "u1"), y_train=np.arange(2))
 
 
 def give_files():

@@ -116,6 +116,11 @@ def test_it_is_named_whatever_it_is_called(cornerturn, tmp_path, name, contents)
     assert piped(contents, *AS_BYTES, "--format=raw").stdout == contents
 
 
+def test_a_long_stream_is_refused_by_its_start():
+    cut_short = gzip.compress(HDF5 + bytes(4 << 20))[:-100]
+    assert b"HDF5" in piped(cut_short).stderr
+
+
 def test_an_offset_steps_over_a_header_on_purpose():
     done = piped(written(wav), "--shape=8x8", "--dtype=u8", "--offset=44")
     assert (done.stdout, done.stderr) == (MATRIX.T.tobytes(), b"")

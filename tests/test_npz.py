@@ -1,5 +1,6 @@
 """Archives that NumPy and zipfile write, transposed by the binary and read back by NumPy."""
 
+import gzip
 import io
 import os
 import struct
@@ -124,6 +125,12 @@ def test_members_that_are_not_arrays(transposer):
     result = transposer("bin")(source)
     assert listing(result) == listing(source)
     assert_holds(result, dict(members[:2]) | {"fake": b"?", "x": MATRIX.T})
+
+
+def test_a_long_stream_is_not_judged_by_its_start():
+    source = zipped(("README", bytes(2 << 20)), ("x.npy", saved(np.save, MATRIX)))
+    for stream in source, gzip.compress(source):
+        assert listing(piped(stream).stdout) == listing(source)
 
 
 def test_zip64(transposed, monkeypatch):

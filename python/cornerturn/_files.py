@@ -55,7 +55,8 @@ def transpose_file(
     ['a,1', 'b,2', 'c,3']
 
     Args:
-        src: A .npy, raw, Netpbm, PNG, CSV, TSV, PLINK .bed or safetensors file, perhaps gzipped.
+        src: A .npy, .npz, raw, Netpbm, PNG, CSV, TSV, PLINK .bed or safetensors file, perhaps
+            gzipped, or the JSON index of a sharded safetensors checkpoint.
         dst: The output, which gets the same format, but see `to`. A name in ".gz" is compressed.
         memory: The most memory to use, in bytes or as "512M". By default it is a quarter of what
             is available.
@@ -75,7 +76,8 @@ def transpose_file(
         ignore_trailing: Whether to leave out the bytes after a raw file's last whole row.
         bit_order: That of a packed raw file, as for `transpose_packed`.
         word_bits: The words that its rows are padded to. By default they are bytes.
-        tensor: The names of the tensors to transpose in a safetensors file, or glob patterns.
+        tensor: The names of the tensors to transpose, or glob patterns. safetensors needs them,
+            and of an .npz the default is every array.
         delimiter: The separator of a text table. By default it is detected. With "", each
             character is a cell.
         skip_rows: The lines above a text table. They are not copied.

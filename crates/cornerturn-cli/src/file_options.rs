@@ -51,8 +51,8 @@ pub(crate) struct Arguments {
     ignore_trailing: bool,
     #[command(flatten)]
     packing: crate::packing::Arguments,
-    /// The tensors to transpose, by name or by a pattern such as '*.weight'; may be repeated
-    #[arg(long, value_name = "GLOB", help_heading = "safetensors")]
+    /// The tensors to transpose, by name or by a pattern such as '*.weight'; may be repeated [default for npz: all]
+    #[arg(long, value_name = "GLOB", help_heading = "safetensors and npz")]
     tensor: Vec<String>,
     /// The separator: one character, or \t, tab or space; with '', each character is a cell [default: detected]
     #[arg(long, value_name = "C", value_parser = delimiter, help_heading = "Text tables")]

@@ -50,7 +50,8 @@ pub struct Options {
     /// Whether to leave out the bytes after a raw file's last whole row, which are otherwise an
     /// error.
     pub ignore_trailing: bool,
-    /// Glob patterns that name the tensors to transpose. A safetensors file needs at least one.
+    /// Glob patterns that name the tensors to transpose. safetensors needs at least one, and of
+    /// an `.npz` the default is every array.
     pub tensors: Vec<String>,
     /// The separator of a text table. By default it is detected.
     pub delimiter: Option<char>,

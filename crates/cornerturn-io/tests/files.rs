@@ -132,7 +132,7 @@ fn bad_headers_name_their_fault() {
     }
     assert_refused(run_npy(b"\x93NUMPY\x04\x00\0\0\0\0"), "version 4.0");
     assert_refused(run_npy(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), "the limit is");
-    assert_refused(run_npy(b"PK\x03\x04 a zip file"), "does not start as a .npy");
+    assert_refused(run_npy(b"\x93NUMBERS\0"), "does not start as a .npy");
 }
 
 #[test]

@@ -23,7 +23,8 @@ pub(super) enum Method {
     Array(ArrayMethod),
     /// The format drives an engine itself, and is its own output. It may hold several arrays, or
     /// encoded ones, and may read and write other files beside the two that it is given. Those
-    /// that it writes are committed before it returns, so that the output never lacks them.
+    /// that it writes are committed before it returns, so that the output never lacks them. If they
+    /// must appear in one step with the output, it commits that too.
     Own {
         describe: fn(&Job, &Input) -> Result<Vec<ArrayInfo>, Error>,
         transpose: fn(&Job, &Input, &mut Output) -> Result<(), Error>,

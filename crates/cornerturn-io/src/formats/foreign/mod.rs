@@ -29,6 +29,14 @@ pub(super) struct Foreign {
 
 impl Foreign {
     pub(super) fn of(input: &Input) -> Result<Option<Foreign>, Error> {
+        // If the head alone settles it, the rest of a stream need not be waited for.
+        match Foreign::first_that_fits(&Input::from_bytes(input.path(), input.head()?))? {
+            Some(foreign) if foreign.is_certain => Ok(Some(foreign)),
+            _ => Foreign::first_that_fits(input),
+        }
+    }
+
+    fn first_that_fits(input: &Input) -> Result<Option<Foreign>, Error> {
         let suspect = Suspect::new(input)?;
         Ok(known::FORMATS.iter().find_map(|&(name, advice, evidence)| {
             let evidence = evidence(&suspect);
