@@ -71,8 +71,9 @@ CT_DEVICE Vector gather_vector(const BoxShape& box, const Window& window, u32 al
   for (int dword = 0; dword < 4; ++dword) {
     u32 units[PER_DWORD];
 #pragma unroll
-    for (int i = 0; i < PER_DWORD; ++i)
+    for (int i = 0; i < PER_DWORD; ++i) {
       units[i] = shared.template at<Unit>(offsets[dword * PER_DWORD + i]);
+    }
     if constexpr (PER_DWORD == 4) {
       vector.dwords[dword] =
           __byte_perm(units[1] * 256 + units[0], units[3] * 256 + units[2], 0x5410);

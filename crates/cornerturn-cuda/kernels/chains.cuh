@@ -91,8 +91,9 @@ struct Chains {
               (index < segments.len() ? segments.first_segment - 1 : segments.end) *
                   segments.segment_bytes;
     const u64 position = own - segments.matrix;
-    if (index >= 2 * segments.len() || position >= segments.rows.value * segments.row_len.value)
+    if (index >= 2 * segments.len() || position >= segments.rows.value * segments.row_len.value) {
       return;
+    }
     u8* waiting = InSlots{segments}(own);
     const bool to_slots = DIRECTION == Direction::ToSlots;
     store(to_slots ? waiting : own, load<u8, Access::InPlace>(to_slots ? own : waiting));

@@ -1,4 +1,5 @@
-// Every access to global memory. The emulator replaces this file with one that checks each access.
+// Every access to global memory, and the ways in which blocks wait. The emulator replaces this file
+// with one that checks each access.
 #ifndef CORNERTURN_MEMORY_CUH
 #define CORNERTURN_MEMORY_CUH
 
@@ -65,14 +66,31 @@ CT_DEVICE void store<Vector>(u8* to, Vector vector) {
 // Numbers blocks in the order in which they start, so that one may wait for those before it.
 CT_DEVICE u32 take_ticket(u32* counter) { return atomicAdd(counter, 1); }
 
-// Counts this block as done with its loads, once their values have reached shared memory. Nothing
-// is published, and a load that has returned cannot see a later store, so this needs no fence.
-CT_DEVICE void count_done(u32* counter) { atomicAdd(counter, 1); }
+// Counts this block as having loaded, and releases all that it did before its last barrier.
+CT_DEVICE void count_loaded(u32* counter) {
+  __threadfence();
+  atomicAdd(counter, 1);
+}
 
-// Waits until this many blocks are done.
+// Waits until `count` blocks have counted themselves, and acquires what they released.
+//
+// A volatile load and then a fence do that on every GPU. From Volta on, a load can acquire by
+// itself, which costs nothing measurable where the fence costs a twentieth of the speed. So both
+// instructions have a mark, by which src/module.rs replaces them with that load.
 CT_DEVICE void await_count(const u32* counter, u32 count) {
-  while (*static_cast<const volatile u32*>(counter) < count) {
-  }
+  u32 seen;
+  do {
+    asm volatile("/*acquire*/ld.volatile.global.u32 %0, [%1];"
+                 : "=r"(seen)
+                 : "l"(counter)
+                 : "memory");
+  } while (seen < count);
+  asm volatile("/*acquire*/membar.gl;" ::: "memory");
+}
+
+// A barrier among the first `threads` of a block, which are whole warps.
+CT_DEVICE void sync_first_threads(int threads) {
+  asm volatile("bar.sync 1, %0;" ::"r"(threads) : "memory");
 }
 
 }  // namespace cornerturn

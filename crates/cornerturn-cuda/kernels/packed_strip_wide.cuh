@@ -38,10 +38,11 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     u32 matrices;
     i64 src_matrix_stride_bytes;
 
-    // The rows of micro-tiles that hold the first and the last row of the source.
-    CT_DEVICE u32 first_micro_tile() const { return groups.position_mask / S::MICRO_TILE_ROWS; }
-    CT_DEVICE u32 last_micro_tile() const {
-      return u32(matrix.rows.len - 1) / S::MICRO_TILE_ROWS ^ first_micro_tile();
+    // How many micro-tiles down the first row of the source is, and the last. The position mask
+    // reorders the micro-tiles of a word.
+    CT_DEVICE u32 first_down() const { return groups.position_mask / S::MICRO_TILE_ROWS; }
+    CT_DEVICE u32 last_down() const {
+      return u32(matrix.rows.len - 1) / S::MICRO_TILE_ROWS ^ first_down();
     }
   };
 
@@ -98,14 +99,15 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     const u32 lanes = WARP - view.is_shifted, lane = threadIdx.x % WARP;
 
     typename S::MicroTile micro_tiles[ROUNDS] = {};
+    // For each round, the byte of the short rows and the group to which the micro-tile goes.
     u32 downs[ROUNDS], units[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; ++round) {
       const u32 number = (round * S::WARPS + threadIdx.x / WARP) * lanes + lane;
-      const u32 tile_row = micro_tiles_across.divide(number),
-                across = number - tile_row * micro_tiles_across.value;
-      const u32 matrix = micro_tiles_down.divide(tile_row),
-                down = tile_row - matrix * micro_tiles_down.value;
+      const u32 tile_row = micro_tiles_across.divide(number);
+      const u32 across = number - tile_row * micro_tiles_across.value;
+      const u32 matrix = micro_tiles_down.divide(tile_row);
+      const u32 down = tile_row - matrix * micro_tiles_down.value;
       const bool exists = matrix < view.matrices;
       downs[round] = down;
       units[round] = exists && lane < lanes && across < u32(view.units)
@@ -113,8 +115,8 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
                          : ONLY_LENDS;
       const bool overhangs = (view.is_shifted && view.left_units == 0 && across == 0) ||
                              int(across + 1) * UNIT_BYTES > view.end_bytes;
-      const bool is_outer = down == view.first_micro_tile() || down == view.last_micro_tile();
-      const u32 top = (down ^ view.first_micro_tile()) * S::MICRO_TILE_ROWS;
+      const bool is_outer = down == view.first_down() || down == view.last_down();
+      const u32 top = (down ^ view.first_down()) * S::MICRO_TILE_ROWS;
       const int rows = !exists || (overhangs && is_outer) ? 0 : int(view.matrix.rows.len) - top;
       const u8* starts[S::MICRO_TILE_ROWS] = {src + matrix * view.src_matrix_stride_bytes +
                                               top * pitch + across * UNIT_BYTES};
@@ -122,10 +124,12 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
       for (int i = 0; i < S::MICRO_TILE_ROWS; ++i) {
         // Under the position mask, each bit of `i` stands for a fixed step up or down.
         const int bit = i & -i;
-        if (i > 0)
+        if (i > 0) {
           starts[i] = starts[i - bit] + (int(bit ^ position_mask) - int(position_mask)) * pitch;
-        if (int(i ^ position_mask) < rows)
+        }
+        if (int(i ^ position_mask) < rows) {
           micro_tiles[round][i] = load<Unit>(aligned_down(starts[i], UNIT_BYTES));
+        }
       }
     }
 
@@ -133,7 +137,7 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     for (int round = 0; round < ROUNDS; ++round) {
       const u32 down = downs[round];
       if (view.is_shifted) {
-        const u32 top = (down ^ view.first_micro_tile()) * S::MICRO_TILE_ROWS;
+        const u32 top = (down ^ view.first_down()) * S::MICRO_TILE_ROWS;
 #pragma unroll
         for (int i = 0; i < S::MICRO_TILE_ROWS; ++i) {
           // Only a row's index modulo the size of a unit affects its shift. For bits that is 4, and
@@ -171,7 +175,7 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
         shared.bytes() + in_strip * view.groups.pitch_bytes + in_strip / S::MICRO_TILE_COLS * 4;
 #pragma unroll 1
     for (int end = 0; end < 2; ++end) {
-      const u32 down = end == 0 ? view.first_micro_tile() : view.last_micro_tile();
+      const u32 down = end == 0 ? view.first_down() : view.last_down();
       row[down] = gather_byte<BITS, Access::ReadOnly>(view.matrix, col, down);
     }
   }

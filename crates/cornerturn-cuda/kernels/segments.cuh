@@ -129,10 +129,12 @@ struct PassParams {
   u32* counters;      // The tickets taken, and then the boxes of each band that are loaded.
   u32 nearest_band;   // A band overwrites what was loaded from this many bands before it,
   u32 farthest_band;  // up to this many.
-  u32 end_warps;      // The warps that move the matrix's two ends,
-  u32 chain_warps;    // and those that follow chains, for each slice of a segment.
-  u32 lane_shift;     // A slice has 2 to this power vectors.
-  u32 parks_cuts;     // Whether the launch only copies the cuts to the scratch.
+  // The boxes of the first few long rows have slots that lag a whole band further than that.
+  u32 far_lagging_boxes;
+  u32 end_warps;    // The warps that move the matrix's two ends,
+  u32 chain_warps;  // and those that follow chains, for each slice of a segment.
+  u32 lane_shift;   // A slice has 2 to this power vectors.
+  u32 parks_cuts;   // Whether the launch only copies the cuts to the scratch.
 };
 
 struct RectangleLaunch {
@@ -141,7 +143,7 @@ struct RectangleLaunch {
   PassParams passes;
 };
 
-static_assert(sizeof(Segments) + sizeof(PassParams) == 144,
+static_assert(sizeof(Segments) + sizeof(PassParams) == 152,
               "rectangle.rs must change with this file");
 
 }  // namespace cornerturn

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytemuck::Pod;
 
 use crate::device::Device;
+use crate::driver::CurrentStream;
 use crate::driver::api::ERROR_OUT_OF_MEMORY;
-use crate::driver::{Current, CurrentStream};
 use crate::error::Error;
 use crate::history::{Claim, History, in_order};
 use crate::launch::Operation;
@@ -122,7 +122,7 @@ impl<T: Pod> Buffer<T> {
         })
     }
 
-    /// Copies the buffer to `host` once the earlier work on it and on the stream is done, and waits.
+    /// Copies the buffer to `host` after the earlier work on it and on the stream, and waits.
     ///
     /// # Errors
     ///
@@ -244,30 +244,20 @@ impl<T> Buffer<T> {
         self.device.context().release(|driver| {
             // If the wait fails the work may not be over, so the memory is left allocated.
             self.history.synchronize(driver)?;
-            // SAFETY: `allocate` made the memory, and it is freed only here. Its known uses are
-            // over, and only `cuMemFree`, which waits for them, is used if there may be others.
+            if has_unknown_uses || !self.device.has_async_free() {
+                // SAFETY: `allocate` made the memory, and it is freed only here. The driver waits
+                // for all work on the GPU first.
+                return unsafe { driver.cuMemFree_v2(address) };
+            }
+            // On a stream of its own, the free waits for no other work.
+            let stream = driver.create_stream()?;
+            // SAFETY: `allocate` made the memory, and it is freed only here. All its uses were in
+            // its history, and are over. The stream has just been made.
             unsafe {
-                if has_unknown_uses || !self.device.has_async_free() {
-                    driver.cuMemFree_v2(address)
-                } else {
-                    free_without_waiting_for_others(driver, address)
-                }
+                let freed = driver.cuMemFreeAsync(address, stream);
+                freed.and(driver.cuStreamSynchronize(stream)).and(driver.cuStreamDestroy_v2(stream))
             }
         })
-    }
-}
-
-/// Frees memory on a stream of its own, and waits only for that.
-///
-/// # Safety
-///
-/// The memory is from `cuMemAlloc`, and nothing uses it now or later.
-unsafe fn free_without_waiting_for_others(driver: &Current, address: u64) -> Result<(), Error> {
-    let stream = driver.create_stream()?;
-    // SAFETY: the stream has just been made, and the memory is unused by this function's contract.
-    unsafe {
-        let queued = driver.cuMemFreeAsync(address, stream);
-        queued.and(driver.cuStreamSynchronize(stream)).and(driver.cuStreamDestroy_v2(stream))
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) const WIDE_FETCH_BYTES: usize = 256;
 
 /// The major compute capability that the PTX is built for: Pascal.
 pub const OLDEST_MAJOR: u32 = 6;
+/// The first whose loads can acquire: Volta.
+pub(crate) const ACQUIRE_MAJOR: u32 = 7;
 /// The first that has wide fetches: Ampere.
 pub(crate) const WIDE_FETCH_MAJOR: u32 = 8;
 

@@ -1,10 +1,9 @@
 //! The PTX that the driver is given for a kernel.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use crate::catalog::Kernel;
-use crate::hardware::{Hardware, OLDEST_MAJOR, WIDE_FETCH_MAJOR};
+use crate::hardware::{ACQUIRE_MAJOR, Hardware, OLDEST_MAJOR, WIDE_FETCH_MAJOR};
 
 /// What the driver compiles at once. Each holds one kernel, so that it compiles only what is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,28 +28,66 @@ impl Module {
         modules.filter(|module| !module.wide_fetches || hardware.has_wide_fetches())
     }
 
-    /// Its PTX. `kernels/memory.cuh` marks the loads that can take the hint for wide fetches, which
-    /// saves embedding each kernel twice.
-    pub(crate) fn ptx(self) -> Cow<'static, str> {
+    /// Its PTX for a GPU.
+    ///
+    /// The embedded PTX is for the oldest GPUs. `kernels/memory.cuh` marks the instructions that
+    /// newer ones have a better form of, which saves embedding each kernel several times.
+    pub(crate) fn ptx(self, hardware: &Hardware) -> String {
         const BY_NAME: &[(&str, &str)] = include!("../ptx/index.rs");
         let name = self.kernel.to_string();
         let found = BY_NAME.iter().find(|entry| entry.0 == name);
-        let ptx = found.expect("`cargo xtask kernels` builds every kernel").1;
-        if !self.wide_fetches {
-            return ptx.into();
+        let mut ptx = found.expect("`cargo xtask kernels` builds every kernel").1.to_owned();
+        let mut major = OLDEST_MAJOR;
+        if hardware.compute_capability.0 >= ACQUIRE_MAJOR && ptx.contains("/*acquire*/") {
+            major = ACQUIRE_MAJOR;
+            ptx = ptx
+                .replace("/*acquire*/ld.volatile", "ld.acquire.gpu")
+                .replace("/*acquire*/membar.gl;", "");
         }
-        ptx.replace(
-            &format!(".target sm_{OLDEST_MAJOR}0"),
-            &format!(".target sm_{WIDE_FETCH_MAJOR}0"),
-        )
-        .replace("/*wide*/ld.global.nc", "ld.global.nc.L2::256B")
-        .replace("/*wide*/ld.global", "ld.global.L2::256B")
-        .into()
+        if self.wide_fetches {
+            major = WIDE_FETCH_MAJOR;
+            ptx = ptx
+                .replace("/*wide*/ld.global.nc", "ld.global.nc.L2::256B")
+                .replace("/*wide*/ld.global", "ld.global.L2::256B");
+        }
+        ptx.replace(&format!(".target sm_{OLDEST_MAJOR}0"), &format!(".target sm_{major}0"))
     }
 }
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.kernel, if self.wide_fetches { " with wide fetches" } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The emulator cannot tell whether the fences are there, so this reads the PTX.
+    #[test]
+    fn bands_release_and_acquire_on_every_gpu() {
+        for major in [6, 7, 9] {
+            let hardware = Hardware { compute_capability: (major, 0), l2_bytes: 1 << 20 };
+            let bands =
+                Module::all(&hardware).filter(|one| matches!(one.kernel, Kernel::Bands(..)));
+            for module in bands {
+                let ptx = module.ptx(&hardware);
+                let ordering = ["membar.gl", "atom.global.add", "ld.volatile", "ld.acquire.gpu"];
+                let found: Vec<&str> = ptx
+                    .lines()
+                    .filter_map(|line| ordering.into_iter().find(|name| line.contains(name)))
+                    .collect();
+                let follows = |pair: [&str; 2]| found.windows(2).any(|next| next == pair);
+                assert!(follows(["membar.gl", "atom.global.add"]), "{module}: {found:?}");
+                if major == 6 {
+                    assert!(follows(["ld.volatile", "membar.gl"]) && ptx.contains(".target sm_60"));
+                    assert!(!found.contains(&"ld.acquire.gpu"));
+                } else {
+                    assert!(found.contains(&"ld.acquire.gpu") && !ptx.contains(".target sm_60"));
+                    assert!(!found.contains(&"ld.volatile"));
+                }
+            }
+        }
     }
 }

@@ -56,7 +56,7 @@ impl Deref for Pinned {
 
 impl DerefMut for Pinned {
     fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: `zeroed` allocated and initialised `len` bytes, and `self` is borrowed exclusively.
+        // SAFETY: `zeroed` allocated and initialised `len` bytes, and `self` is exclusive.
         unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
     }
 }

@@ -65,7 +65,7 @@ impl Device {
         let (driver, _) = Driver::get()?;
         let (mut status, mut id) = (api::CAPTURE_STATUS_NONE, 0);
         let (mut context, mut ordinal) = (ptr::null_mut(), 0);
-        // SAFETY: the stream is null or alive, by this function's contract, and it keeps its context
+        // SAFETY: the stream is null or alive, by this function's contract, and keeps its context
         // alive. The calls write only to these locals, and the context is popped on every path.
         unsafe {
             // A default stream fails where there is no context, and is then not being captured.

@@ -59,7 +59,7 @@ fn the_suite_fails_without_any_one_barrier() {
     for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap() {
         let (name, path) = file.map(|file| (file.file_name(), file.path())).unwrap();
         for (line, text) in (1..).zip(fs::read_to_string(path).unwrap().lines()) {
-            if text.contains("__syncthreads()") {
+            if text.contains("__syncthreads()") || text.trim().starts_with("sync_first_threads(") {
                 let site = format!("{}:{line}", name.display());
                 cornerturn_emulator::skip_barrier(&site);
                 let outcome = verdict_in_place(&in_place_cases(0), Tuning::TinySegments)

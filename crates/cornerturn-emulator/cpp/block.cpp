@@ -37,6 +37,7 @@ struct Fiber {
   bool started;
   Stop stop;
   const char* barrier_site;
+  unsigned barrier_threads;
   uint32_t offered, received, votes;  // The operand and the results of a shuffle or a ballot.
   unsigned distance;
   alignas(16) char stack[STACK_BYTES];
@@ -120,15 +121,22 @@ void run_block(const Kernel& kernel, unsigned block) {
   const unsigned warps = kernel.threads / WARP;
   std::iota(order, order + warps, 0);
   std::minstd_rand random(block + 1);
+  // The threads after these have ended, as they may if the others' barrier leaves them out.
+  unsigned live_threads = kernel.threads;
   do {
     std::shuffle(order, order + warps, random);
     for (unsigned i = 0; i < warps && !fault_reason; ++i) {
-      run_warp(order[i] * WARP);
-      if (!fault_reason && !stopped_alike(fibers[order[i] * WARP], fibers[order[0] * WARP])) {
+      if (order[i] * WARP < live_threads) run_warp(order[i] * WARP);
+    }
+    const unsigned waiting = fibers[0].stop == Stop::Barrier ? fibers[0].barrier_threads : 0;
+    live_threads = std::min(waiting, kernel.threads);
+    for (unsigned first = 0; first < kernel.threads && !fault_reason; first += WARP) {
+      const Fiber& fiber = fibers[first];
+      if (first < live_threads ? !stopped_alike(fiber, fibers[0]) : fiber.stop != Stop::End) {
         fault_reason = "part of a block missed a barrier";
       }
     }
-  } while (!fault_reason && fibers[0].stop != Stop::End);
+  } while (!fault_reason && live_threads > 0);
 
   if (!is_poison(shared_memory) || !is_poison(shared_memory + GUARD_BYTES + kernel.shared_bytes)) {
     fault_reason = "a write outside shared memory";
@@ -163,9 +171,10 @@ const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks,
   return fault_reason;
 }
 
-void barrier(const char* site) {
+void barrier(const char* site, unsigned first_threads) {
   if (*skipped_site && std::strcmp(std::strrchr(site, '/') + 1, skipped_site) == 0) return;
   fibers[thread_index.x].barrier_site = site;
+  fibers[thread_index.x].barrier_threads = first_threads;
   pause(Stop::Barrier);
 }
 
@@ -180,7 +189,7 @@ uint32_t take_ticket(uint32_t* counter) {
   return block_index.x;
 }
 
-void count_done(uint32_t* counter) {
+void count_loaded(uint32_t* counter) {
   ++*counter, counted.push_back(counter), is_done_loading = true;
 }
 

@@ -28,11 +28,12 @@ const char* run_grid(const Kernel& kernel, const void* param, unsigned blocks,
                      const char* skipped_barrier);
 
 // What a running thread can do: CUDA's built-ins, and the counters of kernels/memory.cuh.
-void barrier(const char* site);
+constexpr unsigned ALL_THREADS = ~0u;
+void barrier(const char* site, unsigned first_threads);
 uint32_t shuffle_down(uint32_t value, unsigned distance);
 uint32_t ballot(bool vote);
 uint32_t take_ticket(uint32_t* counter);
-void count_done(uint32_t* counter);
+void count_loaded(uint32_t* counter);
 void await_count(const uint32_t* counter, uint32_t count);
 [[noreturn]] void fault(const char* why);
 

@@ -10,7 +10,8 @@
 #define blockIdx emulator::block_index
 #define QUOTED(text) #text
 #define NUMERAL(number) QUOTED(number)
-#define __syncthreads() emulator::barrier(__FILE__ ":" NUMERAL(__LINE__))
+#define sync_first_threads(threads) emulator::barrier(__FILE__ ":" NUMERAL(__LINE__), threads)
+#define __syncthreads() sync_first_threads(emulator::ALL_THREADS)
 #define __ffs __builtin_ffs
 
 static uint32_t __shfl_down_sync(uint32_t mask, uint32_t value, unsigned distance) {
@@ -67,7 +68,7 @@ static void check_access(const void* address, size_t bytes, emulator::Use use) {
 template <class Unit, Access = Access::ReadOnly>
 Unit load(const unsigned char* from) {
   check_access(from, sizeof(Unit), emulator::Use::Read);
-  if (emulator::is_done_loading) emulator::fault("a load after the block counted itself done");
+  if (emulator::is_done_loading) emulator::fault("a load after the block counted itself as loaded");
   return *reinterpret_cast<const Unit*>(from);
 }
 
@@ -81,7 +82,7 @@ static u32* checked(u32* counter) {
   return check_access(counter, sizeof(u32), emulator::Use::Write), counter;
 }
 static u32 take_ticket(u32* counter) { return emulator::take_ticket(checked(counter)); }
-static void count_done(u32* counter) { emulator::count_done(checked(counter)); }
+static void count_loaded(u32* counter) { emulator::count_loaded(checked(counter)); }
 static void await_count(u32* counter, u32 count) { emulator::await_count(checked(counter), count); }
 
 }  // namespace cornerturn

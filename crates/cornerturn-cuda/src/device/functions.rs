@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::driver::{Current, Handle};
 use crate::error::Error;
+use crate::hardware::Hardware;
 use crate::module::Module;
 
 #[derive(Default)]
@@ -22,7 +23,12 @@ unsafe impl Sync for Functions {}
 
 impl Functions {
     /// The kernel of a module, which the driver compiles on first use.
-    pub(super) fn get_or_load(&self, module: Module, driver: &Current) -> Result<Handle, Error> {
+    pub(super) fn get_or_load(
+        &self,
+        module: Module,
+        hardware: &Hardware,
+        driver: &Current,
+    ) -> Result<Handle, Error> {
         let loaded = || self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&function) = loaded().get(&module) {
             return Ok(function);
@@ -32,7 +38,8 @@ impl Functions {
             return Ok(function);
         }
         let terminated = |text: &str| CString::new(text).expect("PTX and its names hold no NUL");
-        let (ptx, name) = (terminated(&module.ptx()), terminated(&module.kernel.to_string()));
+        let (ptx, name) =
+            (terminated(&module.ptx(hardware)), terminated(&module.kernel.to_string()));
         let (mut image, mut function) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: both strings end in NUL, and the calls write only to locals. The module is never
         // unloaded, so the function stays valid.

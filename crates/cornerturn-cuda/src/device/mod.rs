@@ -156,7 +156,7 @@ impl Device {
 
     /// The kernel of a module, which the driver compiles on first use.
     pub(crate) fn function(self, module: Module, driver: &Current) -> Result<Handle, Error> {
-        self.0.functions.get_or_load(module, driver)
+        self.0.functions.get_or_load(module, self.hardware(), driver)
     }
 }
 

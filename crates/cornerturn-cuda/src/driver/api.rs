@@ -47,7 +47,7 @@ struct DriverLibrary(&'static Library);
 
 impl DriverLibrary {
     fn open() -> Result<DriverLibrary, libloading::Error> {
-        // SAFETY: the library of this name is NVIDIA's driver, whose initialisers have no conditions.
+        // SAFETY: the library of this name is NVIDIA's driver, which is safe to load.
         unsafe { Library::new(LIBRARY) }.map(|library| DriverLibrary(Box::leak(Box::new(library))))
     }
 

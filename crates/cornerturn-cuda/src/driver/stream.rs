@@ -34,7 +34,7 @@ impl CurrentStream<'_> {
     /// The capture that is taking this stream's work, if any.
     pub(crate) fn capture(&self) -> Result<Option<CaptureId>, Error> {
         let (mut status, mut id) = (CAPTURE_STATUS_NONE, 0);
-        // SAFETY: the stream is alive, by the contract of `new`, and the call writes only to locals.
+        // SAFETY: the stream is alive, by the contract of `new`, and only locals are written.
         unsafe { self.cuStreamGetCaptureInfo(self.raw, &mut status, &mut id) }?;
         Ok((status != CAPTURE_STATUS_NONE).then_some(CaptureId(id)))
     }

@@ -26,8 +26,8 @@ pub(super) fn sizes(matrix: Rectangle, limits: &Limits, room_bytes: usize) -> Si
     Sizes::fit(matrix, limits, room_bytes - room_bytes / 32, 0)
 }
 
-/// The most counters that the pass over bands needs at any address: one for the tickets, and one
-/// for each band.
+/// The most counters that the pass over bands needs at any address: one for the tickets, one for
+/// each band, and one for the boxes that are counted with the band after the last.
 ///
 /// A band is either as long as the lag allows or fills much of a box. Its halo and the evening out
 /// of its steps take off less than four fifths of that.
@@ -37,7 +37,7 @@ fn counters(sizes: &Sizes) -> usize {
     }
     let (long, short) = sizes.long_and_short();
     let by_size = tuning::LEAST_BAND_BYTES.div_ceil(short * sizes.matrix.element_bytes);
-    2 + long.div_ceil(by_size.min(sizes.most_band_len().div_ceil(5)))
+    3 + long.div_ceil(by_size.min(sizes.most_band_len().div_ceil(5)))
 }
 
 pub(super) fn scratch_bytes(sizes: &Sizes) -> usize {
@@ -92,15 +92,21 @@ fn bands(
         space.choose(|&axis| if axis == long_axis { most_len } else { usize::MAX }, request.dst);
     let boxes = BoxGrid::new(request, &space, &choice);
     let (bands, len, step) = (boxes.counts[along], boxes.extents[along], boxes.steps[along]);
-    assert!(bands < counters(sizes), "{bands} bands are too many for {sizes:?}");
+    let used = bands + 2;
+    assert!(used <= counters(sizes), "{bands} bands are too many for {sizes:?}");
 
     let awaited = awaited_bands(sizes, len, step);
     params.nearest_band = bands.min(*awaited.start()) as u32;
     params.farthest_band = bands.min(*awaited.end()) as u32;
-    let grid = [boxes.counts[1 - along], bands];
+    let across = 1 - along;
+    let grid = [boxes.counts[across], bands];
+    let far_rows = far_lagging_rows(sizes, len, step);
+    let far_boxes =
+        (far_rows + 1).saturating_sub(boxes.extents[across]).div_ceil(boxes.steps[across]);
+    params.far_lagging_boxes = far_boxes.min(boxes.counts[across] - 1) as u32;
     let mut launch = boxes.launch_over(request, kernel, &grid)?;
     launch.params.rectangle = params;
-    Ok((launch, 1 + bands))
+    Ok((launch, used))
 }
 
 /// The distances from a band to the earlier bands whose rows it may overwrite, and so must wait
@@ -109,6 +115,18 @@ fn bands(
 fn awaited_bands(sizes: &Sizes, len: usize, step: usize) -> RangeInclusive<usize> {
     (sizes.most_band_len() - len + 1).div_ceil(step)
         ..=(sizes.most_lag_len() + len).div_ceil(step) + 1
+}
+
+/// How many long rows, from the first, have slots that lag at least one band further than the
+/// nearest of [`awaited_bands`].
+///
+/// The slots for the same stretch of every long row lie side by side, so those of the first row are
+/// the furthest behind. Using that keeps the first blocks of a band from waiting for the last ones
+/// of the band before, which have only just started. It wins back the time that the fence takes.
+fn far_lagging_rows(sizes: &Sizes, len: usize, step: usize) -> usize {
+    let lag_len = awaited_bands(sizes, len, step).start() * step + len;
+    let short_row_bytes = sizes.long_and_short().1 * sizes.matrix.element_bytes;
+    sizes.lag_slots.saturating_sub((lag_len * short_row_bytes).div_ceil(sizes.segment_bytes))
 }
 
 /// The launch of the pass over segments or, if `params` says so, of copying its cuts to the
@@ -153,7 +171,7 @@ mod tests {
     /// wait that does not reach far enough back. This checks the reach by arithmetic.
     #[test]
     fn a_band_waits_for_every_band_whose_loads_it_overwrites() {
-        let mut overwrites = 0;
+        let (mut overwrites, mut far_overwrites) = (0, 0);
         for index in 0..3000 {
             let (long, short, width) =
                 (90 + index % 61, 2 + index % 7, [1, 2, 3, 4, 12][index % 5]);
@@ -168,6 +186,7 @@ mod tests {
             let len = 1 + index / 3 % sizes.most_band_len();
             let step = len - index / 11 % len.div_ceil(2);
             let (awaited, last) = (awaited_bands(&sizes, len, step), (long - len).div_ceil(step));
+            let far_rows = far_lagging_rows(&sizes, len, step);
             let holding = |row| {
                 (0..=last).filter(move |band| {
                     (0..len).contains(&usize::wrapping_sub(row, (band * step).min(long - len)))
@@ -184,15 +203,19 @@ mod tests {
                     (segments.head + segment * sizes.segment_bytes + within) / (short * width);
                 for own in holding(position % segments.row_len / width) {
                     for other in holding(waits_in) {
+                        let is_far = position / segments.row_len < far_rows;
+                        let nearest = awaited.start() + usize::from(is_far);
                         assert!(
-                            own > other && awaited.contains(&(own - other)),
+                            own > other && (nearest..=*awaited.end()).contains(&(own - other)),
                             "{sizes:?}, {len}, {step}"
                         );
+                        far_overwrites += usize::from(is_far);
                         overwrites += 1;
                     }
                 }
             }
         }
         assert!(overwrites > 1_000_000, "only {overwrites} bytes were overwritten");
+        assert!(far_overwrites > overwrites / 4, "only {far_overwrites} lagged further");
     }
 }

@@ -30,6 +30,7 @@ pub(crate) struct RectangleParams {
     pub(crate) counters: u64,
     pub(crate) nearest_band: u32,
     pub(crate) farthest_band: u32,
+    pub(crate) far_lagging_boxes: u32,
     pub(crate) end_warps: u32,
     pub(crate) chain_warps: u32,
     pub(crate) lane_shift: u32,
@@ -37,7 +38,7 @@ pub(crate) struct RectangleParams {
 }
 
 const _: () =
-    assert!(size_of::<RectangleParams>() == 144, "segments.cuh must change with this file");
+    assert!(size_of::<RectangleParams>() == 152, "segments.cuh must change with this file");
 
 impl RectangleParams {
     /// For a matrix and an aligned scratch at these addresses. The number of places must fit 31
