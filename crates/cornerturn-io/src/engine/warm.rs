@@ -11,15 +11,19 @@ use crate::error::Error;
 use crate::job::Job;
 use crate::storage::input::Input;
 
-/// The number of places that are looked at, to tell whether a range is in the cache.
-const PROBES: u64 = 8;
+/// To tell whether a range is in the cache, one byte is tried in each stretch of this size. The
+/// system may have taken back any part of a file, and even a small part is slow to read in runs.
+const PROBE_STEP_BYTES: u64 = 16 << 20;
+/// A shorter range is still tried in this many places.
+const LEAST_PROBES: u64 = 8;
 
 /// Whether `range` is not all in the cache, and reads of `run_bytes` are too short for a disk.
 pub(super) fn pays(input: &Input, range: &Range<u64>, run_bytes: usize) -> bool {
-    let step = (range.end - range.start) / PROBES;
+    let probes = ((range.end - range.start) / PROBE_STEP_BYTES).max(LEAST_PROBES);
+    let step = (range.end - range.start) / probes;
     let is_cold = |probe: u64| input.is_cold(range.start + step * probe + step / 2);
     // From this length on, a disk spends at most a fifth of its time on starting requests.
-    (run_bytes as f64) < 4.0 * Storage::UNCACHED.least_read_call_cost && (0..PROBES).any(is_cold)
+    (run_bytes as f64) < 4.0 * Storage::UNCACHED.least_read_call_cost && (0..probes).any(is_cold)
 }
 
 /// Reads all of `range`. It counts as a third of the work, and returns the progress that it made.
