@@ -5,7 +5,8 @@
 //! allocator holds on to those of threads that have ended, so a new pool for each array of a file
 //! would exceed the budget.
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use cornerturn::backend::start_pool;
+use rayon::ThreadPool;
 
 use super::tuning;
 use crate::error::Error;
@@ -15,7 +16,7 @@ use crate::job::Job;
 /// made.
 pub(super) fn pool<'a>(job: &'a Job) -> Option<&'a ThreadPool> {
     let threads = job.threads().min(tuning::workers_for(job.whole_memory_bytes));
-    job.workers.get_or_init(|| ThreadPoolBuilder::new().num_threads(threads).build().ok()).as_ref()
+    job.workers.get_or_init(|| start_pool("cornerturn-io", threads).ok()).as_ref()
 }
 
 /// Calls `here` on this thread while `there` runs in the pool. Without a pool, `there` follows.
