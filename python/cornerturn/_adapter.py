@@ -7,9 +7,9 @@ from cornerturn._types import Array, Path
 Shape: TypeAlias = tuple[int, ...]
 
 # An array's fields, in a plain tuple because a named one would add a tenth to a small call: the
-# address of its first element; its shape; its strides, or None in C order; the bytes in a unit of
-# stride; the bytes in an item; the number of its GPU, or HOST; and the current stream there.
-Description: TypeAlias = tuple[int, Shape, Shape | None, int, int, int, int]
+# address of its first element; its shape; its strides, or None in C order; the bytes in an item;
+# the number of its GPU, or HOST; and the current stream there.
+Description: TypeAlias = tuple[int, Shape, Shape | None, int, int, int]
 HOST = -1
 
 
@@ -21,6 +21,8 @@ class Adapter(Generic[Array]):
     """
 
     array_class: type[Array]
+    # Whether the strides of `describe` and `view` count items, and not bytes.
+    has_strides_in_items = False
 
     def describe(self, x: Array) -> Description:
         """Raises if the array is not plain strided memory of the host or an NVIDIA GPU.
@@ -37,7 +39,7 @@ class Adapter(Generic[Array]):
         """A new array in C order, with the dtype and device of `like`, and its address."""
         raise NotImplementedError
 
-    def view(self, x: Array, shape: Shape, strides_bytes: Shape) -> Array:
+    def view(self, x: Array, shape: Shape, strides: Shape) -> Array:
         """Another view of the same memory, with the same first element."""
         raise NotImplementedError
 

@@ -5,10 +5,9 @@ gives no signal handler the chance to raise as it returns. Any call after it wou
 back, and the caller could lose the only right view of the moved bytes.
 """
 
-import sys
 from typing import Literal
 
-from cornerturn._libraries import NUMPY, library_of
+from cornerturn._libraries import NUMPY, SEEN, library_of
 from cornerturn._native import UNINTERRUPTED
 from cornerturn._types import Array, Axes, BitOrder, Threads, Transposable
 
@@ -46,8 +45,7 @@ def transpose(
         RuntimeError: `out` is given where PyTorch would need a gradient, or CUDA failed.
     """
     # For a small ndarray, calling library_of would add a tenth to the time.
-    numpy = sys.modules.get("numpy")
-    library = NUMPY if numpy is not None and type(x) is numpy.ndarray else library_of(x)
+    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
     return library.transpose(x, axes, out, threads)
 
 
@@ -84,8 +82,7 @@ def transpose_inplace(
     Warns:
         UserWarning: `x` is mapped from a .npy file, whose header would not describe the result.
     """
-    numpy = sys.modules.get("numpy")
-    library = NUMPY if numpy is not None and type(x) is numpy.ndarray else library_of(x)
+    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
     result: Array = UNINTERRUPTED[library.transpose_inplace, (x, axes, threads)]
     return result
 
@@ -116,7 +113,7 @@ def to_order(
     Raises:
         TypeError, ValueError, RuntimeError: As `transpose` or `transpose_inplace` does.
     """
-    library = library_of(x)
+    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if inplace:
@@ -163,7 +160,8 @@ def transpose_packed(
         UserWarning: Whole words of each row go unread, as they do when `bits` is forgotten. If that
             is meant, pass `x[..., :words]`.
     """
-    return library_of(x).transpose_packed(x, cols, bit_order, bits, out, threads)
+    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    return library.transpose_packed(x, cols, bit_order, bits, out, threads)
 
 
 def transpose_packed_inplace(
@@ -189,8 +187,7 @@ def transpose_packed_inplace(
         TypeError: The dtype of `x` is no integer, or as `transpose_inplace` does.
         ValueError: `x` is not square, or as `transpose_inplace` does.
     """
-    numpy = sys.modules.get("numpy")
-    library = NUMPY if numpy is not None and type(x) is numpy.ndarray else library_of(x)
+    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
     result: Array = UNINTERRUPTED[library.transpose_packed_inplace, (x, bit_order, bits, threads)]
     return result
 

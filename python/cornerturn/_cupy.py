@@ -12,7 +12,7 @@ class _CuPy(Adapter[cupy.ndarray]):
     def describe(self, x: cupy.ndarray) -> Description:
         data = x.data
         stream = cupy.cuda.get_current_stream(data.device_id)
-        return data.ptr, x.shape, x.strides, 1, x.itemsize, data.device_id, stream.ptr
+        return data.ptr, x.shape, x.strides, x.itemsize, data.device_id, stream.ptr
 
     def is_integer(self, x: cupy.ndarray) -> bool:
         return x.dtype.kind in "iu"
@@ -25,8 +25,8 @@ class _CuPy(Adapter[cupy.ndarray]):
                 made = cupy.ndarray(shape, like.dtype)
         return made, made.data.ptr
 
-    def view(self, x: cupy.ndarray, shape: Shape, strides_bytes: Shape) -> cupy.ndarray:
-        return cupy.lib.stride_tricks.as_strided(x, shape, strides_bytes)
+    def view(self, x: cupy.ndarray, shape: Shape, strides: Shape) -> cupy.ndarray:
+        return cupy.lib.stride_tricks.as_strided(x, shape, strides)
 
     def reversed_view(self, x: cupy.ndarray) -> cupy.ndarray:
         return x.T

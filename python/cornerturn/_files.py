@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from cornerturn import _native
+from cornerturn._native import is_dtype_name
+from cornerturn._native import transpose_file as _transpose_file
 from cornerturn._progress import Progress, watching
 from cornerturn._types import Axes, BitOrder, Format, Path, RawShape, Threads, TorchDevice
 
@@ -125,7 +126,7 @@ def transpose_file(
     with watching(progress) as watcher:
         if watcher and os.path.isfile(src):
             watcher("reading", 0, os.path.getsize(src))
-        notes = _native.transpose_file(src, dst, options, watcher)
+        notes = _transpose_file(src, dst, options, watcher)
     for note in notes:
         warnings.warn(note, stacklevel=2)
 
@@ -158,7 +159,7 @@ def _shape_text(shape: RawShape | None) -> str | None:
 
 def _width_and_name(dtype: "DTypeLike | None") -> tuple[str | None, str | None]:
     """A type's width as the command line takes it, and its name for the header of a .npy file."""
-    if dtype is None or (isinstance(dtype, str) and _native.is_dtype_name(dtype)):
+    if dtype is None or (isinstance(dtype, str) and is_dtype_name(dtype)):
         return dtype, dtype
     try:
         import numpy

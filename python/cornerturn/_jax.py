@@ -50,7 +50,7 @@ class _Jax(Adapter[jax.Array]):
                 raise ValueError("x is on several devices; call this inside shard_map")
             if device.platform == "gpu":
                 gpu = device.local_hardware_id
-        return 0, x.shape, None, 1, x.dtype.itemsize, gpu, 0
+        return 0, x.shape, None, x.dtype.itemsize, gpu, 0
 
     def is_integer(self, x: jax.Array) -> bool:
         return x.dtype.kind in "iu"

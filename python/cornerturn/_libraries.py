@@ -13,6 +13,16 @@ if TYPE_CHECKING:
 NUMPY = Library()
 
 
+class _Seen:
+    """NumPy's class of arrays once it is known, which is quicker to read than `sys.modules`."""
+
+    def __init__(self) -> None:
+        self.ndarray: type | None = getattr(sys.modules.get("numpy"), "ndarray", None)
+
+
+SEEN = _Seen()
+
+
 @functools.cache
 def _import_torch() -> "TorchLibrary":
     from cornerturn._torch.library import TORCH
@@ -24,6 +34,7 @@ def library_of(x: object) -> "Library | TorchLibrary":
     """The framework that made `x` must have been imported, so only those that are get asked."""
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(x, numpy.ndarray):
+        SEEN.ndarray = numpy.ndarray
         return NUMPY
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):

@@ -150,7 +150,7 @@ def test_the_current_client_runs_the_parts_in_order(client, matrix, before_each_
 
     before_each_part(hook)
     with client.as_current():
-        transpose_file(src, dst, memory="1M")
+        transpose_file(src, dst, memory="512K")
     parts = np.loadtxt(log)
     assert len(parts) > 10
     assert np.median(abs(parts - np.sort(parts))) <= 2

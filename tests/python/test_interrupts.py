@@ -40,6 +40,17 @@ def _handlers():
         signal.signal(number, handler)
 
 
+@pytest.fixture
+def _plain_calls():
+    """Skips under a frame hook, which PyTorch 2.7 leaves behind if compiled code raises."""
+    api = ctypes.PyDLL(None)
+    get_state, get_hook = api.PyInterpreterState_Get, api._PyInterpreterState_GetEvalFrameFunc
+    get_state.restype = get_hook.restype = ctypes.c_void_p
+    default = ctypes.cast(api._PyEval_EvalFrameDefault, ctypes.c_void_p).value
+    if get_hook(ctypes.c_void_p(get_state())) != default:
+        pytest.skip("a frame evaluation hook makes Python run handlers after every call")
+
+
 def signalling(numbers):
     """A method that sends these signals and returns 1. It is all C, so no handler runs in it."""
     statuses = map(ctypes.CDLL(None)["raise"], numbers)
@@ -105,6 +116,7 @@ def test_any_view_is_turned_back(mutable, case, data):
 @pytest.mark.parametrize(
     ("batch", "side", "dtype"), [((), 1001, "u1"), ((3, 2), 333, "i8"), ((), 13, "i2")]
 )
+@pytest.mark.usefixtures("_plain_calls")
 def test_padding_bits_come_back_or_the_call_finishes(
     mutable, monkeypatch, batch, side, dtype, bits
 ):
@@ -148,6 +160,7 @@ def test_a_second_signal_waits_until_the_array_is_back(mutable, monkeypatch):
     assert_same(mutable.get(x), array)
 
 
+@pytest.mark.usefixtures("_plain_calls")
 def test_no_moment_of_a_call_loses_the_result(mutable):
     array, moments = noise((5, 7), "i4"), random.Random(0)
     x = ct.transpose_inplace(mutable.put(array.T))
@@ -194,6 +207,7 @@ def test_turning_back_needs_no_more_memory(shape, axes):
 
 
 @pytest.mark.gpu
+@pytest.mark.usefixtures("_plain_calls")
 def test_a_gpu_with_no_scratch_for_the_way_back_finishes_the_call(monkeypatch):
     library, outcomes = backends.make("cupy-cuda"), set()
 

@@ -1,6 +1,8 @@
 """The package as a whole: its imports, its command, its examples, and threads and processes."""
 
+import ast
 import doctest
+import graphlib
 import os
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 
@@ -29,6 +32,21 @@ def test_no_framework_is_imported():
         cornerturn.transpose(numpy.eye(2))
         loaded()"""
     assert python("-c", script).stdout == "[]\n['numpy']\n"
+
+
+def test_no_module_imports_one_that_imports_it():
+    root, imports = Path(ct.__file__).parents[1], {}
+    for file in root.glob("cornerturn/**/*.py"):
+        module = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+        imported = imports[module] = set()
+        # This also finds the imports inside functions.
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+    assert "cornerturn._jax" in imports["cornerturn._libraries"]
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_only_the_public_names_show():

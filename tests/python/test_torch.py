@@ -282,6 +282,23 @@ def test_tracers_refuse_a_write_that_autograd_could_not_follow(pytorch, randn, w
         make_fx(loss)(x, w)
 
 
+def test_a_graph_that_writes_to_out_refuses_gradients_that_come_later(randn):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    plain, tracked = randn(4, 4), randn(4, 4, requires_grad=True)
+    graph = make_fx(lambda x, w: ct.transpose(x * 2, out=w * 2))(plain, plain.clone())
+    for name, arguments in ("x", (tracked, plain)), ("out", (plain, tracked)):
+        with pytest.raises(RuntimeError, match=f"{name} requires grad"):
+            graph(*arguments)
+
+
+def test_a_compiled_out_beside_work_that_has_gradients(pytorch, randn):
+    x, w = randn(4, 6), randn(6, 4, requires_grad=True)
+    loss = compiled(lambda x, w: (into_out(x) * w).sum(), pytorch, fullgraph=True)
+    loss(x, w).backward()
+    assert torch.equal(w.grad, x.T)
+
+
 def test_a_parameter_is_a_compiled_out_under_no_grad(pytorch, randn):
     x, out = randn(4, 6), torch.nn.Parameter(randn(6, 4))
     with torch.no_grad():

@@ -5,9 +5,9 @@
 //! array is turned back. A signal that comes after that is handled once the caller has the result;
 //! see [`crate::signals`].
 
+use cornerturn::Error as Invalid;
 use cornerturn::backend::in_place::most_scratch_bytes;
 use cornerturn::backend::{Axis, form, with_capacity};
-use cornerturn::{Error as Invalid, Layout};
 use cornerturn_device::{Error as DeviceError, InPlacePlan, Options, Queue};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -40,8 +40,10 @@ pub(crate) fn transpose<'py>(
     for strides_bytes in choices {
         let Some(there) = mover.plan(operation, x, &strides_bytes)? else { continue };
         let result = Array { shape: operation.result_shape(x), strides_bytes, ..*x };
-        let view = framework.view(call.x, &result.shape, &result.strides_bytes)?;
-        warn_of_a_stale_header(call, &there.layout, &result)?;
+        let view = framework.view(call.x, &result)?;
+        if there.moves_bytes && x.place == Place::HOST {
+            warn_of_a_stale_header(call, &result)?;
+        }
         let padding = Padding::keep(operation, x, mover.workers)?;
 
         let plan_back = || -> Result<Move> {
@@ -59,7 +61,7 @@ pub(crate) fn transpose<'py>(
 
         // Without its padding the array could not be put back exactly, so then handlers wait.
         if !matches!(padding, Padding::NotKept)
-            && let Err(interruption) = call.x.py().check_signals()
+            && let Err(interruption) = run_handlers(call.x.py(), &mut scratch)
         {
             let turned_back = back.map_or_else(plan_back, Ok).and_then(|back| {
                 mover.reserve(&mut scratch, back.plan.scratch_bytes())?;
@@ -77,13 +79,24 @@ pub(crate) fn transpose<'py>(
     Err(Invalid::NotContiguous.into())
 }
 
+/// Runs the handlers of any signals that have arrived, and frees the scratch if none raises.
+fn run_handlers(py: Python, scratch: &mut Scratch) -> PyResult<()> {
+    py.check_signals()?;
+    if matches!(scratch, Scratch::None) {
+        return Ok(());
+    }
+    // Unmapping megabytes takes far longer than all else that remains of the call.
+    *scratch = Scratch::None;
+    py.check_signals()
+}
+
 /// Warns if the array is mapped from a .npy file whose header is about to become wrong.
-fn warn_of_a_stale_header(call: &Call, layout: &Layout, result: &Array) -> Result<()> {
+fn warn_of_a_stale_header(call: &Call, result: &Array) -> Result<()> {
     let x = &call.array;
     let keeps_stride =
         |axis: usize| x.shape[axis] == 1 || x.strides_bytes[axis] == result.strides_bytes[axis];
     let keeps_form = x.shape == result.shape && (0..x.shape.len()).all(keeps_stride);
-    if keeps_form || x.place != Place::HOST || form(layout).axes().all(Axis::stays) {
+    if keeps_form {
         return Ok(());
     }
     if let Some(path) = call.framework.mapped_file(call.x)? {
@@ -97,8 +110,10 @@ fn warn_of_a_stale_header(call: &Call, layout: &Layout, result: &Array) -> Resul
 
 /// One direction of a transpose in place.
 struct Move<'q> {
-    layout: Layout,
     plan: InPlacePlan<'q>,
+    lowest_address: u64,
+    /// It does not if the array has the result's order already.
+    moves_bytes: bool,
 }
 
 /// Moves the bytes of a call's array, in either direction.
@@ -126,7 +141,11 @@ impl<'a, 'py> Mover<'a, 'py> {
         let queue = self.queue;
         match self.workers.run(|threads| queue.plan_in_place(&layout, Options::threads(threads))) {
             Err(DeviceError::Invalid(Invalid::NotContiguous)) => Ok(None),
-            plan => Ok(Some(Move { layout, plan: plan? })),
+            plan => Ok(Some(Move {
+                plan: plan?,
+                lowest_address: src.address - layout.src_origin_bytes() as u64,
+                moves_bytes: !form(&layout).axes().all(Axis::stays),
+            })),
         }
     }
 
@@ -146,14 +165,13 @@ impl<'a, 'py> Mover<'a, 'py> {
         Ok(())
     }
 
-    fn run(&self, Move { layout, plan }: &Move, scratch: &mut Scratch) -> Result<()> {
-        let lowest = self.call.array.address - layout.src_origin_bytes() as u64;
+    fn run(&self, Move { plan, lowest_address, .. }: &Move, scratch: &mut Scratch) -> Result<()> {
         let (scratch, scratch_bytes) = scratch.address_and_bytes();
         // SAFETY: every plan lies on the bytes of the call's array, which `Framework::describe`
         // vouches for and `check_writable` has passed. The scratch is ours, and a GPU's framework
         // reuses it only later on this stream. As with the framework's own operations, it is for
         // the user to keep other threads, streams and signal handlers away from the array.
-        Ok(self.workers.run(|_| unsafe { plan.run(lowest, scratch, scratch_bytes) })?)
+        Ok(self.workers.run(|_| unsafe { plan.run(*lowest_address, scratch, scratch_bytes) })?)
     }
 }
 

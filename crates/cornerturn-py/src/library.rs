@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::array::{Array, contiguous_strides, fortran_strides};
+use crate::array::{Array, PerAxis, contiguous_strides, fortran_strides};
 use crate::call::Call;
 use crate::error::{Result, raise};
 use crate::framework::{Adapter, Framework, NumPy, Object};
@@ -94,7 +94,7 @@ impl Library {
         let call = Call::new(&*self.0, x, threads)?;
         let operation =
             Operation::packed_square(&call.array, self.packing(&call, bit_order, bits)?)?;
-        in_place::transpose(&call, &operation, [call.array.strides_bytes.clone()])
+        in_place::transpose(&call, &operation, [PerAxis::from_slice(&call.array.strides_bytes)])
     }
 
     #[pyo3(signature = (x, axes, /))]

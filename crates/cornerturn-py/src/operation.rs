@@ -86,11 +86,17 @@ impl Operation {
 
     pub(crate) fn result_shape(&self, x: &Array) -> PerAxis<usize> {
         match *self {
-            Operation::Permute(ref axes) => axes.iter().map(|&axis| x.shape[axis]).collect(),
+            Operation::Permute(ref axes) => {
+                let mut shape = PerAxis::from_slice(axes);
+                shape.iter_mut().for_each(|axis| *axis = x.shape[*axis]);
+                shape
+            }
             Operation::Packed { cols, packing } => {
-                let (batch, matrix) = x.shape.split_at(x.shape.len() - 2);
-                let words = matrix[0].div_ceil(word_elements(packing));
-                batch.iter().copied().chain([cols, words]).collect()
+                let mut shape = PerAxis::from_slice(&x.shape);
+                let matrix = shape.last_chunk_mut().expect("`rows_and_words` has checked the rank");
+                let [rows, _] = *matrix;
+                *matrix = [cols, rows.div_ceil(word_elements(packing))];
+                shape
             }
         }
     }
@@ -129,7 +135,9 @@ impl Operation {
             Operation::Packed { .. } => shape.len() - 2,
         };
         let with_gaps = move |kept: usize| {
-            x.strides_bytes[..kept].iter().chain(&contiguous[kept..]).copied().collect()
+            let mut strides = PerAxis::from_slice(&contiguous);
+            strides[..kept].copy_from_slice(&x.strides_bytes[..kept]);
+            strides
         };
         let own = (shape == x.shape).then_some(&x.strides_bytes).into_iter().cloned();
         (0..=batch_rank).map(with_gaps).chain(own)

@@ -4,7 +4,8 @@
 //! A signal only sets a flag. CPython 3.11 to 3.14 run the handler later, in the main thread: when
 //! a Python function starts, when a loop jumps back, and when a *call* returns from C. They do not
 //! when a subscript is evaluated, when one Python function returns to another, or when a name is
-//! assigned.
+//! assigned. But under a frame evaluation hook, such as that of `torch.compile`, every call returns
+//! from C.
 
 use std::ffi::{c_int, c_void};
 

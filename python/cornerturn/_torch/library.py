@@ -16,7 +16,7 @@ from torch.overrides import handle_torch_function
 from torch.utils import _python_dispatch
 
 from cornerturn._native import UNINTERRUPTED
-from cornerturn._torch.memory import DIRECT, has_tangent, require_no_gradient, transpose_values
+from cornerturn._torch.memory import DIRECT, require_no_gradient, transpose_values
 from cornerturn._torch.operators import listed, transpose_into, transpose_visibly
 from cornerturn._torch.tracers import (
     is_being_saved,
@@ -73,16 +73,15 @@ class TorchLibrary:
         if not is_watched and _is_torch_function_mode_enabled() and is_intercepted():
             # The mode sees one call, which comes back here without that mode when it is passed on.
             return handle_torch_function(self.transpose, (), x, axes, out, threads)
-        has_gradient = x.requires_grad and torch.is_grad_enabled()
-        if out is None and (is_watched or has_gradient or x.is_meta or needs_builtin(x)):
+        has_gradient = out is None and x.requires_grad and torch.is_grad_enabled()
+        if has_gradient or (out is None and (is_watched or x.is_meta or needs_builtin(x))):
             return transpose_visibly(x, axes, threads)
-        if has_gradient or has_tangent(x):
-            raise RuntimeError("x requires grad, and autograd cannot follow a write to out")
+        require_no_gradient(x, "x")
         if _are_functorch_transforms_active() or is_being_saved():
             raise RuntimeError("torch.func, jit and export cannot follow a write to out")
         if is_watched:
             # By the time that the operator runs, `out` may be a copy that has no gradient.
-            require_no_gradient(out)
+            require_no_gradient(out, "out")
             transpose_into(x, listed(x, axes), out, threads)
             return out
         return transpose_values(x, axes, out, threads)

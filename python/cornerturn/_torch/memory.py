@@ -21,19 +21,20 @@ def has_tangent(x: Tensor) -> bool:
     return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
 
 
-def require_no_gradient(out: object) -> None:
-    """Like that of PyTorch's own operators, `out` may be a parameter under `no_grad`."""
-    if isinstance(out, Tensor) and (
-        (out.requires_grad and torch.is_grad_enabled()) or has_tangent(out)
+def require_no_gradient(tensor: object, name: str) -> None:
+    """Checks one side of a write to `out`. As in PyTorch, a parameter will do under `no_grad`."""
+    if isinstance(tensor, Tensor) and (
+        (tensor.requires_grad and torch.is_grad_enabled()) or has_tangent(tensor)
     ):
         raise RuntimeError(
-            "out requires grad, and autograd cannot follow a write to it; "
+            f"{name} requires grad, and autograd cannot follow a write to out; "
             "use the result of transpose, or out.copy_() it"
         )
 
 
 class _Torch(Adapter[Tensor]):
     array_class = Tensor
+    has_strides_in_items = True
 
     def describe(self, x: Tensor) -> Description:
         if x.layout is not torch.strided or x.is_quantized or x.is_nested:
@@ -48,7 +49,7 @@ class _Torch(Adapter[Tensor]):
         address, item_bytes = x.data_ptr(), x.itemsize
         if address == x.storage_offset() * item_bytes and x.numel():
             raise ValueError(f"this {type(x).__name__} has no memory behind it")
-        return address, x.shape, x.stride(), item_bytes, item_bytes, gpu, stream
+        return address, x.shape, x.stride(), item_bytes, gpu, stream
 
     def is_integer(self, x: Tensor) -> bool:
         return x.dtype in _INTEGER_DTYPES
@@ -58,9 +59,8 @@ class _Torch(Adapter[Tensor]):
         made = like.new_empty(size=shape)
         return made, made.data_ptr()
 
-    def view(self, x: Tensor, shape: Shape, strides_bytes: Shape) -> Tensor:
-        item_bytes = x.itemsize
-        return x.as_strided(shape, [stride // item_bytes for stride in strides_bytes])
+    def view(self, x: Tensor, shape: Shape, strides: Shape) -> Tensor:
+        return x.as_strided(shape, strides)
 
     def mapped_file(self, x: Tensor) -> Path | None:
         # Memory that PyTorch can resize is its own allocation.
@@ -75,12 +75,13 @@ class _Torch(Adapter[Tensor]):
                     "x requires grad, and autograd cannot follow a write to it; "
                     "use transpose, or pass x.detach() if no gradient is wanted"
                 )
-            require_no_gradient(x)
+            require_no_gradient(x, name)
         if x.is_inference() and not torch.is_inference_mode_enabled():
             raise RuntimeError(f"{name} is an inference tensor, read-only outside inference_mode")
 
     def mark_written(self, x: Tensor) -> None:
-        torch.autograd.graph.increment_version(x)
+        # This is all that `torch.autograd.graph.increment_version` does, with one call fewer.
+        torch._C._increment_version((x,))
 
     def default_threads(self) -> int:
         return int(torch.get_num_threads())

@@ -6,7 +6,7 @@ from typing import Any, Protocol, SupportsIndex
 import torch
 from torch import Tensor
 
-from cornerturn._torch.memory import transpose_values
+from cornerturn._torch.memory import require_no_gradient, transpose_values
 from cornerturn._torch.tracers import is_recorded, needs_builtin
 from cornerturn._types import Axes, Threads
 
@@ -35,9 +35,25 @@ def _(x: Tensor, axes: list[int], threads: int | None) -> Tensor:
     return x.new_empty(x.permute(axes).shape)
 
 
-@torch.library.custom_op("cornerturn::transpose_into", mutates_args=("out",))
-def transpose_into(x: Tensor, axes: list[int], out: Tensor, threads: int | None) -> None:
+# A `custom_op` runs under `no_grad`, and so could not refuse a graph that was traced without
+# gradients and is run with them.
+torch.library.define(
+    "cornerturn::transpose_into",
+    "(Tensor x, SymInt[] axes, Tensor(a!) out, SymInt? threads) -> ()",
+    tags=torch.Tag.pt2_compliant_tag,
+)
+transpose_into = torch.ops.cornerturn.transpose_into.default
+
+
+@torch.library.impl("cornerturn::transpose_into", "default")
+def _(x: Tensor, axes: list[int], out: Tensor, threads: int | None) -> None:
+    require_no_gradient(x, "x")
     transpose_values(x, axes, out, threads)
+
+
+@torch.library.register_fake("cornerturn::transpose_into")
+def _(x: Tensor, axes: list[int], out: Tensor, threads: int | None) -> None:
+    """There is no result to describe."""
 
 
 class _Context(Protocol):

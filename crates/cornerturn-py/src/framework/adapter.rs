@@ -14,6 +14,7 @@ pub(crate) struct Adapter {
     adapter: Py<PyAny>,
     /// This and the fields below are looked up once, as most calls need them.
     class: Py<PyAny>,
+    has_strides_in_items: bool,
     exchange: Option<Exchange>,
     describe: Py<PyAny>,
     empty: Py<PyAny>,
@@ -26,17 +27,22 @@ impl Adapter {
         Ok(Adapter {
             exchange: Exchange::of(&class),
             class: class.unbind(),
+            has_strides_in_items: adapter.getattr("has_strides_in_items")?.extract()?,
             describe: adapter.getattr("describe")?.unbind(),
             empty: adapter.getattr("empty")?.unbind(),
             submit: adapter.getattr_opt("submit")?.map(Bound::unbind),
             adapter: adapter.unbind(),
         })
     }
+
+    fn stride_unit_bytes(&self, item_bytes: usize) -> isize {
+        if self.has_strides_in_items { item_bytes as isize } else { 1 }
+    }
 }
 
 /// The fields of `_adapter.Description`.
 type Description<'py> =
-    (u64, Bound<'py, PyTuple>, Option<Bound<'py, PyTuple>>, isize, usize, isize, usize);
+    (u64, Bound<'py, PyTuple>, Option<Bound<'py, PyTuple>>, usize, isize, usize);
 
 // SAFETY: the adapters are the package's own. Each reads addresses, shapes, strides and the current
 // stream from its framework, and refuses an array that has no plain memory.
@@ -49,7 +55,7 @@ unsafe impl Framework for Adapter {
         if let Some(array) = self.exchange.as_ref().and_then(|exchange| exchange.describe(x)) {
             return Ok(array);
         }
-        let (address, shape, strides, stride_unit_bytes, item_bytes, gpu, stream): Description =
+        let (address, shape, strides, item_bytes, gpu, stream): Description =
             self.describe.bind(x.py()).call1((x,))?.extract()?;
         let shape: PerAxis<usize> =
             shape.iter_borrowed().map(|len| len.extract()).collect::<PyResult<_>>()?;
@@ -58,7 +64,7 @@ unsafe impl Framework for Adapter {
             return Ok(Array::contiguous(address, shape, item_bytes, place));
         };
         // Only the stride of an axis of length 1, which is never used, can saturate.
-        let in_bytes = |stride: isize| stride.saturating_mul(stride_unit_bytes);
+        let in_bytes = |stride: isize| stride.saturating_mul(self.stride_unit_bytes(item_bytes));
         let strides_bytes = strides.iter_borrowed().map(|stride| stride.extract().map(in_bytes));
         Ok(Array {
             address,
@@ -85,14 +91,11 @@ unsafe impl Framework for Adapter {
         Ok(())
     }
 
-    fn view<'py>(
-        &self,
-        x: &Object<'py>,
-        shape: &[usize],
-        strides_bytes: &[isize],
-    ) -> Result<Object<'py>> {
+    fn view<'py>(&self, x: &Object<'py>, result: &Array) -> Result<Object<'py>> {
         let py = x.py();
-        let arguments = (x, PyTuple::new(py, shape)?, PyTuple::new(py, strides_bytes)?);
+        let unit_bytes = self.stride_unit_bytes(result.item_bytes);
+        let strides = result.strides_bytes.iter().map(|stride| stride / unit_bytes);
+        let arguments = (x, PyTuple::new(py, &result.shape)?, PyTuple::new(py, strides)?);
         Ok(self.adapter.bind(py).call_method1(intern!(py, "view"), arguments)?)
     }
 

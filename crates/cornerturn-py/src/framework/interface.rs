@@ -34,12 +34,8 @@ pub(crate) unsafe trait Framework: Send + Sync {
 
     fn check_writable(&self, x: &Object, name: &str) -> Result<()>;
 
-    fn view<'py>(
-        &self,
-        x: &Object<'py>,
-        shape: &[usize],
-        strides_bytes: &[isize],
-    ) -> Result<Object<'py>>;
+    /// A view of `x` with the same first element, and the shape and strides of `result`.
+    fn view<'py>(&self, x: &Object<'py>, result: &Array) -> Result<Object<'py>>;
 
     fn reversed_view<'py>(&self, x: &Object<'py>) -> Result<Object<'py>>;
 

@@ -151,13 +151,8 @@ unsafe impl Framework for NumPy {
         Ok(())
     }
 
-    fn view<'py>(
-        &self,
-        x: &Object<'py>,
-        shape: &[usize],
-        strides_bytes: &[isize],
-    ) -> Result<Object<'py>> {
-        new_like(array(x)?, shape, Some(strides_bytes))
+    fn view<'py>(&self, x: &Object<'py>, result: &Array) -> Result<Object<'py>> {
+        new_like(array(x)?, &result.shape, Some(&result.strides_bytes))
     }
 
     fn mapped_file<'py>(&self, x: &Object<'py>) -> Result<Option<Object<'py>>> {
