@@ -53,7 +53,7 @@ pub(super) const FORMATS: &[Row] = &[
     ("SPSS", EXPORT, |it| sure(it.has(0, &[b"$FL2@(#)", b"$FL3@(#)"]))),
     ("BCF", "convert it to VCF with bcftools view", |it| it.weigh(it.starts(b"BCF\x02"), it.has(9, &[b"##"]))),
     // Models and pickles
-    ("PyTorch checkpoint (a zip of pickles)", PYTORCH, |it| sure(zip_has(it, b"/data.pkl"))),
+    ("PyTorch (zipped pickle)", PYTORCH, |it| sure(zip_has(it, b"/data.pkl"))),
     ("legacy PyTorch pickle", PYTORCH, |it| sure(it.has_within(32, &[b"\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"]))),
     ("Python pickle", PICKLE, pickle),
     ("GGUF", GGUF, |it| it.weigh(it.starts(b"GGUF"), matches!(it.bytes(4), Some([1..=3, 0, 0, 0])))),
