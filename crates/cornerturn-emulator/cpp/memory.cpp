@@ -85,13 +85,14 @@ Result free_allocation(void* address) {
 
 }  // namespace
 
-bool touch(const void* start, size_t bytes, Use use) {
+bool touch_another(uintptr_t start, uintptr_t end, Use use) {
+  if (end < start) return false;
   // Mappings may lie side by side, and one copy may cover several.
-  const uintptr_t end = reinterpret_cast<uintptr_t>(start) + bytes;
-  for (uintptr_t address = end - bytes; address < end;) {
+  for (uintptr_t address = start; address < end;) {
     const Allocation* allocation = touch_allocation(address, use);
     if (!allocation || !allocation->is_accessible) return false;
     address = allocation->start + allocation->bytes;
+    last_touched[int(use)] = {allocation->start, address};
   }
   return true;
 }
@@ -108,6 +109,7 @@ bool finish_step(const Step& step, const Clock& before) {
     allocation->accesses = kept;
   }
   touched.clear();
+  last_touched[0] = last_touched[1] = {};
   return is_ordered;
 }
 
