@@ -26,6 +26,8 @@ enum Task {
         #[arg(long)]
         no_skips: bool,
     },
+    /// Run the portable CPU kernels under Valgrind, in buffers with no byte to spare.
+    Memcheck,
     /// Run rustfmt, clippy, rustdoc, ruff and mypy, and check that cornerturn.h is up to date.
     Lint,
     /// Rebuild the embedded PTX from the CUDA source.
@@ -84,6 +86,7 @@ fn run(task: Task) -> Result<()> {
     env::set_current_dir(shell::root())?;
     match task {
         Task::Test { no_skips } => test(no_skips),
+        Task::Memcheck => memcheck(),
         Task::Lint => lint(),
         Task::Kernels { check } => kernels::build(check),
         Task::Header { check } => c_library::header(check),
@@ -98,13 +101,16 @@ fn run(task: Task) -> Result<()> {
     }
 }
 
+/// The packages and features that are tested. Tasks that name the same ones share one build.
+const TESTED: &str =
+    "--locked --workspace --exclude xtask --exclude cornerturn-engines --all-features";
+
 fn test(no_skips: bool) -> Result<()> {
     Python::with("files")?;
     let python = Python::with("test")?;
     // With the tests in the same build, both commands get the same features, and share all of it.
-    let tested = "--locked --workspace --exclude xtask --exclude cornerturn-engines --all-features";
-    cargo(&format!("build {tested} --lib --bins --examples --tests")).run()?;
-    cargo(&format!("test {tested}")).run()?;
+    cargo(&format!("build {TESTED} --lib --bins --examples --tests")).run()?;
+    cargo(&format!("test {TESTED}")).run()?;
 
     let (built, staged) = (target_dir().join("debug"), target_dir().join("staged"));
     c_library::install(&built, &staged, None)?;
@@ -118,6 +124,14 @@ fn test(no_skips: bool) -> Result<()> {
         .env("CORNERTURN", built.join("cornerturn"))
         .env("CORNERTURN_PREFIX", staged)
         .env("EMULATOR", Command::new(built.join("examples/emulator_directory")).read()?)
+        .run()
+}
+
+fn memcheck() -> Result<()> {
+    // Left to itself, Valgrind forgives a vector load that only ends outside its buffer.
+    let valgrind = "valgrind --quiet --error-exitcode=1 --partial-loads-ok=no --redzone-size=128";
+    cargo(&format!("test {TESTED} --test memcheck"))
+        .args(["--config", &format!("target.'cfg(all())'.runner = '{valgrind}'")])
         .run()
 }
 
