@@ -9,8 +9,9 @@ use std::io::{self, Write};
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
+use cornerturn::backend::start_pool;
 use flate2::{Compress, Compression, Crc, FlushCompress};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use simd_adler32::Adler32;
 
 use crate::error::Error;
@@ -111,7 +112,7 @@ impl<W: Write> Deflater<W> {
         self.progress.check().map_err(Error::into_io)?;
         let next = self.piece.successor();
         let piece = mem::replace(&mut self.piece, next);
-        let start = || ThreadPoolBuilder::new().num_threads(self.workers).build().ok();
+        let start = || start_pool("cornerturn-io", self.workers).ok();
         let Some(pool) = self.pool.get_or_init(|| (self.workers > 1).then(start).flatten()) else {
             return self.sink.write_all(&piece.compress(FlushCompress::Sync));
         };
