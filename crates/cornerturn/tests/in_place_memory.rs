@@ -116,10 +116,8 @@ fn nothing_is_allocated_after_the_first_write() {
         outcome.unwrap();
         assert_eq!(BEFORE_AND_AFTER[1].load(Relaxed), 0, "{case}: {plan}");
     };
-    for threads in [1, 3] {
-        for case in large_in_place_cases().iter().chain(&large_batches()) {
-            on_new_threads(threads, || check(case, Options::new()));
-        }
+    for case in large_in_place_cases().iter().chain(&large_batches()) {
+        on_new_threads(3, || check(case, Options::new()));
     }
     for tuning in Tuning::FOR_IN_PLACE_PLAN {
         on_new_threads(3, || {

@@ -88,7 +88,7 @@ fn properties(level: Level) {
     }
 }
 
-/// Every pairing of a width and a short side, since each takes its own block or its own edge.
+/// Every pairing of a width and a short side, since each takes its own micro-tile or edge.
 fn short_sides() -> impl Iterator<Item = Case> {
     let pairs = (1..=9).flat_map(|width| (2..=18).map(move |short| (width, short)));
     pairs.flat_map(|(width, short)| {
