@@ -35,8 +35,8 @@ impl Array {
     }
 }
 
-/// The strides of C order. One can saturate only in an array that is empty, where it is not used, or
-/// in one so large that its layout is refused.
+/// The strides of C order. One can saturate only in an array that is empty, where it is not used,
+/// or in one so large that its layout is refused.
 pub(crate) fn contiguous_strides(shape: &[usize], item_bytes: usize) -> PerAxis<isize> {
     let mut strides = PerAxis::from_elem(0, shape.len());
     let mut sweep_bytes = item_bytes as isize;

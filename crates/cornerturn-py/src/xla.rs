@@ -176,7 +176,7 @@ fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
 ///
 /// XLA calls it with a valid frame, to ask for its metadata or to run a call that `_jax.py` made.
 unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut c_void {
-    // SAFETY: the frame is valid. An extension is read past its kind only if that is the metadata's.
+    // SAFETY: the frame is valid. An extension is read past its kind only if it is for metadata.
     unsafe {
         let (api, extension) = ((*frame).api.as_ref(), (*frame).head.extension);
         if !extension.is_null() && (*extension).kind == EXTENSION_METADATA {
@@ -226,7 +226,7 @@ unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut
             Place::HOST
         };
         // SAFETY: both buffers are contiguous, and `Call::write` made the result's shape and the
-        // numbers from one operation. XLA keeps them until the call is done, on a GPU on its stream.
+        // numbers from one operation. XLA keeps them until the call, or its stream's work, is done.
         unsafe { place.transpose(&layout, addresses, threads) }
     };
     let message = match catch_unwind(execute) {

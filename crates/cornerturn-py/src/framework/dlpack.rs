@@ -13,8 +13,8 @@ use crate::place::Place;
 
 const DEVICE_CPU: i32 = 1;
 const DEVICE_CUDA: i32 = 2;
-/// PyTorch reports a view of freed storage at null plus its offset. An address below this one may be
-/// such a view, so it is left to the adapter, which can tell.
+/// PyTorch reports a view of freed storage at null plus its offset. An address below this one may
+/// be such a view, so it is left to the adapter, which can tell.
 const LEAST_SURE_ADDRESS: usize = 1 << 40;
 
 /// `DLTensor`.
