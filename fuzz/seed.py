@@ -1,5 +1,6 @@
 """Writes small valid files into corpus/, for each fuzz target to start from."""
 
+import gzip
 import io
 import itertools
 import json
@@ -35,6 +36,8 @@ def raw() -> Iterator[bytes]:
 def netpbm() -> Iterator[bytes]:
     images = [b"P1 3 2 110 1#a\n01", b"P2\n#b\n2 1 999 7 998", b"P3 1 2 9 1 2 3 4 5 6"]
     images += [b"P4 9 2\nabcd", b"P5 2 1 256#c\n\0a\0b", b"P6\r2 1 255 abcdef"]
+    images += [b"P7\nWIDTH 2\n#d\nHEIGHT 1\nDEPTH 2\nMAXVAL 9\nTUPLTYPE A\nENDHDR\n\1\2\3\4"]
+    images += [b"Pf\n2 2\n-1.0\nabcdefghijklmnop", b"PF 1 2 1e1 " + bytes(range(24))]
     yield from [*images, b"\n".join(images)]
 
 
@@ -100,6 +103,28 @@ def pngs() -> Iterator[bytes]:
         file = io.BytesIO()
         png.write_chunks(file, [header, extras[index % 3], (b"rows", zlib.decompress(data)), end])
         yield file.getvalue()
+    file, frames = (
+        io.BytesIO(),
+        [Image.new("L", (3, 2)), Image.frombytes("L", (3, 2), b"\0\0\0\0ab")],
+    )
+    frames[0].save(file, "png", save_all=True, append_images=frames[1:])
+    yield file.getvalue()
+
+
+def png_texts() -> Iterator[bytes]:
+    exif = Image.Exif()
+    exif.update({0x112: 6, 0x100: 3, 0x8769: {0xA002: 3, 0xA003: 2}})
+    xmp = b"""<a xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="6" t:XResolution='1'>
+        <t:Orientation value="2"><![CDATA[8]]></t:Orientation><t:ImageWidth>3</t:ImageWidth>
+        <Pantry><!-- &amp; --><b t:Orientation="4"/></Pantry></a>"""
+    yield from [b"\0" + xmp, b"\4\0\0en\0\0" + xmp, b"\x0c" + xmp, b"\x11" + xmp]
+    yield from [b"\x1d" + exif.tobytes(), b"\1\nexif\n4\n4d4d002a\n", b"\2 6", b"\3 3"]
+
+
+def gzips() -> Iterator[bytes]:
+    member = gzip.compress(b"abcabcabc", mtime=0)
+    bgzf = b"\x1f\x8b\x08\4\0\0\0\0\0\xff\6\0BC\2\0\x1b\0"
+    yield from [member, member * 2 + bytes(3), bgzf + member[10:] + bgzf + b"\3" + bytes(9)]
 
 
 SEEDS = {
@@ -112,6 +137,8 @@ SEEDS = {
     "npz": npz,
     "detect": detect,
     "png": pngs,
+    "png_text": png_texts,
+    "gzip": gzips,
 }
 
 for target, seeds in SEEDS.items():

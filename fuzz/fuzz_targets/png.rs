@@ -18,11 +18,14 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 
 fn check(file: &[u8]) {
     let Some(turns) = turns("fuzz.png", file, &options(Format::Png)) else { return };
-    let Some(source) = Image::decode(file) else { return };
-    let result = Image::decode(&turns.once).expect("it read the input");
-    assert_eq!((result.width, result.height), (source.height, source.width));
-    for (x, y) in (0..source.width).flat_map(|x| (0..source.height).map(move |y| (x, y))) {
-        assert_eq!(source.pixel(x, y), result.pixel(y, x));
+    let Some(sources) = Image::frames(file) else { return };
+    let results = Image::frames(&turns.once).expect("it read the input");
+    assert!(results.len() >= sources.len());
+    for (source, result) in sources.iter().zip(results) {
+        assert_eq!((result.width, result.height), (source.height, source.width));
+        for (x, y) in (0..source.width).flat_map(|x| (0..source.height).map(move |y| (x, y))) {
+            assert_eq!(source.pixel(x, y), result.pixel(y, x));
+        }
     }
 }
 
@@ -51,20 +54,34 @@ struct Image {
     width: usize,
     height: usize,
     pixel_bits: usize,
+    pitch_bytes: usize,
     rows: Vec<u8>,
 }
 
 impl Image {
-    fn decode(file: &[u8]) -> Option<Image> {
+    fn frames(file: &[u8]) -> Option<Vec<Image>> {
         let mut reader = png::Decoder::new(Cursor::new(file)).read_info().ok()?;
-        let mut rows = vec![0; reader.output_buffer_size()?];
-        let png::OutputInfo { width, height, .. } = reader.next_frame(&mut rows).ok()?;
-        let pixel_bits = reader.info().bits_per_pixel();
-        Some(Image { width: width as usize, height: height as usize, pixel_bits, rows })
+        let (canvas_bytes, pixel_bits) =
+            (reader.output_buffer_size()?, reader.info().bits_per_pixel());
+        let next_frame = || {
+            let mut rows = vec![0; canvas_bytes];
+            let png::OutputInfo { width, height, .. } = reader.next_frame(&mut rows).ok()?;
+            // The crate spreads an interlaced frame over rows as long as those of the canvas.
+            let row_pixels = if reader.info().interlaced { reader.info().width } else { width };
+            let pitch_bytes = (row_pixels as usize * pixel_bits).div_ceil(8);
+            Some(Image {
+                width: width as usize,
+                height: height as usize,
+                pixel_bits,
+                pitch_bytes,
+                rows,
+            })
+        };
+        Some(std::iter::from_fn(next_frame).collect()).filter(|frames: &Vec<_>| !frames.is_empty())
     }
 
     fn pixel(&self, x: usize, y: usize) -> u64 {
-        let row = &self.rows[y * (self.width * self.pixel_bits).div_ceil(8)..];
+        let row = &self.rows[y * self.pitch_bytes..];
         let bits = (x * self.pixel_bits..).take(self.pixel_bits);
         bits.fold(0, |all, bit| all << 1 | u64::from(row[bit / 8] >> (7 - bit % 8) & 1))
     }
