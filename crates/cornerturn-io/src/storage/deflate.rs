@@ -6,12 +6,12 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::mem;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::{mem, panic};
 
-use cornerturn::backend::start_pool;
+use cornerturn::backend::with_signals_blocked;
 use flate2::{Compress, Compression, Crc, FlushCompress};
-use rayon::ThreadPool;
 use simd_adler32::Adler32;
 
 use crate::error::Error;
@@ -21,9 +21,7 @@ use crate::progress::Progress;
 const PIECE_BYTES: usize = 256 << 10;
 /// How far back deflate can refer.
 const WINDOW_BYTES: usize = 32 << 10;
-/// A worker's next piece waits in the queue, so that it need not wait for the writer.
-const PIECES_PER_WORKER: usize = 2;
-/// What a worker takes: a compressor, and its pieces before and after compression.
+/// What a worker takes: a compressor, and a piece before and after compression.
 const WORKER_BYTES: usize = 2 << 20;
 /// So many workers are among the small buffers that the budget leaves out.
 const UNCOUNTED_WORKERS: usize = 2;
@@ -59,10 +57,8 @@ pub(crate) struct Deflater<W> {
     adler: Adler32,
     piece: Piece,
     workers: usize,
-    /// It is started by the first full piece. Where no thread can be made, the writer compresses.
-    pool: OnceLock<Option<ThreadPool>>,
-    /// The results that have yet to go to the sink, oldest first. Workers fill them in.
-    queue: VecDeque<Arc<OnceLock<Vec<u8>>>>,
+    /// The workers whose results have yet to go to the sink, oldest first.
+    queue: VecDeque<JoinHandle<Vec<u8>>>,
 }
 
 impl<W: Write> Deflater<W> {
@@ -76,7 +72,6 @@ impl<W: Write> Deflater<W> {
             adler: Adler32::new(),
             piece: Piece { header: framing.header(), ..Piece::default() },
             workers: 1,
-            pool: OnceLock::new(),
             queue: VecDeque::new(),
         }
     }
@@ -103,29 +98,40 @@ impl<W: Write> Deflater<W> {
                 last.extend([self.crc.sum(), self.crc.amount()].map(u32::to_le_bytes).concat());
             }
         }
-        self.shorten_queue(0)?;
+        self.wait_for_all_but(0)?;
         self.sink.write_all(&last).map(|()| self.sink)
     }
 
     /// Has the current piece compressed, and starts the next.
+    ///
+    /// Each piece gets a new thread, which costs little beside compressing it. In a thread that
+    /// lasted, glibc's allocator would come to hold megabytes of the compressors that it had freed.
     fn submit(&mut self) -> io::Result<()> {
         self.progress.check().map_err(Error::into_io)?;
         let next = self.piece.successor();
-        let piece = mem::replace(&mut self.piece, next);
-        let start = || start_pool("cornerturn-io", self.workers).ok();
-        let Some(pool) = self.pool.get_or_init(|| (self.workers > 1).then(start).flatten()) else {
-            return self.sink.write_all(&piece.compress(FlushCompress::Sync));
-        };
-        let result = Arc::new(OnceLock::new());
-        self.queue.push_back(Arc::clone(&result));
-        pool.spawn_fifo(move || _ = result.set(piece.compress(FlushCompress::Sync)));
-        self.shorten_queue(self.workers * PIECES_PER_WORKER)
+        let piece = Arc::new(mem::replace(&mut self.piece, next));
+        if self.workers > 1 {
+            self.wait_for_all_but(self.workers - 1)?;
+            let piece = Arc::clone(&piece);
+            let work = move || piece.compress(FlushCompress::Sync);
+            let builder = thread::Builder::new().name("cornerturn-zlib".into());
+            if let Ok(worker) = with_signals_blocked(|| builder.spawn(work)) {
+                self.queue.push_back(worker);
+                return Ok(());
+            }
+        }
+        // With one worker, or where no thread can be made, the writer compresses.
+        self.wait_for_all_but(0)?;
+        self.sink.write_all(&piece.compress(FlushCompress::Sync))
     }
 
-    /// Waits for the oldest results and writes them, until at most `len` are left.
-    fn shorten_queue(&mut self, len: usize) -> io::Result<()> {
-        let excess = self.queue.len().saturating_sub(len);
-        self.queue.drain(..excess).try_for_each(|result| self.sink.write_all(result.wait()))
+    /// Waits for the oldest workers and writes their results, until at most `workers` are left.
+    fn wait_for_all_but(&mut self, workers: usize) -> io::Result<()> {
+        let excess = self.queue.len().saturating_sub(workers);
+        self.queue.drain(..excess).try_for_each(|worker| {
+            let result = worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+            self.sink.write_all(&result)
+        })
     }
 }
 
