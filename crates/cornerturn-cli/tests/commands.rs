@@ -203,7 +203,7 @@ fn bench_reports_each_device_as_json() {
         let percent = 100.0 * number("copy_seconds") / number("seconds");
         assert!((number("percent_of_copy") / percent - 1.0).abs() < 1e-9);
     }
-    assert!(rows[1]["plan"].as_str().unwrap().contains(" slabs of "));
+    assert!(rows[1]["plan"].as_str().unwrap().contains(" blocks of "));
     let keys: Vec<&str> = rows[0].as_object().unwrap().keys().map(String::as_str).collect();
     assert_eq!(
         keys.join(" "),

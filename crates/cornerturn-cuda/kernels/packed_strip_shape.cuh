@@ -1,13 +1,17 @@
-// What the two strip kernels share. They are for packed matrices with one short side, so that one
-// buffer has a few long rows and the other has many short rows that follow each other.
+// What packed_strip_wide.cuh and packed_strip_tall.cuh share. They are for packed matrices with one
+// short side, so that one buffer has a few long rows and the other has many short rows that follow
+// each other. On the left each letter is a micro-tile, and on the right one column of it, a byte:
 //
 //   long rows, in micro-tiles a unit wide   short rows, in shared memory as in their buffer
 //   +------+------+------+--                +-----------------+---+-----------------+---+--
 //   | a    | d    | g    |                  | abc abc ... abc |   | def def ... def |   | ghi ...
 //   +------+------+------+--      <-->      +-----------------+---+-----------------+---+--
-//   | b    | e    | h    |                   a group: the rows  a spare dword, so that groups
-//   +------+------+------+--                 of one unit across   start in different banks
+//   | b    | e    | h    |                  <---- a group ---->  ^ a spare dword
+//   +------+------+------+--
 //   | c    | f    | i    |
+//
+// A group is the short rows that one unit of the long rows becomes. The spare dwords make groups
+// start in different banks.
 //
 // A block moves a strip: some units of every long row, which together are one run of the other
 // buffer. A micro-tile has the fewest rows that make each of its columns one byte. Threads write or
@@ -26,11 +30,11 @@ struct StripShape {
   static constexpr int WARPS = THREADS / WARP;
   static constexpr int MICRO_TILE_ROWS = 8 / BITS;
   static constexpr int MICRO_TILE_COLS = 32 * UNIT_DWORDS / BITS;
-  static_assert(SHARED_DWORDS <= 1 << 16, "divide_small takes their indices");
+  static_assert(SHARED_DWORDS <= 1 << 16, "the kernels divide indices of dwords with divide_small");
 
   using Params = Launch;
   using Unit = Dwords<UNIT_DWORDS>;
-  // One unit of each of its rows. Once it is turned, byte `b` of unit `i` holds the column in
+  // A unit of each of the micro-tile's rows. Once turned, byte `b` of unit `i` holds the column in
   // position `b * MICRO_TILE_ROWS + i`.
   using MicroTile = Unit[MICRO_TILE_ROWS];
 
@@ -48,12 +52,14 @@ struct StripShape {
     // The size of a group, without its spare dword.
     CT_DEVICE int dwords() const { return MICRO_TILE_COLS / 4 * pitch_bytes; }
 
-    // Finds the short row for each position in one unit of the long rows. Under the position mask,
-    // each bit of a position stands for a fixed step up or down, so each address is one addition
-    // away from an earlier one.
+    // Finds the short row for each position in one unit of the long rows. Position `p` of a long
+    // row holds element `p ^ position_mask` (see `Packing` in types.cuh), which is that short row's
+    // number. The mask's high bits choose the group, and its low ones, `within`, the row in that.
+    // Setting a bit of `p` moves up by that many rows, or down if the mask has the bit too, so each
+    // address is one addition away from an earlier one.
     CT_DEVICE void find_rows(u8* first, u32 unit, u8* (&rows)[MICRO_TILE_COLS]) const {
       const int within = position_mask % MICRO_TILE_COLS;
-      rows[0] = first + ((unit ^ position_mask / MICRO_TILE_COLS) * 4 * (dwords() + 1) +
+      rows[0] = first + ((unit ^ (position_mask / MICRO_TILE_COLS)) * 4 * (dwords() + 1) +
                          within * pitch_bytes);
 #pragma unroll
       for (int position = 1; position < MICRO_TILE_COLS; ++position) {
@@ -63,7 +69,8 @@ struct StripShape {
     }
   };
 
-  // The bytes of a row of this many elements, padding included.
+  // The bytes of a row of this many elements, padding included. A byte holds as many elements as a
+  // micro-tile has rows.
   static CT_DEVICE i64 row_bytes(i64 count, Packing packing) {
     return u64((count + packing.word_mask) & ~i64(packing.word_mask)) / MICRO_TILE_ROWS;
   }

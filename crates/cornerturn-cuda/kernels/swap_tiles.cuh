@@ -1,4 +1,4 @@
-// Squares in place, packed or of the tile kernel's other widths: each block swaps one pair of
+// Squares in place, of packed elements or of 1, 2, 4, 8 or 16 bytes: each block swaps one pair of
 // mirrored tiles.
 //
 //   . . U     Both are loaded before either is stored, and no other block writes them. They go
@@ -15,26 +15,31 @@
 namespace cornerturn {
 
 template <int BITS, int TILE_SIDE, int BLOCK_THREADS, Fit FIT>
-struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, 1, BLOCK_THREADS, FIT> {
-  using T = TileShape<BITS, TILE_SIDE, TILE_SIDE, 1, BLOCK_THREADS, FIT>;
+struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, /*TILE_PARTS=*/1, BLOCK_THREADS, FIT> {
+  using T = TileShape<BITS, TILE_SIDE, TILE_SIDE, /*TILE_PARTS=*/1, BLOCK_THREADS, FIT>;
   using Params = Launch;
   using View = typename T::View;
   using Shared = typename T::Shared;
 
   static CT_DEVICE void run(const Launch& launch, Shared& shared) {
     const TilePair pair = TilePair::take(launch, T::COLS, T::COLS * BITS / 8);
-    if (pair.rows == 0) return;
+    if (pair.rows == 0) return;  // The grid has a few more blocks than there are pairs.
     const i64 pitch = pair.pitch_bytes;
     const Packing packing = launch.first.packing;
-    // The lower tile moves up, and the upper one down.
-    const View up = {pair.lower, pair.upper, pitch, pitch, packing, pair.rows, pair.cols, true};
+    // A view is a tile's source, destination, pitches, packing, rows and columns, and that it has
+    // no halo above it. A tile on the diagonal counts as the lower one, and has no upper one.
+    const View lower_view = {pair.lower, pair.upper, pitch,     pitch,
+                             packing,    pair.rows,  pair.cols, true};
     const int upper_rows = pair.is_diagonal() ? 0 : pair.cols;
-    const View down = {pair.upper, pair.lower, pitch, pitch, packing, upper_rows, pair.rows, true};
+    const View upper_view = {pair.upper, pair.lower, pitch,     pitch,
+                             packing,    upper_rows, pair.rows, true};
 
-    // Only the lower tile can have a unit that reaches outside the buffer.
-    TileMove<T, Access::InPlace> upper(down, false, false);
-    const bool overhangs = T::SHIFTED || up.bytes(up.cols) % T::UNIT_BYTES != 0;
-    TileMove<T, Access::InPlace>(up, overhangs && pair.holds_first_row,
+    // Constructing a move loads its tile, so the upper one is in registers before the lower one is
+    // stored over it. Only the lower tile can have a unit that reaches outside the buffer, so the
+    // upper one needs no care for its first and last rows.
+    TileMove<T, Access::InPlace> upper(upper_view, false, false);
+    const bool overhangs = T::SHIFTED || lower_view.bytes(lower_view.cols) % T::UNIT_BYTES != 0;
+    TileMove<T, Access::InPlace>(lower_view, overhangs && pair.holds_first_row,
                                  overhangs && pair.holds_last_row)
         .finish(shared);
     if (pair.is_diagonal()) return;

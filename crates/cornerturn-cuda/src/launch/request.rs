@@ -76,7 +76,7 @@ impl<'a> Request<'a> {
         Module { kernel, wide_fetches }
     }
 
-    /// The same, for a kernel that reads pitched rows.
+    /// The same, for a kernel that reads the form's rows, whose gaps are what their pitch leaves.
     pub(super) fn module_for_rows(&self, kernel: Kernel, wanted: bool) -> Module {
         let row_bytes = self.form.row_bytes(self.form.cols.len);
         let gap_bytes = self.form.rows.src_stride_bytes.unsigned_abs().saturating_sub(row_bytes);

@@ -1,4 +1,7 @@
 //! Planning the tile kernel, `kernels/tile.cuh`, for packed elements and the common widths.
+//!
+//! That file pictures a tile and its halo. A *span* is the aligned [`WIDE_FETCH_BYTES`] that a wide
+//! fetch brings into L2.
 
 use cornerturn::backend::{Axis, Form};
 
@@ -9,9 +12,10 @@ use crate::error::Error;
 use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES, WIDE_FETCH_BYTES};
 use crate::tuning;
 
-/// The unit: how much of a row one thread loads.
+/// The unit: how much of a row one thread loads. It is 32 elements or a vector, whichever is less.
+/// Elements of three bytes do not divide a vector, so their unit is four of them.
 fn unit_bytes(element_bits: usize) -> usize {
-    if element_bits == 24 { 12 } else { element_bits.saturating_mul(4).min(VECTOR_BYTES) }
+    if element_bits == 24 { 12 } else { (element_bits.saturating_mul(32) / 8).min(VECTOR_BYTES) }
 }
 
 /// The alignment that the load of a unit needs.
@@ -19,11 +23,14 @@ fn unit_alignment(element_bits: usize) -> usize {
     1 << unit_bytes(element_bits).trailing_zeros()
 }
 
-/// The columns that a shifted tile loads only to lend their bytes to the threads on their left: a
-/// unit, or a whole 64-bit word if that is more.
+/// The columns at the right of a tile that are loaded but not stored.
+///
+/// Where source rows do not start on units, each thread loads an aligned unit and borrows the rest
+/// of its own from the thread on its right, so the last thread only lends. For packed elements that
+/// is at least a 64-bit word, because the position mask moves elements within their word.
 pub(super) fn lent_cols(element_bits: usize, fit: Fit) -> usize {
     let shifts = matches!(fit, Fit::Shifted | Fit::Ragged);
-    if shifts { 8 * unit_bytes(element_bits).max(8) / element_bits } else { 0 }
+    if shifts { (8 * unit_bytes(element_bits)).max(64) / element_bits } else { 0 }
 }
 
 /// Whether the tile kernel can take the request, and is the fastest for it.
@@ -37,10 +44,13 @@ pub(super) fn suit(request: &Request) -> bool {
         }
         None => form.is_pitched() && TILE_BITS.contains(&form.element_bits()) && are_full(request),
     };
+    // A load may reach up to a unit beyond its row. With rows at least that far apart, only the
+    // first and the last can reach outside the buffer, and the kernel takes care with just those.
     worthwhile && rows.src_stride_bytes.unsigned_abs() >= unit_bytes(form.element_bits())
 }
 
-/// Whether the tiles at the edges leave the average one full enough.
+/// Whether the tiles at the edges leave the average one full enough. A small array only needs rows
+/// of some length, because planning the box kernel would cost more than empty tiles do.
 fn are_full(request: &Request) -> bool {
     let Form { element_bytes, rows, cols, .. } = *request.form;
     if request.form.bytes() < tuning::TILE_FULLNESS_FROM_BYTES {
@@ -115,22 +125,29 @@ pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
     // side by side. If not, every tile straddles spans, and bands keep neighbours close.
     let on_spans = request.src_row_alignment() >= WIDE_FETCH_BYTES;
     let grouped = on_spans && run_bytes < tuning::SHORT_RUN_BYTES;
-    let straddles = !(grouped || on_spans && run_bytes.is_multiple_of(WIDE_FETCH_BYTES));
+    let has_whole_spans = on_spans && run_bytes.is_multiple_of(WIDE_FETCH_BYTES);
+    let straddles = !grouped && !has_whole_spans;
     let group = if grouped { across.min(WIDE_FETCH_BYTES / run_bytes) } else { 1 };
+    // However short its runs, a tile fetches at least this much of each row into L2.
     let fetched_bytes = size.rows * run_bytes.max(tuning::SHORT_RUN_BYTES);
     let bands = if straddles { request.bands(down, across, fetched_bytes) } else { 1 };
 
-    let wide = (straddles || grouped) && (outline == Outline::Broad || fit != Fit::Aligned);
-    let module = request.module_for_rows(Kernel::Tile(bits, fit, outline), wide);
+    // Fetching whole spans pays if another tile wants the rest. A narrow tile has no neighbour
+    // across, and if it is aligned it uses all of every sector that it touches.
+    let shares_spans = (straddles || grouped) && (outline == Outline::Broad || fit != Fit::Aligned);
+    let module = request.module_for_rows(Kernel::Tile(bits, fit, outline), shares_spans);
     let stack = if straddles { 1 } else { stack(request.form) };
+    // The coordinates of a block: the tile down its band, the group across, the band, the tile
+    // within its group, and the matrix within its stack.
     let grid = [down.div_ceil(bands), across.div_ceil(group), bands, group, stack];
-    // The matrices of a stack are also counted in the batch, so the number of blocks is divided by
-    // their number.
+    // `launch` multiplies the grid by the whole batch, which would count a stack's matrices twice.
+    // Its last argument divides them out again.
     request.launch(module, &grid, stack)
 }
 
 /// How many matrices form a stack. If the rows of several matrices alternate in the destination,
-/// taking a tile of each in turn writes it in order.
+/// taking a tile of each in turn writes it in order. The batch's first axis is the destination's
+/// densest, and a packed batch never interleaves.
 fn stack(form: &Form) -> usize {
     let is_denser = |axis: &&Axis| axis.dst_stride_bytes < form.cols.dst_stride_bytes;
     form.batch

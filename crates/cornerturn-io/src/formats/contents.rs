@@ -10,10 +10,11 @@ use crate::storage::input::Input;
 use crate::storage::output::Output;
 
 pub(crate) struct Contents {
-    /// What holds the array.
+    /// The file that the array is in.
     pub(crate) input: Input,
+    /// Where the array is in that file, its shape, and the order of the result's axes.
     pub(crate) array: Array,
-    /// The element, in words.
+    /// The size and type of an element, as `info` prints them.
     pub(super) element: String,
     /// The element as NumPy describes it, if that is known.
     pub(super) descr: Option<Descr>,
@@ -33,9 +34,10 @@ impl Contents {
         Ok(ArrayInfo { element: self.element.clone(), ..info })
     }
 
-    /// Appends `header` and the result's array to `output`.
+    /// Appends `header` to `output`, and then the transpose of the array.
     pub(super) fn write(&self, job: &Job, header: &[u8], output: &mut Output) -> Result<(), Error> {
         output.write_all(header).map_err(Error::from_io)?;
+        // Progress counts bytes of the input, so this is the input's own header.
         job.progress.advance(self.array.offset_bytes)?;
         engine::transpose(job, &self.input, &self.array, output)
     }

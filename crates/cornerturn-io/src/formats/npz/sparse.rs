@@ -1,15 +1,18 @@
-//! Telling a sparse matrix by the names of its arrays.
+//! Telling a sparse matrix by the names of its arrays, so that it can be refused. Those arrays are
+//! vectors, which would come through unchanged and make it look transposed.
 
-/// The arrays that stand beside `data`: as SciPy saves any kind of sparse matrix, as people save
-/// the compressed and coordinate kinds by hand, and as pydata/sparse saves its own.
+/// The names that, beside `data`, mark a sparse matrix.
 const COMPANIONS: [&[&str]; 4] = [
+    // Any kind, as SciPy saves it.
     &["format", "shape"],
+    // The compressed and the coordinate kind, as people save them by hand.
     &["indices", "indptr"],
     &["row", "col", "shape"],
+    // As pydata/sparse saves it.
     &["coords", "fill_value", "shape"],
 ];
 
-/// Every array that can be part of one.
+/// The arrays that hold a sparse matrix's values and their coordinates, as against its description.
 const PARTS: [&str; 7] = ["data", "indices", "indptr", "row", "col", "coords", "offsets"];
 
 /// The keys that are parts of sparse matrices. An archive that holds more than one matrix gives
