@@ -41,7 +41,8 @@ def photo(rows: int, cols: int, channels: int) -> NDArray[np.uint8]:
     random = np.random.default_rng(1)
     coarse = random.integers(0, 240, (rows // 50 + 1, cols // 50 + 1, channels), np.uint8)
     smooth = Image.fromarray(coarse).resize((cols, rows), Image.Resampling.BILINEAR)
-    return np.array(smooth) + random.integers(0, 4, (rows, cols, channels), np.uint8)
+    noise = random.integers(0, 4, (rows, cols, channels), np.uint8)
+    return np.asarray(noise + np.array(smooth), np.uint8)
 
 
 def drawing(rows: int, cols: int) -> Image.Image:
