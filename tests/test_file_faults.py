@@ -120,7 +120,7 @@ def wait_until(holds):
 
 
 @pytest.mark.parametrize("staging", ["nameless", "named"])
-@pytest.mark.parametrize("memory", ["1M", "16K"])
+@pytest.mark.parametrize("memory", ["512K", "16K"])
 @pytest.mark.parametrize("output", ["out", "in", "new", "new.gz"])
 def test_a_disk_that_fills_midway(shim, output, memory, staging):
     status, _, error = run("in", output, "--memory", memory, env=shim(f"full {staging}"))
@@ -145,7 +145,7 @@ def test_a_failed_write_back_is_reported_though_the_last_sync_succeeds(shim, fau
     # Only an output of more than 128 MiB waits for the disk before its end.
     with open("large", "wb") as file:
         file.truncate(150_000_000)
-    actual, _, error = run("large", "out", env=shim(fault))
+    actual, _, error = run("large", "out", "--axes", "0,1", env=shim(fault))
     os.remove("large")
     assert actual == status
     if status:
@@ -182,7 +182,7 @@ def test_space_is_checked_first(output, blamed):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_signal_midway(shim, name, output, staging):
     number = signal.Signals[name].value
-    outcome = run("in", output, "--memory", "1M", env=shim(f"{number} signal {staging}"))
+    outcome = run("in", output, "--memory", "512K", env=shim(f"{number} signal {staging}"))
     assert outcome == (-number, b"", "")
     left = [path.name for path in Path().glob(".cornerturn-*")]
     assert len(left) == ((name, staging) == ("SIGKILL", "named"))
@@ -191,7 +191,7 @@ def test_a_signal_midway(shim, name, output, staging):
 
 def test_a_signal_that_the_caller_ignores(shim):
     env = shim(f"{signal.SIGHUP.value} signal")
-    assert run("in", "out", "--memory", "1M", env=env, ignored=[signal.SIGHUP])[0] == 0
+    assert run("in", "out", "--memory", "512K", env=env, ignored=[signal.SIGHUP])[0] == 0
     assert Path("out").read_bytes() == TURNED
 
 
