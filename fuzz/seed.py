@@ -127,6 +127,17 @@ def gzips() -> Iterator[bytes]:
     yield from [member, member * 2 + bytes(3), bgzf + member[10:] + bgzf + b"\3" + bytes(9)]
 
 
+def tables() -> Iterator[bytes]:
+    texts = [
+        b'##a=<b,c>\n#id\tx\ty\ng1\t1\t"\ng2\t3\t"\n// end\n',
+        b'Title;;;\r\n\r\nid;a;b;c\r\ng1;1,5; "x;\ny";2\r\n(1 row)\r\n',
+        b"   a  b\nx  1  2\ny 10 20\n",
+        "\ufeff0129\n#\n22\u00e90\n".encode("utf-16-le"),
+    ]
+    for text, choices in itertools.product(texts, [0x0000, 0x0020, 0x2120, 0x3600]):
+        yield choices.to_bytes(2, "little") + text
+
+
 SEEDS = {
     "npy": npy,
     "raw": raw,
@@ -139,6 +150,7 @@ SEEDS = {
     "png": pngs,
     "png_text": png_texts,
     "gzip": gzips,
+    "table": tables,
 }
 
 for target, seeds in SEEDS.items():

@@ -73,8 +73,11 @@ def give_files():
 
 def give_tables():
     shutil.copy("examples/counts.csv", ".")
-    Path("otus.tsv").write_text("# Constructed from biom file\n" + ("1\t" * 8 + "1\n") * 3)
-    shell("gzip --keep otus.tsv")
+    Path("calls.vcf").write_text("##fileformat=VCFv4.2\n#CHROM\tPOS\tA\n1\t5\t0/1\n")
+    shell("gzip calls.vcf")
+    Path("expression.gct").write_text("#1.2\n1\t2\nName\tDescription\tA\tB\ng1\tna\t1\t2\n")
+    Path("series_matrix.txt").write_text("!begin\nID_REF\tGSM1\np1\t1\n!end\n")
+    Path("cohort.geno").write_text("0129\n2210\n9001\n")
 
 
 # What a page takes its reader to have. Any other page gets nothing but a fresh clone's examples.

@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 import random
+import shlex
 import subprocess
 import sys
 
@@ -159,11 +160,33 @@ def test_the_outputs_name_agrees_with_the_separator(
         assert not (tmp_path / target).exists()
 
 
-def test_pipes_and_gzip():
-    rows = table(50, 40)
-    command = [os.environ["CORNERTURN"], "transpose", "-", "-", "--memory", "4K"]
-    done = subprocess.run(command, input=gzip.compress(saved(rows)), capture_output=True)
-    assert (done.returncode, done.stdout) == (0, saved(flipped(rows)))
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_comments_and_footers_are_left_out_of_a_pipe(pack, threads):
+    rows = [[f"r{i}", *row] for i, row in enumerate(table(3000, 40))]
+    text = b"!title\r\n" + saved(rows[:9]) + b'// a "note\r\n' + saved(rows[9:]) + b"The end\r\n"
+    options = ["--comment", "!", "--comment", "//", "--skip-footer", "1", "--threads", threads]
+    for budget in ["4K", "16M"]:
+        command = [os.environ["CORNERTURN"], "transpose", "-", "-", "--memory", budget, *options]
+        done = subprocess.run(command, input=pack(text), capture_output=True)
+        assert (done.returncode, done.stderr, done.stdout) == (0, b"", saved(flipped(rows)))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status", "advice", "expected"),
+    [
+        ("a.txt", "!a\n!b\nid\ts\ng\t1\n!end\n", 1, "--comment '!'", "id\tg\ns\t1\n"),
+        ("a.csv", "id,s\ng,1\n(1 row)\n", 1, "--skip-footer 1", "id,g\ns,1\n"),
+        ("x.geno", "0129\n2210\n9001\n", 0, "--delimiter ''", "029\n120\n210\n901\n"),
+    ],
+)
+def test_advice_can_be_pasted(cornerturn, tmp_path, name, text, status, advice, expected):
+    (path := tmp_path / name).write_text(text)
+    done = cornerturn("transpose", path, "-")
+    assert done.returncode == status
+    assert f"add {advice}" in done.stderr
+    done = cornerturn("transpose", path, "-", *shlex.split(advice))
+    assert (done.stdout, done.stderr) == (expected, "")
 
 
 def test_info_gives_the_shape_and_the_dialect(cornerturn, tmp_path):
@@ -193,15 +216,22 @@ sys.exit(status != 0)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="RSS is measured as Linux reports it")
 @pytest.mark.parametrize(
-    ("rows", "cols", "cell_bytes"),
-    [(2000, 2000, 11), (2_000_000, 2, 11), (1, 4_000_000, 11), (1, 1, 48 << 20)],
+    ("rows", "cols", "cell_bytes", "delimiter"),
+    [
+        (2000, 2000, 11, ","),
+        (2_000_000, 2, 11, ","),
+        (1, 4_000_000, 11, ","),
+        (1, 1, 48 << 20, ","),
+        (2, 12_000_000, 1, ""),
+    ],
 )
-def test_the_budget_holds(tmp_path, rows, cols, cell_bytes):
-    path, cell = tmp_path / "a.csv", b"7" * cell_bytes
-    path.write_bytes((b",".join([cell] * cols) + b"\n") * rows)
+def test_the_budget_holds(tmp_path, rows, cols, cell_bytes, delimiter):
+    path, cell, between = tmp_path / "a.csv", b"7" * cell_bytes, delimiter.encode()
+    path.write_bytes((between.join([cell] * cols) + b"\n") * rows + b"# end\n" * (not delimiter))
     command = [os.environ["CORNERTURN"], "transpose", path, path, "--memory", "8M"]
+    command += [] if delimiter else ["--delimiter", "", "--comment", "#"]
     environment = {**os.environ, "RAYON_NUM_THREADS": "32"}
     peak = subprocess.check_output([sys.executable, "-Sc", PEAK_RSS_KIB, *command], env=environment)
     assert int(peak) < (8 + 32) << 10
-    is_right = path.read_bytes() == (b",".join([cell] * rows) + b"\n") * cols
+    is_right = path.read_bytes() == (between.join([cell] * rows) + b"\n") * cols
     assert is_right

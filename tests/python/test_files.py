@@ -98,6 +98,10 @@ def test_a_table(tmp_path):
     ct.transpose_file(path, path, delimiter=":", skip_rows=1, fill="NA", no_quotes=True)
     assert path.read_text() == '"a:c\nb:NA\n'
 
+    path.write_text("# genotypes\n012\n!\n210\nThe end\n")
+    ct.transpose_file(path, path, delimiter="", comment=["#", "!"], skip_footer=1)
+    assert path.read_text() == "02\n11\n20\n"
+
 
 @pytest.mark.parametrize("tensor", ["a*", ["ab"]])
 def test_named_tensors(tmp_path, tensor):

@@ -1,169 +1,252 @@
-//! How a table is written, from the options and from its first rows.
+//! Finds the table in a file and how it is written, from the options and from its first rows.
 
-use std::path::Path;
+use encoding_rs::Encoding;
 
-use super::aligned::is_aligned;
-use super::encoding::BOM;
-use super::sample::{Sample, is_number, is_quoted};
-use super::scan::{QUOTE, Syntax, is_break};
-use super::sniff;
-use super::text::Text;
-use crate::format::is_named_gzip;
-use crate::{Error, Format, Options};
+use super::encoding::{self, BOM};
+use super::rewrite::{self, is_comment};
+use super::sample::{Reading, SAMPLE_BYTES, is_marked, is_number, is_quoted};
+use super::scan::{QUOTE, Syntax, UNIT_SEPARATOR, is_break};
+use super::separator;
+use super::text::{LOOKAHEAD_BYTES, Row, Text};
+use crate::error::Error;
+use crate::format::Format;
+use crate::job::Job;
+use crate::message::{Message, message};
+use crate::options::{OptionName, Options};
+use crate::remedy::Remedy;
+use crate::storage::input::Input;
 
-const SAMPLE_BYTES: u64 = 256 << 10;
 /// Excel takes the separator from a first line such as `sep=;`.
 const HINT: &[u8] = b"sep=";
-/// With a mark before it and CRLF after it.
-const HEAD_BYTES: u64 = 10;
+const MATRIX_MARKET: &[u8] = b"%%MatrixMarket";
 
-pub(super) struct Dialect {
+pub(super) struct Table<'a> {
+    pub(super) options: &'a Options,
+    /// The rows, in their plain form.
+    pub(super) text: Text<'a>,
     pub(super) syntax: Syntax,
-    /// That of the first row.
-    pub(super) line_end: &'static [u8],
+    pub(super) utf16: Option<&'static Encoding>,
     /// The input's byte order mark and `sep=` line, which the output starts with too.
     pub(super) prologue: Vec<u8>,
-    /// Where the first row starts.
-    pub(super) start: u64,
-    /// The cell that `--fill` gives.
+    /// That of the first row.
+    pub(super) line_end: &'static [u8],
+    pub(super) first_row: Option<Row>,
+    /// The cell that completes short rows.
     pub(super) fill: Option<Vec<u8>>,
-    /// Whether a run of spaces is one separator.
-    pub(super) is_aligned: bool,
-    pub(super) first_row: FirstRow,
+    /// How many rows the table needs for a short first row to be a header as R writes it.
+    pub(super) least_rows_for_corner: u64,
+    /// Whether the file's name or the options give its format.
+    pub(super) is_named: bool,
+    /// The first rows, if neither they nor the options show a separator.
+    pub(super) unsplit_sample: Option<Vec<u8>>,
+    /// How many of the blank lines between the rows were comments.
+    pub(super) comment_lines: u64,
 }
 
-/// How much the first row looks like a header that R wrote.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum FirstRow {
-    /// It and the next both start with a number, as a header and a named row do not.
-    #[default]
-    Data,
-    Plain,
-    /// All its cells are quoted.
-    Quoted,
-}
-
-impl Dialect {
-    pub(super) fn of(file: &Text, format: Format, options: &Options) -> Result<Dialect, Error> {
-        let input = file.input;
-        let head = input.read(0, input.len().min(HEAD_BYTES) as usize)?;
+impl<'a> Table<'a> {
+    pub(super) fn open(
+        job: &Job<'a>,
+        input: &'a Input,
+        format: Format,
+    ) -> Result<Table<'a>, Error> {
+        let options = job.options;
+        let mut text = Text::new(input, job.progress);
+        let given = given_delimiter(options)?;
+        let utf16 = encoding::utf16(text.read(0, &mut [0; 2])?);
+        if let Some(utf16) = utf16 {
+            rewrite::decode(job, &mut text, utf16)?;
+        }
+        let head = text.read(0, &mut [0; 16])?.to_vec();
         let bom_bytes = if head.starts_with(BOM) { BOM.len() } else { 0 };
         let hint = hint(&head[bom_bytes..]);
         let prologue = head[..bom_bytes + hint.map_or(0, <[u8]>::len)].to_vec();
-        let skipped = file.after_lines(options.skip_rows as u64)?;
+        trim(&mut text, prologue.len() as u64, options)?;
+
         let usual = if format == Format::Tsv { b'\t' } else { b',' };
-        let mut syntax =
-            Syntax { delimiter: usual, quotes: !options.no_quotes, skips_spaces: false };
-        let start = file.after_blank_lines(skipped.max(prologue.len() as u64), syntax)?;
-        if options.skip_rows > 0 && start == input.len() {
-            let count = options.skip_rows;
-            return Err(input.malformed(format!("--skip-rows {count} leaves no rows; skip fewer")));
-        }
-
-        let (text, is_whole) = sample_text(file, start)?;
-        let sample = Sample { text: &text, quotes: syntax.quotes };
-
-        let named = (options.format.is_some() || is_named(input.path(), format)).then_some(usual);
-        syntax.delimiter = match (options.delimiter, hint) {
-            (Some(given), _) => checked(given, options)?,
-            (None, Some(hint)) => hint[HINT.len()],
-            (None, None) => sniff::delimiter(&sample, named)
-                .map_err(|why| unclear(file, start, &why))?
-                .unwrap_or(usual),
+        let is_named =
+            options.format.is_some() || Format::by_extension(input.path()) == Some(format);
+        let given = given.or(hint.map(|hint| hint[HINT.len()]));
+        let quotes = !options.no_quotes && !options.split_characters;
+        let mut syntax = Syntax { delimiter: usual, quotes, skips_spaces: false };
+        let sample = sample(&text, syntax, options)?;
+        let found = match given {
+            Some(given) => vec![given],
+            None => separator::candidates(&sample, syntax, is_named.then_some(usual)),
         };
-        let split = sample.split(syntax.delimiter);
-        let is_given = options.delimiter.is_some() || hint.is_some();
-        let is_aligned = is_aligned(&split, is_given).map_err(|why| unclear(file, start, why))?;
-        let split = if is_aligned { split.squeezed() } else { split };
-        syntax.skips_spaces = split.split_rows() > 0;
-        if !is_given && named.is_none() && split.rows.is_empty() && !is_whole {
-            let why = "the first cell is too long to see a separator; add --delimiter";
-            return Err(unclear(file, start, why));
+        if let [one, other, ..] = found[..] {
+            let names = [one, other].map(separator::name).join(" or ");
+            let [one, other] = [one, other].map(|it| Remedy::Delimiter(it.into()));
+            return Err(unclear(
+                &text,
+                message!("the separator could be {names}; add {} or {}", one, other),
+            ));
         }
+        syntax.delimiter = found.first().copied().unwrap_or(usual);
 
-        let (sample_start, start) = (start, file.after_blank_lines(start, syntax)?);
-        let is_settled = options.skip_rows > 0 || options.fill.is_some();
-        if let Some(offset) = split.below_padded_title().filter(|_| !is_settled) {
-            let (title, header) =
-                (file.line_at(start)?, file.line_at(sample_start + offset as u64)?);
-            return Err(input.malformed(format!(
-                "line {title} has only its first cell, like a title above a table that starts \
-                 on line {header}; add --skip-rows {} to leave it out, or --fill '' to keep it",
-                header - 1
-            )));
+        let comment_lines = rewrite::drop_comments(job, &mut text, syntax)?;
+
+        let mut reading = Reading::new(&sample, syntax);
+        if found.is_empty()
+            && !is_named
+            && reading.rows.is_empty()
+            && text.len() > SAMPLE_BYTES as u64
+        {
+            let (choose, split) = (Remedy::Choose(OptionName::Delimiter), Remedy::SplitCharacters);
+            return Err(unclear(
+                &text,
+                message!(
+                    "the first cell is too long to see a separator; add {}, or {} if every character is a cell",
+                    choose,
+                    split
+                ),
+            ));
         }
-
-        let first_end = Text { start, ..*file }.first_row_end(syntax)?;
-        let after = input.read(first_end, (input.len() - first_end).min(2) as usize)?;
-        let line_end = line_end(&after).or_else(|| line_end(&hint?[HINT.len() + 1..]));
-
-        let is_utf8 = str::from_utf8(&text).err().is_none_or(|e| e.error_len().is_none());
-        let fill = options.fill.as_deref().map(|fill| fill_cell(fill, syntax, is_utf8)).transpose();
-        let first_row = if split.rows.iter().take(2).all(|row| is_number(row[0])) {
-            FirstRow::Data
-        } else if syntax.quotes && split.rows[0].iter().all(|cell| is_quoted(cell)) {
-            FirstRow::Quoted
-        } else {
-            FirstRow::Plain
+        let Some(is_aligned) =
+            separator::is_aligned(&reading, given.is_some(), options.fill.is_some())
+        else {
+            return Err(unclear(
+                &text,
+                message!(
+                    "consecutive spaces may enclose empty cells or may align columns; add {} if each \
+                 space separates two cells, or else squeeze them first, as `awk '{{$1=$1}};1'` does",
+                    Remedy::Delimiter(' ')
+                ),
+            ));
         };
-        Ok(Dialect {
+        if is_aligned {
+            rewrite::squeeze(job, &mut text, syntax)?;
+            reading = reading.squeezed();
+        } else if options.split_characters {
+            rewrite::split_characters(job, &mut text)?;
+        }
+        syntax.skips_spaces = reading.split_rows() > 0 && !options.split_characters;
+        text.start = text.after_blank_lines(text.start, syntax)?;
+
+        let first_row = text.find_row(syntax, |_| true)?;
+        let line_end = line_end(text.read(first_row.map_or(text.end, |row| row.end), &mut [0; 2])?)
+            .or_else(|| line_end(&hint?[HINT.len() + 1..]))
+            .unwrap_or(b"\n");
+        let is_utf8 = str::from_utf8(&sample).err().is_none_or(|error| error.error_len().is_none());
+        let fill = options.fill.as_deref().map(|fill| fill_cell(fill, options, syntax, is_utf8));
+        let fill =
+            fill.transpose().map_err(|why| Error::usage(message!("{}: {}", input.path(), why)))?;
+        let least_rows_for_corner = match &reading.rows[..] {
+            // A header and a named row do not both start with a number.
+            rows if options.split_characters
+                || rows.iter().take(2).all(|row| is_number(row[0])) =>
+            {
+                u64::MAX
+            }
+            rows if quotes && rows[0].iter().all(|cell| is_quoted(cell)) => 2,
+            _ => 3,
+        };
+        Ok(Table {
+            options,
+            text,
             syntax,
-            line_end: line_end.unwrap_or(b"\n"),
+            utf16,
             prologue,
-            start,
-            fill: fill.map_err(|why| Error::Usage(format!("{}: {why}", input.path().display())))?,
-            is_aligned,
+            line_end,
             first_row,
+            fill,
+            least_rows_for_corner,
+            is_named,
+            unsplit_sample: found.is_empty().then_some(sample),
+            comment_lines,
         })
-    }
-
-    /// Checks that the output's name promises no other separator, unless the input's did too.
-    pub(super) fn check_name(&self, input: &Path, output: &Path) -> Result<(), Error> {
-        let delimiter = self.syntax.delimiter;
-        let other = if delimiter == b'\t' { Format::Csv } else { Format::Tsv };
-        if !is_named(output, other) || is_named(input, other) {
-            return Ok(());
-        }
-        Err(Error::Usage(format!(
-            "{} names the {other} format, but the output has the input's separator, {}; choose \
-             another extension, or add --delimiter if that is not the separator",
-            output.display(),
-            sniff::name(delimiter)
-        )))
     }
 
     /// Whether an output whose first row starts with `head` would not be read back as that row.
     pub(super) fn would_misread(&self, head: &[u8]) -> bool {
         let has_hint = self.prologue.last().is_some_and(|&byte| is_break(byte));
-        (self.prologue.is_empty() && encoding_rs::Encoding::for_bom(head).is_some())
+        (self.prologue.is_empty() && Encoding::for_bom(head).is_some())
             || (!has_hint && hint(head).is_some())
     }
+}
 
-    /// What stands for an empty cell that is alone on its line, since blank lines are not rows.
-    pub(super) fn lone_empty(&self) -> &'static [u8] {
-        if self.syntax.quotes { b"\"\"" } else { b"" }
+/// Checks the options, and returns the separator that they give.
+fn given_delimiter(options: &Options) -> Result<Option<u8>, Error> {
+    let is_prefix =
+        |it: &String| (1..=LOOKAHEAD_BYTES).contains(&it.len()) && !it.bytes().any(is_break);
+    if !options.comments.iter().all(is_prefix) {
+        let why = format!("must have 1 to {LOOKAHEAD_BYTES} bytes, and no line break");
+        return Err(Error::usage(message!("the prefix of {} {why}", OptionName::Comment)));
+    }
+    match options.delimiter {
+        None => Ok(options.split_characters.then_some(UNIT_SEPARATOR)),
+        Some(delimiter @ '\x01'..='\x7f')
+            if !is_break(delimiter as u8) && (delimiter != '"' || options.no_quotes) =>
+        {
+            Ok(Some(delimiter as u8))
+        }
+        Some(other) => Err(Error::usage(message!(
+            "{} is {other:?}; it must be an ASCII character, and not a quote, a line break or NUL",
+            OptionName::Delimiter
+        ))),
     }
 }
 
-/// The text of a [`Sample`] from `start`, and whether that is the whole table.
-fn sample_text(file: &Text, start: u64) -> Result<(Vec<u8>, bool), Error> {
-    let left_bytes = file.input.len() - start;
-    let mut text = file.input.read(start, left_bytes.min(SAMPLE_BYTES) as usize)?;
+/// Narrows the text to what the options leave of it, from its first row on.
+fn trim(text: &mut Text, prologue_bytes: u64, options: &Options) -> Result<(), Error> {
+    text.start = text.after_lines(0, options.skip_rows as u64)?.max(prologue_bytes);
+    if options.skip_footer > 0 {
+        text.end = text.before_last_lines(options.skip_footer as u64)?;
+    }
+    let is_row = |_, line: &[u8]| !is_break(line[0]) && !is_comment(line, &options.comments);
+    text.start = text.find_line(text.start, is_row)?;
+    let mut skips = [OptionName::SkipFooter, OptionName::SkipRows, OptionName::Comment].into_iter();
+    match skips.find(|option| option.is_given(options)) {
+        Some(option) if text.len() == 0 => {
+            Err(text.malformed(message!("{} leaves no rows; leave out fewer lines", option)))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The start of the text without its comments, for telling how the table is written.
+fn sample(text: &Text, syntax: Syntax, options: &Options) -> Result<Vec<u8>, Error> {
+    let read_from = |start: u64| {
+        let mut buffer = vec![0; SAMPLE_BYTES];
+        let lines = text.read(start, &mut buffer)?.split_inclusive(|&byte| is_break(byte));
+        let mut sample =
+            lines.filter(|line| !is_comment(line, &options.comments)).collect::<Vec<_>>().concat();
+        sample.extend((text.end - start <= SAMPLE_BYTES as u64).then_some(b'\n'));
+        Ok::<_, Error>(sample)
+    };
+    let sample = read_from(text.start)?;
     // In UTF-16, even a line without ASCII has a zero beside its line break.
-    let first_line = text.iter().take_while(|&&byte| !is_break(byte)).count();
-    if text.iter().take(first_line + 2).any(|&byte| byte == 0) {
+    let first_line = sample.iter().take_while(|&&byte| !is_break(byte)).count();
+    if sample.iter().take(first_line + 2).any(|&byte| byte == 0) {
         let why = "there are NUL bytes, so this is not text, or it is UTF-32, or UTF-16 with no \
                    byte order mark; save it as CSV in UTF-8, or convert it with iconv";
-        return Err(unclear(file, start, why));
+        return Err(unclear(text, why.into()));
     }
-    let is_whole = left_bytes <= SAMPLE_BYTES;
-    text.extend(is_whole.then_some(b'\n'));
-    Ok((text, is_whole))
+    if sample.get(..MATRIX_MARKET.len()).is_some_and(|it| it.eq_ignore_ascii_case(MATRIX_MARKET)) {
+        let why = "this is Matrix Market, whose lines are not the rows of its matrix";
+        return Err(unclear(text, why.into()));
+    }
+    // A preamble such as a VCF's may be longer than the sample, and says nothing of the table.
+    let is_even = |&delimiter: &u8| Reading::new(&sample, Syntax { delimiter, ..syntax }).is_even();
+    if is_marked(&sample) && !b"\t;|".iter().any(is_even) {
+        return read_from(last_marked_line(text)?);
+    }
+    Ok(sample)
 }
 
-fn unclear(file: &Text, start: u64, why: &str) -> Error {
-    match file.line_at(start) {
-        Ok(line) => file.input.malformed(format!("from line {line} on, {why}")),
+/// The last of the marked lines that a text starts with, which may be the table's header. It is
+/// the text's start if there are none, or no others.
+pub(super) fn last_marked_line(text: &Text) -> Result<u64, Error> {
+    let mut last = text.start;
+    let unmarked = text.find_line(text.start, |offset, line| {
+        last = if is_marked(line) { offset } else { last };
+        !is_marked(line) && !is_break(line[0])
+    })?;
+    Ok(if unmarked == text.end { text.start } else { last })
+}
+
+fn unclear(text: &Text, why: Message) -> Error {
+    match text.line_at(text.start) {
+        Ok(line) => text.malformed(message!("from line {line} on, {}", why)),
         Err(error) => error,
     }
 }
@@ -180,32 +263,25 @@ fn hint(head: &[u8]) -> Option<&[u8]> {
     (is_likely && delimiter != QUOTE).then(|| &head[..len])
 }
 
-fn is_named(path: &Path, format: Format) -> bool {
-    let path = if is_named_gzip(path) { &path.with_extension("") } else { path };
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(format.to_string()))
-}
-
-fn checked(delimiter: char, options: &Options) -> Result<u8, Error> {
-    let is_free = |&byte: &u8| {
-        byte.is_ascii() && byte != 0 && !is_break(byte) && (byte != QUOTE || options.no_quotes)
-    };
-    u8::try_from(delimiter).ok().filter(is_free).ok_or_else(|| {
-        Error::Usage(format!(
-            "--delimiter is {delimiter:?}; it must be an ASCII character, \
-             and not a quote, a line break or NUL"
-        ))
-    })
-}
-
 /// `fill` as a cell, in quotes if it needs them.
-fn fill_cell(fill: &str, syntax: Syntax, is_utf8: bool) -> Result<Vec<u8>, &'static str> {
+fn fill_cell(
+    fill: &str,
+    options: &Options,
+    syntax: Syntax,
+    is_utf8: bool,
+) -> Result<Vec<u8>, Message> {
     let would_split = fill.bytes().any(|byte| byte == syntax.delimiter || is_break(byte));
     if !fill.is_ascii() && !is_utf8 {
-        Err("the table is not in UTF-8, so --fill must be ASCII")
+        Err(message!("the table is not in UTF-8, so {} must be ASCII", OptionName::Fill))
+    } else if options.split_characters && (would_split || fill.chars().count() != 1) {
+        Err(message!("every character is a cell, so {} must be one character", OptionName::Fill))
     } else if syntax.quotes && (would_split || fill.contains('"')) {
         Ok(format!("\"{}\"", fill.replace('"', "\"\"")).into_bytes())
     } else if would_split {
-        Err("with --no-quotes, --fill cannot hold the separator or a line break")
+        Err(message!(
+            "without quotes, {} cannot hold the separator or a line break",
+            OptionName::Fill
+        ))
     } else {
         Ok(fill.into())
     }

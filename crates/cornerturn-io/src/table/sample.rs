@@ -1,138 +1,118 @@
-//! The first rows of a table, as one separator or another would split them.
+//! The first rows of a table as one separator would split them, and what their cells look like.
 
-use super::scan::{BLOCK_BYTES, QUOTE, Scanner, Syntax, ones};
+use std::ops::Range;
 
-const MOST_ROWS: usize = 100;
-/// Stands for the cell in which the sample ends.
-pub(super) const CUT_OFF: &[u8] = b"\0";
+use super::scan::{CellScanner, QUOTE, Syntax, WINDOW_BYTES, ones};
 
-/// The start of a table, from its first row.
-pub(super) struct Sample<'a> {
-    /// It ends with a line break if the table has no more.
-    pub(super) text: &'a [u8],
-    pub(super) quotes: bool,
-}
+pub(super) const SAMPLE_BYTES: usize = 256 << 10;
+pub(super) const SAMPLE_ROWS: usize = 1000;
+/// Stands for the cell in which a sample ends. A number speaks against no separator.
+const CUT_OFF: &[u8] = b"0";
 
-/// A sample as one candidate splits it.
-pub(super) struct Split<'a> {
+/// A sample of the text, split into cells.
+pub(super) struct Reading<'a> {
     pub(super) delimiter: u8,
-    /// The last may be only the start of a row.
     pub(super) rows: Vec<Vec<&'a [u8]>>,
-    row_starts: Vec<usize>,
-    whole_rows: usize,
+    /// Whether the sample ends before the last row does.
+    pub(super) is_cut: bool,
 }
 
-impl<'a> Sample<'a> {
-    pub(super) fn split(&self, delimiter: u8) -> Split<'a> {
-        let mut split =
-            Split { delimiter, rows: Vec::new(), row_starts: Vec::new(), whole_rows: 0 };
-        let syntax = Syntax { delimiter, quotes: self.quotes, skips_spaces: true };
-        let mut scanner = Scanner::new(syntax, true);
-        let (mut row, mut start) = (Vec::new(), 0);
-        for (index, bytes) in self.text.chunks(BLOCK_BYTES).enumerate() {
-            let mut block = [0; BLOCK_BYTES];
-            block[..bytes.len()].copy_from_slice(bytes);
-            let marks = scanner.next(&block);
+impl<'a> Reading<'a> {
+    pub(super) fn new(sample: &'a [u8], syntax: Syntax) -> Reading<'a> {
+        let syntax = Syntax { skips_spaces: true, ..syntax };
+        let mut scanner = CellScanner::new(syntax, true);
+        let (mut rows, mut row, mut start) = (Vec::new(), Vec::new(), 0);
+        // A stray quote, as in a title, must not hide the rows below it.
+        let without_quotes = || Reading::new(sample, Syntax { quotes: false, ..syntax });
+        for offset in (0..sample.len()).step_by(WINDOW_BYTES) {
+            let marks = scanner.next_in(&sample[offset..]);
+            if marks.runaway() != 0 {
+                return without_quotes();
+            }
             for at in ones(marks.cells) {
-                let end = index * BLOCK_BYTES + at;
-                if row.is_empty() {
-                    start += syntax.blank_bytes(&self.text[start..end]);
-                    split.row_starts.push(start);
-                }
-                row.push(&self.text[start..end]);
-                start = end + 1;
+                let cell = &sample[start..offset + at];
+                row.push(&cell[if row.is_empty() { syntax.blank_bytes(cell) } else { 0 }..]);
+                start = offset + at + 1;
                 if marks.rows >> at & 1 == 1 {
-                    split.rows.push(std::mem::take(&mut row));
-                    split.whole_rows += 1;
-                    if split.whole_rows == MOST_ROWS {
-                        return split;
+                    rows.push(std::mem::take(&mut row));
+                    if rows.len() == SAMPLE_ROWS {
+                        return Reading { delimiter: syntax.delimiter, rows, is_cut: false };
                     }
                 }
             }
         }
-        if !row.is_empty() {
-            row.push(CUT_OFF);
-            split.rows.push(row);
+        if scanner.in_quotes() && sample.len() < SAMPLE_BYTES {
+            return without_quotes();
         }
-        split
-    }
-}
-
-impl<'a> Split<'a> {
-    pub(super) fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        self.rows.iter().flatten().copied()
+        let is_cut = !row.is_empty();
+        rows.extend(is_cut.then(|| [row, vec![CUT_OFF]].concat()));
+        Reading { delimiter: syntax.delimiter, rows, is_cut }
     }
 
-    /// The rows if a run of separators is one, and those at the ends of a line are none.
-    pub(super) fn squeezed(&self) -> Split<'a> {
-        let mut squeezed =
-            Split { rows: Vec::new(), row_starts: Vec::new(), whole_rows: 0, ..*self };
-        for (index, row) in self.rows.iter().enumerate() {
-            let row: Vec<_> = row.iter().copied().filter(|cell| !cell.is_empty()).collect();
-            if !row.is_empty() {
-                squeezed.rows.push(row);
-                squeezed.row_starts.push(self.row_starts[index]);
-                squeezed.whole_rows += usize::from(index < self.whole_rows);
-            }
-        }
-        squeezed
+    /// The rows if several separators count as one, and those at the ends of a row as none.
+    pub(super) fn squeezed(&self) -> Reading<'a> {
+        let mut rows = self.rows.clone();
+        rows.iter_mut().for_each(|row| row.retain(|cell| !cell.is_empty()));
+        rows.retain(|row| !row.is_empty());
+        Reading { rows, ..*self }
     }
 
-    /// Where the table starts, if a title is above it that a spreadsheet has padded with empty
-    /// cells. Sparse data looks much the same, so an empty row or many columns must confirm it.
-    pub(super) fn below_padded_title(&self) -> Option<usize> {
-        let is_sparse = |row: &Vec<&[u8]>| row[1..].iter().all(|cell| cell.is_empty());
-        let (above, below) = self.rows.split_at(self.rows.iter().position(|row| !is_sparse(row))?);
-        let (title, header) = (above.first()?[0], &below[0]);
-        let is_set_off = header.len() >= 3 && above.iter().any(|row| row[0].is_empty());
-        let is_phrase = header.len() >= 4 && title.trim_ascii().contains(&b' ');
-        let is_title = self.is_even()
-            && title.len() > 3
-            && !is_number(title)
-            && (is_set_off || is_phrase)
-            && below.len() > 1
-            && header[1..].iter().all(|cell| !cell.is_empty());
-        is_title.then(|| self.row_starts[above.len()])
+    /// How many cells are of some kind.
+    pub(super) fn count(&self, is_counted: impl Fn(&[u8]) -> bool) -> usize {
+        self.rows.iter().flatten().filter(|cell| is_counted(cell)).count()
     }
 
+    /// How many rows have the separator.
     pub(super) fn split_rows(&self) -> usize {
         self.rows.iter().filter(|row| row.len() > 1).count()
     }
 
-    pub(super) fn whole_rows(&self) -> &[Vec<&'a [u8]>] {
-        &self.rows[..self.whole_rows]
-    }
-
-    /// Whether the rows from `first` on have this many cells.
-    pub(super) fn has_cols(&self, first: usize, cols: usize) -> bool {
-        let fits = |(index, row): (usize, &Vec<_>)| {
-            row.len() == cols || (index == self.whole_rows && row.len() < cols)
-        };
-        self.rows.iter().enumerate().skip(first).all(fits)
-    }
-
-    /// The cells of the first row.
-    pub(super) fn cols(&self) -> usize {
-        self.rows.first().map_or(0, Vec::len)
+    /// The longest sequence of rows that all have the same number of cells, and more than one.
+    pub(super) fn stretch(&self) -> Range<usize> {
+        let (mut longest, mut start) = (0..0, 0);
+        for (index, row) in self.rows.iter().enumerate() {
+            let (cells, is_cut) =
+                (self.rows[start].len(), self.is_cut && index + 1 == self.rows.len());
+            if row.len() > cells || (row.len() < cells && !is_cut) {
+                start = index;
+            }
+            if row.len() > 1 && index + 1 - start >= longest.len() {
+                longest = start..index + 1;
+            }
+        }
+        longest
     }
 
     pub(super) fn is_even(&self) -> bool {
-        self.cols() > 1 && self.has_cols(0, self.cols())
+        !self.rows.is_empty() && self.stretch().len() == self.rows.len()
     }
 
-    pub(super) fn quoted_cells(&self) -> usize {
-        self.cells().filter(|cell| is_quoted(cell)).count()
+    /// Whether that stretch is most of the rows, as it is in a table with a title.
+    pub(super) fn is_mostly_even(&self) -> bool {
+        2 * self.stretch().len() > self.rows.len()
     }
 }
 
 /// Whether a cell is in quotes from end to end.
 pub(super) fn is_quoted(cell: &[u8]) -> bool {
-    let [QUOTE, inner @ .., QUOTE] = cell else { return false };
+    let [QUOTE, inner @ .., QUOTE] = cell.trim_ascii() else { return false };
     inner.split(|&byte| byte != QUOTE).all(|quotes| quotes.len() % 2 == 0)
 }
 
 /// Whether a cell is a plain number, such as `-1.5e3`.
 pub(super) fn is_number(cell: &[u8]) -> bool {
     cell.iter().any(u8::is_ascii_digit)
-        && str::from_utf8(cell).is_ok_and(|it| it.parse::<f64>().is_ok())
+        && str::from_utf8(cell).is_ok_and(|cell| cell.parse::<f64>().is_ok())
+}
+
+/// Whether a cell has digits and no letters, as numbers of any notation, dates and genotypes do.
+pub(super) fn is_numeric(cell: &[u8]) -> bool {
+    let cell = cell.trim_ascii();
+    is_number(cell)
+        || (cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic))
+}
+
+/// Whether a text starts with a character that programs put before their comments.
+pub(super) fn is_marked(text: &[u8]) -> bool {
+    text.first().is_some_and(|byte| b"#!%@/*^>".contains(byte))
 }

@@ -1,14 +1,16 @@
-//! Finds the ends of cells and rows, 64 bytes at a time, as bit masks. This is the only place
-//! that knows the grammar:
+//! Finds the ends of cells and rows as bit masks, in a *window* of 64 bytes at a time. This is the
+//! only place that knows the grammar:
 //!
-//! - A quote opens a quoted cell only as the cell's first byte. Anywhere else it is data.
+//! - A quote opens a quoted cell if nothing but spaces is before it in the cell. Otherwise it is data.
 //! - In a quoted cell, separators and line breaks are data, and `""` stands for a quote.
-//! - CR and LF each end a row, unless its line is blank. That covers CRLF too.
+//! - CR and LF each end a row, unless its text line is blank. That covers CRLF too.
 
 use wide::u8x16;
 
-pub(super) const BLOCK_BYTES: usize = 64;
+pub(super) const WINDOW_BYTES: usize = 64;
 pub(super) const QUOTE: u8 = b'"';
+/// What stands between the cells, while they are moved, if every character is one.
+pub(super) const UNIT_SEPARATOR: u8 = 0x1f;
 
 pub(super) fn is_break(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
@@ -53,64 +55,87 @@ impl Syntax {
     }
 }
 
-/// One bit for each byte of a block.
-#[derive(Clone, Copy, Debug, Default)]
+/// One bit for each byte of a window.
+#[derive(Clone, Copy)]
 pub(super) struct Marks {
     /// The byte after each cell: a separator, or the line break that ends its row.
     pub(super) cells: u64,
     /// Those of `cells` that end a row.
     pub(super) rows: u64,
-    /// Text straight after a quoted cell of several lines. Two unrelated quotes have then
-    /// swallowed the rows between them.
-    pub(super) runaway: u64,
+    /// Every line break outside quotes.
+    pub(super) breaks: u64,
+    /// The byte after each closing quote that is on a later text line than its opening one.
+    pub(super) multiline: u64,
 }
 
-/// What a block passes on to the next. The `u64`s are 0 or 1, the bit before the block's first.
-pub(super) struct Scanner {
+impl Marks {
+    /// Where such a quote is in mid-cell. Two unrelated quotes have then swallowed the rows between.
+    pub(super) fn runaway(self) -> u64 {
+        self.multiline & !self.cells
+    }
+}
+
+/// What one window passes on to the next. Each `u64` is 0 or 1, and describes the window's end.
+pub(super) struct CellScanner {
     syntax: Syntax,
     in_quotes: u64,
-    may_open: u64,
-    /// The line that reaches the block's end is blank so far.
+    /// The last byte closed a quote, so another quote makes `""`.
+    after_quote: u64,
+    /// The cell has only spaces so far.
+    starts_cell: u64,
+    /// The text line is blank so far.
     is_blank: u64,
-    /// The quoted cell that reaches the block's end holds a line break.
+    /// The open quoted cell holds a line break.
     spans_lines: u64,
 }
 
-impl Scanner {
+impl CellScanner {
     /// A scanner at the first byte of a cell.
-    pub(super) fn new(syntax: Syntax, starts_row: bool) -> Scanner {
+    pub(super) fn new(syntax: Syntax, starts_row: bool) -> CellScanner {
         let is_blank = u64::from(starts_row);
-        Scanner { syntax, in_quotes: 0, may_open: 1, is_blank, spans_lines: 0 }
+        CellScanner {
+            syntax,
+            in_quotes: 0,
+            after_quote: 0,
+            starts_cell: 1,
+            is_blank,
+            spans_lines: 0,
+        }
     }
 
     pub(super) fn in_quotes(&self) -> bool {
         self.in_quotes != 0
     }
 
-    #[inline(always)]
-    pub(super) fn next(&mut self, block: &[u8; BLOCK_BYTES]) -> Marks {
-        let lanes: [u8x16; 4] = wide::bytemuck::cast(*block);
-        let find = |one: u8, other: u8| {
-            lanes.iter().rev().fold(0, |mask: u64, lane| {
-                let found = lane.simd_eq(u8x16::splat(one)) | lane.simd_eq(u8x16::splat(other));
-                mask << 16 | u64::from(found.to_bitmask())
-            })
-        };
-        let mut delimiters = find(self.syntax.delimiter, self.syntax.delimiter);
-        let mut breaks = find(b'\n', b'\r');
-        let quotes = if self.syntax.quotes { find(QUOTE, QUOTE) } else { 0 };
+    /// Scans the window that `text` starts with, which only at the text's end may be short.
+    pub(super) fn next_in(&mut self, text: &[u8]) -> Marks {
+        self.next(
+            &text
+                .first_chunk()
+                .copied()
+                .unwrap_or_else(|| std::array::from_fn(|at| text.get(at).copied().unwrap_or(0))),
+        )
+    }
 
-        let mut runaway = 0;
+    #[inline(always)]
+    pub(super) fn next(&mut self, window: &[u8; WINDOW_BYTES]) -> Marks {
+        let mut delimiters = find(window, [self.syntax.delimiter; 2]);
+        let mut breaks = find(window, *b"\n\r");
+        let quotes = if self.syntax.quotes { find(window, [QUOTE; 2]) } else { 0 };
+
         let ends = delimiters | breaks;
-        if quotes | self.in_quotes | self.spans_lines == 0 {
-            self.may_open = ends >> 63;
-        } else {
-            let quoted = self.quoted(quotes, ends);
-            // Adding a one inside a run of ones carries to the bit after the run.
-            let (sum, first_carry) = quoted.overflowing_add(breaks & quoted);
-            let (sum, second_carry) = sum.overflowing_add(self.spans_lines);
-            self.spans_lines = u64::from(first_carry | second_carry);
-            runaway = sum & !quoted & !ends;
+        let mut openings = ends << 1 | self.starts_cell;
+        self.starts_cell = ends >> 63;
+        if quotes != 0 || window[63] == b' ' {
+            let (after_spaces, carry) = skip(openings, find(window, [b' '; 2]) & !ends);
+            openings |= after_spaces;
+            self.starts_cell |= carry;
+        }
+
+        let mut multiline = 0;
+        if quotes | self.in_quotes | self.after_quote != 0 {
+            let quoted = self.quoted(quotes, openings);
+            (multiline, self.spans_lines) = skip(breaks & quoted | self.spans_lines, quoted);
             delimiters &= !quoted;
             breaks &= !quoted;
         }
@@ -118,34 +143,48 @@ impl Scanner {
         let mut after_blank = breaks << 1 | self.is_blank;
         self.is_blank = breaks >> 63;
         if self.syntax.skips_spaces && after_blank != 0 {
-            let [one, other] = self.syntax.spaces();
-            let spaces = find(one, other);
-            let (sum, carry) = spaces.overflowing_add(after_blank & spaces);
-            after_blank |= sum & !spaces;
-            self.is_blank |= u64::from(carry);
+            let (after_spaces, carry) = skip(after_blank, find(window, self.syntax.spaces()));
+            after_blank |= after_spaces;
+            self.is_blank |= carry;
         }
         let rows = breaks & !after_blank;
-        Marks { cells: delimiters | rows, rows, runaway }
+        Marks { cells: delimiters | rows, rows, breaks, multiline }
     }
 
-    /// The bytes of quoted cells, their quotes included.
+    /// The bytes of quoted cells, their quotes included. A quote may open one only at `openings`.
     #[inline(always)]
-    fn quoted(&mut self, mut quotes: u64, ends: u64) -> u64 {
+    fn quoted(&mut self, mut quotes: u64, openings: u64) -> u64 {
         loop {
             // If every quote counts, they open and close in turn; `""` closes and opens again.
             let open = prefix_parity(quotes) ^ self.in_quotes.wrapping_neg();
             let closing = quotes & !open;
-            let before_opening = ends | closing;
-            let stray = quotes & open & !(before_opening << 1 | self.may_open);
+            let stray = quotes & open & !(openings | closing << 1 | self.after_quote);
             if stray == 0 {
-                self.in_quotes = open >> 63;
-                self.may_open = before_opening >> 63;
+                (self.in_quotes, self.after_quote) = (open >> 63, closing >> 63);
                 return open | closing;
             }
             // The first one in mid-cell is data, which changes the meaning of all after it.
             quotes ^= stray & stray.wrapping_neg();
         }
     }
+}
+
+/// Marks the bytes that are either of two values.
+#[inline(always)]
+fn find(window: &[u8; WINDOW_BYTES], [one, other]: [u8; 2]) -> u64 {
+    let lanes: [u8x16; 4] = wide::bytemuck::cast(*window);
+    lanes.iter().rev().fold(0, |mask: u64, lane| {
+        let found = lane.simd_eq(u8x16::splat(one)) | lane.simd_eq(u8x16::splat(other));
+        mask << 16 | u64::from(found.to_bitmask())
+    })
+}
+
+/// Moves each bit of `from` up to the first position that is not in `over`, and also returns 1 if
+/// one leaves the window. A one that is added among consecutive ones carries to the bit after them.
+#[inline(always)]
+fn skip(from: u64, over: u64) -> (u64, u64) {
+    let (sum, carry) = over.overflowing_add(from & over);
+    ((sum | from) & !over, carry.into())
 }
 
 /// Bit `i` of the result is the parity of bits `0..=i`.

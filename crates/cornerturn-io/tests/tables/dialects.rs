@@ -1,113 +1,12 @@
-//! Text tables: against a naive reference under tiny budgets, and as people save them.
+//! Tables as people save them: separators, line ends, encodings, quotes and short rows.
 
-mod table_reference;
+use cornerturn_io::{Options, Remedy};
 
-use cornerturn_io::internal::transpose_bytes;
-use cornerturn_io::{Error, Options};
-use proptest::collection::vec;
-use proptest::prelude::*;
-use proptest::sample::select;
-use proptest::test_runner::RngSeed;
-use table_reference::Case;
-
-fn case(text: impl Strategy<Value = Vec<u8>>) -> impl Strategy<Value = Case> {
-    let fill = proptest::option::weighted(0.4, "(NA|x{300})?");
-    let memory_bytes = select(&[4 << 10, 5000, 16 << 10, 100_000, 1 << 30]);
-    (text, prop::bool::weighted(0.9), fill, memory_bytes).prop_map(
-        |(text, quotes, fill, memory_bytes)| Case {
-            text,
-            delimiter: b',',
-            quotes,
-            fill,
-            memory_bytes,
-        },
-    )
-}
-
-/// Rows of valid cells, of lengths about every limit in the engine. A few rows are short.
-fn table() -> impl Strategy<Value = Vec<u8>> {
-    let cell = prop_oneof![
-        8 => "[0-9a-z ]{0,6}",
-        2 => "[a-z][a-z\"]{1,4}",
-        3 => "\"([a-z,\r\n]|\"\"){0,9}\"",
-        1 => "[a-z]{28,35}|[a-z]{250,260}|\"[a-z,\n]{100,3000}\"",
-    ];
-    let shape =
-        prop_oneof![(1..6usize, 1..400usize), (1..400usize, 1..6usize), (1..40usize, 1..40usize)];
-    let ends = vec(select(&["\n", "\r\n", "\r", "\n\n\r\n", "\n \t\r\n"]), 1..3);
-    let short_rows = prop_oneof![3 => Just(vec![]), 1 => vec((0..8usize, 1..3usize), 1..3)];
-    (vec(cell, 1..24), shape, ends, short_rows).prop_map(|(cells, (rows, cols), ends, short)| {
-        let line = |row: usize| {
-            let missing = short.iter().find(|short| short.0 == row).map_or(0, |short| short.1);
-            let cell =
-                |col: usize| &*cells[(row * 7919 + col * col + row * col) % 1009 % cells.len()];
-            let line: Vec<_> = (missing..cols).map(cell).collect();
-            line.join(",") + ends[row % ends.len()]
-        };
-        (0..rows).flat_map(|row| line(row).into_bytes()).collect()
-    })
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::with_cases(300)
-    })]
-
-    #[test]
-    fn tables_match_the_reference(case in case(table())) {
-        case.check();
-    }
-
-    #[test]
-    fn any_bytes_match_the_reference_or_are_refused(
-        case in case(vec(select(b"aaa11   ,,,\"\"\n\r\xe9"), 0..300))
-    ) {
-        case.check();
-    }
-}
-
-/// Large enough for three passes of merging, for several threads, and for a thread that writes.
-#[test]
-fn large_tables_match_the_reference() {
-    for (rows, cols) in [(200_000, 3), (800, 750), (3, 200_000)] {
-        let cell =
-            |k: usize| format!("{k}\"\t{}", if (k + 1).is_multiple_of(cols) { '\n' } else { ',' });
-        let text: Vec<u8> = (0..rows * cols).flat_map(|k| cell(k).into_bytes()).collect();
-        for memory_bytes in [4 << 10, 8 << 20, 1 << 30] {
-            Case { text: text.clone(), delimiter: b',', quotes: true, fill: None, memory_bytes }
-                .check();
-        }
-    }
-}
-
-fn transposed(name: &str, text: &[u8], set: impl Fn(&mut Options)) -> Result<String, Error> {
-    let mut options = Options::default();
-    set(&mut options);
-    transpose_bytes(name, text, &options).map(|bytes| bytes.escape_ascii().to_string())
-}
-
-#[track_caller]
-fn gives(name: &str, text: &[u8], set: impl Fn(&mut Options), expected: &[u8]) {
-    assert_eq!(transposed(name, text, set).unwrap(), expected.escape_ascii().to_string());
-}
-
-#[track_caller]
-fn refuses(name: &str, text: &[u8], set: impl Fn(&mut Options), words: &[&str]) {
-    let message = transposed(name, text, set).unwrap_err().to_string();
-    assert!(words.iter().all(|word| message.contains(word)), "{message}");
-}
-
-fn defaults(_: &mut Options) {}
-
-fn fill(text: &str) -> impl Fn(&mut Options) {
-    move |options| options.fill = Some(text.into())
-}
+use crate::support::{advises, defaults, fill, gives, refuses};
 
 #[test]
 fn separators_are_told_from_data() {
-    let cases: [(&str, &[u8], &[u8]); 27] = [
+    let cases: [(&str, &[u8], &[u8]); 32] = [
         ("a.csv", b"1,5;2,5\n3,5;-1.000,5\n", b"1,5;3,5\n2,5;-1.000,5\n"),
         ("a.csv", b"a;b\nx, y;z\n", b"a;x, y\nb;z\n"),
         ("a.csv", b"\"a,b\";\"c,d\"\n\"e,f\";\"g,h\"\n", b"\"a,b\";\"e,f\"\n\"c,d\";\"g,h\"\n"),
@@ -131,6 +30,11 @@ fn separators_are_told_from_data() {
         ("a.txt", b"a b,1\nc d,2\ne f g,3\n", b"a b,c d,e f g\n1,2,3\n"),
         ("a.txt", b"a b\t1\nc d\t2\n", b"a b\tc d\n1\t2\n"),
         ("a.txt", b"a;\"b;c\"\nd;e\n", b"a;d\n\"b;c\";e\n"),
+        ("a.csv", b"1,5\t2,5\n3,5\t4,5\n", b"1,5\t3,5\n2,5\t4,5\n"),
+        ("a.txt", b"1,\t2\n3,\t4\n", b"1,3\n\t2,\t4\n"),
+        ("a.txt", b"gi|1,\"A,T\"\ngi|2,G\n", b"gi|1,gi|2\n\"A,T\",G\n"),
+        ("a.csv", b"Mass, kg;n\n1,5;2\n3;4\n", b"Mass, kg;1,5;3\nn;2;4\n"),
+        ("a.csv", b"a\tgi|1\nb\tgi|2\n", b"a\tb\ngi|1\tgi|2\n"),
         // One column.
         ("a.csv", b"name\nAda Lovelace\nGrace Hopper\n", b"name,Ada Lovelace,Grace Hopper\n"),
         ("a.csv", b"a\nb;c\nd\n", b"a,b;c,d\n"),
@@ -200,42 +104,27 @@ fn spaces_align_columns_or_stand_for_empty_cells() {
 
 #[test]
 fn an_unclear_separator_is_asked_for() {
-    let unclear: [(&str, &[u8], &str); 11] = [
-        ("a.csv", b"a,b;c\nd,e;f\n", "';'"),
-        ("a.csv", b"gi|1,1,2\ngi|2,3,4\ngi|3,5\n", "'|'"),
-        ("a.csv", b"gi|1,1,2\ngi|2\n", "'|'"),
-        ("a.csv", b"1,5\t2,5\n3,5\t4,5\n", "tab"),
-        ("a.tsv", b"gene s1 s2\ng1 1 2\ng2 3 4\n", "space"),
-        ("a.txt", b"1,5 2,5\n3,5 4,5\n", "space"),
-        ("a.txt", b"chr1 100 A,T\nchr2 200 G,C\n", "space"),
-        ("a.txt", b"chr1 100 A,T\nchr2 200 G,C,A\n", "space"),
-        ("a.txt", b"0|1 1|1\n0|0 1|0\n", "space"),
-        ("a.txt", b"101,0|1\n102,1|1\n", "'|'"),
-        ("a.txt", b"a  c\n b c\n", "space"),
+    let unclear: [(&str, &[u8], &str); 10] = [
+        ("a.csv", b"a,b;c\nd,e;f\n", ",;"),
+        ("a.csv", b"Doe, J;1\nLee, A;2\n", ";,"),
+        ("a.csv", b"gi|1,1,2\ngi|2,3,4\ngi|3,5\n", ",|"),
+        ("a.csv", b"gi|1,1,2\ngi|2\n", ",|"),
+        ("a.tsv", b"gene s1 s2\ng1 1 2\ng2 3 4\n", " \t"),
+        ("a.txt", b"chr1 100 A,T\nchr2 200 G,C\n", " ,"),
+        ("a.txt", b"chr1 100 A,T\nchr2 200 G,C,A\n", " ,"),
+        ("a.txt", b"1,5 2,5\n3,5 4,5\n", " ,"),
+        ("a.txt", b"101,0|1\n102,1|1\n", "|,"),
+        ("a.txt", b"a  c\n b c\n", " "),
     ];
-    for (name, text, choice) in unclear {
-        let words = [name, "line 1", &format!("--delimiter {choice}")];
-        refuses(name, text, defaults, &words);
-        refuses(name, text, fill("NA"), &words);
+    for (name, text, choices) in unclear {
+        let choices: Vec<_> = choices.chars().map(Remedy::Delimiter).collect();
+        refuses(name, text, fill("NA"), &[name, "line 1", "Options::delimiter"]);
+        advises(name, text, defaults, &choices);
     }
     gives("a.csv", unclear[0].1, |it| it.delimiter = Some(';'), b"a,b;d,e\nc;f\n");
     for delimiter in ['"', '\n', '§'] {
-        refuses("a.csv", b"a\n", |it| it.delimiter = Some(delimiter), &["--delimiter"]);
+        refuses("a.csv", b"a\n", |it| it.delimiter = Some(delimiter), &["Options::delimiter"]);
     }
-}
-
-#[test]
-fn a_title_is_named_with_the_option_that_skips_it() {
-    let text = b"Sales, \"2024\r\n\r\n# note\r\na;b;c\r\n1;2;3\r\n4;5;6\r\n";
-    refuses("a.csv", text, defaults, &["line 1 has 1 cell,", "line 4 has 3", "--skip-rows 3"]);
-    gives("a.csv", text, |it| it.skip_rows = 3, b"a;1;4\r\nb;2;5\r\nc;3;6\r\n");
-    refuses("a.csv", text, |it| it.skip_rows = 6, &["leaves no rows"]);
-
-    let padded = b"Sales,,\n,,\na,b,c\n1,2,3\n";
-    refuses("a.csv", padded, defaults, &["line 1", "--skip-rows 2", "--fill ''"]);
-    gives("a.csv", padded, |it| it.skip_rows = 2, b"a,1\nb,2\nc,3\n");
-    gives("a.csv", padded, fill(""), b"Sales,,a,1\n,,b,2\n,,c,3\n");
-    gives("a.csv", b"name,,\na,b,c\n1,2,3\n", defaults, b"name,a,1\n,b,2\n,c,3\n");
 }
 
 #[test]
@@ -249,16 +138,16 @@ fn a_line_of_spaces_is_blank_unless_the_table_has_one_column() {
 #[test]
 fn ragged_rows_are_named_or_filled() {
     let text = b"a,b,c\n\"1\n\",2,3\n\n4,5\n6,7,8\n";
-    refuses("a.csv", text, defaults, &["line 5 has 2 cells", "line 1 has 3", "--fill"]);
+    refuses("a.csv", text, defaults, &["line 5 has 2 cells", "line 1 has 3", "Options::fill"]);
     gives("a.csv", text, fill("NA"), b"a,\"1\n\",4,6\nb,2,5,7\nc,3,NA,8\n");
     gives("a.csv", b"a,b\nc\n", fill("\"x\",y"), b"a,c\nb,\"\"\"x\"\",y\"\n");
-    refuses("a.csv", b"\xe9,b\nc\n", fill("é"), &["--fill must be ASCII"]);
+    refuses("a.csv", b"\xe9,b\nc\n", fill("é"), &["fill must be ASCII"]);
 }
 
 #[test]
 fn a_header_from_r_gets_its_corner() {
     let text = b"\"s1\" \"s2\"\n\"g1\" 1 2\n\"g2\" 3 4\n";
-    refuses("a.txt", text, defaults, &["line 1 has 2 cells", "R writes", "--fill ''"]);
+    refuses("a.txt", text, defaults, &["line 1 has 2 cells", "R writes", "Options::fill"]);
     gives("a.txt", text, fill("id"), b"id \"g1\" \"g2\"\n\"s1\" 1 3\n\"s2\" 2 4\n");
     gives("a.csv", b"s\na,\nc,2\n", fill("?"), b"?,a,c\ns,,2\n");
     gives("a.csv", b"\"s\"\n\"a\",1\n", fill("?"), b"?,\"a\"\n\"s\",1\n");
@@ -282,9 +171,9 @@ fn stray_quotes_never_swallow_rows() {
         defaults,
         b"5\" disk\t1\n\"Hi\" she said\t2\n",
     );
-    refuses("a.tsv", b"a\tb\nc\t\"d\n", defaults, &["line 2", "never closed", "--no-quotes"]);
+    refuses("a.tsv", b"a\tb\nc\t\"d\n", defaults, &["line 2", "never closed", "no_quotes"]);
     let text = b"a\t\"x\nb\t\"y\n";
-    refuses("a.tsv", text, defaults, &["line 1", "line 2", "--no-quotes"]);
+    refuses("a.tsv", text, defaults, &["line 1", "line 2", "no_quotes"]);
     gives("a.tsv", text, no_quotes, b"a\tb\n\"x\t\"y\n");
 }
 
@@ -308,4 +197,21 @@ fn empty_and_broken_files() {
     refuses("a.csv", b"a\0,\0b\0\n\0", defaults, &["UTF-16 with no byte order mark"]);
     refuses("a.csv", b"\xff\xfea\0\n\0\0\xd8b\0", defaults, &["line 2", "UTF-16LE"]);
     refuses("a.csv", b"\xfe\xff\0a\0", defaults, &["line 1", "UTF-16BE"]);
+}
+
+#[test]
+fn a_quote_opens_a_cell_after_spaces() {
+    let text = b"\"id\", \"place\"\n\"1\", \"Oslo, Norway\"\n";
+    gives("a.csv", text, defaults, b"\"id\",\"1\"\n \"place\", \"Oslo, Norway\"\n");
+    let (text, turned) =
+        (b"\"a\", \"x, y\"\n\"b\", \"u, v\"\n", b"\"a\",\"b\"\n \"x, y\", \"u, v\"\n");
+    for name in ["a.csv", "a.txt"] {
+        gives(name, text, defaults, turned);
+        gives(name, turned, defaults, text);
+    }
+    // The spaces may cross the 64 bytes that are scanned at once.
+    for spaces in [1, 61, 62, 63, 130].map(|count| " ".repeat(count)) {
+        let [text, turned] = [";", "\n"].map(|between| format!("a{between}{spaces}\"b;\nc\"\n"));
+        gives("a.csv", text.as_bytes(), defaults, turned.as_bytes());
+    }
 }

@@ -1,0 +1,8 @@
+//! Text tables.
+
+mod advice;
+mod dialects;
+mod engine;
+mod options;
+mod reference;
+mod support;
