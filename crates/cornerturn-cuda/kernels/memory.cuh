@@ -75,7 +75,7 @@ CT_DEVICE void count_loaded(u32* counter) {
 // Waits until `count` blocks have counted themselves, and acquires what they released.
 //
 // A volatile load and then a fence do that on every GPU. From Volta on, a load can acquire by
-// itself, which costs nothing measurable where the fence costs a twentieth of the speed. So both
+// itself, which costs nothing measurable where the fence costs an H100 up to 6%. So both
 // instructions have a mark, by which src/module.rs replaces them with that load.
 CT_DEVICE void await_count(const u32* counter, u32 count) {
   u32 seen;

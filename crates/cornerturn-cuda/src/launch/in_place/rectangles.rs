@@ -122,7 +122,7 @@ fn awaited_bands(sizes: &Sizes, len: usize, step: usize) -> RangeInclusive<usize
 ///
 /// The slots for the same stretch of every long row lie side by side, so those of the first row are
 /// the furthest behind. Using that keeps the first blocks of a band from waiting for the last ones
-/// of the band before, which have only just started. It wins back the time that the fence takes.
+/// of the band before, which have only just started. That hides most of the time of the fence.
 fn far_lagging_rows(sizes: &Sizes, len: usize, step: usize) -> usize {
     let lag_len = awaited_bands(sizes, len, step).start() * step + len;
     let short_row_bytes = sizes.long_and_short().1 * sizes.matrix.element_bytes;
