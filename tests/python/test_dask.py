@@ -198,7 +198,7 @@ def test_a_failed_part_leaves_the_earlier_output(
 
     before_each_part(hook)
     with pytest.raises(error, match=cause):
-        transpose_file(src, dst, client=client, memory="1M")
+        transpose_file(src, dst, client=client, memory="512K")
     assert dst.read_text() == "earlier"
     assert [name for name in os.listdir(src.parent) if not name.startswith("in.npy")] == ["out.npy"]
 
@@ -221,7 +221,7 @@ def test_a_killed_worker_costs_only_time(client, matrix, before_each_part):
             os.kill(os.getpid(), signal.SIGKILL)
 
     before_each_part(hook)
-    transpose_file(src, dst, client=client, memory="1M")
+    transpose_file(src, dst, client=client, memory="512K")
     assert killed.exists()
     assert_same(np.load(dst), array.T)
     client.wait_for_workers(2)

@@ -50,7 +50,7 @@ pub(super) const SECOND_PASS_COST: f64 = 9.0;
 pub(super) const WRITE_COST: f64 = 3.0;
 /// For each byte of one slab, the cost of faulting its memory in, and of the first slab's reads and
 /// the last one's write, which overlap with nothing.
-pub(super) const SLAB_COST: f64 = 4.0;
+pub(super) const SLAB_COST: f64 = 8.0;
 /// For each run that a piece has in its slab, the cost of the cache lines that it only partly uses.
 pub(super) const STORE_RUN_COST: f64 = 64.0;
 /// For each read, the cost of the system call and of finding its page.
@@ -70,7 +70,7 @@ impl Storage {
     /// A short write leaves small pages, which are slow to write back. Pieces are small enough to
     /// be in the processor's cache still when they are turned.
     pub(super) const CACHED: Storage =
-        Storage { least_read_call_cost: 2e3, write_call_cost: 24e3, most_piece_bytes: 4 << 20 };
+        Storage { least_read_call_cost: 2e3, write_call_cost: 48e3, most_piece_bytes: 4 << 20 };
     /// Each run is a request to a disk or a server, so pieces are large to make the runs long.
     pub(super) const UNCACHED: Storage =
         Storage { least_read_call_cost: 64e3, write_call_cost: 64e3, most_piece_bytes: 64 << 20 };
