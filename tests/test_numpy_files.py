@@ -119,7 +119,8 @@ def test_types_that_numpy_reads_but_does_not_write(transposer, descr):
 
 def test_only_zeros_may_follow_the_array(cornerturn, tmp_path):
     whole, path = with_header("'u1'", bytes(range(6))), tmp_path / "a.npy"
-    for rest, cause in (whole, "several arrays"), (bytes(200_000) + b"x", "would be lost"):
+    several = [(whole, "several arrays"), (bytes(9) + whole, "several arrays")]
+    for rest, cause in *several, (bytes(200_000) + b"x", "would be lost"):
         path.write_bytes(whole + rest)
         done = cornerturn("transpose", path, path)
         assert (done.returncode, cause in done.stderr) == (1, True)

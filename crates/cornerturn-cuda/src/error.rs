@@ -2,11 +2,12 @@
 
 /// Why a call failed.
 ///
-/// A later release may add kinds and reword messages, but each kind keeps its fields.
+/// A later release may add variants and reword messages, but each variant keeps its fields.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The layout or the buffers are wrong, or the host has no memory. Nothing was queued.
+    /// The layout or the buffers are wrong, or an allocation on the host failed. Nothing was
+    /// queued.
     #[error(transparent)]
     Invalid(#[from] cornerturn::Error),
 
@@ -62,7 +63,7 @@ pub enum Error {
     },
 
     /// A plan, stream or buffer belongs to another GPU than the rest of the call.
-    #[error("the call is for GPU {expected}, but was given something of GPU {actual}")]
+    #[error("the call is for GPU {expected}, but a plan or buffer in it is of GPU {actual}")]
     WrongDevice {
         /// The ordinal of the stream's GPU.
         expected: usize,
@@ -70,10 +71,11 @@ pub enum Error {
         actual: usize,
     },
 
-    /// A pointer given for a GPU is to the host's memory, or to none.
+    /// A raw pointer is to the host's memory, or is not mapped. This and the next variant are
+    /// hidden because only the C and Python bindings, which are given raw pointers, produce them.
     #[error(
         "{address:#x} is not GPU memory; a CUDA call needs device pointers, such as cudaMalloc \
-         gives, and host memory has the host calls"
+         gives; transpose host memory with the calls for the CPU"
     )]
     #[doc(hidden)]
     NotDeviceMemory {
@@ -108,9 +110,10 @@ pub enum Error {
     )]
     Capturing,
 
-    /// The transpose needs more than 2^31 blocks, or in place more than 2^16 groups of launches.
-    /// For a contiguous array, either takes over 500 GB of data.
-    #[error("a transpose of {bytes} bytes is too large for one call; split it")]
+    /// The transpose needs more blocks than a launch can have, 2^31 - 1. Or it is in place, and has
+    /// to repeat its launches for more than 2^16 groups of matrices. A contiguous array reaches
+    /// neither limit below 500 GB.
+    #[error("a transpose of {bytes} bytes is too large for one call; transpose it in parts")]
     TooLarge {
         /// The size of the transpose.
         bytes: usize,

@@ -25,7 +25,7 @@ pub struct ArrayInfo {
     pub shape: Vec<usize>,
     /// The shape of its result.
     pub output_shape: Vec<usize>,
-    /// Its element, in words that may change in any release.
+    /// A description of its element, which may change in any release.
     pub element: String,
     /// Its size.
     pub bytes: u64,

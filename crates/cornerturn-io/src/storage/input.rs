@@ -203,10 +203,12 @@ impl Input {
         unreadable(&self.path, cause)
     }
 
+    /// Its contents break the rules of its format.
     pub(crate) fn malformed(&self, reason: impl Into<Message>) -> Error {
         Error::malformed(&self.path, reason)
     }
 
+    /// It holds an array whose shape or axes the core does not accept.
     pub(crate) fn refuse(&self, cause: cornerturn::Error) -> Error {
         Error::Transpose { path: self.path.clone(), cause }
     }

@@ -186,7 +186,7 @@ impl Header {
         Array::matrix(offset_bytes, self.height as usize, self.width as usize, element)
     }
 
-    /// The pixel, in words.
+    /// The pixel, as `info` prints it.
     pub(super) fn pixel(&self) -> String {
         let maxval = self.maxval;
         let pixel = match &self.kind {

@@ -23,22 +23,23 @@ use crate::storage::input::Input;
 use descr::BadDescr;
 pub(super) use header::MAGIC;
 use header::{Header, length_bytes, prefix_bytes};
-pub(super) use write::header;
+pub(super) use write::result_header;
 
-/// NumPy itself stops at 10,000 unless told otherwise.
+/// A header is parsed in memory, outside the budget. This is enough for a record with tens of
+/// thousands of fields; NumPy itself stops at 10,000 bytes unless told otherwise.
 const MOST_HEADER_BYTES: usize = 2 << 20;
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(MAGIC))),
     options: &[OptionName::Axes, OptionName::Device, OptionName::To],
-    method: Method::Array(ArrayMethod { read, header }),
+    method: Method::Array(ArrayMethod { read, header: result_header }),
 };
 
 /// What a header says about the array after it.
 pub(super) struct Declared {
     pub(super) shape: Vec<usize>,
-    /// The element, in words.
-    pub(super) element: String,
+    /// The element and the array's order, as `info` prints them.
+    pub(super) description: String,
     /// Python objects have no size.
     element_bytes: Option<usize>,
     pub(super) offset_bytes: u64,
@@ -47,7 +48,7 @@ pub(super) struct Declared {
 }
 
 impl Declared {
-    /// The array that the job is to transpose. `input` need not hold it.
+    /// The array that the job is to transpose. Only the header has to be in `input`.
     pub(super) fn array(&self, job: &Job, input: &Input) -> Result<Array, Error> {
         let pickled = || Error::Pickled { path: input.path().into() };
         Ok(Array {
@@ -62,6 +63,7 @@ impl Declared {
 
 /// Reads the header alone. If `input` ends within it, the error says how many bytes are needed.
 pub(super) fn declared(input: &Input) -> Result<Declared, Error> {
+    // A file that ends within the magic passes here, and is reported as cut short below.
     if !MAGIC.starts_with(&input.read(0, input.available(0, MAGIC.len()))?) {
         return Err(input.malformed(message!(
             "it does not start as a .npy file does; for a raw matrix, add {}",
@@ -73,8 +75,9 @@ pub(super) fn declared(input: &Input) -> Result<Declared, Error> {
         let (major, minor) = (version[0], version[1]);
         return Err(input.malformed(format!(".npy version {major}.{minor} is not supported")));
     };
-    let length = input.read(MAGIC.len() as u64 + 2, length_bytes(major))?;
-    let header_bytes = length.iter().rfold(0, |all, &byte| all << 8 | usize::from(byte));
+    let mut length = input.read(MAGIC.len() as u64 + 2, length_bytes(major))?;
+    length.resize(4, 0);
+    let header_bytes = u32::from_le_bytes(length.try_into().expect("4 bytes")) as usize;
     if header_bytes > MOST_HEADER_BYTES {
         let reason =
             format!("its header has {header_bytes} bytes; the limit is {MOST_HEADER_BYTES}");
@@ -92,11 +95,12 @@ pub(super) fn declared(input: &Input) -> Result<Declared, Error> {
             return Err(input.malformed(format!("bad .npy header: unknown type {text}")));
         }
     };
-    let size = element_bytes.map_or("pickled".into(), |bytes| Element::Bytes(bytes).to_string());
-    let (order, in_order) =
+    let size_text =
+        element_bytes.map_or("pickled".into(), |bytes| Element::Bytes(bytes).to_string());
+    let (order, order_text) =
         if header.fortran_order { (Order::Fortran, ", in Fortran order") } else { (Order::C, "") };
     Ok(Declared {
-        element: format!("{size}, {}{in_order}", header.descr),
+        description: format!("{size_text}, {}{order_text}", header.descr),
         descr: Descr { text: header.descr.source.into(), major_version: major },
         shape: header.shape,
         element_bytes,
@@ -114,18 +118,18 @@ pub(super) fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
     let end = array.offset_bytes + layout.src_bytes() as u64;
     input.require(end)?;
     check_end(job, input, end)?;
-    let Declared { element, descr, .. } = declared;
+    let Declared { description: element, descr, .. } = declared;
     Ok(Contents { input: input.window(0..end)?, array, element, descr: Some(descr) })
 }
 
-/// Zeros after the array are padding, as a tape or a direct write leaves it. Anything else may be
-/// data, which the output would lack.
+/// Zeros after the array are padding, as a tape or a write with `O_DIRECT` leaves it. Anything else
+/// may be data, which the output would lack.
 fn check_end(job: &Job, input: &Input, end_bytes: u64) -> Result<(), Error> {
     let (extra_bytes, mut rest) = (input.len() - end_bytes, input.reader(end_bytes));
     while let bytes @ [_, ..] = rest.fill_buf().map_err(|cause| input.error(cause))? {
         job.progress.check()?;
-        if bytes.iter().any(|&byte| byte != 0) {
-            let advice = match bytes.starts_with(MAGIC) {
+        if let Some(zeros) = bytes.iter().position(|&byte| byte != 0) {
+            let advice = match bytes[zeros..].starts_with(MAGIC) {
                 true => "the file holds several arrays, so save each in its own, or all in a .npz",
                 false => "check that the header's shape counts all that was written",
             };

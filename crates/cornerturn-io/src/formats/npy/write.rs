@@ -14,7 +14,7 @@ use crate::options::OptionName;
 const ALIGNMENT: usize = 64;
 
 /// All that comes before the result's array.
-pub(in crate::formats) fn header(job: &Job, contents: &Contents) -> Result<Vec<u8>, Error> {
+pub(in crate::formats) fn result_header(job: &Job, contents: &Contents) -> Result<Vec<u8>, Error> {
     let mut shape = contents.array.output_shape();
     let descr = match (&contents.descr, contents.array.element) {
         (Some(descr), _) => descr,

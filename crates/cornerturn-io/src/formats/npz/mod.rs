@@ -71,7 +71,7 @@ fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
             return Ok(());
         }
         let declared = member.declared()?;
-        let (shape, element) = (declared.shape.clone(), declared.element.clone());
+        let (shape, element) = (declared.shape.clone(), declared.description.clone());
         let (output_shape, plan) = match selection.step(job, member) {
             Err(error) => tolerate(error).map(|()| (shape.clone(), "refused".into()))?,
             Ok(_) if is_sparse => (shape.clone(), "refused".into()),
@@ -122,7 +122,7 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
             let job = &if member.is_deflated() { job_beside(job, &file) } else { job.clone() };
             let contents = npy::read(job, &file)?;
             let sink = writer.start_like(member)?;
-            sink.write_all(&npy::header(job, &contents)?).map_err(Error::from_io)?;
+            sink.write_all(&npy::result_header(job, &contents)?).map_err(Error::from_io)?;
             job.progress.advance(contents.array.offset_bytes)?;
             engine::transpose_to_writer(job, &contents.input, &contents.array, sink)
         })

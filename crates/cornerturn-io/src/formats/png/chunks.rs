@@ -12,15 +12,19 @@ use crate::job::Job;
 use crate::storage::input::Input;
 
 pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+const LENGTH_BYTES: u64 = 4;
 /// The length and the four letters.
-pub(super) const PREFIX_BYTES: u64 = 8;
+pub(super) const PREFIX_BYTES: u64 = LENGTH_BYTES + 4;
 pub(super) const CRC_BYTES: u64 = 4;
+/// PNG's limit for the data of one chunk.
+const MOST_DATA_BYTES: usize = i32::MAX as usize;
 const PIECE_BYTES: usize = 128 << 10;
 
 /// A chunk of the input.
 #[derive(Clone, Copy)]
 pub(super) struct Chunk {
     pub(super) kind: ChunkType,
+    /// Where its length is, which comes first.
     pub(super) offset_bytes: u64,
     pub(super) data_bytes: usize,
 }
@@ -39,11 +43,12 @@ impl Chunk {
     }
 
     pub(super) fn has_right_crc(self, job: &Job, input: &Input) -> Result<bool, Error> {
-        let (mut sink, end_bytes) = (CrcWriter::new(io::sink()), self.range().end - CRC_BYTES);
-        copy(job, input, self.offset_bytes + 4..end_bytes, &mut sink)?;
-        Ok(input.read(end_bytes, CRC_BYTES as usize)? == sink.crc().sum().to_be_bytes())
+        let (mut sink, crc_at) = (CrcWriter::new(io::sink()), self.range().end - CRC_BYTES);
+        copy(job, input, self.offset_bytes + LENGTH_BYTES..crc_at, &mut sink)?;
+        Ok(input.read(crc_at, CRC_BYTES as usize)? == sink.crc().sum().to_be_bytes())
     }
 
+    /// Tells the user that the output lacks this chunk.
     pub(super) fn note_left_out(self, job: &Job, input: &Input, reason: &str) {
         let name = self.kind.0.escape_ascii();
         job.note(input.path(), format!("its {name} chunk is left out: {reason}"));
@@ -73,17 +78,18 @@ pub(super) fn copy(
 /// Writes a chunk whose data is these parts, joined.
 pub(super) fn write(output: &mut dyn Write, kind: ChunkType, parts: &[&[u8]]) -> Result<(), Error> {
     let data_bytes: usize = parts.iter().map(|part| part.len()).sum();
-    let mut write = |bytes: &[u8]| output.write_all(bytes).map_err(Error::from_io);
+    assert!(data_bytes <= MOST_DATA_BYTES, "metadata has limits, and image data comes in pieces");
+    let mut put = |bytes: &[u8]| output.write_all(bytes).map_err(Error::from_io);
     let mut crc = Crc::new();
-    write(&(data_bytes as u32).to_be_bytes())?;
+    put(&(data_bytes as u32).to_be_bytes())?;
     for part in [&kind.0[..]].iter().chain(parts) {
         crc.update(part);
-        write(part)?;
+        put(part)?;
     }
-    write(&crc.sum().to_be_bytes())
+    put(&crc.sum().to_be_bytes())
 }
 
-/// Exchanges the x and the y in each pair of 32-bit numbers.
+/// Exchanges the two 32-bit numbers of each pair, such as a width and a height, or an x and a y.
 pub(super) fn swap_pairs(data: &mut [u8]) {
     data.chunks_exact_mut(8).for_each(|pair| pair.rotate_left(4));
 }
@@ -103,13 +109,13 @@ pub(super) struct DataWriter<'a> {
 impl Write for DataWriter<'_> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         let outcome = match &mut self.sequence {
-            None => write(self.output, IDAT, &[data]),
-            Some(sequence) => write(self.output, fdAT, &[&next_number(sequence), data]),
+            None => self::write(self.output, IDAT, &[data]),
+            Some(sequence) => self::write(self.output, fdAT, &[&next_number(sequence), data]),
         };
         outcome.map(|()| data.len()).map_err(Error::into_io)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.output.flush()
     }
 }

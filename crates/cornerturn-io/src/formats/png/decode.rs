@@ -21,7 +21,7 @@ pub(super) fn rows(
     reader: &mut Reader,
     header: Header,
 ) -> Result<Input, Error> {
-    let images = interlace::stored(header);
+    let images = interlace::stored_images(header);
     let stored_bytes = images.iter().map(|image| image.image_bytes()).sum();
     job.progress.begin("decoding", stored_bytes);
     let mut stored = Decoded::new(job, input, stored_bytes)?;

@@ -1,4 +1,4 @@
-//! From rows of pixels, as the engine writes them, to filtered rows.
+//! From the rows of the transposed image to filtered rows, which are ready to be compressed.
 
 use std::io::{self, Write};
 use std::mem;
@@ -6,21 +6,26 @@ use std::mem;
 use super::filter::Filter;
 use super::header::Header;
 
-/// Longer rows are filtered in pieces of this size, which is whole pixels of every kind.
+/// A row longer than this is filtered in pieces of this size, which is whole pixels of every kind.
 const PIECE_BYTES: usize = 768 << 10;
-/// Shorter rows all get one filter: changing it would cost more than the better one gains.
+/// Rows shorter than this all get `Up`, which works even on a row of one pixel. A filter byte that
+/// varies would make the file larger by more than the best filter makes it smaller.
 const LEAST_ADAPTIVE_BYTES: u64 = 16;
 
+/// Filters the rows that are written to it. It must be given whole rows in the end, and then holds
+/// nothing back.
 pub(super) struct Encoder<'a> {
     sink: &'a mut dyn Write,
     /// The filters to choose from for each row.
     filters: &'static [Filter],
     row_bytes: u64,
+    /// A pixel's size, or 1 if it is smaller: how far to the left a filter looks.
     step_bytes: usize,
     /// How much of the current row came before this piece.
     done_bytes: u64,
-    /// The current piece as far as it has come, after one pixel of context.
-    row: Vec<u8>,
+    /// The pixel to the left of the current piece, or zeros, and the piece as far as it has come.
+    piece: Vec<u8>,
+    /// The row above, in the same form, if rows are single pieces. Otherwise no filter reads it.
     above: Vec<u8>,
     /// The piece as the best filter so far leaves it, and as the current one does.
     best: Vec<u8>,
@@ -45,7 +50,7 @@ impl<'a> Encoder<'a> {
             row_bytes,
             step_bytes,
             done_bytes: 0,
-            row: vec![0; step_bytes],
+            piece: vec![0; step_bytes],
             above: vec![0; step_bytes + piece_bytes],
             best: vec![0; piece_bytes],
             trial: vec![0; piece_bytes],
@@ -57,7 +62,7 @@ impl<'a> Encoder<'a> {
         let mut chosen = (u32::MAX, Filter::None);
         for &filter in self.filters {
             let trial = &mut self.trial[..piece_bytes];
-            filter.apply(self.step_bytes, &self.above, &self.row, trial);
+            filter.apply(self.step_bytes, &self.above, &self.piece, trial);
             let cost = if self.filters.len() > 1 { cost(trial) } else { 0 };
             if cost < chosen.0 {
                 chosen = (cost, filter);
@@ -71,15 +76,16 @@ impl<'a> Encoder<'a> {
 
         self.done_bytes += piece_bytes as u64;
         if self.done_bytes < self.row_bytes {
-            self.row.drain(..piece_bytes);
+            // This leaves the last pixel, which is to the left of the next piece.
+            self.piece.drain(..piece_bytes);
             return Ok(());
         }
-        if self.row.len() == self.above.len() {
-            mem::swap(&mut self.above, &mut self.row);
+        if self.row_bytes <= PIECE_BYTES as u64 {
+            mem::swap(&mut self.above, &mut self.piece);
         }
         self.done_bytes = 0;
-        self.row.clear();
-        self.row.resize(self.step_bytes, 0);
+        self.piece.clear();
+        self.piece.resize(self.step_bytes, 0);
         Ok(())
     }
 }
@@ -87,16 +93,16 @@ impl<'a> Encoder<'a> {
 /// The specification's guess at how badly differences compress: their distance from zero.
 fn cost(differences: &[u8]) -> u32 {
     // Sums of 16 bits vectorise better, and hold 256 distances.
-    let sum = |run: &[u8]| run.iter().map(|&byte| u16::from((byte as i8).unsigned_abs())).sum();
-    differences.chunks(256).map(sum).map(|sum: u16| u32::from(sum)).sum()
+    let distance = |&byte: &u8| u16::from((byte as i8).unsigned_abs());
+    differences.chunks(256).map(|run| u32::from(run.iter().map(distance).sum::<u16>())).sum()
 }
 
 impl Write for Encoder<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let piece_bytes = (self.row_bytes - self.done_bytes).min(PIECE_BYTES as u64) as usize;
-        let missing_bytes = self.step_bytes + piece_bytes - self.row.len();
+        let missing_bytes = self.step_bytes + piece_bytes - self.piece.len();
         let count = bytes.len().min(missing_bytes);
-        self.row.extend_from_slice(&bytes[..count]);
+        self.piece.extend_from_slice(&bytes[..count]);
         if count == missing_bytes {
             self.send(piece_bytes)?;
         }
@@ -104,6 +110,6 @@ impl Write for Encoder<'_> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.sink.flush()
     }
 }

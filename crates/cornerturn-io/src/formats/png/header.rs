@@ -73,7 +73,7 @@ impl Header {
         self.row_bytes().saturating_mul(self.height.into())
     }
 
-    /// The pixel, in words.
+    /// The pixel, as `info` prints it.
     pub(super) fn pixel(self) -> String {
         let colour = match self.colour {
             ColorType::Grayscale => "grey",
