@@ -14,8 +14,9 @@
 // CUDA calls take device or managed memory of a GPU's primary context, which is the one that the
 // CUDA runtime uses, and a cudaStream_t or CUstream of that GPU, or null for its legacy default
 // stream. They only queue work, allocate nothing on the GPU and leave the current context alone, so
-// a graph can capture them. The first use of each kernel loads it, which takes some milliseconds.
-// Make no CUDA call after cudaDeviceReset().
+// a graph can capture them. The first use of each kernel loads it, which takes some milliseconds
+// and may wait for all work on the GPU; a warm-up call does that beforehand. Make no CUDA call
+// after cudaDeviceReset().
 //
 // A program keeps working with every later libcornerturn.so.0. No structure or function ever
 // changes: new abilities come as new ones. There may be new statuses, which are all failures.
