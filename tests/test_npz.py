@@ -181,6 +181,13 @@ def test_a_sparse_matrix_is_refused(attempt, transposed, names):
     assert_holds(transposed(source, "--tensor=dense"), {"dense": MATRIX.T} | parts)
 
 
+@pytest.mark.parametrize("names", ["format shape", "row col shape", "coords fill_value shape"])
+def test_a_dense_array_with_a_description_is_not_sparse(transposed, names):
+    description = dict.fromkeys(names.split(), np.arange(3))
+    source = saved(np.savez, data=MATRIX, **description)
+    assert_holds(transposed(source), {"data": MATRIX.T} | description)
+
+
 def test_info_lists_arrays_that_would_be_refused_too(cornerturn, tmp_path):
     np.savez_compressed(tmp_path / "in.npz", x=MATRIX, objects=np.empty((4, 5), object))
     done = cornerturn("info", tmp_path / "in.npz")

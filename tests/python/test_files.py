@@ -3,6 +3,7 @@
 import errno
 import gzip
 import inspect
+import json
 import os
 import re
 import signal
@@ -112,6 +113,34 @@ def test_named_tensors(tmp_path, tensor):
     turned = safetensors.load_file(path)
     assert_same(turned["ab"], array.T)
     assert_same(turned["b"], array)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_npz_file(tmp_path, save):
+    array = noise((3, 4), "f4")
+    save(path := tmp_path / "arrays.npz", a=array, b=array)
+    ct.transpose_file(path, path)
+    ct.transpose_file(path, path, tensor="b")
+    with np.load(path) as turned:
+        assert_same(turned["a"], array.T)
+        assert_same(turned["b"], array)
+
+
+def test_a_checkpoint_warns_of_the_chosen_tensors(tmp_path):
+    safetensors = pytest.importorskip("safetensors.numpy")
+    array, shards = noise((3, 4), "f4"), {"a": "one.safetensors", "b": "two.safetensors"}
+    for name, shard in shards.items():
+        safetensors.save_file({name: array}, tmp_path / shard)
+    index = tmp_path / "model.safetensors.index.json"
+    index.write_text(json.dumps({"weight_map": shards}))
+    (out := tmp_path / "out").mkdir()
+    with pytest.raises(ValueError, match="name the tensors to transpose with tensor;"):
+        ct.transpose_file(index, out / index.name)
+    with pytest.warns(UserWarning, match='1 of 2 shards: "b"$'):
+        ct.transpose_file(index, out / index.name, tensor="b")
+    assert (out / index.name).read_text() == index.read_text()
+    assert_same(safetensors.load_file(out / shards["a"])["a"], array)
+    assert_same(safetensors.load_file(out / shards["b"])["b"], array.T)
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,8 @@ impl From<&str> for Message {
 
 impl From<&Path> for Message {
     fn from(path: &Path) -> Message {
-        path.display().to_string().into()
+        // A note is one line, whatever a file is called.
+        path.display().to_string().replace('\n', "\\n").into()
     }
 }
 
@@ -180,6 +181,11 @@ impl From<Remedy> for Message {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_never_breaks_the_line() {
+        assert_eq!(message!("{}: odd", Path::new("a\nb")).to_string(), r"a\nb: odd");
+    }
 
     #[test]
     fn options_stay_values_and_text_stays_text() {

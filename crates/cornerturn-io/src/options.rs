@@ -83,6 +83,7 @@ macro_rules! option_names {
             pub(crate) const ALL: &[OptionName] = &[$(OptionName::$variant),*];
 
             /// Its keyword in Python. With hyphens for underscores, that is also its flag.
+            #[doc(hidden)]
             pub fn keyword(self) -> &'static str {
                 match self {
                     $(OptionName::$variant => $keyword,)*

@@ -66,7 +66,8 @@ pub fn transpose_file_with_progress(
 
 /// Describes a file, and plans its transpose.
 ///
-/// Of a binary file only the headers are read. A text table, a pipe or gzip is read to its end.
+/// Of a binary file only the headers are read, but a PNG is read to its end, for its checksums. So
+/// is a text table, a pipe or gzip.
 ///
 /// ```
 /// use cornerturn_io::{Format, Options, inspect_file};

@@ -20,7 +20,8 @@ pub(super) fn job_holding<'a>(
 ) -> Result<Job<'a>, Error> {
     let counted_bytes = held_bytes.saturating_sub(UNCOUNTED_BYTES);
     if counted_bytes > job.memory_bytes / 4 * 3 {
-        let mebibytes = counted_bytes.div_ceil(3 << 18) as u64;
+        // Twice the list still fits after a compressed output has taken its quarter of the budget.
+        let mebibytes = counted_bytes.div_ceil(1 << 19) as u64;
         return Err(Error::usage(message!(
             "{}: {list} does not fit the memory budget; give {} or more",
             path,
@@ -28,4 +29,27 @@ pub(super) fn job_holding<'a>(
         )));
     }
     Ok(job.with_memory(job.memory_bytes - counted_bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::options::Options;
+    use crate::progress::Progress;
+
+    #[test]
+    fn the_advised_budget_is_enough_beside_compression_on_many_threads() {
+        let hold = |options: &Options, held_bytes| {
+            let progress = Progress::new();
+            let job = Job::new(options, &progress, None).unwrap();
+            let job = job.with_memory(job.memory_bytes / 4 * 3);
+            job_holding(&job, Path::new("in"), "a list", held_bytes).map(drop)
+        };
+        for held_bytes in [UNCOUNTED_BYTES + 4096, 40 << 20, 300_000_000] {
+            let mut options = Options { memory_bytes: Some(4096), ..Options::default() };
+            let refusal = hold(&options, held_bytes).unwrap_err();
+            refusal.message().remedies()[0].apply(&mut options);
+            hold(&options, held_bytes).unwrap();
+        }
+    }
 }

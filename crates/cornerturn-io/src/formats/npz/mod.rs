@@ -64,7 +64,7 @@ fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
         job.progress.lock_notes().push(error.message());
         Ok(())
     };
-    let is_sparse = selection.refuse_sparse().err().map(tolerate).transpose()?.is_some();
+    let is_sparse = selection.refuse_sparse(job).err().map(tolerate).transpose()?.is_some();
     let mut arrays = Vec::new();
     archive.for_each(job, |member| {
         if !selection.contains(member) {
@@ -93,7 +93,7 @@ fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
 fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
     let (archive, job) = &Archive::open(job, input)?;
     let selection = Selection::new(job, archive)?;
-    selection.refuse_sparse()?;
+    selection.refuse_sparse(job)?;
 
     // Whatever the headers show to be wrong is refused before anything is written. Every member is
     // then read once for its checksum, and one that is transposed once more.

@@ -43,16 +43,20 @@ impl<'a> Selection<'a> {
     }
 
     /// The parts of a sparse matrix are vectors, which would come through unchanged.
-    pub(super) fn refuse_sparse(&self) -> Result<(), Error> {
-        let Some(part) = sparse::parts(self.archive.keys()).find(|key| self.contains_key(key))
-        else {
+    pub(super) fn refuse_sparse(&self, job: &Job) -> Result<(), Error> {
+        if !self.archive.keys().any(|key| key.ends_with("data")) {
             return Ok(());
-        };
-        Err(self.archive.input.malformed(format!(
-            "{} is part of a sparse matrix, which moving its arrays would not transpose; use \
-             scipy.sparse.save_npz(OUTPUT, scipy.sparse.load_npz(INPUT).T)",
-            quoted(&part)
-        )))
+        }
+        let keys = self.archive.keys().collect();
+        self.archive.for_each(job, |member| {
+            let parts = sparse::parts(member, &keys)?;
+            let Some(part) = parts.iter().find(|key| self.contains_key(key)) else { return Ok(()) };
+            Err(self.archive.input.malformed(format!(
+                "{} is part of a sparse matrix, which moving its arrays would not transpose; use \
+                 scipy.sparse.save_npz(OUTPUT, scipy.sparse.load_npz(INPUT).T)",
+                quoted(part)
+            )))
+        })
     }
 
     /// Checks a chosen array by its header. Scalars and vectors are their own transposes, whatever
