@@ -115,6 +115,12 @@ def test_it_is_named_whatever_it_is_called(cornerturn, tmp_path, name, contents)
     assert reason.strip() in piped(contents, *AS_BYTES).stderr.decode()
     assert piped(contents, *AS_BYTES, "--format=raw").stdout == contents
 
+    whole = piped(contents, f"--shape={len(contents)}x1", "--dtype=u8")
+    assert whole.stdout == contents
+    assert name in whole.stderr.decode()
+    for shape in f"--shape={len(contents) - 1}x1", f"--shape={len(contents) + 1}x1":
+        assert piped(contents, shape, "--dtype=u8", "--ignore-trailing").returncode == 1
+
 
 def test_a_long_stream_is_refused_by_its_start():
     cut_short = gzip.compress(HDF5 + bytes(4 << 20))[:-100]
@@ -127,7 +133,8 @@ def test_an_offset_steps_over_a_header_on_purpose():
 
 
 def test_a_format_that_is_given_is_obeyed():
-    assert piped(b"%%MatrixMarket,a\n1,2\n", "--format=csv").stdout == b"%%MatrixMarket,1\na,2\n"
+    assert b"PDF" in piped(b"%PDF-1.7,a\n1,2\n").stderr
+    assert piped(b"%PDF-1.7,a\n1,2\n", "--format=csv").stdout == b"%PDF-1.7,1\na,2\n"
 
 
 SHORT_MAGIC = b"PK\3\4 PK\5\6 \x89HDF PAR1 CDF\1 II*\0 MM\0* \xff\xd8\xff GIF8 BM BZh GGUF RIFF"

@@ -50,6 +50,16 @@ fn refuse_foreign(job: &Job, input: &Input) -> Result<(), Error> {
     if may_be_chance && !foreign.is_certain {
         return Ok(());
     }
+    // A shape without `auto` that adds up to the whole file counts the header on purpose.
+    let has_all_sides = options.shape.as_ref().is_some_and(|shape| shape.sides().is_some());
+    if is_described && has_all_sides && !options.ignore_trailing && !has_other_size() {
+        let name = foreign.name;
+        job.note(
+            input.path(),
+            format!("it is in {name} format, and is read as raw, header and all"),
+        );
+        return Ok(());
+    }
     Err(input.malformed(match is_described {
         false => foreign.reason(),
         true => message!(

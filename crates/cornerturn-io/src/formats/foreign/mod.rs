@@ -21,7 +21,7 @@ const ZARR_FILES: [&str; 3] = [".zarray", ".zgroup", "zarr.json"];
 
 /// A foreign format that an input seems to be in.
 pub(super) struct Foreign {
-    name: &'static str,
+    pub(super) name: &'static str,
     advice: &'static str,
     /// Whether it shows more of the format than the samples of a raw file could by chance.
     pub(super) is_certain: bool,
