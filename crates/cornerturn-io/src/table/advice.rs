@@ -5,20 +5,20 @@
 
 use std::collections::VecDeque;
 
-use super::dialect::Table;
+use super::dialect::TextTable;
 use super::doubts::{dittos, padding, skip_footer};
 use super::margins::{Glance, Margins};
 use super::sample::{SAMPLE_ROWS, is_marked};
 use super::scan::{Syntax, UNIT_SEPARATOR, is_break};
 use super::separator;
-use super::text::{LOOKAHEAD_BYTES, Row, StrayQuote};
+use super::text::{LOOKAHEAD_BYTES, StrayQuote, TextRow};
 use crate::error::Error;
 use crate::message::{Message, message};
 use crate::options::OptionName;
 use crate::remedy::Remedy;
 
 /// Why a table's rows differ in length, or a quote in it is not closed.
-pub(super) fn explain(table: &Table) -> Result<Message, Error> {
+pub(super) fn explain(table: &TextTable) -> Result<Message, Error> {
     let (text, rows) = (&table.text, OddRows::find(table, table.syntax)?);
     let Some(StrayQuote { start, closed_at }) = rows.stray_quote else {
         return rows.leave_out(None)?.map_or_else(|| rows.keep(), Ok);
@@ -44,20 +44,20 @@ pub(super) fn explain(table: &Table) -> Result<Message, Error> {
 
 /// The rows that do not have the table's number of cells.
 struct OddRows<'a> {
-    table: &'a Table<'a>,
+    table: &'a TextTable<'a>,
     syntax: Syntax,
     margins: Margins,
     /// The first thousand of them, and the very last.
-    odd: Vec<Row>,
+    odd: Vec<TextRow>,
     /// The first row that is not odd.
-    first_full: Row,
+    first_full: TextRow,
     /// The last thousand rows, from the bottom up.
-    last_rows: Vec<Row>,
+    last_rows: Vec<TextRow>,
     stray_quote: Option<StrayQuote>,
 }
 
 impl<'a> OddRows<'a> {
-    fn find(table: &'a Table, syntax: Syntax) -> Result<OddRows<'a>, Error> {
+    fn find(table: &'a TextTable, syntax: Syntax) -> Result<OddRows<'a>, Error> {
         let margins = Margins::new(&table.text, syntax)?;
         let (mut odd, mut first_full, mut last_rows) = (Vec::new(), None, VecDeque::new());
         let stray_quote = table.text.rows(syntax, |row| {
@@ -75,13 +75,13 @@ impl<'a> OddRows<'a> {
         Ok(OddRows { table, syntax, margins, odd, first_full, last_rows, stray_quote })
     }
 
-    fn glance(&self, row: Row) -> Result<Glance, Error> {
+    fn glance(&self, row: TextRow) -> Result<Glance, Error> {
         Glance::new(&self.table.text, self.syntax, row)
     }
 
     /// Says how two rows differ: "line 5 has 2 cells, but line 1 has 3 cells".
-    fn contrast(&self, one: Row, other: Row) -> Result<String, Error> {
-        let count = |row: Row| {
+    fn contrast(&self, one: TextRow, other: TextRow) -> Result<String, Error> {
+        let count = |row: TextRow| {
             let (cells, plural) = (row.cells, if row.cells == 1 { "" } else { "s" });
             self.table
                 .text
@@ -116,8 +116,8 @@ impl<'a> OddRows<'a> {
                 None => skip.into(),
             };
             return Ok(Some(message!(
-                "{contrast}. If the table starts on line {line}, below a title or comments, add {}; \
-                 {} would keep those as rows",
+                "{contrast}. If the table starts on line {line}, below a title or comments, add \
+                 {}; {} would keep those as rows",
                 remedies,
                 fill
             )));
@@ -147,7 +147,11 @@ impl<'a> OddRows<'a> {
 
     /// An odd row that is marked as a comment, with the shortest prefix of it that no row of the
     /// table from `start` on has. That is `##` in a VCF, whose header starts with `#`.
-    fn comment(&self, start: Row, quote: Option<u64>) -> Result<Option<(Row, Remedy)>, Error> {
+    fn comment(
+        &self,
+        start: TextRow,
+        quote: Option<u64>,
+    ) -> Result<Option<(TextRow, Remedy)>, Error> {
         let (text, typical) = (&self.table.text, &self.margins.typical);
         // A line whose end is out of sight may be a row too.
         let is_row = |line: &[u8]| {

@@ -1,11 +1,11 @@
 //! Counts rows and cells: to pad short rows, to describe a table, and to find that it is none.
 
 use super::advice;
-use super::dialect::Table;
+use super::dialect::TextTable;
 use crate::error::Error;
 
 /// How the rows of a ragged table are made up to its width.
-pub(super) struct Padding<'a> {
+pub(super) struct RowPadding<'a> {
     pub(super) cell: &'a [u8],
     pub(super) cols: u64,
     /// The first row lacks its first cell and not its last.
@@ -28,7 +28,7 @@ pub(super) struct Census {
 impl Census {
     /// Walks the whole table. If it is not one, the error says where and why, and that does not
     /// depend on threads or the budget.
-    pub(super) fn take(table: &Table) -> Result<Census, Error> {
+    pub(super) fn take(table: &TextTable) -> Result<Census, Error> {
         let mut census = Census::default();
         let stray_quote = table.text.rows(table.syntax, |row| {
             census.cols = census.cols.max(row.cells);
@@ -48,7 +48,7 @@ impl Census {
         self.rows.saturating_mul(self.cols) - self.cells
     }
 
-    pub(super) fn padding<'a>(&self, table: &'a Table) -> Option<Padding<'a>> {
+    pub(super) fn padding<'a>(&self, table: &'a TextTable) -> Option<RowPadding<'a>> {
         let cell = table.fill.as_deref().filter(|_| self.missing_cells() > 0)?;
         // R writes no cell above the row names. Its header alone is one cell short, and not because
         // the other rows end with a separator.
@@ -57,6 +57,6 @@ impl Census {
             && self.uses_last_col
             && self.rows >= table.least_rows_for_corner;
         let added_bytes = self.missing_cells().saturating_mul(cell.len() as u64 + 1);
-        Some(Padding { cell, cols: self.cols, lacks_corner, added_bytes })
+        Some(RowPadding { cell, cols: self.cols, lacks_corner, added_bytes })
     }
 }

@@ -7,15 +7,15 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 
 use super::budget::BufferSizes;
-use super::census::Padding;
-use super::dialect::Table;
+use super::census::RowPadding;
+use super::dialect::TextTable;
 use super::panel::COPY_BYTES;
 use super::scan::{CellScanner, WINDOW_BYTES, ones};
 use crate::error::Error;
 
 /// What the workers report if the rows are uneven or a quote is stray. Unless the file has changed,
 /// a [census](super::census) then finds the cause, and its message takes this one's place.
-pub(super) fn no_table(table: &Table) -> Error {
+pub(super) fn no_table(table: &TextTable) -> Error {
     table.text.file.error(io::Error::other("it changed while it was read"))
 }
 
@@ -37,7 +37,7 @@ impl StagedText {
     }
 }
 
-pub(super) enum Piece {
+pub(super) enum TextPiece {
     /// This many whole rows.
     Band { rows: usize },
     /// Some cells of a row that is too long for the staging buffer.
@@ -46,14 +46,17 @@ pub(super) enum Piece {
     LongCell { bytes: Range<u64>, ends_row: bool },
 }
 
-impl Piece {
+impl TextPiece {
     pub(super) fn ends_row(&self) -> bool {
-        !matches!(self, Piece::Cells { ends_row: false } | Piece::LongCell { ends_row: false, .. })
+        !matches!(
+            self,
+            TextPiece::Cells { ends_row: false } | TextPiece::LongCell { ends_row: false, .. }
+        )
     }
 }
 
 pub(super) struct Cutter<'a> {
-    table: &'a Table<'a>,
+    table: &'a TextTable<'a>,
     sizes: &'a BufferSizes,
     /// The start of a cell, or of blank lines.
     offset: u64,
@@ -70,8 +73,8 @@ pub(super) struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     pub(super) fn new(
-        table: &'a Table,
-        padding: Option<&Padding>,
+        table: &'a TextTable,
+        padding: Option<&RowPadding>,
         sizes: &'a BufferSizes,
     ) -> Cutter<'a> {
         let band_rows = padding.map_or(usize::MAX, |padding| {
@@ -92,7 +95,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// Reads the next piece into `staged`, unless the text is at its end.
-    pub(super) fn next(&mut self, staged: &mut StagedText) -> Result<Option<Piece>, Error> {
+    pub(super) fn next(&mut self, staged: &mut StagedText) -> Result<Option<TextPiece>, Error> {
         // After a separator at the file's end, an empty cell is still to come.
         while self.offset < self.table.text.end + u64::from(!self.starts_row) {
             let before = self.offset;
@@ -107,8 +110,8 @@ impl<'a> Cutter<'a> {
     }
 
     /// Returns nothing if it only passed blank lines, or needs to read more at once.
-    fn try_cut(&mut self, staged: &mut StagedText) -> Result<Option<Piece>, Error> {
-        let Table { text, syntax, .. } = self.table;
+    fn try_cut(&mut self, staged: &mut StagedText) -> Result<Option<TextPiece>, Error> {
+        let TextTable { text, syntax, .. } = self.table;
         let read_bytes = self.sizes.band_bytes(self.row_bytes);
         let len = text.read_windows(self.offset, &mut staged.text[..read_bytes])?;
 
@@ -144,7 +147,14 @@ impl<'a> Cutter<'a> {
             if self.starts_row {
                 self.row_bytes = (last / rows) as u64;
             }
-            (last, if is_band { Piece::Band { rows } } else { Piece::Cells { ends_row: true } })
+            (
+                last,
+                if is_band {
+                    TextPiece::Band { rows }
+                } else {
+                    TextPiece::Cells { ends_row: true }
+                },
+            )
         } else if self.skip_blank_lines()? {
             return Ok(None);
         } else if read_bytes < self.sizes.staging_bytes {
@@ -152,7 +162,7 @@ impl<'a> Cutter<'a> {
             return Ok(None);
         } else if let Some(window) = staged.cell_ends.iter().rposition(|&ends| ends != 0) {
             let last = window * WINDOW_BYTES + staged.cell_ends[window].ilog2() as usize;
-            (last, Piece::Cells { ends_row: false })
+            (last, TextPiece::Cells { ends_row: false })
         } else {
             return self.long_cell(&mut staged.text[..read_bytes]).map(Some);
         };
@@ -166,7 +176,7 @@ impl<'a> Cutter<'a> {
 
     /// Moves past any blank lines, and returns whether there were some.
     fn skip_blank_lines(&mut self) -> Result<bool, Error> {
-        let Table { text, syntax, .. } = self.table;
+        let TextTable { text, syntax, .. } = self.table;
         let before = self.offset;
         if self.starts_row {
             self.offset = text.after_blank_lines(before, *syntax)?;
@@ -175,7 +185,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// Finds the end of a cell that is longer than `buffer`.
-    fn long_cell(&mut self, buffer: &mut [u8]) -> Result<Piece, Error> {
+    fn long_cell(&mut self, buffer: &mut [u8]) -> Result<TextPiece, Error> {
         let mut scanner = CellScanner::new(self.table.syntax, false);
         let found = self.table.text.windows(self.offset, buffer, |offset, window| match scanner
             .next(window)
@@ -189,6 +199,6 @@ impl<'a> Cutter<'a> {
         let at = marks.cells.trailing_zeros();
         let bytes = self.offset..offset + u64::from(at);
         self.offset = bytes.end + 1;
-        Ok(Piece::LongCell { bytes, ends_row: marks.rows >> at & 1 == 1 })
+        Ok(TextPiece::LongCell { bytes, ends_row: marks.rows >> at & 1 == 1 })
     }
 }

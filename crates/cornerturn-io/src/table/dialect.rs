@@ -7,7 +7,7 @@ use super::rewrite::{self, is_comment};
 use super::sample::{Reading, SAMPLE_BYTES, is_marked, is_number, is_quoted};
 use super::scan::{QUOTE, Syntax, UNIT_SEPARATOR, is_break};
 use super::separator;
-use super::text::{LOOKAHEAD_BYTES, Row, Text};
+use super::text::{LOOKAHEAD_BYTES, TableText, TextRow};
 use crate::error::Error;
 use crate::format::Format;
 use crate::job::Job;
@@ -20,17 +20,17 @@ use crate::storage::input::Input;
 const HINT: &[u8] = b"sep=";
 const MATRIX_MARKET: &[u8] = b"%%MatrixMarket";
 
-pub(super) struct Table<'a> {
+pub(super) struct TextTable<'a> {
     pub(super) options: &'a Options,
     /// The rows, in their plain form.
-    pub(super) text: Text<'a>,
+    pub(super) text: TableText<'a>,
     pub(super) syntax: Syntax,
     pub(super) utf16: Option<&'static Encoding>,
     /// The input's byte order mark and `sep=` line, which the output starts with too.
     pub(super) prologue: Vec<u8>,
     /// That of the first row.
     pub(super) line_end: &'static [u8],
-    pub(super) first_row: Option<Row>,
+    pub(super) first_row: Option<TextRow>,
     /// The cell that completes short rows.
     pub(super) fill: Option<Vec<u8>>,
     /// How many rows the table needs for a short first row to be a header as R writes it.
@@ -43,14 +43,14 @@ pub(super) struct Table<'a> {
     pub(super) comment_lines: u64,
 }
 
-impl<'a> Table<'a> {
+impl<'a> TextTable<'a> {
     pub(super) fn open(
         job: &Job<'a>,
         input: &'a Input,
         format: Format,
-    ) -> Result<Table<'a>, Error> {
+    ) -> Result<TextTable<'a>, Error> {
         let options = job.options;
-        let mut text = Text::new(input, job.progress);
+        let mut text = TableText::new(input, job.progress);
         let given = given_delimiter(options)?;
         let utf16 = encoding::utf16(text.read(0, &mut [0; 2])?);
         if let Some(utf16) = utf16 {
@@ -70,49 +70,15 @@ impl<'a> Table<'a> {
         let mut syntax = Syntax { delimiter: usual, quotes, skips_spaces: false };
         let sample = sample(&text, syntax, options)?;
         let found = match given {
-            Some(given) => vec![given],
-            None => separator::candidates(&sample, syntax, is_named.then_some(usual)),
+            Some(given) => Some(given),
+            None => detect(&text, &sample, syntax, is_named.then_some(usual))?,
         };
-        if let [one, other, ..] = found[..] {
-            let names = [one, other].map(separator::name).join(" or ");
-            let [one, other] = [one, other].map(|it| Remedy::Delimiter(it.into()));
-            return Err(unclear(
-                &text,
-                message!("the separator could be {names}; add {} or {}", one, other),
-            ));
-        }
-        syntax.delimiter = found.first().copied().unwrap_or(usual);
-
+        syntax.delimiter = found.unwrap_or(usual);
         let comment_lines = rewrite::drop_comments(job, &mut text, syntax)?;
 
         let mut reading = Reading::new(&sample, syntax);
-        if found.is_empty()
-            && !is_named
-            && reading.rows.is_empty()
-            && text.len() > SAMPLE_BYTES as u64
-        {
-            let (choose, split) = (Remedy::Choose(OptionName::Delimiter), Remedy::SplitCharacters);
-            return Err(unclear(
-                &text,
-                message!(
-                    "the first cell is too long to see a separator; add {}, or {} if every character is a cell",
-                    choose,
-                    split
-                ),
-            ));
-        }
-        let Some(is_aligned) =
-            separator::is_aligned(&reading, given.is_some(), options.fill.is_some())
-        else {
-            return Err(unclear(
-                &text,
-                message!(
-                    "consecutive spaces may enclose empty cells or may align columns; add {} if each \
-                 space separates two cells, or else squeeze them first, as `awk '{{$1=$1}};1'` does",
-                    Remedy::Delimiter(' ')
-                ),
-            ));
-        };
+        let is_aligned = separator::is_aligned(&reading, given.is_some(), options.fill.is_some());
+        let is_aligned = is_aligned.ok_or_else(|| unclear(&text, unclear_spaces()))?;
         if is_aligned {
             rewrite::squeeze(job, &mut text, syntax)?;
             reading = reading.squeezed();
@@ -140,7 +106,7 @@ impl<'a> Table<'a> {
             rows if quotes && rows[0].iter().all(|cell| is_quoted(cell)) => 2,
             _ => 3,
         };
-        Ok(Table {
+        Ok(TextTable {
             options,
             text,
             syntax,
@@ -151,7 +117,7 @@ impl<'a> Table<'a> {
             fill,
             least_rows_for_corner,
             is_named,
-            unsplit_sample: found.is_empty().then_some(sample),
+            unsplit_sample: found.is_none().then_some(sample),
             comment_lines,
         })
     }
@@ -162,6 +128,41 @@ impl<'a> Table<'a> {
         (self.prologue.is_empty() && Encoding::for_bom(head).is_some())
             || (!has_hint && hint(head).is_some())
     }
+}
+
+/// The separator that the sample shows, or nothing for one column.
+fn detect(
+    text: &TableText,
+    sample: &[u8],
+    syntax: Syntax,
+    named: Option<u8>,
+) -> Result<Option<u8>, Error> {
+    let is_long =
+        || text.len() > SAMPLE_BYTES as u64 && Reading::new(sample, syntax).rows.is_empty();
+    let why = match separator::candidates(sample, syntax, named)[..] {
+        [] if named.is_none() && is_long() => message!(
+            "the first cell is too long to see a separator; add {} if every character is a cell, \
+             or else {}",
+            Remedy::SplitCharacters,
+            Remedy::Choose(OptionName::Delimiter)
+        ),
+        [] => return Ok(None),
+        [only] => return Ok(Some(only)),
+        [one, other, ..] => {
+            let names = [one, other].map(separator::name).join(" or ");
+            let [one, other] = [one, other].map(|it| Remedy::Delimiter(it.into()));
+            message!("the separator could be {names}; add {} or {}", one, other)
+        }
+    };
+    Err(unclear(text, why))
+}
+
+fn unclear_spaces() -> Message {
+    message!(
+        "consecutive spaces may enclose empty cells or may align columns; add {} if each space \
+         separates two cells, or else squeeze them first, as `awk '{{$1=$1}};1'` does",
+        Remedy::Delimiter(' ')
+    )
 }
 
 /// Checks the options, and returns the separator that they give.
@@ -187,7 +188,7 @@ fn given_delimiter(options: &Options) -> Result<Option<u8>, Error> {
 }
 
 /// Narrows the text to what the options leave of it, from its first row on.
-fn trim(text: &mut Text, prologue_bytes: u64, options: &Options) -> Result<(), Error> {
+fn trim(text: &mut TableText, prologue_bytes: u64, options: &Options) -> Result<(), Error> {
     text.start = text.after_lines(0, options.skip_rows as u64)?.max(prologue_bytes);
     if options.skip_footer > 0 {
         text.end = text.before_last_lines(options.skip_footer as u64)?;
@@ -204,7 +205,7 @@ fn trim(text: &mut Text, prologue_bytes: u64, options: &Options) -> Result<(), E
 }
 
 /// The start of the text without its comments, for telling how the table is written.
-fn sample(text: &Text, syntax: Syntax, options: &Options) -> Result<Vec<u8>, Error> {
+fn sample(text: &TableText, syntax: Syntax, options: &Options) -> Result<Vec<u8>, Error> {
     let read_from = |start: u64| {
         let mut buffer = vec![0; SAMPLE_BYTES];
         let lines = text.read(start, &mut buffer)?.split_inclusive(|&byte| is_break(byte));
@@ -235,7 +236,7 @@ fn sample(text: &Text, syntax: Syntax, options: &Options) -> Result<Vec<u8>, Err
 
 /// The last of the marked lines that a text starts with, which may be the table's header. It is
 /// the text's start if there are none, or no others.
-pub(super) fn last_marked_line(text: &Text) -> Result<u64, Error> {
+pub(super) fn last_marked_line(text: &TableText) -> Result<u64, Error> {
     let mut last = text.start;
     let unmarked = text.find_line(text.start, |offset, line| {
         last = if is_marked(line) { offset } else { last };
@@ -244,7 +245,7 @@ pub(super) fn last_marked_line(text: &Text) -> Result<u64, Error> {
     Ok(if unmarked == text.end { text.start } else { last })
 }
 
-fn unclear(text: &Text, why: Message) -> Error {
+fn unclear(text: &TableText, why: Message) -> Error {
     match text.line_at(text.start) {
         Ok(line) => text.malformed(message!("from line {line} on, {}", why)),
         Err(error) => error,

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow::Continue;
 
-use super::dialect::Table;
+use super::dialect::TextTable;
 use super::margins::{Glance, Margins};
 use super::sample::{Reading, SAMPLE_BYTES};
 use super::scan::{CellScanner, QUOTE, Syntax, is_break, ones};
 use super::separator;
-use super::text::{Row, Text, WALK_BYTES};
+use super::text::{TableText, TextRow, WALK_BYTES};
 use crate::error::Error;
 use crate::job::Job;
 use crate::message::{Message, message};
@@ -15,7 +15,7 @@ use crate::remedy::Remedy;
 
 /// Refuses or notes a title that a spreadsheet has padded with empty cells. A user who skips or
 /// pads rows has looked at the file.
-pub(super) fn check_title(job: &Job, table: &Table) -> Result<(), Error> {
+pub(super) fn check_title(job: &Job, table: &TextTable) -> Result<(), Error> {
     let (text, options) = (&table.text, table.options);
     let Some(first) = table.first_row.filter(|_| options.skip_rows == 0 && options.fill.is_none())
     else {
@@ -49,14 +49,14 @@ pub(super) fn check_title(job: &Job, table: &Table) -> Result<(), Error> {
     );
     if is_sure {
         return Err(text.malformed(advice));
-    } else if has_header || is_prose {
+    } else if has_header || is_prose || (title.filled == 1 && margins.is_remark(&title)) {
         job.note(text.file.path(), advice);
     }
     Ok(())
 }
 
 /// Refuses a table whose first cell of several lines is more likely some rows between two quotes.
-pub(super) fn check_quotes(table: &Table) -> Result<(), Error> {
+pub(super) fn check_quotes(table: &TextTable) -> Result<(), Error> {
     if table.fill.is_none()
         && let Some(row) = table.text.find_row(table.syntax, |row| row.is_multiline)?
         && let Some(advice) = dittos(table, row)?
@@ -68,7 +68,7 @@ pub(super) fn check_quotes(table: &Table) -> Result<(), Error> {
 
 /// Advice, if the quotes in a row may be data, and all rows are even when they are taken so. In a
 /// CSV file that happens by chance, so there they must stand alone, as ditto marks do.
-pub(super) fn dittos(table: &Table, row: Row) -> Result<Option<Message>, Error> {
+pub(super) fn dittos(table: &TextTable, row: TextRow) -> Result<Option<Message>, Error> {
     let (text, delimiter) = (&table.text, table.syntax.delimiter);
     let bytes =
         text.input().read(row.start, (row.end - row.start).min(SAMPLE_BYTES as u64) as usize)?;
@@ -92,21 +92,21 @@ pub(super) fn dittos(table: &Table, row: Row) -> Result<Option<Message>, Error> 
 }
 
 /// The remedy that takes every row as it is, and pads the short ones with nothing or a space.
-pub(super) fn padding(table: &Table) -> Remedy {
+pub(super) fn padding(table: &TextTable) -> Remedy {
     Remedy::Fill(if table.options.split_characters { " " } else { "" }.into())
 }
 
 /// The remedy that leaves out the text lines from `top` on.
-pub(super) fn skip_footer(table: &Table, top: Row) -> Result<Remedy, Error> {
+pub(super) fn skip_footer(table: &TextTable, top: TextRow) -> Result<Remedy, Error> {
     let lines = table.text.count_lines(top.start, table.text.end)?;
     Ok(Remedy::SkipFooter(table.options.skip_footer + lines as usize))
 }
 
 /// Notes what may surprise in a table that has been read as it stands.
-pub(super) fn note(job: &Job, table: &Table, cols: u64) -> Result<(), Error> {
+pub(super) fn note(job: &Job, table: &TextTable, cols: u64) -> Result<(), Error> {
     let notes = match cols {
         1 => [no_separator(table), blank_lines(table)?],
-        _ => [padded_footer(table, cols)?, None],
+        _ => [even_comment(table)?, padded_footer(table, cols)?],
     };
     notes.into_iter().flatten().for_each(|note| job.note(table.text.file.path(), note));
     Ok(())
@@ -114,7 +114,7 @@ pub(super) fn note(job: &Job, table: &Table, cols: u64) -> Result<(), Error> {
 
 /// Lines that are each one cell may have a separator after all, or need none: genotypes and aligned
 /// sequences are written a character a cell.
-fn no_separator(table: &Table) -> Option<Message> {
+fn no_separator(table: &TextTable) -> Option<Message> {
     let sample = table.unsplit_sample.as_ref()?;
     let lines = Reading::new(sample, table.syntax);
     let mut lengths = lines.rows.iter().map(|row| String::from_utf8_lossy(row[0]).chars().count());
@@ -128,7 +128,7 @@ fn no_separator(table: &Table) -> Option<Message> {
 }
 
 /// In one column, a blank line may have stood for a missing value.
-fn blank_lines(table: &Table) -> Result<Option<Message>, Error> {
+fn blank_lines(table: &TextTable) -> Result<Option<Message>, Error> {
     let mut scanner = CellScanner::new(table.syntax, true);
     let (mut blank, mut above_last_row, mut last_byte) = (0, 0u64, 0);
     table.text.windows::<()>(table.text.start, &mut vec![0; WALK_BYTES], |_, window| {
@@ -156,18 +156,32 @@ fn blank_lines(table: &Table) -> Result<Option<Message>, Error> {
     Ok((count > 0).then(|| note.into()))
 }
 
+/// Among cells that spaces separate, a comment may have the table's width by chance.
+fn even_comment(table: &TextTable) -> Result<Option<Message>, Error> {
+    let text = &table.text;
+    if table.syntax.delimiter != b' ' || text.read(text.start, &mut [0; 2])? != b"# " {
+        return Ok(None);
+    }
+    let line = text.line_at(text.start)?;
+    let comment = Remedy::Comments([&table.options.comments[..], &["#".into()]].concat());
+    Ok(Some(message!("line {line} is kept as a row; add {} if it is a comment", comment)))
+}
+
 /// A footer that a spreadsheet has padded reads as rows.
-fn padded_footer(table: &Table, cols: u64) -> Result<Option<Message>, Error> {
+fn padded_footer(table: &TextTable, cols: u64) -> Result<Option<Message>, Error> {
     let text = &table.text;
     let near_end = text.end.saturating_sub(WALK_BYTES as u64).max(text.start);
     let mut last_rows = Vec::new();
-    Text { start: text.after_lines(near_end, 1)?, ..text.clone() }.rows(table.syntax, |row| {
-        last_rows.push(row);
-        true
-    })?;
+    TableText { start: text.after_lines(near_end, 1)?, ..text.clone() }.rows(
+        table.syntax,
+        |row| {
+            last_rows.push(row);
+            true
+        },
+    )?;
     last_rows.reverse();
     let is_padded =
-        |row: &&Row| row.cells == cols && row.ends_empty && table.options.skip_footer == 0;
+        |row: &&TextRow| row.cells == cols && row.ends_empty && table.options.skip_footer == 0;
     let Some(&last) = last_rows.first().filter(is_padded) else { return Ok(None) };
     if Glance::new(text, table.syntax, last)?.filled > 1 {
         return Ok(None);

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::dialect::last_marked_line;
 use super::sample::{Reading, SAMPLE_ROWS, is_marked, is_numeric};
 use super::scan::{QUOTE, Syntax};
-use super::text::{Row, Text};
+use super::text::{TableText, TextRow};
 use crate::error::Error;
 
 /// How much of a row is looked at.
@@ -27,7 +27,7 @@ enum CellKind {
 /// What a row looks like.
 #[derive(Clone)]
 pub(super) struct Glance {
-    pub(super) row: Row,
+    pub(super) row: TextRow,
     /// Its cells up to the last that is not empty. A spreadsheet pads a title with empty ones.
     pub(super) filled: u64,
     /// Whether any of those is empty, as in a header's upper row of group names.
@@ -42,7 +42,7 @@ pub(super) struct Glance {
 }
 
 impl Glance {
-    pub(super) fn new(text: &Text, syntax: Syntax, row: Row) -> Result<Glance, Error> {
+    pub(super) fn new(text: &TableText, syntax: Syntax, row: TextRow) -> Result<Glance, Error> {
         let len = (row.end - row.start).min(GLANCE_BYTES as u64) as usize;
         let bytes = [text.input().read(row.start, len)?, b"\n".into()].concat();
         let mut cells = Reading::new(&bytes, syntax).rows.into_iter().next().unwrap_or_default();
@@ -84,7 +84,7 @@ pub(super) struct Margins {
 }
 
 impl Margins {
-    pub(super) fn new(text: &Text, syntax: Syntax) -> Result<Margins, Error> {
+    pub(super) fn new(text: &TableText, syntax: Syntax) -> Result<Margins, Error> {
         let (marked_to, mut rows, mut last_marked) = (last_marked_line(text)?, VecDeque::new(), 0);
         text.rows(syntax, |row| {
             rows.push_back(row);
@@ -96,7 +96,7 @@ impl Margins {
             rows.len() < SAMPLE_ROWS
         })?;
         // A stray quote may have ended the walk before any row of the table.
-        rows.resize(rows.len().max(last_marked + 1), Row { cells: 1, ..Row::default() });
+        rows.resize(rows.len().max(last_marked + 1), TextRow { cells: 1, ..TextRow::default() });
         let head = rows.iter().map(|&row| Glance::new(text, syntax, row));
         let head: Vec<Glance> = head.collect::<Result<_, _>>()?;
 
@@ -132,7 +132,7 @@ impl Margins {
     }
 
     /// The rows above the table, its first row, and whether that is clearly a header.
-    pub(super) fn preamble(&self) -> (&[Glance], Row, bool) {
+    pub(super) fn preamble(&self) -> (&[Glance], TextRow, bool) {
         let typical = &self.typical;
         let is_full = |it: &Glance| {
             let is_padded = it.filled < typical.filled && !it.has_gaps;
@@ -153,7 +153,7 @@ impl Margins {
         if let Some(header) = marked_header.filter(|_| names.is_marked || !has_header) {
             first = header;
         } else if !has_header {
-            // Among words, only its length shows that a row such as `Author,Ada` is no record.
+            // Without numbers, only its length shows that a row like `Author,Ada` is no record.
             let is_above = |it: &Glance| {
                 self.is_remark(it)
                     || !(self.is_lists || typical.has_numbers() || it.stem == typical.stem)
@@ -180,7 +180,7 @@ impl Margins {
         let is_plausible = match last.filled {
             filled if filled == typical.filled => return true,
             filled if filled < last.row.cells || filled > typical.filled + 1 => false,
-            // One word is R's name for a single column, unless a capital makes it a title.
+            // One name is R's header of a single column, unless a capital makes it a title.
             1 => typical.filled == 2 && !last.stem.first().is_some_and(u8::is_ascii_uppercase),
             filled if filled + 1 >= typical.filled => {
                 !last.has_numbers() || !last.kinds.contains(&CellKind::Text)
@@ -193,9 +193,9 @@ impl Margins {
     /// Those of the last rows that are below the table. Both lists go from the bottom up.
     pub(super) fn footer(
         &self,
-        text: &Text,
+        text: &TableText,
         syntax: Syntax,
-        last_rows: &[Row],
+        last_rows: &[TextRow],
     ) -> Result<Vec<Glance>, Error> {
         let mut footer = Vec::new();
         for &row in last_rows {

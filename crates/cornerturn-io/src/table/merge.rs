@@ -1,7 +1,7 @@
 //! Joins panels side by side, a fragment from each in turn.
 //!
-//! The result is the output's lines, or one more panel. The same loop serves panels that are whole in
-//! memory and panels that pass through a buffer from a temporary file.
+//! The result is the output's lines, or one more panel. The same loop serves panels that are whole
+//! in memory and panels that pass through a buffer from a temporary file.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ const DISCARDED_BYTES: u64 = 2 << 20;
 
 /// What becomes of the fragments of one column.
 #[derive(Clone, Copy)]
-pub(super) enum Framing<'a> {
+pub(super) enum MergeForm<'a> {
     /// One longer fragment.
     Panel,
     /// A line. `lone_empty` stands for an empty cell that is alone on it.
@@ -44,8 +44,8 @@ impl<'a> Merge<'a> {
         Merge { arena, cursors: panels, file: None }
     }
 
-    /// Shares `arena` among the panels that lie between consecutive `bounds` of `file`, which are used
-    /// up as they are read.
+    /// Shares `arena` among the panels that lie between consecutive `bounds` of `file`, which are
+    /// used up as they are read.
     pub(super) fn from_file(arena: &'a mut [u8], file: &'a Input, bounds: &[u64]) -> Merge<'a> {
         let count = bounds.len() - 1;
         let share = arena.len() / count;
@@ -62,20 +62,20 @@ impl<'a> Merge<'a> {
         &mut self,
         cols: u64,
         delimiter: u8,
-        framing: Framing,
+        framing: MergeForm,
         writer: &mut MergeWriter,
     ) -> Result<(), Error> {
         let count = self.cursors.len();
         for _ in 0..cols {
             match framing {
-                Framing::Panel => {
+                MergeForm::Panel => {
                     let mut text_bytes = count as u64 - 1;
                     for panel in 0..count {
                         text_bytes += self.prefix(panel)?.0;
                     }
                     LengthPrefix(text_bytes).write(|prefix| writer.put(prefix))?;
                 }
-                Framing::Lines { lone_empty, .. } => {
+                MergeForm::Lines { lone_empty, .. } => {
                     if count == 1 && self.prefix(0)?.0 == 0 {
                         writer.put(lone_empty)?;
                     }
@@ -89,16 +89,16 @@ impl<'a> Merge<'a> {
             // The last fragment has no separator after it.
             writer.at -= 1;
             match framing {
-                Framing::Panel => {}
+                MergeForm::Panel => {}
                 // A byte at a time is faster than a call to copy one or two.
-                Framing::Lines { end, .. } => end.iter().try_for_each(|&it| writer.put(&[it]))?,
+                MergeForm::Lines { end, .. } => end.iter().try_for_each(|&it| writer.put(&[it]))?,
             }
         }
         Ok(())
     }
 
-    /// Copies a fragment and a separator for each panel from `first` on, while the fragments are short
-    /// and no buffer is near its end. Returns the panel at which it stopped.
+    /// Copies a fragment and a separator for each panel from `first` on, while the fragments are
+    /// short and no buffer is near its end. Returns the panel at which it stopped.
     #[inline(always)]
     fn copy_short(&mut self, first: usize, delimiter: u8, writer: &mut MergeWriter) -> usize {
         let (arena, buffer) = (&*self.arena, &mut writer.buffer[..]);

@@ -1,8 +1,8 @@
 //! The form that cells take between being turned and being merged.
 //!
 //! A band of the input becomes a panel of the result, which has a *fragment* of each text line: the
-//! band's cells of one column, with separators between them, after a prefix that gives their length.
-//! So a merge never looks at a cell again, and knows nothing of quotes.
+//! band's cells of one column, with separators between them, after a prefix that gives their
+//! length. So a merge never looks at a cell again, and knows nothing of quotes.
 //!
 //! ```text
 //! a,bb,c

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use encoding_rs::{DecoderResult, Encoding};
 
 use super::scan::{CellScanner, Syntax, UNIT_SEPARATOR, WINDOW_BYTES, is_break, ones};
-use super::text::{LOOKAHEAD_BYTES, Text, WALK_BYTES};
+use super::text::{LOOKAHEAD_BYTES, TableText, WALK_BYTES};
 use crate::error::Error;
 use crate::job::Job;
 use crate::storage::spool::Spool;
@@ -17,7 +17,7 @@ use crate::storage::spool::Spool;
 /// last, and returns how many it has used, or what is wrong with the text line that it has reached.
 fn rewrite(
     job: &Job,
-    text: &mut Text,
+    text: &mut TableText,
     stage: &'static str,
     mut step: impl FnMut(&[u8], bool, &mut Vec<u8>) -> Result<usize, String>,
 ) -> Result<(), Error> {
@@ -48,7 +48,11 @@ fn rewrite(
 }
 
 /// Turns UTF-16 into UTF-8, byte order mark and all.
-pub(super) fn decode(job: &Job, text: &mut Text, utf16: &'static Encoding) -> Result<(), Error> {
+pub(super) fn decode(
+    job: &Job,
+    text: &mut TableText,
+    utf16: &'static Encoding,
+) -> Result<(), Error> {
     let mut decoder = utf16.new_decoder_without_bom_handling();
     rewrite(job, text, "decoding", |bytes, is_last, made| {
         made.resize(2 * WALK_BYTES, 0);
@@ -56,7 +60,10 @@ pub(super) fn decode(job: &Job, text: &mut Text, utf16: &'static Encoding) -> Re
         made.truncate(len);
         (result == DecoderResult::InputEmpty).then_some(used).ok_or_else(|| {
             let name = utf16.name();
-            format!("is not valid {name}, which the file's first bytes announce; it is damaged or cut short")
+            format!(
+                "is not valid {name}, which the file's first bytes announce; the file is damaged \
+                 or cut short"
+            )
         })
     })
 }
@@ -66,7 +73,7 @@ pub(super) fn is_comment(line: &[u8], prefixes: &[String]) -> bool {
 }
 
 /// Makes each comment a blank line. Returns how many of them are above the last row.
-pub(super) fn drop_comments(job: &Job, text: &mut Text, syntax: Syntax) -> Result<u64, Error> {
+pub(super) fn drop_comments(job: &Job, text: &mut TableText, syntax: Syntax) -> Result<u64, Error> {
     let is_comment = |line: &[u8]| is_comment(line, &job.options.comments);
     if job.options.comments.is_empty()
         || text.find_line(text.start, |_, line| is_comment(line))? == text.end
@@ -106,7 +113,7 @@ pub(super) fn drop_comments(job: &Job, text: &mut Text, syntax: Syntax) -> Resul
 }
 
 /// Leaves one space between the cells of aligned columns, and none at the ends of a row.
-pub(super) fn squeeze(job: &Job, text: &mut Text, syntax: Syntax) -> Result<(), Error> {
+pub(super) fn squeeze(job: &Job, text: &mut TableText, syntax: Syntax) -> Result<(), Error> {
     let (mut scanner, mut starts_line, mut after_space) =
         (CellScanner::new(syntax, true), true, false);
     rewrite(job, text, "squeezing", |bytes, _, made| {
@@ -114,11 +121,11 @@ pub(super) fn squeeze(job: &Job, text: &mut Text, syntax: Syntax) -> Result<(), 
             let (marks, mut start) = (scanner.next_in(window), 0);
             for end in ones(marks.cells & !marks.rows).chain([window.len()]) {
                 if let kept @ [first, ..] = &window[start..end] {
-                    if mem::take(&mut after_space) && !starts_line && !is_break(*first) {
+                    if after_space && !starts_line && !is_break(*first) {
                         made.push(b' ');
                     }
                     made.extend_from_slice(kept);
-                    starts_line = is_break(window[end - 1]);
+                    (starts_line, after_space) = (is_break(window[end - 1]), false);
                 }
                 after_space |= end < window.len();
                 start = end + 1;
@@ -130,7 +137,7 @@ pub(super) fn squeeze(job: &Job, text: &mut Text, syntax: Syntax) -> Result<(), 
 
 /// Puts a separator between the characters of each text line. A byte that is no part of valid UTF-8
 /// is a character by itself, as in Latin-1.
-pub(super) fn split_characters(job: &Job, text: &mut Text) -> Result<(), Error> {
+pub(super) fn split_characters(job: &Job, text: &mut TableText) -> Result<(), Error> {
     let mut starts_line = true;
     rewrite(job, text, "splitting", |bytes, is_last, made| {
         let mut used = 0;

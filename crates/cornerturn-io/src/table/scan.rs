@@ -1,7 +1,7 @@
 //! Finds the ends of cells and rows as bit masks, in a *window* of 64 bytes at a time. This is the
 //! only place that knows the grammar:
 //!
-//! - A quote opens a quoted cell if nothing but spaces is before it in the cell. Otherwise it is data.
+//! - A quote opens a quoted cell if nothing but spaces is before it in the cell. Any other is data.
 //! - In a quoted cell, separators and line breaks are data, and `""` stands for a quote.
 //! - CR and LF each end a row, unless its text line is blank. That covers CRLF too.
 
@@ -69,7 +69,8 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    /// Where such a quote is in mid-cell. Two unrelated quotes have then swallowed the rows between.
+    /// Where such a quote is in mid-cell. Two unrelated quotes have then swallowed the rows
+    /// between.
     pub(super) fn runaway(self) -> u64 {
         self.multiline & !self.cells
     }
@@ -119,22 +120,29 @@ impl CellScanner {
 
     #[inline(always)]
     pub(super) fn next(&mut self, window: &[u8; WINDOW_BYTES]) -> Marks {
-        let mut delimiters = find(window, [self.syntax.delimiter; 2]);
-        let mut breaks = find(window, *b"\n\r");
-        let quotes = if self.syntax.quotes { find(window, [QUOTE; 2]) } else { 0 };
+        let lanes: [u8x16; 4] = wide::bytemuck::cast(*window);
+        let find = |one: u8, other: u8| {
+            lanes.iter().rev().fold(0, |mask: u64, lane| {
+                let found = lane.simd_eq(u8x16::splat(one)) | lane.simd_eq(u8x16::splat(other));
+                mask << 16 | u64::from(found.to_bitmask())
+            })
+        };
+        let mut delimiters = find(self.syntax.delimiter, self.syntax.delimiter);
+        let mut breaks = find(b'\n', b'\r');
+        let quotes = if self.syntax.quotes { find(QUOTE, QUOTE) } else { 0 };
 
         let ends = delimiters | breaks;
-        let mut openings = ends << 1 | self.starts_cell;
+        let openings = ends << 1 | self.starts_cell;
+        // Few windows need to know where cells start after spaces, so that is found on demand.
+        let after_spaces = || skip(openings, find(b' ', b' ') & !ends);
         self.starts_cell = ends >> 63;
-        if quotes != 0 || window[63] == b' ' {
-            let (after_spaces, carry) = skip(openings, find(window, [b' '; 2]) & !ends);
-            openings |= after_spaces;
-            self.starts_cell |= carry;
+        if window[63] == b' ' && self.syntax.delimiter != b' ' {
+            self.starts_cell = after_spaces().1;
         }
 
         let mut multiline = 0;
         if quotes | self.in_quotes | self.after_quote != 0 {
-            let quoted = self.quoted(quotes, openings);
+            let quoted = self.quoted(quotes, openings, || after_spaces().0);
             (multiline, self.spans_lines) = skip(breaks & quoted | self.spans_lines, quoted);
             delimiters &= !quoted;
             breaks &= !quoted;
@@ -143,7 +151,8 @@ impl CellScanner {
         let mut after_blank = breaks << 1 | self.is_blank;
         self.is_blank = breaks >> 63;
         if self.syntax.skips_spaces && after_blank != 0 {
-            let (after_spaces, carry) = skip(after_blank, find(window, self.syntax.spaces()));
+            let [one, other] = self.syntax.spaces();
+            let (after_spaces, carry) = skip(after_blank, find(one, other));
             after_blank |= after_spaces;
             self.is_blank |= carry;
         }
@@ -151,9 +160,16 @@ impl CellScanner {
         Marks { cells: delimiters | rows, rows, breaks, multiline }
     }
 
-    /// The bytes of quoted cells, their quotes included. A quote may open one only at `openings`.
+    /// The bytes of quoted cells, their quotes included. A quote may open one only at `openings`,
+    /// or at those that `after_spaces` gives.
     #[inline(always)]
-    fn quoted(&mut self, mut quotes: u64, openings: u64) -> u64 {
+    fn quoted(
+        &mut self,
+        mut quotes: u64,
+        mut openings: u64,
+        after_spaces: impl FnOnce() -> u64,
+    ) -> u64 {
+        let mut after_spaces = Some(after_spaces);
         loop {
             // If every quote counts, they open and close in turn; `""` closes and opens again.
             let open = prefix_parity(quotes) ^ self.in_quotes.wrapping_neg();
@@ -163,20 +179,13 @@ impl CellScanner {
                 (self.in_quotes, self.after_quote) = (open >> 63, closing >> 63);
                 return open | closing;
             }
-            // The first one in mid-cell is data, which changes the meaning of all after it.
-            quotes ^= stray & stray.wrapping_neg();
+            match after_spaces.take() {
+                Some(after_spaces) => openings |= after_spaces(),
+                // The first one in mid-cell is data, which changes the meaning of all after it.
+                None => quotes ^= stray & stray.wrapping_neg(),
+            }
         }
     }
-}
-
-/// Marks the bytes that are either of two values.
-#[inline(always)]
-fn find(window: &[u8; WINDOW_BYTES], [one, other]: [u8; 2]) -> u64 {
-    let lanes: [u8x16; 4] = wide::bytemuck::cast(*window);
-    lanes.iter().rev().fold(0, |mask: u64, lane| {
-        let found = lane.simd_eq(u8x16::splat(one)) | lane.simd_eq(u8x16::splat(other));
-        mask << 16 | u64::from(found.to_bitmask())
-    })
 }
 
 /// Moves each bit of `from` up to the first position that is not in `over`, and also returns 1 if

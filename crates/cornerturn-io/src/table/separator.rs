@@ -1,5 +1,5 @@
-//! Tells the separator from a sample, by the rule in docs/tables.md: each candidate gives a reading,
-//! and if exactly one is consistent, that is taken.
+//! Tells the separator from a sample, by the rule in docs/tables.md: each candidate gives a
+//! reading, and if exactly one is consistent, that is taken.
 
 use std::cmp::{Ordering, Reverse};
 use std::ops::Range;
@@ -9,14 +9,12 @@ use super::scan::{Syntax, UNIT_SEPARATOR};
 
 const CANDIDATES: &[u8] = b"\t,;| ";
 
-/// The separators that are left to choose from, the likeliest first. None means one column. `named`
-/// is the one that the file's name or format promises.
+/// The separators that are left to choose from, the likeliest first. No separator means one column.
+/// `named` is the one that the file's name or format promises.
 pub(super) fn candidates(sample: &[u8], syntax: Syntax, named: Option<u8>) -> Vec<u8> {
     let mut readings = readings(sample, syntax, named);
-    // Tabs are seldom text, so they are expected wherever the name does not help.
-    let expected =
-        named.filter(|&it| readings.iter().any(|other| other.delimiter == it)).unwrap_or(b'\t');
-    if let Some(named) = named.filter(|&it| readings.iter().all(|other| other.delimiter != it)) {
+    let present = named.filter(|&named| readings.iter().any(|it| it.delimiter == named));
+    if let (Some(named), None) = (named, present) {
         // The name then promises one column, and another separator needs more evidence.
         let is_unclear =
             readings.iter().any(|it| it.delimiter == b' ' && has_header_and_values(it));
@@ -26,12 +24,12 @@ pub(super) fn candidates(sample: &[u8], syntax: Syntax, named: Option<u8>) -> Ve
         }
     }
 
+    // Tabs are seldom text, so they are expected wherever the name does not help.
+    let expected = present.unwrap_or(b'\t');
     let mut left: Vec<&Reading> =
         readings.iter().filter(|it| is_consistent(it, &readings, expected)).collect();
-    if left
-        .iter()
-        .any(|it| it.delimiter == expected && left.iter().all(|other| prevails(it, other)))
-    {
+    let favourite = left.iter().find(|it| it.delimiter == expected);
+    if favourite.is_some_and(|it| left.iter().all(|other| prevails(it, other))) {
         return vec![expected];
     }
     let most_quoted = left.iter().map(|it| it.count(is_quoted)).max();
@@ -205,7 +203,7 @@ fn ends(row: &[&[u8]]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// A separator in words.
+/// What messages call a separator.
 pub(super) fn name(delimiter: u8) -> String {
     match delimiter {
         b',' => "a comma".into(),

@@ -10,7 +10,7 @@ use std::ops::Range;
 use cornerturn::backend::with_capacity;
 
 use super::budget::{BufferSizes, LARGEST_READ_BYTES, WRITE_BUFFERS};
-use super::merge::{Framing, Merge};
+use super::merge::{Merge, MergeForm};
 use super::writer::{ByteSink, write_through};
 use crate::error::Error;
 use crate::job::Job;
@@ -86,7 +86,7 @@ impl<'a> PanelStore<'a> {
         } else {
             let mut merge = Merge::in_memory(&mut self.arena, complete);
             write_through(self.sizes, &mut self.write_buffers, sink, |writer| {
-                merge.write(self.cols, self.delimiter, Framing::Panel, writer)
+                merge.write(self.cols, self.delimiter, MergeForm::Panel, writer)
             })?;
         }
         self.arena.drain(..end);
@@ -95,7 +95,7 @@ impl<'a> PanelStore<'a> {
     }
 
     /// Merges all panels into text lines for `sink`.
-    pub(super) fn finish(mut self, lines: Framing, sink: &mut ByteSink) -> Result<(), Error> {
+    pub(super) fn finish(mut self, lines: MergeForm, sink: &mut ByteSink) -> Result<(), Error> {
         if self.file.spool.is_some() {
             self.spill()?;
         }
@@ -122,7 +122,7 @@ impl<'a> PanelStore<'a> {
                 let bounds = &file.bounds[first..=count.min(first + sizes.fan_in)];
                 write(
                     Merge::from_file(&mut arena, &panels, bounds),
-                    Framing::Panel,
+                    MergeForm::Panel,
                     &mut |bytes| {
                         job.progress.advance(bytes.len() as u64).and_then(|()| merged.append(bytes))
                     },

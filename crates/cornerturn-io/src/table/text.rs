@@ -11,12 +11,12 @@ use crate::storage::input::Input;
 
 /// What a walk through the text reads at a time.
 pub(super) const WALK_BYTES: usize = 128 << 10;
-/// How much of each text line [`Text::find_line`] is sure to show.
+/// How much of each text line [`TableText::find_line`] is sure to show.
 pub(super) const LOOKAHEAD_BYTES: usize = 4 << 10;
 
 /// The bytes `start..end` of a file in which ASCII characters are single bytes.
 #[derive(Clone)]
-pub(super) struct Text<'a> {
+pub(super) struct TableText<'a> {
     pub(super) file: &'a Input,
     /// What is read in its place, once it has been [rewritten](super::rewrite).
     pub(super) copy: Option<Arc<Input>>,
@@ -28,7 +28,7 @@ pub(super) struct Text<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Row {
+pub(super) struct TextRow {
     pub(super) start: u64,
     /// Where its line break is.
     pub(super) end: u64,
@@ -45,9 +45,9 @@ pub(super) struct StrayQuote {
     pub(super) closed_at: Option<u64>,
 }
 
-impl<'a> Text<'a> {
-    pub(super) fn new(file: &'a Input, progress: &'a Progress) -> Text<'a> {
-        Text { file, copy: None, first_line: 1, progress, start: 0, end: file.len() }
+impl<'a> TableText<'a> {
+    pub(super) fn new(file: &'a Input, progress: &'a Progress) -> TableText<'a> {
+        TableText { file, copy: None, first_line: 1, progress, start: 0, end: file.len() }
     }
 
     pub(super) fn input(&self) -> &Input {
@@ -104,10 +104,11 @@ impl<'a> Text<'a> {
     pub(super) fn rows(
         &self,
         syntax: Syntax,
-        mut visit: impl FnMut(Row) -> bool,
+        mut visit: impl FnMut(TextRow) -> bool,
     ) -> Result<Option<StrayQuote>, Error> {
         let mut scanner = CellScanner::new(syntax, true);
-        let (mut row, mut cell_start) = (Row { start: self.start, ..Row::default() }, self.start);
+        let (mut row, mut cell_start) =
+            (TextRow { start: self.start, ..TextRow::default() }, self.start);
         self.progress.begin("counting", self.len());
         let stop = self.windows(self.start, &mut vec![0; WALK_BYTES], |offset, window| {
             if (offset - self.start).is_multiple_of(WALK_BYTES as u64) {
@@ -133,13 +134,13 @@ impl<'a> Text<'a> {
                     }
                     (cells, multiline) = (cells & !in_row, multiline & !in_row);
                 }
-                row = Row { start: row.end + 1, ..Row::default() };
+                (row.start, row.cells, row.is_multiline) = (row.end + 1, 0, false);
             }
             row.cells += u64::from(cells.count_ones());
             row.is_multiline |= multiline != 0;
-            match ones(marks.runaway()).next() {
-                Some(at) => Break(Some(Some(offset + at as u64))),
-                None => Continue(()),
+            match marks.runaway() {
+                0 => Continue(()),
+                runaway => Break(Some(Some(offset + u64::from(runaway.trailing_zeros())))),
             }
         })?;
         let closed_at = stop.unwrap_or(scanner.in_quotes().then_some(None));
@@ -150,8 +151,8 @@ impl<'a> Text<'a> {
     pub(super) fn find_row(
         &self,
         syntax: Syntax,
-        mut is_wanted: impl FnMut(&Row) -> bool,
-    ) -> Result<Option<Row>, Error> {
+        mut is_wanted: impl FnMut(&TextRow) -> bool,
+    ) -> Result<Option<TextRow>, Error> {
         let mut found = None;
         self.rows(syntax, |row| {
             found = Some(row).filter(&mut is_wanted);

@@ -4,10 +4,10 @@ use std::mem;
 use std::path::Path;
 
 use super::budget::BufferSizes;
-use super::census::{Census, Padding};
-use super::dialect::Table;
+use super::census::{Census, RowPadding};
+use super::dialect::TextTable;
 use super::encoding::{self, BOM, TextOutput};
-use super::merge::Framing;
+use super::merge::MergeForm;
 use super::scan::{Syntax, UNIT_SEPARATOR};
 use super::store::PanelStore;
 use super::{doubts, separator, workers};
@@ -41,7 +41,7 @@ pub(crate) fn recognises(head: &[u8]) -> Option<Format> {
 }
 
 pub(crate) fn describe(job: &Job, input: &Input, format: Format) -> Result<Vec<ArrayInfo>, Error> {
-    let table = Table::open(job, input, format)?;
+    let table = TextTable::open(job, input, format)?;
     doubts::check_title(job, &table)?;
     let census = Census::take(&table)?;
     if census.is_multiline {
@@ -75,7 +75,7 @@ pub(crate) fn transpose(
     output: &mut Output,
 ) -> Result<(), Error> {
     output.check_space(input.len())?;
-    let table = Table::open(job, input, format)?;
+    let table = TextTable::open(job, input, format)?;
     check_name(table.syntax.delimiter, input.path(), output.path())?;
     doubts::check_title(job, &table)?;
     // Padding needs the length of the longest row, which may be the last.
@@ -106,7 +106,7 @@ pub(crate) fn transpose(
     let (mut is_first, mut joined) = (true, Vec::new());
     // A blank line is no row, so an empty cell that is alone on its line needs quotes.
     let lone_empty: &[u8] = if table.syntax.quotes { b"\"\"" } else { b"" };
-    store.finish(Framing::Lines { end: table.line_end, lone_empty }, &mut |merged| {
+    store.finish(MergeForm::Lines { end: table.line_end, lone_empty }, &mut |merged| {
         let mut bytes = merged;
         job.progress.advance(bytes.len() as u64)?;
         if job.options.split_characters {
@@ -122,7 +122,7 @@ pub(crate) fn transpose(
 }
 
 /// About the size of the result, with the line break that the text may lack.
-fn result_bytes(table: &Table, padding: Option<&Padding>) -> u64 {
+fn result_bytes(table: &TextTable, padding: Option<&RowPadding>) -> u64 {
     (table.text.len() + 1).saturating_add(padding.map_or(0, |padding| padding.added_bytes))
 }
 

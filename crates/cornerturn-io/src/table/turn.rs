@@ -8,7 +8,7 @@
 //! Each cell is moved, together with the separator before it, by one copy of a fixed size. A
 //! fragment's prefix then takes the place of its first separator.
 
-use super::census::Padding;
+use super::census::RowPadding;
 use super::cut::StagedText;
 use super::panel::{COPY_BYTES, LONG_PREFIX_BYTES, LengthPrefix, most_panel_bytes};
 use super::scan::{Syntax, WINDOW_BYTES, is_break, ones};
@@ -88,7 +88,7 @@ impl Turner {
     pub(super) fn turn_padded(
         &mut self,
         staged: &StagedText,
-        padding: &Padding,
+        padding: &RowPadding,
         syntax: Syntax,
     ) -> Option<usize> {
         self.index(staged);

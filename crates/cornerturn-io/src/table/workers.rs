@@ -11,9 +11,9 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::{mem, panic, thread};
 
 use super::budget::BufferSizes;
-use super::census::Padding;
-use super::cut::{Cutter, Piece, StagedText, no_table};
-use super::dialect::Table;
+use super::census::RowPadding;
+use super::cut::{Cutter, StagedText, TextPiece, no_table};
+use super::dialect::TextTable;
 use super::panel::LengthPrefix;
 use super::store::PanelStore;
 use super::turn::Turner;
@@ -24,8 +24,8 @@ type Relay<'a, T> = Mutex<(Cutter<'a>, Receiver<T>)>;
 
 /// Returns whether any cell holds a line break.
 pub(super) fn turn_all(
-    table: &Table,
-    padding: Option<&Padding>,
+    table: &TextTable,
+    padding: Option<&RowPadding>,
     sizes: &BufferSizes,
     store: &mut PanelStore,
 ) -> Result<bool, Error> {
@@ -47,8 +47,8 @@ pub(super) fn turn_all(
 }
 
 fn work(
-    table: &Table,
-    padding: Option<&Padding>,
+    table: &TextTable,
+    padding: Option<&RowPadding>,
     sizes: &BufferSizes,
     relay: &Relay<&mut Collector>,
 ) -> Result<(), Error> {
@@ -62,18 +62,18 @@ fn work(
 
         let piece = piece?;
         let fragments = match (&piece, padding) {
-            (Piece::Band { .. }, Some(padding)) => {
+            (TextPiece::Band { .. }, Some(padding)) => {
                 turner.turn_padded(&staged, padding, table.syntax)
             }
-            (Piece::Band { rows }, None) => turner.turn(&staged, *rows, table.syntax),
-            (Piece::Cells { .. }, _) => turner.turn(&staged, 1, table.syntax),
-            (Piece::LongCell { .. }, _) => Some(1),
+            (TextPiece::Band { rows }, None) => turner.turn(&staged, *rows, table.syntax),
+            (TextPiece::Cells { .. }, _) => turner.turn(&staged, 1, table.syntax),
+            (TextPiece::LongCell { .. }, _) => Some(1),
         };
         let fragments = fragments.ok_or_else(|| no_table(table))?;
 
         let Ok(collector) = baton.recv() else { return Ok(()) };
         match &piece {
-            Piece::LongCell { bytes, .. } => collector.copy_cell(bytes, &mut staged.text)?,
+            TextPiece::LongCell { bytes, .. } => collector.copy_cell(bytes, &mut staged.text)?,
             _ => collector.store.append(turner.panel())?,
         }
         collector.fragments += fragments as u64;
@@ -86,8 +86,8 @@ fn work(
 
 /// Joins the pieces of long rows, and checks that all panels have as many fragments.
 struct Collector<'a, 'b> {
-    table: &'a Table<'a>,
-    padding: Option<&'a Padding<'a>>,
+    table: &'a TextTable<'a>,
+    padding: Option<&'a RowPadding<'a>>,
     store: &'a mut PanelStore<'b>,
     /// Those of the panel that is not yet complete.
     fragments: u64,
@@ -114,7 +114,7 @@ impl Collector<'_, '_> {
     /// Adds cells to a single row, if there is something to pad it with.
     fn pad_to(&mut self, cols: u64) -> Result<(), Error> {
         const BATCH_BYTES: usize = 16 << 10;
-        let Some(Padding { cell, .. }) = self.padding.filter(|_| self.fragments < cols) else {
+        let Some(RowPadding { cell, .. }) = self.padding.filter(|_| self.fragments < cols) else {
             return Ok(());
         };
         let fragment = LengthPrefix(cell.len() as u64).write(|prefix| [prefix, cell].concat());

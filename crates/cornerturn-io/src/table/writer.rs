@@ -1,4 +1,5 @@
-//! The buffer that a merge writes to, and the thread that lets it go on while a sink takes the last.
+//! The buffer that a merge writes to, and the thread that lets it go on while a sink takes the
+//! last.
 
 use std::sync::mpsc::sync_channel;
 use std::{mem, panic, thread};

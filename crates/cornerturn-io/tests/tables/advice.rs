@@ -66,10 +66,12 @@ proptest! {
     #[test]
     fn the_first_remedy_leads_to_the_right_table(
         (name, separator) in select(&[
-            ("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t"), ("a.txt", "\t"), ("a.txt", ","), ("a", "|"),
+            ("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t"), ("a.txt", "\t"), ("a.txt", ","),
+            ("a", "|"),
         ]),
         (records, cols, values) in (3..30usize, 4..9usize, vec(select(VALUES), 9)),
-        (corner, end) in (select(&["id", "#CHROM", "\"Gene, ID\"", ""]), select(&["\n", "\r\n", "\r"])),
+        corner in select(&["id", "#CHROM", "\"Gene, ID\"", ""]),
+        end in select(&["\n", "\r\n", "\r"]),
         (preamble, footer) in (select(PREAMBLES), select(FOOTERS)),
         comment in proptest::option::weighted(0.3, (select(COMMENTS), 1..30usize)),
         (flaw, flawed) in (
@@ -86,7 +88,8 @@ proptest! {
             (_, 0) => ["TP53", "BRCA1", "egfr", "Myc"][row % 4].to_string(),
             _ => values[(row + col) % 9].to_string(),
         };
-        let mut rows: Vec<Vec<_>> = (0..=records).map(|row| (0..cols).map(|col| cell(row, col)).collect()).collect();
+        let row = |row| (0..cols).map(|col| cell(row, col)).collect::<Vec<_>>();
+        let mut rows: Vec<_> = (0..=records).map(row).collect();
         match flaw {
             Flaw::NoCorner => rows[0][0].clear(),
             Flaw::ShortRecord => rows[1 + flawed % records].truncate(2 + flawed % 2),
@@ -95,8 +98,8 @@ proptest! {
             Flaw::None | Flaw::PaddedPreamble => {}
         }
         let column = |col: usize| {
-            let cells: Vec<_> = rows.iter().map(|row| row.get(col).map_or("", String::as_str)).collect();
-            cells.join(separator) + end
+            let cells = rows.iter().map(|row| row.get(col).map_or("", String::as_str));
+            cells.collect::<Vec<_>>().join(separator) + end
         };
         let expected: String = (0..rows.iter().map(Vec::len).max().unwrap()).map(column).collect();
 
@@ -158,6 +161,10 @@ fn a_padded_row_that_may_be_data_is_kept_with_a_note() {
     assert_eq!(notes("a.csv", text, defaults)[0].remedies()[0], Remedy::SkipRows(1));
     let text = b"a,b,c\n1,2,3\n,,\nSource: a survey,,\n";
     assert_eq!(notes("a.csv", text, defaults)[0].remedies(), [Remedy::SkipFooter(2)]);
+
+    let text = b"Staff,,\nname,city,job\nBo,Oslo,cook\n";
+    assert_eq!(notes("a.csv", text, defaults)[0].remedies()[0], Remedy::SkipRows(1));
+    assert_eq!(notes("a.txt", b"# by hand\n1 2 3\n", defaults)[0].remedies(), [comments("#")]);
 
     let sparse: [&[u8]; 4] = [
         b"g1,,,\ng2,1,2,3\ng3,,,\n",

@@ -67,7 +67,9 @@ proptest! {
     }
 
     #[test]
-    fn characters_match_the_reference(case in case("([01a \",é表😀]{9}(\n|\r\n|\n\n)){0,40}(0\n)?".prop_map(Vec::from))) {
+    fn characters_match_the_reference(
+        case in case("([01a \",é表😀]{9}(\n|\r\n|\n\n)){0,40}(0\n)?".prop_map(Vec::from))
+    ) {
         let fill = case.fill.as_ref().map(|_| "?".into());
         Case { delimiter: None, fill, ..case }.check();
     }

@@ -74,9 +74,10 @@ impl Case {
         let is_marked = first_cell.first().is_some_and(|byte| b"#!%@/*^>".contains(byte));
         let has_comments = is_marked || (!self.comments.is_empty() && body.contains(&b'"'));
         let is_guessed = self.fill.is_some() || rows.iter().any(|row| is_blank(&row));
-        !(may_be_aligned || (has_comments && is_guessed))
-            && !body.iter().any(|byte| [0, 0x1f].contains(byte))
-            && !special.iter().any(|start| body.starts_with(start) || first_cell.starts_with(start))
+        let has_controls = body.iter().any(|byte| [0, 0x1f].contains(byte));
+        let is_special =
+            special.iter().any(|it| body.starts_with(it) || first_cell.starts_with(it));
+        !(may_be_aligned || has_controls || is_special || (has_comments && is_guessed))
     }
 
     fn expected(&self) -> Option<Vec<u8>> {
