@@ -34,15 +34,21 @@ pub(super) fn candidates(sample: &[u8], syntax: Syntax, named: Option<u8>) -> Ve
     }
     let most_quoted = left.iter().map(|it| it.count(is_quoted)).max();
     left.retain(|it| Some(it.count(is_quoted)) == most_quoted);
-    // The likeliest reading is the one that finds the most numbers.
-    let is_clean_number = |cell: &[u8]| {
-        is_numeric(cell)
-            && (is_decimal(cell) || !cell.trim_ascii().iter().any(|it| CANDIDATES.contains(it)))
-    };
-    left.sort_by_cached_key(|it| {
-        Reverse((it.count(is_clean_number), it.stretch().len(), Reverse(it.count(|_| true))))
-    });
+    left.sort_by_cached_key(|reading| Reverse(likelihood(reading)));
     left.iter().map(|reading| reading.delimiter).collect()
+}
+
+/// Orders the suggestions: by uncut numbers and times, by even rows, and then by few cuts.
+fn likelihood(reading: &Reading) -> impl Ord + use<> {
+    let is_uncut_number = |cell: &[u8]| {
+        let is_inside =
+            |byte: &u8| CANDIDATES.contains(byte) && (*byte != b' ' || !cell.contains(&b':'));
+        is_numeric(cell) && (is_decimal(cell) || !cell.trim_ascii().iter().any(is_inside))
+    };
+    // A pipe beside a number is often part of a name, as in `gi|7`.
+    let numbers = if reading.delimiter == b'|' { 0 } else { reading.count(is_uncut_number) };
+    let cuts = (reading.count(|cell| cell.starts_with(b" ")), reading.count(|_| true));
+    (numbers, reading.stretch().len(), Reverse(cuts))
 }
 
 fn is_consistent(reading: &Reading, all: &[Reading], expected: u8) -> bool {

@@ -104,7 +104,7 @@ fn spaces_align_columns_or_stand_for_empty_cells() {
 
 #[test]
 fn an_unclear_separator_is_asked_for() {
-    let unclear: [(&str, &[u8], &str); 10] = [
+    let unclear: [(&str, &[u8], &str); 12] = [
         ("a.csv", b"a,b;c\nd,e;f\n", ",;"),
         ("a.csv", b"Doe, J;1\nLee, A;2\n", ";,"),
         ("a.csv", b"gi|1,1,2\ngi|2,3,4\ngi|3,5\n", ",|"),
@@ -113,7 +113,9 @@ fn an_unclear_separator_is_asked_for() {
         ("a.txt", b"chr1 100 A,T\nchr2 200 G,C\n", " ,"),
         ("a.txt", b"chr1 100 A,T\nchr2 200 G,C,A\n", " ,"),
         ("a.txt", b"1,5 2,5\n3,5 4,5\n", " ,"),
-        ("a.txt", b"101,0|1\n102,1|1\n", "|,"),
+        ("a.txt", b"101,0|1\n102,1|1\n", ",|"),
+        ("a.txt", b"a;2020-01-31 12:00;2020-02-01 12:00\n", "; "),
+        ("a.txt", b"a;Oslo;Doe, J\nb;Rome;Lee, A\n", ";"),
         ("a.txt", b"a  c\n b c\n", " "),
     ];
     for (name, text, choices) in unclear {
