@@ -70,6 +70,7 @@ FOREIGN = [
     ("Arrow", b"ARROW1\0\0" + FILLER + b"ARROW1"),
     ("Feather", b"FEA1" + FILLER + b"FEA1"),
     ("FITS", (b"SIMPLE  = " + b"T".rjust(20)).ljust(80) + b"END".ljust(2800)),
+    ("HTML", b'<html xmlns:x="urn:schemas-microsoft-com:office:excel"><table></table>\n'),
     ("Matrix Market", b"%%MatrixMarket matrix coordinate integer general\n3 2 2\n1 1 5\n3 2 7\n"),
     ("R data", b"X\n\0\0\0\3\0\4\3\1" + FILLER),
     ("PyTorch", zipped("archive/data.pkl", "archive/data/0")),

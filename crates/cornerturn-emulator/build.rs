@@ -1,4 +1,5 @@
-//! Compiles the kernels and the stand-in driver, as host C++, into a library named like the real one.
+//! Compiles the kernels and the stand-in driver, as host C++, into a library named like the real
+//! one.
 
 use std::env;
 use std::path::PathBuf;
@@ -17,7 +18,8 @@ fn main() {
     let compiler = env::var_os("CXX").unwrap_or_else(|| "c++".into());
     let status = Command::new(&compiler)
         .args(["-std=c++17", "-O2", "-shared", "-fPIC", "-Wall", "-Wextra", "-Wno-unknown-pragmas"])
-        // Kernels access the same memory as different types, and a fortified longjmp refuses to change stacks.
+        // Kernels access the same memory as different types, and a fortified longjmp refuses to
+        // change stacks.
         .args(["-fno-strict-aliasing", "-U_FORTIFY_SOURCE"])
         // With this name loaded, a later `dlopen` of the driver finds it instead of a real one.
         .arg("-Wl,-soname,libcuda.so.1")

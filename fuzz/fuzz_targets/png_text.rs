@@ -1,6 +1,7 @@
 //! Any bytes as the metadata of a PNG file: an XMP packet, an Exif profile, or another text.
 //!
-//! The first byte chooses the keyword, the kind of chunk, and whether the rest is put in hexadecimal.
+//! The first byte chooses the keyword, the kind of chunk, and whether the rest is put in
+//! hexadecimal.
 
 #![no_main]
 

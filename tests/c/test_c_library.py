@@ -37,7 +37,8 @@ def build(tmp_path):
 
 
 def pkg_config(*options):
-    return run("pkg-config", *options, "cornerturn").split()
+    # A GPU bundle is unpacked elsewhere than it was installed.
+    return run("pkg-config", f"--define-variable=prefix={PREFIX}", *options, "cornerturn").split()
 
 
 @pytest.mark.parametrize(("language", "standard"), [("c", "c99"), ("c++", "c++11")])

@@ -12,7 +12,7 @@ use fast_transpose::{FlipMode, FlopMode};
 /// One transpose; `Call` in `engines.py`. In place, it is of `dst`.
 ///
 /// Each function that takes one needs two separate buffers of this size, aligned to the element,
-/// and returns whether it succeeded.
+/// and a level that is null or a C string. It returns whether it succeeded.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Call {
@@ -68,7 +68,7 @@ impl Call {
         if self.level.is_null() {
             return Ok(options);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `level` is not null here, so it is a C string.
         let name = unsafe { CStr::from_ptr(self.level) }.to_string_lossy();
         let level = Level::ALL.iter().find(|level| level.name() == name);
         level.map(|&level| options.level(level)).ok_or_else(|| format!("no level is called {name}"))
@@ -82,7 +82,8 @@ impl Call {
     unsafe fn slices<'a, T>(&self) -> (&'a [T], &'a mut [T]) {
         let bytes = self.layout().map_or(0, |layout| layout.src_bytes().min(layout.dst_bytes()));
         let len = bytes / size_of::<T>();
-        // SAFETY: the caller's promise.
+        // SAFETY: both buffers hold `len` aligned elements of the host's, which nothing else
+        // borrows.
         unsafe {
             let src = std::slice::from_raw_parts(self.src.cast(), len);
             (src, std::slice::from_raw_parts_mut(self.dst.cast(), len))
@@ -105,7 +106,7 @@ fn attempt(work: impl FnOnce() -> Result<(), Box<dyn Error>>) -> bool {
 /// See [`Call`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn host_copy(call: &Call) -> bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the call's buffers are separate host memory of its size.
     let (src, dst) = unsafe { call.slices() };
     cornerturn_device::copy_on_threads(src, dst, call.threads);
     true
@@ -118,7 +119,7 @@ pub unsafe extern "C" fn host_copy(call: &Call) -> bool {
 /// See [`Call`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_cpu(call: &Call) -> bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the call's buffers are separate host memory of its size, and its level a C string.
     attempt(|| unsafe {
         Ok(Plan::with_options(&call.layout()?, call.options()?)?.run_raw(call.src, call.dst)?)
     })
@@ -134,7 +135,7 @@ pub unsafe extern "C" fn cornerturn_cuda(call: &Call) -> bool {
     succeeded(Device::open(0).and_then(|device| {
         let plan = cornerturn_cuda::Plan::new(device, &call.layout()?)?;
         let (src, dst) = (call.src.addr() as u64, call.dst.addr() as u64);
-        // SAFETY: the caller's promise.
+        // SAFETY: the call's buffers are separate and of its size, and like its stream are GPU 0's.
         unsafe { plan.run_raw(&Stream::from_raw(device, call.stream), src, dst) }
     }))
 }
@@ -147,7 +148,8 @@ pub unsafe extern "C" fn cornerturn_cuda(call: &Call) -> bool {
 /// See [`Call`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_cpu_in_place(call: &mut Call) -> bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the call's buffers and scratch are separate host memory of the sizes that it gives,
+    // and its level is a C string.
     attempt(|| unsafe {
         let plan = InPlacePlan::with_options(&call.layout()?, call.options()?)?;
         if call.scratch.is_null() {
@@ -172,7 +174,8 @@ pub unsafe extern "C" fn cornerturn_cuda_in_place(call: &mut Call) -> bool {
             return Ok(());
         }
         let (data, scratch) = (call.dst.addr() as u64, call.scratch.addr() as u64);
-        // SAFETY: the caller's promise.
+        // SAFETY: the call's data and scratch are separate and of the sizes that it gives, and like
+        // its stream are GPU 0's.
         unsafe {
             plan.run_raw(&Stream::from_raw(device, call.stream), data, scratch, call.scratch_bytes)
         }
@@ -186,7 +189,7 @@ pub unsafe extern "C" fn cornerturn_cuda_in_place(call: &mut Call) -> bool {
 /// See [`Call`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn transpose_crate_in_place(call: &Call) -> bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the call's buffers are separate host memory, of its size and aligned to its element.
     let (_, data) = unsafe { call.slices::<u32>() };
     let fits = call.element_bytes == size_of::<u32>();
     if fits {
@@ -211,7 +214,7 @@ pub unsafe extern "C" fn transpose_crate(call: &Call) -> bool {
         transpose::transpose(src, dst, call.cols, call.rows);
         true
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the call's buffers are separate host memory, of its size and aligned to its element.
     unsafe {
         match call.element_bytes {
             1 => run::<u8>(call, call.slices()),
@@ -232,7 +235,8 @@ pub unsafe extern "C" fn transpose_crate(call: &Call) -> bool {
 pub unsafe extern "C" fn fast_transpose_crate(call: &Call) -> bool {
     macro_rules! run {
         ($function:ident, $channels:literal) => {{
-            // SAFETY: the caller's promise.
+            // SAFETY: the call's buffers are separate host memory, of its size and aligned to its
+            // element.
             let (src, dst) = unsafe { call.slices() };
             let (width, height) = (call.cols, call.rows);
             // This pair of modes is its plain transpose.

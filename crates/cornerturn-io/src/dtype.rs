@@ -55,7 +55,8 @@ pub(crate) fn code_of(name: &str) -> Option<&'static str> {
     NAMES.iter().find(|(names, _)| names.contains(&name)).map(|&(_, code)| code)
 }
 
-/// The size of a NumPy kind and count, such as `f4`, `U8` or `M8[ns]`. One that overflows saturates.
+/// The size of a NumPy kind and count, such as `f4`, `U8` or `M8[ns]`. One that overflows
+/// saturates.
 pub(crate) fn code_bytes(code: &str) -> Option<usize> {
     let (kind, rest) = code.split_at_checked(1)?;
     let count = |digits: &str| digits.parse::<usize>().ok();

@@ -44,8 +44,8 @@ impl Parts {
     ///
     /// # Errors
     ///
-    /// Those of [`unspelled_inspect`](crate::internal::unspelled_inspect), and [`Error::UnspelledUsage`] for another format, a
-    /// pipe, gzip or a GPU.
+    /// Those of [`unspelled_inspect`](crate::internal::unspelled_inspect), and
+    /// [`Error::UnspelledUsage`] for another format, a pipe, gzip or a GPU.
     pub fn plan(path: &Path, output: &Path, options: &Options) -> Result<Parts, Error> {
         let refuse = |why: &str| {
             Error::usage(format!("{} cannot be transposed in parts: {why}", path.display()))
@@ -135,8 +135,8 @@ impl Parts {
     ///
     /// # Errors
     ///
-    /// [`Error::Read`], [`Error::Cancelled`], [`Error::UnspelledUsage`] if there is no such part, or
-    /// [`Error::Write`], also if that file is missing or has another size.
+    /// [`Error::Read`], [`Error::Cancelled`], [`Error::UnspelledUsage`] if there is no such part,
+    /// or [`Error::Write`], also if that file is missing or has another size.
     pub fn run(
         &self,
         part: usize,

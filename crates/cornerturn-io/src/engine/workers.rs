@@ -1,9 +1,9 @@
 //! The threads that assemble slabs.
 //!
-//! They have a pool of their own, since they wait for the disk and would hold up the program's other
-//! work. It lasts as long as the job. The kernels keep a staging buffer for each thread, and the
-//! allocator holds on to those of threads that have ended, so a new pool for each array of a file
-//! would exceed the budget.
+//! They have a pool of their own, since they wait for the disk and would hold up the program's
+//! other work. It lasts as long as the job. The kernels keep a staging buffer for each thread, and
+//! the allocator holds on to those of threads that have ended, so a new pool for each array of a
+//! file would exceed the budget.
 
 use cornerturn::backend::start_pool;
 use rayon::ThreadPool;

@@ -4,8 +4,8 @@
 //! renamed into it, and the new ones out of it. If a rename fails, those before it are undone.
 //!
 //! The file that was added last is the first to go and the last to come. If it lists the others, a
-//! reader never finds old and new files mixed, even after a crash between two renames. Both sets are
-//! then in the hidden directory or in place.
+//! reader never finds old and new files mixed, even after a crash between two renames. Both sets
+//! are then in the hidden directory or in place.
 
 use std::fs::{self, File};
 use std::io;

@@ -1,7 +1,8 @@
 //! Reading gzip: one or more members, and perhaps zeros that pad the file to a tape's record.
 //!
 //! BGZF, which `bgzip` writes, has a member for every 64 KiB. A writer that is killed leaves whole
-//! members, so the only sign of the loss is that the empty one that ends every such file is missing.
+//! members, so the only sign of the loss is that the empty one that ends every such file is
+//! missing.
 
 use std::io::{self, BufRead, ErrorKind, Read};
 

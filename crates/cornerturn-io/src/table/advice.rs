@@ -53,6 +53,8 @@ struct OddRows<'a> {
     first_full: TextRow,
     /// The last thousand rows, from the bottom up.
     last_rows: Vec<TextRow>,
+    /// How many rows there are in all.
+    count: u64,
     stray_quote: Option<StrayQuote>,
 }
 
@@ -60,7 +62,9 @@ impl<'a> OddRows<'a> {
     fn find(table: &'a TextTable, syntax: Syntax) -> Result<OddRows<'a>, Error> {
         let margins = Margins::new(&table.text, syntax)?;
         let (mut odd, mut first_full, mut last_rows) = (Vec::new(), None, VecDeque::new());
+        let mut count = 0;
         let stray_quote = table.text.rows(syntax, |row| {
+            count += 1;
             if row.cells == margins.typical.row.cells {
                 first_full.get_or_insert(row);
             } else {
@@ -72,7 +76,7 @@ impl<'a> OddRows<'a> {
             true
         })?;
         let (first_full, last_rows) = (first_full.unwrap_or_default(), last_rows.into());
-        Ok(OddRows { table, syntax, margins, odd, first_full, last_rows, stray_quote })
+        Ok(OddRows { table, syntax, margins, odd, first_full, last_rows, count, stray_quote })
     }
 
     fn glance(&self, row: TextRow) -> Result<Glance, Error> {
@@ -188,7 +192,23 @@ impl<'a> OddRows<'a> {
         Ok(None)
     }
 
-    /// Advice for odd rows that belong to the table.
+    /// Whether the first row holds only the numbers of rows and columns below it, in either order,
+    /// or one number for a square. A column of names may be left out of the count.
+    fn gives_size(&self, first: Row) -> Result<bool, Error> {
+        if first.cells > 2 || first.end - first.start > 64 {
+            return Ok(false);
+        }
+        let line = self.table.text.input().read(first.start, (first.end - first.start) as usize)?;
+        let number = |cell: &[u8]| str::from_utf8(cell).ok()?.trim().parse::<u64>().ok();
+        let mut numbers = line.split(|&byte| byte == self.syntax.delimiter).map(number);
+        let one = numbers.next().flatten();
+        let other = numbers.next().unwrap_or(one);
+        let (rows, cols) = (Some(self.count - 1), self.first_full.cells);
+        let is_size = |cols| [(rows, Some(cols)), (Some(cols), rows)].contains(&(one, other));
+        Ok(is_size(cols) || is_size(cols - 1))
+    }
+
+    /// Advice for odd rows that may belong to the table.
     fn keep(&self) -> Result<Message, Error> {
         let (Some(first), Some(&odd)) = (self.table.first_row, self.odd.first()) else {
             return Ok("it changed while it was read".into());
@@ -200,8 +220,16 @@ impl<'a> OddRows<'a> {
         let fill = padding(self.table);
         let separator = separator::name(self.syntax.delimiter);
         let is_first = odd.start == first.start;
-        let advice = if is_first && self.odd.len() == 1 && odd.cells + 1 == self.first_full.cells {
-            let skip = Remedy::SkipRows(self.table.text.line_at(odd.end)? as usize);
+        let is_only_first = is_first && self.odd.len() == 1;
+        let lacks_one = is_only_first && odd.cells + 1 == self.first_full.cells;
+        let skip = Remedy::SkipRows(self.table.text.line_at(odd.end)? as usize);
+        let advice = if is_only_first && self.gives_size(odd)? {
+            message!("If it gives the table's size, add {}; add {} if it is a row", skip, fill)
+        } else if lacks_one
+            && self.last_rows.iter().all(|it| it.ends_empty || it.start == odd.start)
+        {
+            message!("The other rows end with {separator}; add {} to end this one so too", fill)
+        } else if lacks_one {
             message!(
                 "If it is a header as R writes it, with no cell above the row names, add {}; add \
                  {} if it is a title",

@@ -18,7 +18,6 @@ use crate::storage::input::Input;
 
 /// Excel takes the separator from a first line such as `sep=;`.
 const HINT: &[u8] = b"sep=";
-const MATRIX_MARKET: &[u8] = b"%%MatrixMarket";
 
 pub(super) struct TextTable<'a> {
     pub(super) options: &'a Options,
@@ -220,10 +219,6 @@ fn sample(text: &TableText, syntax: Syntax, options: &Options) -> Result<Vec<u8>
     if sample.iter().take(first_line + 2).any(|&byte| byte == 0) {
         let why = "there are NUL bytes, so this is not text, or it is UTF-32, or UTF-16 with no \
                    byte order mark; save it as CSV in UTF-8, or convert it with iconv";
-        return Err(unclear(text, why.into()));
-    }
-    if sample.get(..MATRIX_MARKET.len()).is_some_and(|it| it.eq_ignore_ascii_case(MATRIX_MARKET)) {
-        let why = "this is Matrix Market, whose lines are not the rows of its matrix";
         return Err(unclear(text, why.into()));
     }
     // A preamble such as a VCF's may be longer than the sample, and says nothing of the table.

@@ -215,9 +215,30 @@ fn short_records_are_padded_and_never_skipped() {
 fn no_advice_leads_to_a_matrix_market_file_being_turned() {
     let text = b"%%MatrixMarket matrix coordinate integer general\n3 2 2\n1 1 5\n3 2 7\n";
     let mut options = Options::default();
+    (options.skip_rows, options.delimiter) = (1, Some(' '));
+    for name in ["a.mtx", "a.txt", "a.csv"] {
+        let message = transpose_bytes(name, text, &options).unwrap_err().message();
+        assert!(message.to_string().contains("Matrix Market") && message.remedies().is_empty());
+    }
     options.format = Some(cornerturn_io::Format::Csv);
-    let message = transpose_bytes("a.txt", text, &options).unwrap_err().message();
-    assert!(message.to_string().contains("Matrix Market") && message.remedies().is_empty());
+    assert_eq!(transpose_bytes("a.txt", text, &options).unwrap(), b"3 1 3\n2 1 2\n2 5 7\n");
+}
+
+#[test]
+fn a_line_that_gives_the_size_is_no_record() {
+    assert_eq!(advised("a.txt", "2 4\n1 2 3 4\n5 6 7 8\n"), "1 5\n2 6\n3 7\n4 8\n");
+    assert_eq!(advised("a.csv", "3,2\n1,2,3\n4,5,6\n"), "1,4\n2,5\n3,6\n");
+    assert_eq!(advised("a.csv", "2\n1,2\n3,4\n"), "1,3\n2,4\n");
+    // word2vec counts no column for the words.
+    assert_eq!(advised("a.txt", "3 2\nthe 1 2\nof 3 4\nand 5 6\n"), "the of and\n1 3 5\n2 4 6\n");
+    assert_eq!(advised("a.csv", "2019,2020\na,1,2\nb,3,4\n"), ",a,b\n2019,1,3\n2020,2,4\n");
+}
+
+#[test]
+fn records_that_end_with_a_separator_leave_the_header_in_its_place() {
+    let text = "a,b\n1,2,\n3,4,\n";
+    refuses("a.csv", text.as_bytes(), defaults, &["The other rows end with a comma"]);
+    assert_eq!(advised("a.csv", text), "a,1,3\nb,2,4\n,,\n");
 }
 
 #[test]

@@ -45,8 +45,7 @@ impl Case {
             Ok(bytes) => Some(bytes),
             Err(Error::Malformed { reason, .. }) => {
                 // The reference does not guess at titles or ditto marks.
-                let guesses =
-                    ["looks like a title", "join several cells", "leaves no rows", "Matrix Market"];
+                let guesses = ["looks like a title", "join several cells", "leaves no rows"];
                 if guesses.iter().any(|words| reason.contains(words)) {
                     return;
                 }

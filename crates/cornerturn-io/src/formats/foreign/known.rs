@@ -85,7 +85,7 @@ pub(super) const FORMATS: &[Row] = &[
     // Text that is no table
     ("Git LFS pointer", LFS, |it| sure(it.starts(b"version https://git-lfs."))),
     ("PDF", EXPORT, |it| sure(it.has(0, &[b"%PDF-1.", b"%PDF-2."]))),
-    ("HTML or XML", MARKUP, |it| sure(it.text_starts(&[b"<!DOCTYPE html", b"<?xml "]))),
+    ("HTML or XML", MARKUP, |it| sure(it.text_starts(&[b"<!DOCTYPE html", b"<html>", b"<html ", b"<?xml "]))),
     ("JSON", EXPORT, |it| sure(is_json(it))),
     // It has no magic number at all.
     ("MATLAB 4 MAT-file", MAT, |it| sure(is_mat4(it, false) || is_mat4(it, true))),

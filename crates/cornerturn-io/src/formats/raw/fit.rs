@@ -1,4 +1,5 @@
-//! Fitting the user's shape to the bytes of a raw file, and saying what to change if it does not fit.
+//! Fitting the user's shape to the bytes of a raw file, and saying what to change if it does not
+//! fit.
 //!
 //! A row is the last axis. With a pitch it may also be the last few, as the pixels and channels of
 //! an image's row are: it is then whichever choice agrees with the file's size.
@@ -126,8 +127,8 @@ impl Described<'_> {
         }))
     }
 
-    /// If `auto` is not the first axis, it sets where each row starts, and a file that was cut short
-    /// would be read askew.
+    /// If `auto` is not the first axis, it sets where each row starts, and a file that was cut
+    /// short would be read askew.
     fn has_known_rows(&self) -> bool {
         self.shape.0.iter().skip(1).all(Option::is_some)
     }
@@ -151,8 +152,9 @@ impl Described<'_> {
 
     /// What disagrees, and what to do about it.
     ///
-    /// A wrong shape or type looks much like padding or a cut, and to leave bytes out would then lose
-    /// data. So that is offered only for less than a row, and comes first only with some sign of it.
+    /// A wrong shape or type looks much like padding or a cut, and to leave bytes out would then
+    /// lose data. So that is offered only for less than a row, and comes first only with some sign
+    /// of it.
     fn misfit(&self, fit: &Fit) -> Result<Message, Error> {
         let &Fit { rows, pitch_bytes, trailing_bytes, missing_bytes, step_bytes, .. } = fit;
         let sides = &self.shape.0;

@@ -3,8 +3,8 @@
 //! If the index keeps its file name, the shards keep theirs. Otherwise they are named after it, so
 //! `out.safetensors.index.json` gets `out-00001-of-00002.safetensors` and so on.
 //!
-//! The user names only the index. So a file is replaced only if the earlier index of that name lists
-//! it, and a file that the input needs only if the output is the input.
+//! The user names only the index. So a file is replaced only if the earlier index of that name
+//! lists it, and a file that the input needs only if the output is the input.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
