@@ -102,8 +102,11 @@ impl<'a> OddRows<'a> {
             return Ok(None);
         };
         let (above, start, has_header) = self.margins.preamble();
-        let has_preamble = first_odd.start < start.start
-            || above.iter().any(|it| has_header || self.margins.is_prose(it));
+        let is_above_names = !self.glance(start)?.has_numbers();
+        let is_title = |it: &Glance| {
+            has_header || self.margins.is_prose(it) || (is_above_names && it.is_alone_in_wide_row())
+        };
+        let has_preamble = first_odd.start < start.start || above.iter().any(is_title);
         let comment = self.comment(start, quote)?;
         let fill = padding(self.table);
 
@@ -194,7 +197,7 @@ impl<'a> OddRows<'a> {
 
     /// Whether the first row holds only the numbers of rows and columns below it, in either order,
     /// or one number for a square. A column of names may be left out of the count.
-    fn gives_size(&self, first: Row) -> Result<bool, Error> {
+    fn gives_size(&self, first: TextRow) -> Result<bool, Error> {
         if first.cells > 2 || first.end - first.start > 64 {
             return Ok(false);
         }

@@ -13,8 +13,8 @@ use crate::job::Job;
 use crate::message::{Message, message};
 use crate::remedy::Remedy;
 
-/// Refuses or notes a title that a spreadsheet has padded with empty cells. A user who skips or
-/// pads rows has looked at the file.
+/// Refuses or notes a title that has the table's width, by chance or because a spreadsheet has
+/// padded it with empty cells. A user who skips or pads rows has looked at the file.
 pub(super) fn check_title(job: &Job, table: &TextTable) -> Result<(), Error> {
     let (text, options) = (&table.text, table.options);
     let Some(first) = table.first_row.filter(|_| options.skip_rows == 0 && options.fill.is_none())
@@ -22,7 +22,7 @@ pub(super) fn check_title(job: &Job, table: &TextTable) -> Result<(), Error> {
         return Ok(());
     };
     let title = Glance::new(text, table.syntax, first)?;
-    if title.filled == first.cells && !title.is_spaced {
+    if title.filled == first.cells && !title.is_spaced && first.cells != 2 {
         return Ok(());
     }
     let margins = Margins::new(text, table.syntax)?;
@@ -32,7 +32,7 @@ pub(super) fn check_title(job: &Job, table: &TextTable) -> Result<(), Error> {
         return Ok(());
     }
     // Sparse records and the upper row of a header look much the same as a short title.
-    let (is_prose, is_wide) = (margins.is_prose(&title), title.filled == 1 && first.cells > 3);
+    let (is_prose, is_wide) = (margins.is_prose(&title), title.is_alone_in_wide_row());
     let is_sure = if has_header {
         above.len() > 1 || is_prose || is_wide || title.has_numbers()
     } else {
@@ -106,7 +106,7 @@ pub(super) fn skip_footer(table: &TextTable, top: TextRow) -> Result<Remedy, Err
 pub(super) fn note(job: &Job, table: &TextTable, cols: u64) -> Result<(), Error> {
     let notes = match cols {
         1 => [no_separator(table), blank_lines(table)?],
-        _ => [even_comment(table)?, padded_footer(table, cols)?],
+        _ => [even_comment(table)?, even_footer(table, cols)?],
     };
     notes.into_iter().flatten().for_each(|note| job.note(table.text.file.path(), note));
     Ok(())
@@ -167,8 +167,8 @@ fn even_comment(table: &TextTable) -> Result<Option<Message>, Error> {
     Ok(Some(message!("line {line} is kept as a row; add {} if it is a comment", comment)))
 }
 
-/// A footer that a spreadsheet has padded reads as rows.
-fn padded_footer(table: &TextTable, cols: u64) -> Result<Option<Message>, Error> {
+/// A footer reads as rows if it has the table's width, by chance or by a spreadsheet's padding.
+fn even_footer(table: &TextTable, cols: u64) -> Result<Option<Message>, Error> {
     let text = &table.text;
     let near_end = text.end.saturating_sub(WALK_BYTES as u64).max(text.start);
     let mut last_rows = Vec::new();
@@ -180,10 +180,10 @@ fn padded_footer(table: &TextTable, cols: u64) -> Result<Option<Message>, Error>
         },
     )?;
     last_rows.reverse();
-    let is_padded =
-        |row: &&TextRow| row.cells == cols && row.ends_empty && table.options.skip_footer == 0;
-    let Some(&last) = last_rows.first().filter(is_padded) else { return Ok(None) };
-    if Glance::new(text, table.syntax, last)?.filled > 1 {
+    let is_even = |row: &&TextRow| row.cells == cols && table.options.skip_footer == 0;
+    let Some(&last) = last_rows.first().filter(is_even) else { return Ok(None) };
+    let last = Glance::new(text, table.syntax, last)?;
+    if last.filled > 1 && !last.is_spaced && !last.stem.ends_with(b":") {
         return Ok(None);
     }
     let margins = Margins::new(text, table.syntax)?;
@@ -194,7 +194,9 @@ fn padded_footer(table: &TextTable, cols: u64) -> Result<Option<Message>, Error>
     // A table that has such rows further up is only sparse.
     let is_like_it = |it: &Glance| {
         it.row.start < top.row.start
-            && (it.filled == 0 || it.stem.contains(&b' ') && top.stem.contains(&b' '))
+            && (it.filled == 0
+                || (it.stem.contains(&b' ') && top.stem.contains(&b' '))
+                || (it.is_spaced && top.is_spaced))
     };
     if margins.head.iter().skip(1).any(is_like_it) {
         return Ok(None);

@@ -16,6 +16,8 @@ const GLANCE_BYTES: usize = 64 << 10;
 const GLANCE_CELLS: usize = 64;
 /// How far above the last comment a header such as `#id` is looked for.
 const MOST_MARKED_ROWS: usize = 100;
+/// How many rows such as `Author,Ada` may be above a table that has two columns too.
+const MOST_SETTINGS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 enum CellKind {
@@ -39,6 +41,8 @@ pub(super) struct Glance {
     pub(super) stem: Vec<u8>,
     /// Whether a space follows a separator, as it follows a comma in a sentence.
     pub(super) is_spaced: bool,
+    /// Whether it numbers the columns, as `country,2019,2020` and pandas' `,0,1,2` do.
+    counts_up: bool,
 }
 
 impl Glance {
@@ -63,12 +67,28 @@ impl Glance {
             kinds: cells.iter().take(GLANCE_CELLS).map(kind).collect(),
             stem: first.filter(|it| !b"0123456789.-".contains(it)).take(GLANCE_CELLS).collect(),
             is_spaced: cells.iter().skip(1).any(|cell| cell.starts_with(b" ") && !is_empty(cell)),
+            counts_up: counts_up(&cells),
         })
     }
 
     pub(super) fn has_numbers(&self) -> bool {
         self.kinds.contains(&CellKind::Number)
     }
+
+    /// Whether it is one cell and at least three empty ones, as few records are.
+    pub(super) fn is_alone_in_wide_row(&self) -> bool {
+        self.filled == 1 && self.row.cells > 3
+    }
+}
+
+fn counts_up(cells: &[&[u8]]) -> bool {
+    let number = |cell: &[u8]| str::from_utf8(cell).ok()?.trim_matches([' ', '"']).parse().ok();
+    let [corner, first, rest @ ..] = cells else { return false };
+    let Some(first): Option<u32> = number(first) else { return false };
+    let is_next = |(cell, step): (&&[u8], u32)| number(cell) == first.checked_add(step);
+    let is_labelled = corner.is_empty() || (first >= 1000 && !is_numeric(corner));
+    // The last cell may be cut off where the glance ends.
+    is_labelled && !rest.is_empty() && rest.iter().take(GLANCE_CELLS).zip(1..).all(is_next)
 }
 
 /// The first rows of a text, and what they show of its table.
@@ -81,6 +101,8 @@ pub(super) struct Margins {
     pub(super) typical: Glance,
     /// Whether the table is lists of names, of different lengths. Any short row may be one.
     is_lists: bool,
+    /// The most cells that a row among the records fills. The others may all be short.
+    widest: u64,
 }
 
 impl Margins {
@@ -125,10 +147,10 @@ impl Margins {
         let filled = fullest(&full);
         full.retain(|it| Some(it.filled) == filled);
         let typical = full[full.len() / 2].clone();
-        let is_list =
-            |it: &Glance| inside.contains(&it.row.start) && it.row.cells != cols && !it.is_marked;
-        let is_lists = !typical.has_numbers() && head.iter().any(is_list);
-        Ok(Margins { head, last_marked, typical, is_lists })
+        let records = || head.iter().filter(|it| inside.contains(&it.row.start) && !it.is_marked);
+        let is_lists = !typical.has_numbers() && records().any(|it| it.row.cells != cols);
+        let widest = records().map(|it| it.filled).fold(typical.filled, u64::max);
+        Ok(Margins { head, last_marked, typical, is_lists, widest })
     }
 
     /// The rows above the table, its first row, and whether that is clearly a header.
@@ -136,18 +158,17 @@ impl Margins {
         let typical = &self.typical;
         let is_full = |it: &Glance| {
             let is_padded = it.filled < typical.filled && !it.has_gaps;
-            (it.row.cells == typical.row.cells || it.filled == typical.filled)
+            (it.row.cells == typical.row.cells
+                || [typical.filled, self.widest].contains(&it.filled))
                 && !is_padded
                 && (typical.is_spaced || !it.is_spaced)
         };
         let (marked, others) = self.head.split_at(self.last_marked);
         let mut first =
             marked.len() + others.iter().position(is_full).expect("the typical row is full");
+        first = self.header_below_settings(first).unwrap_or(first);
         let names = &self.head[first];
-        let is_named = |pair| pair == (&CellKind::Text, &CellKind::Number);
-        let has_header = !names.has_numbers()
-            && (names.stem != typical.stem || names.stem.is_empty())
-            && names.kinds.iter().zip(&typical.kinds).any(is_named);
+        let has_header = self.is_header(names);
         // A header such as `#id` may have comments below it.
         let marked_header = marked.iter().position(is_full);
         if let Some(header) = marked_header.filter(|_| names.is_marked || !has_header) {
@@ -168,6 +189,29 @@ impl Margins {
                 .unwrap_or(first);
         }
         (&self.head[..first], self.head[first].row, has_header)
+    }
+
+    /// Whether a row clearly names the columns.
+    fn is_header(&self, row: &Glance) -> bool {
+        let typical = &self.typical;
+        let is_named = |pair| pair == (&CellKind::Text, &CellKind::Number);
+        let has_names = !row.has_numbers() && row.kinds.iter().zip(&typical.kinds).any(is_named);
+        (has_names || (row.counts_up && !typical.counts_up))
+            && (row.stem != typical.stem || row.stem.is_empty())
+    }
+
+    /// An instrument writes settings such as `Author,Ada`, a blank line, and then a table that may
+    /// have two columns too. This finds that table's header, if the rows from `first` on are such.
+    fn header_below_settings(&self, first: usize) -> Option<usize> {
+        let head = &self.head;
+        let gap_above = |at: usize| head[at].row.start.saturating_sub(head[at - 1].row.end);
+        let is_set_off =
+            |&at: &usize| head[at - 1].filled == 0 || gap_above(at) > gap_above(at + 1);
+        let at = (first + 1..head.len() - 1).take(MOST_SETTINGS).find(is_set_off)?;
+        // If only the first of those rows is unlike a record, they are a table of their own.
+        let mut others = head[first + 1..at].iter().filter(|it| it.filled > 0 && !it.is_marked);
+        let is_pair = self.typical.filled == 2 && head[at].filled == 2;
+        (is_pair && self.is_header(&head[at]) && others.any(|it| self.is_remark(it))).then_some(at)
     }
 
     /// Whether the last of these rows may be the header, whatever its length.

@@ -201,6 +201,12 @@ fn short_records_are_padded_and_never_skipped() {
         advised("a.csv", "name,values\na,1,2,3\nb,4,5,6\n"),
         "name,a,b\nvalues,1,4\n,2,5\n,3,6\n"
     );
+    let mostly_short = format!("id,a,b\ng,x,y\n{}g,x,y\ng,x\n", "g,x\n".repeat(9));
+    assert!(advised("a.csv", &mostly_short).starts_with("id,g,g,g,g,g,g,g,g,g,g,g,g\n"));
+    assert_eq!(
+        advised("a.csv", "Results,,,\na,b,c\ng,1,2,3\nh,4,5,6\n"),
+        ",g,h\na,1,4\nb,2,5\nc,3,6\n"
+    );
     let lists = "tea\nham,egg,jam\noil,rye\nham,tea,jam\nfig,oat,nut\nrye\n";
     assert!(advised("a.csv", lists).starts_with("tea,ham,oil,ham,fig,rye\n"));
     refuses(
@@ -222,6 +228,30 @@ fn no_advice_leads_to_a_matrix_market_file_being_turned() {
     }
     options.format = Some(cornerturn_io::Format::Csv);
     assert_eq!(transpose_bytes("a.txt", text, &options).unwrap(), b"3 1 3\n2 1 2\n2 5 7\n");
+}
+
+#[test]
+fn a_header_may_be_numbers() {
+    let years = "Annual report\nid 2001 2002\ng0 58 203\ng1 819 395\n";
+    assert_eq!(advised("a.txt", years), "id g0 g1\n2001 58 819\n2002 203 395\n");
+    let pandas = "Run,7\n,0,1\n0,5,8\n1,6,4\n";
+    assert_eq!(advised("a.csv", pandas), ",0,1\n0,5,6\n1,8,4\n");
+}
+
+#[test]
+fn settings_above_two_columns_are_no_records() {
+    let text = "Instrument,X200\r\nDate,2024-01-01\r\n\r\nnm,abs\r\n400,0.1\r\n410,0.2\r\n";
+    assert_eq!(advised("a.csv", text), "nm,400,410\r\nabs,0.1,0.2\r\n");
+    // Blank lines among records, or between two tables, lose nothing.
+    gives("a.csv", b"id,n\na,1\n\nb,none\nc,3\nd,4\n", defaults, b"id,a,b,c,d\nn,1,none,3,4\n");
+    gives("a.csv", b"id,n\na,1\n\nid,m\nc,3\nd,4\n", defaults, b"id,a,id,c,d\nn,1,m,3,4\n");
+}
+
+#[test]
+fn a_footer_with_the_width_of_the_table_is_noted() {
+    let text = b"id,n\na,1\nb,2\n\nSource: ACME, Inc\n";
+    assert_eq!(notes("a.csv", text, defaults)[0].remedies(), [Remedy::SkipFooter(1)]);
+    assert_eq!(notes("a.csv", b"id, n\na, 1\nb, 2\n", defaults), []);
 }
 
 #[test]
