@@ -71,9 +71,10 @@ impl Storage {
     /// be in the processor's cache still when they are turned.
     pub(super) const CACHED: Storage =
         Storage { least_read_call_cost: 2e3, write_call_cost: 48e3, most_piece_bytes: 4 << 20 };
-    /// Each run is a request to a disk or a server, so pieces are large to make the runs long.
+    /// Each run is a request to a disk or a server, which takes over 10 microseconds even on a fast
+    /// one. So pieces are large, to make the runs long.
     pub(super) const UNCACHED: Storage =
-        Storage { least_read_call_cost: 64e3, write_call_cost: 64e3, most_piece_bytes: 64 << 20 };
+        Storage { least_read_call_cost: 128e3, write_call_cost: 128e3, most_piece_bytes: 64 << 20 };
 
     /// The cost of each read, when this many workers share the reading.
     pub(super) fn read_call_cost(self, workers: usize) -> f64 {
