@@ -251,7 +251,10 @@ fn info_shows_the_file_and_the_plan() {
     let (cpu, gpu) = (info("--device cpu --memory 1.5m"), info("--device cuda"));
     assert!(cpu.starts_with(start) && cpu.ends_with("budget: 1.5 MiB\n"), "{cpu}");
     assert!(gpu.starts_with(start) && gpu.contains("50x40 6-byte elements: boxes16"), "{gpu}");
-    assert!(info("--memory 4K").contains("plan     two passes, through a temporary file of 11.7"));
+
+    let mut command = cornerturn("info - --shape 1024x1024 --dtype u8 --memory 4K");
+    let large = texts(command.write_stdin(vec![0; 1 << 20]), 0).0;
+    assert!(large.contains("plan     two passes, through a temporary file of 1 MiB"), "{large}");
 }
 
 #[test]
