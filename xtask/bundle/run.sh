@@ -25,9 +25,8 @@ stage_sanitizer() {
   done
 }
 
-# One at a time, because some tests check that the GPU was not waited for.
 stage_driver() {
-  CORNERTURN_TEST_ON_GPU=1 "$here/driver-tests" --test-threads=1
+  CORNERTURN_TEST_ON_GPU=1 "$here/driver-tests"
 }
 
 stage_tests() {

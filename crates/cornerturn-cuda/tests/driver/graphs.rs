@@ -5,11 +5,12 @@ use std::thread;
 use cornerturn_cuda::backend::{Pinned, Stopwatch};
 use cornerturn_cuda::{Buffer, Error};
 
-use crate::raw::{Delay, Graph, follow, is_emulated, new_stream};
+use crate::raw::{Delay, Graph, follow, is_emulated, new_stream, take_turn};
 use crate::work::{LEN, in_place, matrix, plan, turned, upload};
 
 #[test]
 fn a_graph_replays_plans_on_buffers_that_have_work_queued() {
+    let _turn = take_turn();
     let (plan, stream, other) = (plan(), new_stream(), new_stream());
     let (mut src, mut dst) = (upload(&stream, 1), Buffer::zeroed(&stream, LEN).unwrap());
     let graph = Graph::capture(&stream, || plan.run(&stream, &src, &mut dst).unwrap());
@@ -24,6 +25,7 @@ fn a_graph_replays_plans_on_buffers_that_have_work_queued() {
 
 #[test]
 fn a_capture_does_not_hide_the_work_before_it() {
+    let _turn = take_turn();
     let (plan, first, captured, last) = (plan(), new_stream(), new_stream(), new_stream());
     let (src, mut dst) = (upload(&first, 1), upload(&first, 2));
     Delay::on(&first);
@@ -34,6 +36,7 @@ fn a_capture_does_not_hide_the_work_before_it() {
 
 #[test]
 fn two_branches_of_a_graph_share_one_scratch() {
+    let _turn = take_turn();
     let (plan, stream, branch) = (in_place(), new_stream(), new_stream());
     let (mut one, mut other) = (upload(&stream, 1), upload(&stream, 2));
     let mut scratch = Buffer::zeroed(&stream, plan.scratch_bytes()).unwrap();
@@ -50,6 +53,7 @@ fn two_branches_of_a_graph_share_one_scratch() {
 
 #[test]
 fn buffers_come_and_go_beside_a_capture() {
+    let _turn = take_turn();
     let (plan, within, captured, other) = (plan(), in_place(), new_stream(), new_stream());
     let (src, mut dst) = (upload(&captured, 1), upload(&captured, 2));
     let last_used_there = Buffer::<u8>::zeroed(&captured, 99).unwrap();
@@ -72,6 +76,7 @@ fn buffers_come_and_go_beside_a_capture() {
 
 #[test]
 fn what_a_graph_cannot_capture_is_refused_and_the_capture_goes_on() {
+    let _turn = take_turn();
     let (plan, within, stream) = (plan(), in_place(), new_stream());
     let (mut src, mut dst) = (upload(&stream, 1), upload(&stream, 2));
     let stopwatch = Stopwatch::new(&stream).unwrap();
@@ -93,6 +98,7 @@ fn what_a_graph_cannot_capture_is_refused_and_the_capture_goes_on() {
 
 #[test]
 fn a_buffer_keeps_few_events_however_often_it_is_captured() {
+    let _turn = take_turn();
     let (plan, stream) = (plan(), new_stream());
     let (src, mut dst) = (upload(&stream, 1), upload(&stream, 2));
     let mut capture = || Graph::capture(&stream, || plan.run(&stream, &src, &mut dst).unwrap());

@@ -3,10 +3,11 @@
 use cornerturn::Layout;
 use cornerturn_cuda::{Buffer, Plan};
 
-use crate::raw::{Delay, is_emulated, new_stream};
+use crate::raw::{Delay, is_emulated, new_stream, take_turn};
 
 #[test]
 fn once_the_kernels_are_loaded_no_new_plan_or_alignment_waits() {
+    let _turn = take_turn();
     let (busy, stream) = (new_stream(), new_stream());
     let [src, dst] = [(); 2].map(|()| Buffer::<u8>::zeroed(&stream, 1 << 20).unwrap());
     stream.device().load_kernels().unwrap();

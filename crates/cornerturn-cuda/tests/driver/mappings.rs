@@ -2,10 +2,11 @@
 
 use cornerturn_cuda::{Buffer, Device, Error};
 
-use crate::raw::{PAGE_BYTES, gpu, new_stream, reserve};
+use crate::raw::{PAGE_BYTES, gpu, new_stream, reserve, take_turn};
 
 #[test]
 fn an_array_may_cross_mappings_but_not_leave_them() {
+    let _turn = take_turn();
     let (device, start) = (gpu(), reserve(8, &[0, 1, 2, 4, 5], 5));
     let (first, room_bytes) = (start + 100, 3 * PAGE_BYTES - 100);
     for bytes in [1, PAGE_BYTES, room_bytes] {
@@ -25,6 +26,7 @@ fn an_array_may_cross_mappings_but_not_leave_them() {
 
 #[test]
 fn an_array_may_not_leave_an_allocation() {
+    let _turn = take_turn();
     let stream = new_stream();
     let buffer = Buffer::<u8>::zeroed(&stream, 1000).unwrap();
     assert_eq!(Device::holding(buffer.address() + 1, 999), Ok(stream.device()));

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{env, ptr, thread};
 
@@ -34,6 +34,13 @@ macro_rules! call {
         };
         assert_eq!(code, 0, "{} failed", stringify!($name));
     }};
+}
+
+/// The tests take turns. They share one GPU, and a wait for all its work in one test would order
+/// the streams of another.
+pub(crate) fn take_turn() -> MutexGuard<'static, ()> {
+    static GPU: Mutex<()> = Mutex::new(());
+    GPU.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Opens the first GPU, and makes its context current on this thread, as the CUDA runtime would.

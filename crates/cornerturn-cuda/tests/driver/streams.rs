@@ -5,7 +5,7 @@ use std::thread;
 use cornerturn_cuda::backend::Stopwatch;
 use cornerturn_cuda::{Buffer, Stream};
 
-use crate::raw::{Delay, is_emulated, legacy_stream, new_stream, per_thread_stream};
+use crate::raw::{Delay, is_emulated, legacy_stream, new_stream, per_thread_stream, take_turn};
 use crate::work::{LEN, in_place, matrix, plan, plan_back, turned, upload};
 
 /// Pairs of streams that CUDA does not order.
@@ -21,6 +21,7 @@ fn pairs() -> [(Stream, Stream); 5] {
 
 #[test]
 fn a_read_follows_a_write_and_the_host_does_not_wait() {
+    let _turn = take_turn();
     for (first, second) in pairs() {
         let (plan, back) = (plan(), plan_back());
         let (src, mut middle, mut dst) = (upload(&first, 1), upload(&first, 2), upload(&first, 3));
@@ -35,6 +36,7 @@ fn a_read_follows_a_write_and_the_host_does_not_wait() {
 
 #[test]
 fn a_copy_to_the_host_follows_a_write() {
+    let _turn = take_turn();
     for (first, second) in pairs() {
         let (plan, src, mut dst) = (plan(), upload(&first, 1), upload(&first, 2));
         Delay::on(&first);
@@ -45,6 +47,7 @@ fn a_copy_to_the_host_follows_a_write() {
 
 #[test]
 fn a_write_follows_a_read() {
+    let _turn = take_turn();
     for (first, second) in pairs() {
         let (plan, mut src, mut dst) = (plan(), upload(&first, 1), upload(&first, 2));
         Delay::on(&first);
@@ -56,6 +59,7 @@ fn a_write_follows_a_read() {
 
 #[test]
 fn a_write_follows_the_zeros_of_a_new_buffer() {
+    let _turn = take_turn();
     for (first, second) in pairs() {
         Delay::on(&first);
         let mut buffer = Buffer::zeroed(&first, LEN).unwrap();
@@ -66,6 +70,7 @@ fn a_write_follows_the_zeros_of_a_new_buffer() {
 
 #[test]
 fn two_reads_overlap() {
+    let _turn = take_turn();
     let (plan, first, second) = (plan(), new_stream(), new_stream());
     let (src, mut slow, mut quick) = (upload(&first, 1), upload(&first, 2), upload(&first, 3));
     let delay = Delay::on(&first);
@@ -83,6 +88,7 @@ fn two_reads_overlap() {
 
 #[test]
 fn two_streams_share_one_scratch() {
+    let _turn = take_turn();
     for (first, second) in pairs() {
         let (plan, mut one, mut other) = (in_place(), upload(&first, 1), upload(&first, 2));
         let mut scratch = Buffer::from_slice(&first, &vec![0; plan.scratch_bytes()]).unwrap();
@@ -97,6 +103,7 @@ fn two_streams_share_one_scratch() {
 
 #[test]
 fn a_borrowed_stream_may_be_destroyed_after_its_call() {
+    let _turn = take_turn();
     let (plan, owner, second) = (plan(), new_stream(), new_stream());
     let (src, mut dst) = (upload(&second, 1), upload(&second, 2));
     Delay::on(&owner);
@@ -109,6 +116,7 @@ fn a_borrowed_stream_may_be_destroyed_after_its_call() {
 
 #[test]
 fn a_write_follows_the_reads_of_several_threads() {
+    let _turn = take_turn();
     // One handle, which is another stream on each thread.
     let (plan, main, shared) = (plan(), new_stream(), per_thread_stream());
     let mut src = upload(&main, 1);
@@ -132,6 +140,7 @@ fn a_write_follows_the_reads_of_several_threads() {
 
 #[test]
 fn a_timed_copy_follows_a_write() {
+    let _turn = take_turn();
     let (first, second) = (new_stream(), new_stream());
     let stopwatch = Stopwatch::new(&second).unwrap();
     let mut dst = Buffer::from_slice(&second, &[1u8; 99]).unwrap();
@@ -144,6 +153,7 @@ fn a_timed_copy_follows_a_write() {
 
 #[test]
 fn a_buffer_is_not_freed_under_its_work() {
+    let _turn = take_turn();
     let (plan, stream) = (plan(), new_stream());
     let (src, mut dst) = (upload(&stream, 1), upload(&stream, 2));
     let delay = Delay::on(&stream);
@@ -155,6 +165,7 @@ fn a_buffer_is_not_freed_under_its_work() {
 
 #[test]
 fn dropping_a_buffer_does_not_wait_for_other_work() {
+    let _turn = take_turn();
     let (plan, busy, stream) = (plan(), new_stream(), new_stream());
     let (src, mut slow, mut quick) = (upload(&busy, 1), upload(&busy, 2), upload(&busy, 3));
     let delay = Delay::on(&busy);
@@ -171,6 +182,7 @@ fn dropping_a_buffer_does_not_wait_for_other_work() {
 
 #[test]
 fn dropping_a_buffer_waits_for_work_that_was_given_its_address() {
+    let _turn = take_turn();
     let (plan, stream) = (plan(), new_stream());
     let (src, dst) = (upload(&stream, 1), upload(&stream, 2));
     let delay = Delay::on(&stream);
