@@ -103,7 +103,19 @@ impl<'a> Reader<'a> {
     }
 
     /// Fills `bytes` with the current frame's filtered rows.
-    pub(super) fn inflate(&mut self, mut bytes: &mut [u8]) -> Result<(), Error> {
+    #[inline]
+    pub(super) fn inflate(&mut self, bytes: &mut [u8]) -> Result<(), Error> {
+        // A narrow image has millions of rows, and nearly all are in the buffer already.
+        let Some(ready) = self.buffer[self.taken_bytes..self.region.filled].get(..bytes.len())
+        else {
+            return self.inflate_more(bytes);
+        };
+        bytes.copy_from_slice(ready);
+        self.taken_bytes += bytes.len();
+        Ok(())
+    }
+
+    fn inflate_more(&mut self, mut bytes: &mut [u8]) -> Result<(), Error> {
         while !bytes.is_empty() {
             if !self.has_more_data()? {
                 return Err(self.input.malformed("its image data ends too soon"));
