@@ -225,9 +225,9 @@ impl<'a> OddRows<'a> {
         let is_first = odd.start == first.start;
         let is_only_first = is_first && self.odd.len() == 1;
         let lacks_one = is_only_first && odd.cells + 1 == self.first_full.cells;
-        let skip = Remedy::SkipRows(self.table.text.line_at(odd.end)? as usize);
+        let skip = || self.table.text.line_at(odd.end).map(|line| Remedy::SkipRows(line as usize));
         let advice = if is_only_first && self.gives_size(odd)? {
-            message!("If it gives the table's size, add {}; add {} if it is a row", skip, fill)
+            message!("If it gives the table's size, add {}; add {} if it is a row", skip()?, fill)
         } else if lacks_one
             && self.last_rows.iter().all(|it| it.ends_empty || it.start == odd.start)
         {
@@ -237,7 +237,7 @@ impl<'a> OddRows<'a> {
                 "If it is a header as R writes it, with no cell above the row names, add {}; add \
                  {} if it is a title",
                 fill,
-                skip
+                skip()?
             )
         } else if !is_first
             && self.syntax.quotes

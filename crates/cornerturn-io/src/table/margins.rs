@@ -87,7 +87,7 @@ fn counts_up(cells: &[&[u8]]) -> bool {
     let Some(first): Option<u32> = number(first) else { return false };
     let is_next = |(cell, step): (&&[u8], u32)| number(cell) == first.checked_add(step);
     let is_labelled = corner.is_empty() || (first >= 1000 && !is_numeric(corner));
-    // The last cell may be cut off where the glance ends.
+    // Only the first cells are compared, since a long row's last may be cut off.
     is_labelled && !rest.is_empty() && rest.iter().take(GLANCE_CELLS).zip(1..).all(is_next)
 }
 
