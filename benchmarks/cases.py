@@ -1,10 +1,17 @@
-"""What a benchmark times: one case, and the seeded sweep of random ones."""
+"""What a benchmark times: one case, and where its elements are in the two buffers."""
 
 import math
-import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-WIDTHS = {"u8": 1, "f16": 2, "f32": 4, "f64": 8}
+WIDTHS = {"u8": 1, "u16": 2, "f16": 2, "f32": 4, "f64": 8}
+
+OURS = "cornerturn"
+# Two engines that are not peers: another build of cornerturn, and this one with no flips.
+BASELINE, PLAIN = "baseline", "plain transpose"
+
+
+def contiguous_strides(shape: tuple[int, ...], element_bytes: int) -> tuple[int, ...]:
+    return tuple(element_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 @dataclass(frozen=True)
@@ -14,14 +21,24 @@ class Case:
     dtype: str
     shape: tuple[int, ...]
     bar: float
-    # The order of the result's axes; reversed if empty.
+    # The order of the result's axes; reversed if empty. A packed batch has (0, 2, 1).
     order: tuple[int, ...] = ()
+    # The axes of the result that run backwards.
+    flips: tuple[int, ...] = ()
+    # The source's strides, which are positive; empty if it is contiguous.
+    strides: tuple[int, ...] = ()
+    # The bit order and the word of packed elements, such as "msb32"; empty for the usual ones.
+    words: str = ""
     in_place: bool = False
     # The distance in bytes between the rows of a square in place; 0 if they are contiguous.
     pitch: int = 0
     threads: int = 1
-    # How many times as fast as the best peer it should be; 0 if that is not asked.
+    # The instruction set to force on cornerturn, if any.
+    level: str = ""
+    # How many times as fast as its rival it should be; 0 if that is not asked.
     lead: float = 0
+    # The engine that `lead` is about; the best peer if empty.
+    rival: str = ""
 
     @property
     def axes(self) -> tuple[int, ...]:
@@ -32,9 +49,23 @@ class Case:
         return tuple(self.shape[axis] for axis in self.axes)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether this is just the transpose of one contiguous matrix."""
+        return self.axes == (1, 0) and not self.flips and not self.strides
+
+    @property
+    def plain(self) -> "Case":
+        """The plain transpose of the same matrix."""
+        return replace(self, order=(), flips=())
+
+    @property
     def packed_bits(self) -> int:
         """The width of a packed element, or 0."""
         return {"b1": 1, "b2": 2, "b4": 4}.get(self.dtype, 0)
+
+    @property
+    def msb_first(self) -> bool:
+        return self.words.startswith("msb")
 
     @property
     def channels(self) -> tuple[int, ...]:
@@ -48,38 +79,62 @@ class Case:
 
     @property
     def element_bytes(self) -> int:
+        """The width of an element, or of a word of packed ones."""
+        if self.packed_bits:
+            return int(self.words[3:] or 8) // 8
         return self.channels[0] if self.channels else WIDTHS[self.dtype]
 
+    def stored_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """One of the two shapes, with packed rows counted in words."""
+        per_word = 8 * self.element_bytes // self.packed_bits if self.packed_bits else 1
+        return (*shape[:-1], -(-shape[-1] // per_word))
+
+    @property
+    def src_strides(self) -> tuple[int, ...]:
+        return self.strides or contiguous_strides(self.stored_shape(self.shape), self.element_bytes)
+
+    @property
+    def dst_strides(self) -> tuple[int, ...]:
+        return contiguous_strides(self.stored_shape(self.result_shape), self.element_bytes)
+
+    @property
+    def src_bytes(self) -> int:
+        """From the source's first byte to its last, with any gaps."""
+        axes = zip(self.stored_shape(self.shape), self.src_strides, strict=True)
+        return self.element_bytes + sum((side - 1) * stride for side, stride in axes)
+
+    @property
+    def dst_bytes(self) -> int:
+        return math.prod(self.stored_shape(self.result_shape)) * self.element_bytes
+
+    @property
+    def copied_bytes(self) -> int:
+        """The size of the copy beside which it is timed. Padding can make packed sides differ."""
+        return (self.src_bytes + self.dst_bytes) // 2 if self.packed_bits else self.dst_bytes
+
     def __str__(self) -> str:
+        def listed(name: str, numbers: tuple[int, ...]) -> str:
+            return f"{name} {','.join(map(str, numbers))}" if numbers else ""
+
         notes = [
             f"{self.dtype} {'x'.join(map(str, self.shape))}",
-            f"axes {''.join(map(str, self.order))}" if self.order else "",
+            listed("axes", self.order),
+            listed("flip", self.flips),
+            listed("strides", self.strides),
+            self.words,
             f"pitch {self.pitch}" if self.pitch else "",
             "in place" if self.in_place else "",
+            self.level,
             f"{self.threads} threads" if self.threads > 1 else "",
         ]
         return ", ".join(filter(None, notes))
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """Random matrices, and the percentages that their median and their worst should reach."""
-
-    count: int
-    least_mib: int
-    most_mib: int
-    median_bar: float
-    worst_bar: float
-
-    def cases(self, seed: int) -> list[Case]:
-        """The aspect is log-uniform, from a side of 2 to a square. One width in five is odd."""
-        dice = random.Random(seed)
-        cases = []
-        for _ in range(self.count):
-            dtype = dice.choice([*WIDTHS] * 4 + [f"bytes{width}" for width in (3, 5, 6, 7)])
-            size = dice.uniform(self.least_mib, self.most_mib) * 2**20
-            elements = size / Case(dtype, (), 0).element_bytes
-            short = int(math.exp(dice.uniform(math.log(2), math.log(elements) / 2)))
-            sides = (max(short, 2), int(elements / max(short, 2)))
-            cases.append(Case(dtype, dice.choice([sides, sides[::-1]]), self.worst_bar))
-        return cases
+def orientations(rows: int, cols: int) -> list[Case]:
+    """All eight of images of 1, 3 and 4 channels, each within a tenth of the plain transpose."""
+    return [
+        Case(dtype, (rows, cols), bar=0, order=order, flips=flips, lead=0.9, rival=PLAIN)
+        for dtype in ("u8", "bytes3", "bytes4")
+        for order in ((1, 0), (0, 1))
+        for flips in ((), (0,), (1,), (0, 1))
+    ]

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-from report import OURS, Result, from_json
+from cases import OURS
+from report import Result, from_json
 
 ROOT = Path(__file__).parents[1]
 TITLE = "Speed as a percentage of a plain copy"
@@ -86,7 +87,7 @@ class Panel:
 
 
 def best_peer(result: Result) -> str:
-    return max((name for name in result.percent if name != OURS), key=result.percent.__getitem__)
+    return max(result.peers, key=result.percent.__getitem__)
 
 
 def lead(result: Result) -> float:
@@ -106,7 +107,7 @@ def make_row(caption: str, result: Result, usual: str) -> Row:
 
 def read_panel(path: Path, heading: str, wanted: dict[str, str], usual: str) -> Panel:
     hardware, results = from_json(path.read_text())
-    rest = {str(r.case): r for r in results if len(r.percent) > 1 and r.case.threads == 1}
+    rest = {str(r.case): r for r in results if r.peers and r.case.threads == 1}
     if missing := [case for case in wanted.values() if case not in rest]:
         raise SystemExit(f"{path} has no result with peers for: {'; '.join(missing)}")
     chosen = {caption: rest.pop(case) for caption, case in wanted.items()}

@@ -5,7 +5,6 @@ Run it with `cargo xtask bench-cpu`. docs/performance.md has the method.
 
 import argparse
 import ctypes
-import functools
 import math
 import platform
 import statistics
@@ -17,31 +16,52 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 import cpu_peers
-from cases import Case, Sweep
+from cases import OURS, PLAIN, Case, orientations
 from cpu_peers import Matrix
-from engines import Engine, bind, describe
-from report import OURS, Result, parse_arguments, report
+from engines import Call, Engine, Setup, bind, bind_builds, describe
+from report import Result, parse_arguments, report
+from samples import sampler
 
+# The orders that leave an image's axes alone, that take its channels to planes, and of a batch.
+SAME, PLANES, BATCH = (0, 1), (2, 0, 1), (0, 2, 1)
 LARGE = [
     Case("f32", (8192, 8192), bar=65, lead=1.25),
     Case("f32", (7000, 6000), bar=78, lead=1.25),
     Case("f32", (8191, 8193), bar=65, lead=1.25),
     Case("f64", (4096, 4096), bar=65, lead=1.25),
-    Case("u8", (16384, 16384), bar=60, lead=1.25),
+    Case("u8", (16384, 16384), bar=62, lead=1.25),
     Case("f32", (16777216, 3), bar=120, lead=1.25),
     Case("f32", (3, 16777216), bar=120, lead=1.25),
     Case("f32", (8192, 8192), bar=40, lead=1.25, in_place=True),
     Case("f32", (7000, 6000), bar=22, lead=1.25, in_place=True),
     Case("f32", (8191, 4099), bar=22, lead=1.25, in_place=True),
-    Case("b1", (32768, 32768), bar=42, lead=1.25),
+    Case("b1", (32768, 32768), bar=45, lead=1.25),
     Case("b1", (128, 16777216), bar=60, lead=1.25),
     Case("b1", (64, 16777216), bar=40, lead=1.25),
     Case("b1", (16777216, 64), bar=40, lead=1.25),
     Case("b2", (50001, 40003), bar=35, lead=1.25),
     Case("b4", (16384, 28672), bar=35, lead=1.25),
+    Case("b1", (100000, 92, 91), bar=25, order=BATCH),
+    Case("u8", (70001, 65537), bar=20, in_place=True),
+    Case("f32", (262144, 256), bar=62, lead=1),
+    Case("u8", (133, 47, 88, 76, 2), bar=55, order=(1, 2, 0, 4, 3), lead=1),
+    Case("u16", (10, 5, 2911, 25, 13), bar=55, order=(0, 2, 4, 1, 3), lead=1),
+    # Two mirrors, a quarter turn anticlockwise, and RGBA to three planes.
+    Case("u8", (12000, 12000), bar=100, order=SAME, flips=(1,), lead=0.9, rival="OpenCV"),
+    Case("bytes3", (6000, 8000), bar=100, order=SAME, flips=(1,), lead=0.9, rival="OpenCV"),
+    Case("bytes3", (6000, 8000), bar=65, flips=(0,), lead=1),
+    Case("u8", (6000, 8000, 3), bar=70, order=PLANES, strides=(32000, 4, 1), lead=1),
 ]
+if platform.machine() in ("x86_64", "AMD64"):
+    LARGE += [
+        Case("f32", (8192, 8192), bar=70, level="avx2"),
+        Case("u8", (16384, 16384), bar=60, level="avx2"),
+        Case("f32", (16777216, 3), bar=100, level="avx2"),
+        Case("f32", (262144, 256), bar=60, level="avx2"),
+    ]
 CASES = [
     *LARGE,
     Case("u8", (2160, 3840), bar=38, lead=1),
@@ -49,17 +69,32 @@ CASES = [
     Case("f32", (256, 256), bar=33, lead=1),
     Case("bytes3", (2160, 3840), bar=40, lead=1),
     Case("b1", (8192, 8192), bar=30, lead=1),
+    # 1080p to planes, from im[:, ::-1], rgba[..., :3] and im[::2, ::2].
+    Case("u8", (1080, 1920, 3), bar=0, order=PLANES, flips=(2,), lead=3, rival="NumPy"),
+    Case("u8", (1080, 1920, 3), bar=0, order=PLANES, strides=(7680, 4, 1), lead=3, rival="NumPy"),
+    Case("u8", (540, 960, 3), bar=0, order=PLANES, strides=(11520, 6, 1), lead=3, rival="NumPy"),
+    *orientations(4320, 7680),
 ]
-SWEEP = Sweep(count=40, least_mib=64, most_mib=256, median_bar=65, worst_bar=40)
-ENGINES = [OURS, "NumPy", "OpenCV", "OpenBLAS", "transpose", "fast_transpose", "bitshuffle", "M4RI"]
+PEERS = [
+    "NumPy",
+    "OpenCV",
+    "libyuv",
+    "OpenBLAS",
+    "transpose",
+    "fast_transpose",
+    "bitshuffle",
+    "M4RI",
+]
 LEVELS = ["portable", "neon", "avx2", "avx512"]
-DTYPES = {"f16": "uint16", "f32": "float32", "f64": "float64"}
+DTYPES = {"u16": "uint16", "f16": "uint16", "f32": "float32", "f64": "float64"}
 
 # Each engine is timed in up to this many rounds; a slow one stops at its share of time.
 MOST_ROUNDS, SECONDS_PER_ENGINE = 31, 2.0
-SWEEP_ROUNDS = 7
+SURVEY_ROUNDS = 5
 # A small case is repeated until it has moved this much, to outlast the clock's noise.
 LEAST_TIMED_BYTES = 8 << 20
+# NumPy and the other peers would take minutes over a larger array, so it is sampled and runs alone.
+MOST_COMPARED_BYTES = 1 << 30
 
 
 def allocate(dtype: str, *shape: int) -> Matrix:
@@ -70,35 +105,40 @@ def allocate(dtype: str, *shape: int) -> Matrix:
     return room[start : start + size].view(dtype).reshape(shape)
 
 
-def dense_buffers(case: Case) -> tuple[Matrix, Matrix, Callable[[], bool]]:
-    """A random source, a destination, and a test of whether that holds the transpose."""
-    dtype = DTYPES.get(case.dtype, "uint8")
-    src, dst = (
-        allocate(dtype, *shape, *case.channels) for shape in (case.shape, case.result_shape)
-    )
-    random, flat = np.random.default_rng(1), src.reshape(-1)
-    for start in range(0, len(flat), 1 << 20):
-        piece = flat[start : start + (1 << 20)]
-        piece[:] = 256 * random.random(len(piece), np.float32)
-    expected = src.transpose(case.array_axes).copy()
-    return src, dst, lambda: np.array_equal(dst.view(np.uint8), expected.view(np.uint8))
+class Buffers:
+    """A random source and a destination, which grow as needed and serve every case."""
+
+    # The source repeats after this many 8-byte words. It is prime, so no shape is in step with it.
+    PERIOD = 1_000_003
+
+    def __init__(self) -> None:
+        self.src = self.dst = np.empty(0, np.uint8)
+
+    def at_least(self, size: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        if size > len(self.src):
+            del self.src, self.dst
+            words = np.random.default_rng(1).integers(1 << 32, size=2 * self.PERIOD, dtype="u4")
+            # Peers that multiply by one would change NaNs, and be slowed by subnormals.
+            words[np.isin(words >> 24 & 127, (0, 127))] ^= 1 << 29
+            periods = -(-(size + size // 8) // words.nbytes)
+            self.src, self.dst = (
+                allocate("uint8", periods * words.nbytes).view(np.uint8) for _ in range(2)
+            )
+            self.src.reshape(periods, -1)[:] = words.view(np.uint8)
+        return self.src, self.dst
 
 
-def packed_buffers(case: Case) -> tuple[Matrix, Matrix, Callable[[], bool]]:
-    """The same for LSB-first bytes. The test samples a million elements."""
-    (rows, cols), bits, per_byte = case.shape, case.packed_bits, 8 // case.packed_bits
-    src = allocate("uint8", rows, -(-cols // per_byte))
-    dst = allocate("uint8", cols, -(-rows // per_byte))
-    random = np.random.default_rng(1)
-    src[:] = np.frombuffer(random.bytes(src.size), np.uint8).reshape(src.shape)
-    i, j = (random.integers(0, side, 1 << 20) for side in (rows, cols))
+BUFFERS = Buffers()
 
-    def is_right() -> bool:
-        before = src.view(np.uint8)[i, j // per_byte] >> (j % per_byte * bits)
-        after = dst.view(np.uint8)[j, i // per_byte] >> (i % per_byte * bits)
-        return not np.any((before ^ after) % 2**bits)
 
-    return src, dst, is_right
+def arrays(case: Case, src: NDArray[np.uint8], dst: NDArray[np.uint8]) -> tuple[Matrix, Matrix]:
+    """The source and the result of a case, in those buffers. Packed words are taken as bytes."""
+    if case.packed_bits:
+        rows, cols = (math.prod(shape[:-1]) for shape in (case.shape, case.result_shape))
+        return src[: case.src_bytes].reshape(rows, -1), dst[: case.dst_bytes].reshape(cols, -1)
+    dtype, strides = DTYPES.get(case.dtype, "uint8"), case.src_strides + (1,) * len(case.channels)
+    before = np.ndarray(case.shape + case.channels, dtype, src, strides=strides)
+    return before, np.ndarray(case.result_shape + case.channels, dtype, dst)
 
 
 def seconds_per_call(engine: Engine, calls: int) -> float:
@@ -127,62 +167,83 @@ def peak_resident_bytes(engine: Engine) -> int | None:
     return 1024 * (kibibytes("VmHWM") - before)
 
 
-def measure(library: ctypes.CDLL, level: str | None, case: Case, peers: bool) -> Result:
-    src, dst, is_right = packed_buffers(case) if case.packed_bits else dense_buffers(case)
-    width = 1 if case.packed_bits else case.element_bytes
-    call = describe(case, src.ctypes.data, dst.ctypes.data, width)
-    call.level = level.encode() if level else None
-    copy = bind(library, "host_copy", call)
-    engines = {OURS: bind(library, "cornerturn_cpu" + "_in_place" * case.in_place, call)}
-    rounds = MOST_ROUNDS if case in CASES or case.threads > 1 else SWEEP_ROUNDS
-    peers &= case.threads == 1
-    if peers and case.packed_bits == 1:
-        engines |= cpu_peers.bits(src, dst)
-    elif peers and case.in_place:
-        engines |= cpu_peers.in_place(library, call, dst.reshape(src.shape), dst)
-    elif peers and case.packed_bits == 0:
-        engines |= cpu_peers.dense(library, call, src, dst)
+def checker(
+    setup: Setup, case: Case, src: NDArray[np.uint8], dst: NDArray[np.uint8]
+) -> Callable[[], bool]:
+    """A test of whether the destination holds the result."""
+    if setup.is_survey or case.packed_bits or case.dst_bytes > MOST_COMPARED_BYTES:
+        return sampler(case, setup.samples, src.take, dst.take)
+    before, after = arrays(case, src, dst)
+    expected = cpu_peers.result_view(case, before).copy()
+    return lambda: np.array_equal(after.view(np.uint8), expected.view(np.uint8))
+
+
+def bind_in_place(library: ctypes.CDLL, call: Call) -> tuple[Engine, int | None]:
+    """An engine that keeps its scratch, and the memory that a call takes when it has none."""
+    engine = bind(library, "cornerturn_cpu_in_place", call)
+    extra_bytes = peak_resident_bytes(engine)
+    scratch = allocate("uint8", max(call.scratch_bytes, 1))
+    call.scratch = scratch.ctypes.data
+    # The result holds on to the scratch.
+    return lambda: (engine(), scratch), extra_bytes
+
+
+def measure(setup: Setup, case: Case) -> Result:
+    src, dst = BUFFERS.at_least(max(case.src_bytes, case.dst_bytes))
+    addresses, library = (src.ctypes.data, dst.ctypes.data), setup.builds[OURS]
+    copy = bind(library, "host_copy", Call(*addresses, 1, case.copied_bytes, 1, case.threads))
+    engines, extra_bytes = bind_builds(setup, "cornerturn_cpu", case, *addresses), {}
+    if case.in_place:
+        for name, build in setup.builds.items():
+            engines[name], extra_bytes[name] = bind_in_place(build, describe(case, *addresses))
+    before, after = arrays(case, src, dst)
+    all_peers = setup.all_peers and case.threads == 1 and case.dst_bytes <= MOST_COMPARED_BYTES
+    if all_peers:
+        engines |= cpu_peers.for_case(library, case, before, after)
+    elif setup.peers and case.rival == "HPTT":
+        engines |= cpu_peers.hptt(setup.engines.parent, case, before, after)
+
+    is_right = checker(setup, case, src, dst)
 
     def reset() -> None:
-        dst.reshape(-1)[:] = src.reshape(-1) if case.in_place else 0
+        dst[: case.dst_bytes] = src[: case.dst_bytes] if case.in_place else 0
 
     def check(name: str) -> None:
-        if not is_right():
+        if not (
+            sampler(case.plain, setup.samples, src.take, dst.take) if name == PLAIN else is_right
+        )():
             raise SystemExit(f"{name} is wrong on {case}")
-        reset()
-
-    # In place, memory is measured with scratch of its own, and time with scratch that is kept.
-    extra_bytes = None
-    if case.in_place:
-        extra_bytes = peak_resident_bytes(engines[OURS])
-        scratch = allocate("uint8", max(call.scratch_bytes, 1))
-        call.scratch = scratch.ctypes.data
-    reset()
 
     # The first call is a warm-up, unless it is too slow to repeat.
     times: dict[str, list[float]] = defaultdict(list)
+    copies: list[float] = []
     for name, engine in engines.items():
+        reset()
         if (first := seconds_per_call(engine, 1)) > SECONDS_PER_ENGINE:
             times[name].append(first)
         check(name)
-    if peers and case.packed_bits == 1 and (m4ri := cpu_peers.m4ri_bits(src, dst)):
-        engines["M4RI"] = m4ri
-        check("M4RI")
+        if times[name]:
+            copies.append(seconds_per_call(copy, 1))
+    if all_peers and case.packed_bits == 1 and case.is_plain:
+        reset()
+        if m4ri := cpu_peers.m4ri_bits(before, after):
+            engines["M4RI"] = m4ri
+            check("M4RI")
 
     # Taking turns spreads the machine's moods over all engines alike.
-    calls = -(-LEAST_TIMED_BYTES // src.nbytes)
-    copies: list[float] = []
-    for _ in range(rounds):
+    calls = -(-LEAST_TIMED_BYTES // case.copied_bytes)
+    for _ in range(SURVEY_ROUNDS if setup.is_survey else MOST_ROUNDS):
         for name, engine in engines.items():
             if calls * sum(times[name]) < SECONDS_PER_ENGINE:
                 copies.append(seconds_per_call(copy, calls))
                 times[name].append(seconds_per_call(engine, calls))
     copy_seconds = statistics.median(copies)
     percent = {name: 100 * copy_seconds / statistics.median(times[name]) for name in engines}
-    return Result(case, copy_seconds, percent, array_bytes=src.nbytes, extra_bytes=extra_bytes)
+    extra = extra_bytes.get(OURS)
+    return Result(case, copy_seconds, percent, array_bytes=case.dst_bytes, extra_bytes=extra)
 
 
-def processor_name() -> str:
+def hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
@@ -195,15 +256,22 @@ def processor_name() -> str:
 
 def main() -> int:
     own = argparse.ArgumentParser(add_help=False)
-    own.add_argument("--level", choices=LEVELS, help="force this instruction set on cornerturn")
+    own.add_argument("--level", choices=LEVELS, default="", help="force this instruction set")
     own.add_argument("--threads", type=int, default=2, help="for a second run of the large cases")
     arguments = parse_arguments(__doc__, own)
     threaded = [replace(case, threads=arguments.threads, lead=0) for case in LARGE]
     cases = CASES + threaded if arguments.threads > 1 else CASES
-    hardware = processor_name() + (f", {arguments.level} forced" if arguments.level else "")
-    library = ctypes.CDLL(str(arguments.engines.resolve()))
-    timer = functools.partial(measure, library, arguments.level)
-    return report(arguments, hardware, ENGINES, (cases, SWEEP), timer)
+    if arguments.level:
+        cases = [case for case in cases if case.level in ("", arguments.level)]
+    setup = Setup(arguments.engines, arguments.baseline, not arguments.no_peers)
+
+    def at_level(case: Case) -> Result:
+        return replace(
+            measure(setup, replace(case, level=case.level or arguments.level)), case=case
+        )
+
+    forced = f", {arguments.level} forced" if arguments.level else ""
+    return report(arguments, hardware() + forced, PEERS, cases, at_level)
 
 
 if __name__ == "__main__":

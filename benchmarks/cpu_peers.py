@@ -9,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import ModuleType
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from engines import Call, Engine, bind
+from cases import Case
+from engines import Call, Engine, bind, describe
 
 Matrix = NDArray[np.generic]
 
@@ -22,12 +23,31 @@ Matrix = NDArray[np.generic]
 ROW_MAJOR, TRANSPOSED = 101, 112
 
 
+@functools.cache
 def skip(name: str, source: str) -> None:
     print(f"skipped: {name} is not installed ({source})", file=sys.stderr)
 
 
 def pointer(matrix: Matrix) -> ctypes.c_void_p:
     return ctypes.c_void_p(matrix.ctypes.data)
+
+
+@functools.cache
+def opencv() -> ModuleType | None:
+    if importlib.util.find_spec("cv2"):
+        cv2 = importlib.import_module("cv2")
+        cv2.setNumThreads(1)
+        return cv2
+    skip("OpenCV", "PyPI: opencv-python-headless")
+    return None
+
+
+@functools.cache
+def libyuv() -> ctypes.CDLL | None:
+    if path := ctypes.util.find_library("yuv"):
+        return ctypes.CDLL(path)
+    skip("libyuv", "Debian: libyuv-dev")
+    return None
 
 
 @functools.cache
@@ -59,11 +79,76 @@ def m4ri() -> ctypes.CDLL | None:
     return None
 
 
-def dense(library: ctypes.CDLL, call: Call, src: Matrix, dst: Matrix) -> dict[str, Engine]:
-    cv2.setNumThreads(1)
-    engines: dict[str, Engine] = {
-        "NumPy": lambda: np.copyto(dst, src.swapaxes(0, 1)),
-        "OpenCV": lambda: cv2.transpose(src, dst),
+def hptt(directory: Path, case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    """For float32, on the case's threads. It is planned here, outside the timing."""
+    path = directory.resolve() / "libhptt_peer.so"
+    if not path.exists():
+        skip("HPTT", f"`cargo xtask survey` builds {path}")
+        return {}
+    # Idle workers that went on spinning would take cores from the next engine.
+    os.environ["OMP_WAIT_POLICY"] = "passive"
+    library, rank = ctypes.CDLL(str(path)), len(case.shape)
+    shape, axes = ((ctypes.c_int * rank)(*numbers) for numbers in (case.shape, case.axes))
+    library.peer_plan(pointer(src), pointer(dst), rank, shape, axes, case.threads)
+    return {"HPTT": library.peer_run}
+
+
+def result_view(case: Case, src: Matrix) -> Matrix:
+    return np.flip(src.transpose(case.array_axes), case.flips)
+
+
+def for_case(library: ctypes.CDLL, case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    """Every peer that can do a case on one thread, but for M4RI."""
+    call = describe(case, src.ctypes.data, dst.ctypes.data)
+    if case.packed_bits:
+        return bits(src, dst) if case.packed_bits == 1 and case.is_plain else {}
+    if case.in_place:
+        return in_place(library, call, dst.reshape(src.shape), dst)
+    view = result_view(case, src)
+    engines: dict[str, Engine] = {"NumPy": lambda: np.copyto(dst, view)}
+    if len(case.shape) == 2 and not case.strides:
+        engines |= oriented_by_opencv(case, src, dst) | oriented_by_libyuv(case, src, dst)
+    return engines | (plain(library, call, src, dst) if case.is_plain else {})
+
+
+def oriented_by_opencv(case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    """It has no one function for a transpose with both axes flipped."""
+    if not (cv2 := opencv()):
+        return {}
+    engines: dict[tuple[tuple[int, ...], tuple[int, ...]], Engine] = {
+        ((0, 1), ()): lambda: cv2.copyTo(src, None, dst),
+        ((0, 1), (0,)): lambda: cv2.flip(src, 0, dst),
+        ((0, 1), (1,)): lambda: cv2.flip(src, 1, dst),
+        ((0, 1), (0, 1)): lambda: cv2.flip(src, -1, dst),
+        ((1, 0), ()): lambda: cv2.transpose(src, dst),
+        ((1, 0), (0,)): lambda: cv2.rotate(src, cv2.ROTATE_90_COUNTERCLOCKWISE, dst),
+        ((1, 0), (1,)): lambda: cv2.rotate(src, cv2.ROTATE_90_CLOCKWISE, dst),
+        ((1, 0), (0, 1)): lambda: cv2.flip(cv2.transpose(src, dst), -1, dst),
+    }
+    return {"OpenCV": engines[case.axes, case.flips]}
+
+
+def oriented_by_libyuv(case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    """For pixels of 1, 3 or 4 bytes. It cannot turn those of 3."""
+    (height, width), pixel_bytes, degrees = case.shape, case.element_bytes, []
+    if case.axes == (1, 0):
+        name = {1: "RotatePlane", 4: "ARGBRotate"}.get(pixel_bytes)
+        degrees, upside_down = [270 if 0 in case.flips else 90], len(case.flips) != 1
+    elif 1 in case.flips:
+        name = {1: "MirrorPlane", 3: "RGB24Mirror", 4: "ARGBMirror"}.get(pixel_bytes)
+        upside_down = 0 in case.flips
+    else:
+        name, width, upside_down = "CopyPlane", width * pixel_bytes, 0 in case.flips
+    if not (name and src.dtype == np.uint8 and (library := libyuv())):
+        return {}
+    # A negative height makes it read the source from the bottom up.
+    sides = (width, -height if upside_down else height)
+    arguments = (pointer(src), src.strides[0], pointer(dst), dst.strides[0], *sides, *degrees)
+    return {"libyuv": functools.partial(library[name], *arguments)}
+
+
+def plain(library: ctypes.CDLL, call: Call, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    engines = {
         "transpose": bind(library, "transpose_crate", call),
         "fast_transpose": bind(library, "fast_transpose_crate", call),
     }
@@ -80,12 +165,11 @@ def in_place(library: ctypes.CDLL, call: Call, before: Matrix, after: Matrix) ->
     """For float32, given the same memory in both shapes. NumPy goes by way of a second matrix, and
     so does OpenBLAS unless the matrix is square."""
     rows, cols = before.shape
-    cv2.setNumThreads(1)
     engines: dict[str, Engine] = {
         "NumPy": lambda: np.copyto(after, before.T.copy()),
         "transpose": bind(library, "transpose_crate_in_place", call),
     }
-    if rows == cols:
+    if rows == cols and (cv2 := opencv()):
         engines["OpenCV"] = lambda: cv2.transpose(before, before)
     if blas := openblas():
         one = ctypes.c_float(1)

@@ -1,13 +1,42 @@
 """Calls into the shared libraries that hold cornerturn and its compiled peers."""
 
 import ctypes
+import functools
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from cases import Case
+from cases import BASELINE, OURS, PLAIN, Case
 
 Engine = Callable[[], object]
+MOST_AXES = 12
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a run times, and how thoroughly."""
+
+    # The built libengines.so, and that of another build to time beside it.
+    engines: Path
+    baseline: Path | None
+    peers: bool
+    # A survey has many cases. It takes fewer rounds and samples, and no peer but a case's rival.
+    is_survey: bool = False
+
+    @functools.cached_property
+    def builds(self) -> dict[str, ctypes.CDLL]:
+        paths = {OURS: self.engines, BASELINE: self.baseline}
+        return {name: ctypes.CDLL(str(path.resolve())) for name, path in paths.items() if path}
+
+    @property
+    def all_peers(self) -> bool:
+        return self.peers and not self.is_survey
+
+    @property
+    def samples(self) -> int:
+        """How many elements are checked of a result that is not compared whole."""
+        return 1 << 16 if self.is_survey else 1 << 20
 
 
 class Call(ctypes.Structure):
@@ -27,18 +56,23 @@ class Call(ctypes.Structure):
         ("scratch", ctypes.c_void_p),
         ("scratch_bytes", ctypes.c_size_t),
         ("rank", ctypes.c_size_t),
-        ("shape", ctypes.c_size_t * 4),
-        ("axes", ctypes.c_size_t * 4),
+        ("shape", ctypes.c_size_t * MOST_AXES),
+        ("axes", ctypes.c_size_t * MOST_AXES),
+        ("src_strides", ctypes.c_ssize_t * MOST_AXES),
         ("level", ctypes.c_char_p),
     )
 
 
-def describe(case: Case, src: int, dst: int, element_bytes: int) -> Call:
-    """The call for a case between two addresses. A packed one's element is its word."""
-    call = Call(src, dst, case.shape[-2], case.shape[-1], element_bytes, case.threads)
-    call.packed_bits, call.pitch_bytes = case.packed_bits, case.pitch
-    if len(case.shape) > 2:
+def describe(case: Case, src: int, dst: int, stream: int = 0) -> Call:
+    """The call for a case between two addresses."""
+    call = Call(src, dst, case.shape[-2], case.shape[-1], case.element_bytes, case.threads, stream)
+    call.packed_bits, call.msb_first = case.packed_bits, case.msb_first
+    call.pitch_bytes, call.level = case.pitch, case.level.encode() or None
+    if not case.is_plain:
         call.rank, call.shape, call.axes = len(case.shape), case.shape, case.axes
+        call.src_strides = case.src_strides
+        for flipped in case.flips:
+            call.src_strides[case.axes[flipped]] *= -1
     return call
 
 
@@ -53,6 +87,17 @@ def bind(library: ctypes.CDLL, name: str, call: Call) -> Engine:
             raise RuntimeError(f"{name} failed")
 
     return engine
+
+
+def bind_builds(
+    setup: Setup, name: str, case: Case, src: int, dst: int, stream: int = 0
+) -> dict[str, Engine]:
+    """Each build of cornerturn out of place, and the plain transpose if that is the rival."""
+    call = describe(case, src, dst, stream)
+    engines = {build: bind(library, name, call) for build, library in setup.builds.items()}
+    if case.rival == PLAIN:
+        engines[PLAIN] = bind(setup.builds[OURS], name, describe(case.plain, src, dst, stream))
+    return engines
 
 
 def build_with_nvcc(source: Path, directory: Path, *flags: str) -> ctypes.CDLL:

@@ -1,11 +1,13 @@
-"""Times cornerturn's CUDA kernels beside PyTorch, cuBLAS, Triton and textbook kernels.
+"""Times cornerturn's CUDA kernels beside PyTorch, CuPy, cuBLAS, Triton and textbook kernels.
 
 Run it with `cargo xtask bench-gpu`, or from the GPU bundle. docs/performance.md has the method.
 """
 
 import ctypes
 import functools
+import importlib
 import itertools
+import math
 import statistics
 import sys
 import tempfile
@@ -14,10 +16,10 @@ from pathlib import Path
 
 import torch
 
-import gpu_peers
-from cases import Case, Sweep
-from engines import Call, Engine, bind, build_with_nvcc, describe
-from report import OURS, Result, parse_arguments, report
+from cases import OURS, PLAIN, Case, orientations
+from engines import Call, Engine, Setup, bind, bind_builds, build_with_nvcc, describe
+from report import Result, parse_arguments, report
+from samples import Reader, sampler
 
 CASES = [
     Case("f32", (8192, 8192), bar=95),
@@ -41,9 +43,12 @@ CASES = [
         Case("f32", (256, 384, 640), bar=85, order=order)
         for order in list(itertools.permutations(range(3)))[1:]
     ),
+    Case("u8", (67, 320, 7, 1387), bar=75, order=(3, 1, 2, 0)),
+    Case("f32", (4, 55, 16, 262, 51), bar=75, order=(3, 4, 0, 2, 1)),
+    *orientations(8640, 15360),
     Case("b1", (8192, 8192), bar=85),
     Case("b1", (65536, 65536), bar=90),
-    Case("b1", (196896, 196896), bar=70),
+    Case("b1", (196896, 196896), bar=90),
     Case("b1", (128, 16777216), bar=75),
     Case("b1", (16777216, 128), bar=75),
     Case("b4", (16384, 28672), bar=88),
@@ -54,6 +59,8 @@ CASES = [
     Case("b1", (2684384, 800), bar=70),
     Case("b2", (10, 89477131), bar=70),
     Case("b2", (89477131, 10), bar=70),
+    Case("b2", (200000, 167, 25), bar=55, order=(0, 2, 1), words="msb8"),
+    Case("b1", (200000, 92, 91), bar=55, order=(0, 2, 1), words="msb8"),
     Case("f32", (8192, 8192), bar=92, in_place=True),
     Case("u8", (16384, 16384), bar=88, in_place=True),
     Case("u8", (16000, 16000), bar=88, in_place=True, pitch=16384),
@@ -62,11 +69,14 @@ CASES = [
     Case("f32", (32003, 20011), bar=30, in_place=True),
     Case("f32", (20011, 32003), bar=30, in_place=True),
     Case("f32", (7000, 6000), bar=20, in_place=True),
+    Case("u8", (16383, 16383), bar=78, in_place=True),
+    Case("b1", (50001, 50001), bar=70, words="msb8", in_place=True),
+    Case("u8", (40009, 30011), bar=42, in_place=True),
+    Case("f32", (512, 384, 320), bar=35, order=(2, 1, 0), in_place=True),
 ]
-SWEEP = Sweep(count=100, least_mib=128, most_mib=512, median_bar=88, worst_bar=70)
-ENGINES = [
-    OURS,
+PEERS = [
     "PyTorch",
+    "CuPy",
     "torch.compile",
     "cuBLAS",
     "Triton 16",
@@ -76,8 +86,8 @@ ENGINES = [
     "ballots",
     "element swaps",
 ]
-DTYPES = {"u8": torch.uint8, "f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
-ROUNDS = 25
+DTYPES = {"u16": torch.int16, "f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
+ROUNDS, SURVEY_ROUNDS = 25, 9
 EVICTION_BYTES = 256 << 20
 # The peers that are written for large matrices get none with a side shorter than this.
 LEAST_TILED_SIDE = 1024
@@ -105,146 +115,178 @@ def time_in_turns(engines: dict[str, Engine], rounds: int = ROUNDS) -> dict[str,
     }
 
 
-def random_array(case: Case, shape: tuple[int, ...]) -> torch.Tensor:
+def random_buffer(case: Case, size: int) -> torch.Tensor:
+    """This many bytes of the case's elements, among which is no NaN."""
     dtype = DTYPES.get(case.dtype, torch.uint8)
-    return (256 * torch.rand(shape + case.channels, device="cuda")).to(dtype)
+    if dtype.is_floating_point:
+        return torch.empty(size // dtype.itemsize, dtype=dtype, device="cuda").uniform_(0, 256)
+    return torch.randint(256, (size,), dtype=torch.uint8, device="cuda").view(dtype)
 
 
-def on_stream(case: Case, src: torch.Tensor, dst: torch.Tensor, element_bytes: int) -> Call:
-    call = describe(case, src.data_ptr(), dst.data_ptr(), element_bytes)
-    call.stream = torch.cuda.current_stream().cuda_stream
-    return call
+def addresses(src: torch.Tensor, dst: torch.Tensor) -> tuple[int, int, int]:
+    """Those of two buffers and of the current stream."""
+    return src.data_ptr(), dst.data_ptr(), torch.cuda.current_stream().cuda_stream
 
 
-def bind_in_place(library: ctypes.CDLL, call: Call) -> Engine:
-    """Our engine, with the scratch that it asks for. It allocates nothing else."""
-    engine = bind(library, "cornerturn_cuda_in_place", call)
-    engine()
-    scratch = torch.empty(max(call.scratch_bytes, 1), dtype=torch.uint8, device="cuda")
-    call.scratch = scratch.data_ptr()
-    # The result holds on to the scratch.
-    return lambda: (engine(), scratch)
+def bind_in_place(setup: Setup, case: Case, data: torch.Tensor) -> tuple[dict[str, Engine], int]:
+    """Each build with the scratch that it asks for, and the size of ours. That is all it takes."""
+
+    def with_scratch(library: ctypes.CDLL, call: Call) -> Engine:
+        engine = bind(library, "cornerturn_cuda_in_place", call)
+        engine()
+        scratch = torch.empty(max(call.scratch_bytes, 1), dtype=torch.uint8, device="cuda")
+        call.scratch = scratch.data_ptr()
+        # The result holds on to the scratch.
+        return lambda: (engine(), scratch)
+
+    calls = {name: describe(case, *addresses(data, data)) for name in setup.builds}
+    engines = {name: with_scratch(setup.builds[name], call) for name, call in calls.items()}
+    return engines, calls[OURS].scratch_bytes
 
 
-def compare(case: Case, copy: Engine, engines: dict[str, Engine]) -> Result:
-    seconds = time_in_turns({"copy": copy, **engines})
+def compare(
+    setup: Setup, case: Case, src: torch.Tensor, dst: torch.Tensor, engines: dict[str, Engine]
+) -> Result:
+    """Times the engines beside a copy between two flat buffers."""
+    count = case.copied_bytes // src.itemsize
+    copy = functools.partial(dst[:count].copy_, src[:count])
+    seconds = time_in_turns({"copy": copy, **engines}, SURVEY_ROUNDS if setup.is_survey else ROUNDS)
     percent = {name: 100 * seconds["copy"] / seconds[name] for name in engines}
     return Result(case, seconds["copy"], percent)
 
 
-def measure_dense(case: Case, library: ctypes.CDLL, baselines: ctypes.CDLL | None) -> Result:
-    src, axes = random_array(case, case.shape), case.array_axes
-    dst = src.new_empty(case.result_shape + case.channels)
-    call = on_stream(case, src, dst, case.element_bytes)
+def dense_peers(case: Case, src: torch.Tensor, dst: torch.Tensor) -> dict[str, Engine]:
+    # Triton is slow to import, and a survey does without it.
+    peers = importlib.import_module("gpu_peers")
+    if case.rival == PLAIN:
+        return dict(peers.cupy_copy(case, src, dst))
+    engines: dict[str, Engine] = {
+        "PyTorch": lambda: peers.eager(src, dst, case.array_axes),
+        "torch.compile": peers.compiled(src, dst, case.array_axes),
+    }
+    if src.ndim == 2 and min(case.shape) >= LEAST_TILED_SIDE:
+        call = describe(case, *addresses(src, dst))
+        engines["Triton 16"] = peers.triton_tiles(src, dst, 16)
+        engines["Triton 64"] = peers.triton_tiles(src, dst, 64)
+        engines["per element"] = bind(textbook_kernels(), "per_element", call)
+        engines["32x32 tile"] = bind(textbook_kernels(), "shared_tile", call)
+    if src.ndim == 2 and case.dtype in ("f32", "f64"):
+        engines["cuBLAS"] = peers.geam(src, dst)
+    return engines
 
-    engines = {OURS: bind(library, "cornerturn_cuda", call)}
-    if baselines:
-        engines["PyTorch"] = lambda: gpu_peers.eager(src, dst, axes)
-        engines["torch.compile"] = gpu_peers.compiled(src, dst, axes)
-    if baselines and src.ndim == 2 and min(case.shape) >= LEAST_TILED_SIDE:
-        engines["Triton 16"] = gpu_peers.triton_tiles(src, dst, 16)
-        engines["Triton 64"] = gpu_peers.triton_tiles(src, dst, 64)
-        engines["per element"] = bind(baselines, "per_element", call)
-        engines["32x32 tile"] = bind(baselines, "shared_tile", call)
-    if baselines and src.ndim == 2 and case.dtype in ("f32", "f64"):
-        engines["cuBLAS"] = gpu_peers.geam(src, dst)
 
+def measure_dense(setup: Setup, case: Case) -> Result:
+    src = random_buffer(case, case.src_bytes)
+    dst = src.new_empty(case.dst_bytes // src.itemsize)
+    strides = [stride // src.itemsize for stride in case.src_strides] + [1] * len(case.channels)
+    before = src.as_strided(case.shape + case.channels, strides)
+
+    engines = bind_builds(setup, "cornerturn_cuda", case, *addresses(src, dst))
+    if setup.all_peers:
+        engines |= dense_peers(case, before, dst.view(case.result_shape + case.channels))
     for name, engine in engines.items():
+        done = case.plain if name == PLAIN else case
+        expected = before.permute(done.array_axes)
         dst.zero_()
         engine()
-        if not torch.equal(dst, src.permute(axes)):
+        after = dst.view(expected.shape)
+        if not torch.equal(after.flip(done.flips) if done.flips else after, expected):
             raise SystemExit(f"{name} is wrong on {case}")
-    return compare(case, lambda: dst.view(-1).copy_(src.view(-1)), engines)
+    return compare(setup, case, src, dst, engines)
 
 
-def measure_in_place(case: Case, library: ctypes.CDLL, baselines: ctypes.CDLL | None) -> Result:
-    """PyTorch goes by way of a second matrix. The copy leaves out the gaps of a pitched one."""
-    rows, cols = case.shape
-    src = random_array(case, (rows, case.pitch // case.element_bytes or cols))
+def measure_in_place(setup: Setup, case: Case) -> Result:
+    """PyTorch goes by way of a second array. The copy leaves out the gaps of a pitched one."""
+    cols, row_bytes = case.shape[-1], case.pitch or case.shape[-1] * case.element_bytes
+    src = random_buffer(case, math.prod(case.shape[:-1]) * row_bytes)
     data = torch.empty_like(src)
-    before = data[:, :cols]
-    after = before if case.pitch else data.view(cols, rows)
-    call = on_stream(case, src, data, case.element_bytes)
+    first, now = (buffer.view(*case.shape[:-1], -1) for buffer in (src, data))
+    after = now[..., :cols] if case.pitch else data.view(case.result_shape)
 
-    engines = {OURS: bind_in_place(library, call)}
-    if baselines:
-        engines["PyTorch"] = lambda: after.copy_(before.T.contiguous())
-    if baselines and rows == cols:
-        engines["element swaps"] = bind(baselines, "element_swaps", call)
+    engines, scratch_bytes = bind_in_place(setup, case, data)
+    if setup.all_peers:
+        engines["PyTorch"] = lambda: after.copy_(now[..., :cols].permute(case.axes).contiguous())
+    if setup.all_peers and case.shape == (cols, cols):
+        call = describe(case, *addresses(src, data))
+        engines["element swaps"] = bind(textbook_kernels(), "element_swaps", call)
     for name, engine in engines.items():
         data.copy_(src)
         engine()
-        if not (torch.equal(after, src[:, :cols].T) and torch.equal(data[:, cols:], src[:, cols:])):
+        kept_gaps = torch.equal(now[..., cols:], first[..., cols:])
+        if not (kept_gaps and torch.equal(after, first[..., :cols].permute(case.axes))):
             raise SystemExit(f"{name} is wrong on {case}")
-
-    size = rows * cols
-    result = compare(case, lambda: data.view(-1)[:size].copy_(src.view(-1)[:size]), engines)
-    return replace(result, array_bytes=size * case.element_bytes, extra_bytes=call.scratch_bytes)
+    result = compare(setup, case, src, data, engines)
+    return replace(result, array_bytes=case.dst_bytes, extra_bytes=scratch_bytes)
 
 
-def measure_packed(case: Case, library: ctypes.CDLL, baselines: ctypes.CDLL | None) -> Result:
-    """MSB-first: bits in 32-bit words, and wider elements in bytes. Samples 4 million elements."""
-    bits, word_bytes = case.packed_bits, 4 if case.packed_bits == 1 else 1
-    (rows, cols), per_word = case.shape, 8 * word_bytes // bits
-    src_pitch, dst_pitch = (-(-side // per_word) * word_bytes for side in (cols, rows))
-    src = torch.randint(256, (rows * src_pitch,), dtype=torch.uint8, device="cuda")
-    dst = src.new_empty(cols * dst_pitch)
-    call = on_stream(case, src, dst, word_bytes)
-    call.msb_first = True
+def reader(buffer: torch.Tensor) -> Reader:
+    return lambda offsets: buffer[torch.from_numpy(offsets).cuda()].cpu().numpy()
 
-    def elements(data: torch.Tensor, row_start: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-        bit = (index // per_word * per_word + per_word - 1 - index % per_word) * bits
-        return (data[row_start + bit // 8] >> bit % 8) % 2**bits
 
-    ours = bind_in_place(library, call) if case.in_place else bind(library, "cornerturn_cuda", call)
-    engines = {OURS: ours}
-    if baselines and bits == 1 and not case.in_place:
-        engines["ballots"] = bind(baselines, "ballots", call)
-    i, j = (torch.randint(side, (1 << 22,), device="cuda") for side in (rows, cols))
+def measure_packed(setup: Setup, named: Case) -> Result:
+    """The usual words are MSB-first: 32 bits for single bits, and bytes for wider elements."""
+    case = replace(named, words=named.words or ("msb32" if named.packed_bits == 1 else "msb8"))
+    src = random_buffer(case, max(case.src_bytes, case.dst_bytes))
+    dst = torch.empty_like(src)
+
+    if case.in_place:
+        engines, scratch_bytes = bind_in_place(setup, case, dst)
+    else:
+        engines = bind_builds(setup, "cornerturn_cuda", case, *addresses(src, dst))
+    if setup.all_peers and case.words == "msb32" and case.is_plain and not case.in_place:
+        call = describe(case, *addresses(src, dst))
+        engines["ballots"] = bind(textbook_kernels(), "ballots", call)
+    is_right = sampler(case, setup.samples, reader(src), reader(dst))
     for name, engine in engines.items():
         dst.copy_(src if case.in_place else torch.zeros_like(dst[:1]))
         engine()
-        if not torch.equal(elements(src, i * src_pitch, j), elements(dst, j * dst_pitch, i)):
+        if not is_right():
             raise SystemExit(f"{name} is wrong on {case}")
 
-    size = min(len(src), len(dst))
-    result = compare(case, lambda: dst[:size].copy_(src[:size]), engines)
+    result = replace(compare(setup, case, src, dst, engines), case=named)
     if case.in_place:
-        return replace(result, array_bytes=size, extra_bytes=call.scratch_bytes)
+        return replace(result, array_bytes=case.dst_bytes, extra_bytes=scratch_bytes)
+    if setup.all_peers:
+        totals = time_with_transfers(src[: case.src_bytes], dst[: case.dst_bytes], engines)
+        return replace(result, with_transfers=totals)
+    return result
 
+
+def time_with_transfers(
+    src: torch.Tensor, dst: torch.Tensor, engines: dict[str, Engine]
+) -> dict[str, float]:
     host = torch.empty(max(len(src), len(dst)), dtype=torch.uint8, pin_memory=True)
 
-    def with_transfers(engine: Engine) -> Engine:
-        def round_trip() -> None:
-            src.copy_(host[: len(src)], non_blocking=True)
-            engine()
-            host[: len(dst)].copy_(dst, non_blocking=True)
-
-        return round_trip
+    def round_trip(engine: Engine) -> None:
+        src.copy_(host[: len(src)], non_blocking=True)
+        engine()
+        host[: len(dst)].copy_(dst, non_blocking=True)
 
     host[: len(src)].copy_(src)
-    totals = time_in_turns({name: with_transfers(one) for name, one in engines.items()}, rounds=3)
-    return replace(result, with_transfers=totals)
+    trips: dict[str, Engine] = {n: functools.partial(round_trip, one) for n, one in engines.items()}
+    return time_in_turns(trips, rounds=3)
 
 
 @functools.cache
-def build_baselines() -> ctypes.CDLL:
+def textbook_kernels() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as directory:
         source = Path(__file__).with_name("baselines.cu")
         return build_with_nvcc(source, Path(directory), "-O3", "-arch=native")
 
 
+def measure(setup: Setup, case: Case) -> Result:
+    dense = measure_in_place if case.in_place else measure_dense
+    return (measure_packed if case.packed_bits else dense)(setup, case)
+
+
+def hardware() -> str:
+    return f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
+
+
 def main() -> int:
     arguments = parse_arguments(__doc__)
-    library = ctypes.CDLL(str(arguments.engines.resolve()))
-
-    def measure(case: Case, peers: bool) -> Result:
-        dense = measure_in_place if case.in_place else measure_dense
-        method = measure_packed if case.packed_bits else dense
-        return method(case, library, build_baselines() if peers else None)
-
-    hardware = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
-    return report(arguments, hardware, ENGINES, (CASES, SWEEP), measure)
+    setup = Setup(arguments.engines, arguments.baseline, not arguments.no_peers)
+    return report(arguments, hardware(), PEERS, CASES, functools.partial(measure, setup))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
-"""The peers of the GPU benchmark that PyTorch's installation provides."""
+"""The peers of the GPU benchmark that PyTorch's installation provides, and CuPy."""
 
 import ctypes
+import importlib.util
 
 import torch
 import triton
 import triton.language as tl
 
+from cases import Case
+from cpu_peers import skip
 from engines import Engine
 
 
@@ -37,6 +40,17 @@ def compiled(src: torch.Tensor, dst: torch.Tensor, axes: tuple[int, ...]) -> Eng
     torch.compiler.reset()
     function = torch.compile(eager, fullgraph=True, dynamic=False)
     return lambda: function(src, dst, axes)
+
+
+def cupy_copy(case: Case, src: torch.Tensor, dst: torch.Tensor) -> dict[str, Engine]:
+    """A copy of a view, which in CuPy may run backwards. Both use the default stream."""
+    if not importlib.util.find_spec("cupy"):
+        skip("CuPy", "PyPI: cupy-cuda13x")
+        return {}
+    cupy = importlib.import_module("cupy")
+    steps = tuple(slice(None, None, -1 if axis in case.flips else 1) for axis in range(dst.ndim))
+    view, out = cupy.from_dlpack(src).transpose(case.array_axes)[steps], cupy.from_dlpack(dst)
+    return {"CuPy": lambda: cupy.copyto(out, view)}
 
 
 def geam(src: torch.Tensor, dst: torch.Tensor) -> Engine:

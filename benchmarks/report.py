@@ -1,16 +1,13 @@
-"""What the two benchmarks share: their command line, verdicts, tables and JSON."""
+"""What the benchmarks of kernels share: their command line, verdicts, tables and JSON."""
 
 import argparse
 import json
-import statistics
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from cases import Case, Sweep
+from cases import BASELINE, OURS, PLAIN, Case
 
-OURS = "cornerturn"
-WORST_NAMED = 5
 # Runs differ by far more than this many significant digits can show.
 DIGITS = 4
 
@@ -32,12 +29,17 @@ class Result:
     def extra_bound(self) -> int:
         return max(self.array_bytes // 50, 16 << 20)
 
+    @property
+    def peers(self) -> dict[str, float]:
+        return {n: value for n, value in self.percent.items() if n not in (OURS, BASELINE, PLAIN)}
+
     def misses(self) -> list[str]:
-        ours = self.percent[OURS]
-        peer = max((value for name, value in self.percent.items() if name != OURS), default=0)
+        ours, case = self.percent[OURS], self.case
+        best_peer = max(self.peers.values(), default=0)
+        rival = self.percent.get(case.rival, 0) if case.rival else best_peer
         verdicts = {
-            "under the bar": ours < self.case.bar,
-            f"under {self.case.lead}x the best peer": ours < self.case.lead * peer,
+            "under the bar": ours < case.bar,
+            f"under {case.lead:g}x {case.rival or 'the best peer'}": ours < case.lead * rival,
             "over the bound on memory": (self.extra_bytes or 0) > self.extra_bound,
         }
         return [verdict for verdict, holds in verdicts.items() if holds]
@@ -46,26 +48,25 @@ class Result:
 def parse_arguments(description: str | None, *more: argparse.ArgumentParser) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description, parents=more)
     parser.add_argument("--engines", type=Path, required=True, help="the built libengines.so")
+    parser.add_argument("--baseline", type=Path, help="that of another build, to time beside it")
     parser.add_argument("--json", type=Path, help="also write the results to this file")
-    parser.add_argument("--only", default="", help="time only cases with this text, or 'sweep'")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="time cases with any of these texts"
+    )
     parser.add_argument("--no-peers", action="store_true", help="time cornerturn alone")
-    parser.add_argument("--seed", type=int, default=1, help="of the sweep of random shapes")
     return parser.parse_args()
 
 
-# Times a case, with or without its peers.
-Measure = Callable[[Case, bool], Result]
+Measure = Callable[[Case], Result]
 
 
-def print_table(
-    engines: list[str], cases: list[Case], measure: Measure, peers: bool
-) -> list[Result]:
+def print_table(engines: list[str], cases: list[Case], measure: Measure) -> list[Result]:
     """Prints a Markdown table as the results arrive."""
     columns = ["Case", "Copy (ms)", "Bar", *engines, "Verdict"]
     print("| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
     results = []
     for case in cases:
-        result = measure(case, peers)
+        result = measure(case)
         speeds = [f"{result.percent[n]:.1f}" if n in result.percent else "-" for n in engines]
         verdict = "; ".join(result.misses()) or "met"
         cells = [str(case), f"{1e3 * result.copy_seconds:.3f}", f"{case.bar:g}"]
@@ -81,23 +82,7 @@ def print_table(
     return results
 
 
-def print_sweep(sweep: Sweep, seed: int, results: list[Result]) -> bool:
-    """Prints the median and the worst shapes. Returns whether both reach their bars."""
-    ranked = sorted(results, key=lambda result: result.percent[OURS])
-    median = statistics.median(result.percent[OURS] for result in ranked)
-    worst = ranked[0].percent[OURS]
-    met = median >= sweep.median_bar and worst >= sweep.worst_bar
-    print(
-        f"\nSweep of {sweep.count} shapes, seed {seed}: "
-        f"median {median:.1f} (bar {sweep.median_bar}), "
-        f"worst {worst:.1f} (bar {sweep.worst_bar}): {'met' if met else 'under the bar'}"
-    )
-    for result in ranked[:WORST_NAMED]:
-        print(f"  {result.percent[OURS]:5.1f}  {result.case}")
-    return met
-
-
-def to_json(hardware: str, results: list[Result], seed: int, swept: list[Result]) -> str:
+def to_json(hardware: str, tables: dict[str, list[Result]]) -> str:
     """A document that is fit to commit: rounded figures, and a line for each case."""
 
     def line(result: Result) -> str:
@@ -108,18 +93,16 @@ def to_json(hardware: str, results: list[Result], seed: int, swept: list[Result]
     def array(results: list[Result]) -> str:
         return "[" + ",".join(f"\n{line(result)}" for result in results) + "\n]"
 
-    return (
-        f'{{"hardware":{json.dumps(hardware)},\n"results":{array(results)},\n'
-        f'"sweep":{{"seed":{seed},"results":{array(swept)}}}}}\n'
-    )
+    members = "".join(f",\n{json.dumps(name)}:{array(rows)}" for name, rows in tables.items())
+    return f'{{"hardware":{json.dumps(hardware)}{members}}}\n'
 
 
 def from_json(text: str) -> tuple[str, list[Result]]:
-    """The hardware and the table of such a document."""
+    """The hardware and the table called "results" of such a document."""
     document, results = json.loads(text), []
     for result in document["results"]:
         case = result["case"]
-        case.update(shape=tuple(case["shape"]), order=tuple(case["order"]))
+        case.update({name: tuple(value) for name, value in case.items() if isinstance(value, list)})
         results.append(Result(**result | {"case": Case(**case)}))
     return document["hardware"], results
 
@@ -127,18 +110,18 @@ def from_json(text: str) -> tuple[str, list[Result]]:
 def report(
     arguments: argparse.Namespace,
     hardware: str,
-    engines: list[str],
-    targets: tuple[list[Case], Sweep],
+    peers: list[str],
+    cases: list[Case],
     measure: Measure,
 ) -> int:
     """Times what the arguments ask for. Returns 1 if anything misses its target."""
+    cases = [case for case in cases if any(text in str(case) for text in arguments.only)]
+    if not cases:
+        raise SystemExit(f"no case has the text {' or '.join(arguments.only)}")
     print(f"{hardware}. Speeds are percentages of a plain copy.\n")
-    cases, sweep = [case for case in targets[0] if arguments.only in str(case)], targets[1]
-    results = print_table(engines, cases, measure, not arguments.no_peers) if cases else []
-    met, swept = not any(result.misses() for result in results), []
-    if arguments.only in ("", "sweep"):
-        swept = [measure(case, False) for case in sweep.cases(arguments.seed)]
-        met &= print_sweep(sweep, arguments.seed, swept)
+    columns = [OURS, BASELINE] if arguments.baseline else [OURS]
+    columns += [PLAIN] if any(case.rival == PLAIN for case in cases) else []
+    results = print_table(columns + ([] if arguments.no_peers else peers), cases, measure)
     if arguments.json:
-        arguments.json.write_text(to_json(hardware, results, arguments.seed, swept))
-    return int(not met)
+        arguments.json.write_text(to_json(hardware, {"results": results}))
+    return int(any(result.misses() for result in results))

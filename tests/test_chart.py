@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 import chart
-from cases import Case
-from report import OURS, Result, from_json, to_json
+from cases import OURS, Case
+from report import Result, from_json, to_json
 
 ROOT = Path(__file__).parents[1]
 
@@ -41,18 +41,17 @@ def inputs(tmp_path):
         ],
     }
     for name, results in tables.items():
-        (tmp_path / name).write_text(to_json(f"A(R) {name} & co", results, 1, []))
+        (tmp_path / name).write_text(to_json(f"A(R) {name} & co", {"results": results}))
     return ["--gpu", tmp_path / "gpu", "--cpu", tmp_path / "cpu"]
 
 
 def test_the_json_is_rounded_and_has_a_line_for_each_case():
-    case = Case("f32", (16777216, 3, 2), bar=96, order=(0, 2, 1))
+    case = Case("f32", (16777216, 3, 2), bar=96, order=(0, 2, 1), flips=(1,))
     exact = Result(case, 1 / 7000, {OURS: 200 / 3}, array_bytes=402653184)
-    text = to_json("a GPU", [exact] * 2, 7, [exact] * 3)
+    text = to_json("a GPU", {"results": [exact] * 2, "more": [exact] * 3})
     rounded = Result(case, 0.0001429, {OURS: 66.67}, array_bytes=402653184)
     assert from_json(text) == ("a GPU", [rounded] * 2)
-    sweep = json.loads(text)["sweep"]
-    assert (sweep["seed"], len(sweep["results"])) == (7, 3)
+    assert len(json.loads(text)["more"]) == 3
     assert [line.count('"case"') for line in text.splitlines() if '"case"' in line] == [1] * 5
 
 
@@ -84,7 +83,7 @@ def test_the_readmes_chart_is_of_the_kept_results(tmp_path):
 
 def test_a_missing_case_or_file_is_named(inputs, tmp_path):
     alone = [result_of(name, {OURS: 50.0}) for name in chart.CPU_ROWS.values()]
-    (tmp_path / "cpu").write_text(to_json("a CPU", alone, 1, []))
+    (tmp_path / "cpu").write_text(to_json("a CPU", {"results": alone}))
     assert (
         "cpu has no result with peers for: f32 8192x8192;" in draw(tmp_path / "a", *inputs).stderr
     )

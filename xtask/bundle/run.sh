@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks and times cornerturn on this machine's GPU, with no Rust and no network.
 #
-#   run.sh [selftest] [sanitizer] [driver] [tests] [bindings] [bench] [bench_package]
+#   run.sh [selftest] [sanitizer] [driver] [tests] [bindings] [bench] [survey] [bench_package]
 #
 # The default is all. `selftest` and `driver` need only the driver, and `sanitizer` needs
 # compute-sanitizer. The others need nvcc, and a python3 with pip, PyTorch, Triton, NumPy and
@@ -50,7 +50,11 @@ stage_bench() {
   python3 "$here/benchmarks/gpu.py" --engines "$ENGINES" --json "$results/bench.json"
 }
 
-[ $# -gt 0 ] || set -- selftest sanitizer driver tests bindings bench bench_package
+stage_survey() {
+  python3 "$here/benchmarks/survey.py" --engines "$ENGINES" --gpu --json "$results/survey.json"
+}
+
+[ $# -gt 0 ] || set -- selftest sanitizer driver tests bindings bench survey bench_package
 status=0
 for stage in "$@"; do
   if "stage_$stage" 2>&1 | tee "$results/$stage.log"; then

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::python::Python;
 use crate::shell::{Run, cargo, copy_tree, target_dir};
-use crate::{c_library, kernels};
+use crate::{c_library, hptt, kernels};
 
 const BUNDLE: &str = "gpu-bundle";
 
@@ -30,7 +30,7 @@ pub(crate) fn gather() -> Result<()> {
         copy_tree(Path::new(directory), &bundle.join(directory))?;
     }
     let loose = ["xtask/bundle/run.sh", "pyproject.toml"].map(PathBuf::from);
-    for file in build_release()?.into_iter().chain(loose) {
+    for file in build_release()?.into_iter().chain(hptt::build_or_skip()).chain(loose) {
         let name = file.file_name().expect("a file has a name");
         fs::copy(&file, bundle.join(name))
             .with_context(|| format!("cannot copy {}", file.display()))?;

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod c_library;
+mod hptt;
 mod kernels;
 mod nvrtc;
 mod python;
@@ -63,6 +64,12 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Time families of random cases on the CPU, or with --gpu on a GPU.
+    Survey {
+        /// Arguments for benchmarks/survey.py.
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Gather in gpu-bundle/ what a GPU machine without Rust or a network needs.
     GpuBundle,
 }
@@ -97,6 +104,7 @@ fn run(task: Task) -> Result<()> {
             bench(Python::with("bench")?, "benchmarks/cpu.py", arguments)
         }
         Task::BenchGpu { arguments } => bench(Python::system(), "benchmarks/gpu.py", arguments),
+        Task::Survey { arguments } => survey(arguments),
         Task::GpuBundle => bundle::gather(),
     }
 }
@@ -160,6 +168,16 @@ fn lint_fuzz_targets() -> Result<()> {
         // Nothing is linked, so this only saves compiling it.
         .env("CUSTOM_LIBFUZZER_PATH", "./libunused.a")
         .run()
+}
+
+fn survey(arguments: Vec<String>) -> Result<()> {
+    let python = if arguments.iter().any(|argument| argument == "--gpu") {
+        Python::system()
+    } else {
+        hptt::build_or_skip();
+        Python::with("bench")?
+    };
+    bench(python, "benchmarks/survey.py", arguments)
 }
 
 fn bench(python: Python, script: &str, arguments: Vec<String>) -> Result<()> {

@@ -5,9 +5,11 @@ use std::error::Error;
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt::Display;
 
-use cornerturn::{BitOrder, InPlacePlan, Layout, Level, Options, Packing, Pitches, Plan};
+use cornerturn::{BitOrder, InPlacePlan, Layout, Level, Options, Packing, Pitches, Plan, Strides};
 use cornerturn_cuda::{Device, Stream};
 use fast_transpose::{FlipMode, FlopMode};
+
+const MOST_AXES: usize = 12;
 
 /// One transpose; `Call` in `engines.py`. In place, it is of `dst`.
 ///
@@ -30,34 +32,35 @@ pub struct Call {
     pitch_bytes: usize,
     scratch: *mut u8,
     scratch_bytes: usize,
-    /// 0 for a matrix. Otherwise the array has this many axes, and `rows` and `cols` mean nothing.
+    /// 0 for a plain matrix. Otherwise the array has this many axes, of which `rows` and `cols` are
+    /// the last two. A packed one is a batch of matrices.
     rank: usize,
-    shape: [usize; 4],
-    axes: [usize; 4],
+    shape: [usize; MOST_AXES],
+    axes: [usize; MOST_AXES],
+    src_strides: [isize; MOST_AXES],
     /// The name of the instruction set to force, or null.
     level: *const c_char,
 }
 
 impl Call {
     fn layout(&self) -> Result<Layout, cornerturn::Error> {
-        if self.rank > 0 {
-            return Layout::permuted(
-                &self.shape[..self.rank],
-                &self.axes[..self.rank],
-                self.element_bytes,
-            );
+        let Call { rows, cols, element_bytes, rank, .. } = *self;
+        if self.packed_bits > 0 {
+            let order = if self.msb_first { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
+            let packing = Packing::new(self.packed_bits, order, 8 * element_bytes)?;
+            let one = Layout::packed(rows, cols, packing)?;
+            let strides = Pitches { src_bytes: one.src_bytes(), dst_bytes: one.dst_bytes() };
+            one.batched(self.shape[..rank.saturating_sub(2)].iter().product(), strides)
+        } else if rank > 0 {
+            let (shape, axes) = (&self.shape[..rank], &self.axes[..rank]);
+            let strides = Strides { src_bytes: Some(&self.src_strides[..rank]), dst_bytes: None };
+            Layout::permuted_strided(shape, axes, element_bytes, strides)
         } else if self.pitch_bytes > 0 {
             let pitches = Pitches { src_bytes: self.pitch_bytes, dst_bytes: self.pitch_bytes };
-            return Layout::pitched(self.rows, self.cols, self.element_bytes, pitches);
-        } else if self.packed_bits == 0 {
-            return Layout::matrix(self.rows, self.cols, self.element_bytes);
+            Layout::pitched(rows, cols, element_bytes, pitches)
+        } else {
+            Layout::matrix(rows, cols, element_bytes)
         }
-        let order = if self.msb_first { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
-        Layout::packed(
-            self.rows,
-            self.cols,
-            Packing::new(self.packed_bits, order, 8 * self.element_bytes)?,
-        )
     }
 
     /// # Safety
