@@ -45,18 +45,30 @@ impl Case {
         shape: &[usize],
         axes: &[usize],
         element_bytes: usize,
+        strides: [Option<&[isize]>; 2],
+    ) -> Case {
+        Case::flipped(shape, axes, &[], element_bytes, strides)
+    }
+
+    /// The same, with these axes of the result reversed.
+    pub fn flipped(
+        shape: &[usize],
+        axes: &[usize],
+        flip: &[usize],
+        element_bytes: usize,
         [src_bytes, dst_bytes]: [Option<&[isize]>; 2],
     ) -> Case {
         let layout =
-            Layout::permuted_strided(shape, axes, element_bytes, Strides { src_bytes, dst_bytes });
+            Layout::flipped(shape, axes, flip, element_bytes, Strides { src_bytes, dst_bytes });
         let contiguous =
             |axis: usize| (shape[axis + 1..].iter().product::<usize>() * element_bytes) as isize;
         // The references take the result's last axis first.
-        let (mut shape, mut src_strides_bytes): (Vec<_>, Vec<_>) = axes
-            .iter()
-            .rev()
-            .map(|&axis| (shape[axis], src_bytes.map_or(contiguous(axis), |given| given[axis])))
-            .unzip();
+        let along = |(to, &from): (usize, &usize)| {
+            let stride = src_bytes.map_or(contiguous(from), |given| given[from]);
+            (shape[from], if flip.contains(&to) { -stride } else { stride })
+        };
+        let (mut shape, mut src_strides_bytes): (Vec<_>, Vec<_>) =
+            axes.iter().enumerate().rev().map(along).unzip();
         let Some(dst_bytes) = dst_bytes else {
             shape.push(1);
             src_strides_bytes.push(0);

@@ -4,6 +4,7 @@
 mod buffer;
 mod case;
 mod constructors;
+mod flips;
 mod in_place;
 mod on_device;
 mod permutations;

@@ -4,6 +4,7 @@ use cornerturn::BitOrder::{LsbFirst, MsbFirst};
 
 use crate::Case;
 use crate::constructors::packing;
+use crate::flips::{large_flips, small_flips};
 use crate::permutations::known_permutations;
 
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
@@ -55,6 +56,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
     }
     cases.extend(crate::shape_cases());
     cases.extend(small_packed_cases());
+    cases.extend(small_flips());
     cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
     cases.extend((0..random / 2).map(Case::random_short_packed));
@@ -115,7 +117,7 @@ fn small_packed_cases() -> Vec<Case> {
 
 /// Cases of up to 320 MB, among them ones with more than 65,535 tiles along a side.
 pub fn large_cases() -> Vec<Case> {
-    vec![
+    let mut cases = vec![
         Case::matrix(8192, 8192, 4),
         Case::matrix(1_048_561, 4, 4),
         Case::matrix(4, 1_048_561, 4),
@@ -130,7 +132,9 @@ pub fn large_cases() -> Vec<Case> {
         Case::packed(8192, 8192, packing(1, LsbFirst, 32)),
         Case::packed(128, 600_000, packing(1, LsbFirst, 64)),
         Case::packed(9001, 5003, packing(2, LsbFirst, 8)),
-    ]
+    ];
+    cases.extend(large_flips());
+    cases
 }
 
 /// Cases of up to 5 GB, on both sides of 2^31 and past 2^32 elements.

@@ -187,7 +187,7 @@ pub enum Error {
         given: usize,
     },
 
-    /// A permutation names an axis that the array lacks.
+    /// A permutation, a flip or a rotation names an axis that the array lacks.
     #[error("there is no axis {axis}: the array has {rank}, counted from 0")]
     AxisOutOfRange {
         /// The axis that was named, which is negative if it was counted from the end.
@@ -196,8 +196,8 @@ pub enum Error {
         rank: usize,
     },
 
-    /// A permutation names an axis twice.
-    #[error("axis {axis} is repeated; a permutation names each axis once")]
+    /// A permutation, a flip or a rotation names an axis twice.
+    #[error("axis {axis} is repeated; each axis may be named only once")]
     RepeatedAxis {
         /// The axis that was named twice.
         axis: usize,

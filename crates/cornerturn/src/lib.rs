@@ -13,6 +13,7 @@
 //! | transpose one slice into another | [`transpose`] |
 //! | get a new vector | [`transpose_to_vec`] |
 //! | reorder the axes of an array | [`permute`] |
+//! | mirror an array, or rotate a matrix by quarter turns | [`flip`], [`rot90`] |
 //! | do without a second buffer | [`transpose_in_place`], [`permute_in_place`] |
 //! | transpose elements of 1, 2 or 4 bits | [`transpose_packed`], [`transpose_packed_rows`] |
 //! | do that to a square in place | [`transpose_packed_in_place`] |
@@ -53,4 +54,6 @@ pub use layout::{Layout, Pitches, Strides};
 pub use level::Level;
 pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
-pub use slices::{permute, permute_in_place, transpose, transpose_in_place, transpose_to_vec};
+pub use slices::{
+    flip, permute, permute_in_place, rot90, transpose, transpose_in_place, transpose_to_vec,
+};

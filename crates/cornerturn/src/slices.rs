@@ -2,7 +2,7 @@
 
 use bytemuck::NoUninit;
 
-use crate::{Error, InPlacePlan, Layout, Plan, buffers, memory};
+use crate::{Error, InPlacePlan, Layout, Plan, Strides, buffers, memory};
 
 /// Transposes the row-major `rows` x `cols` matrix in `src` into `dst`.
 ///
@@ -97,7 +97,66 @@ pub fn permute<T: NoUninit>(
     shape: &[usize],
     axes: &[usize],
 ) -> Result<(), Error> {
-    let plan = Plan::new(&Layout::permuted(shape, axes, size_of::<T>())?);
+    run_contiguous(src, dst, shape, |bytes| Layout::permuted(shape, axes, bytes))
+}
+
+/// Copies the row-major array in `src` to `dst` with these axes reversed, as NumPy's `flip` does.
+/// [`Layout::flipped`] also reorders them, in the same pass.
+///
+/// ```
+/// let mut mirrored = [0; 6];
+/// cornerturn::flip(&[1, 2, 3, 4, 5, 6], &mut mirrored, &[2, 3], &[1])?;
+/// assert_eq!(mirrored, [3, 2, 1, 6, 5, 4]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`permute`], but `axes` need not name every axis.
+pub fn flip<T: NoUninit>(
+    src: &[T],
+    dst: &mut [T],
+    shape: &[usize],
+    axes: &[usize],
+) -> Result<(), Error> {
+    run_contiguous(src, dst, shape, |bytes| Layout::mirrored(shape, axes, bytes))
+}
+
+/// Rotates the row-major `rows` x `cols` matrix in `src` into `dst`, by `k` quarter turns
+/// anticlockwise, as NumPy's `rot90` does. A negative `k` turns clockwise.
+///
+/// ```
+/// let mut clockwise = [0; 6];
+/// cornerturn::rot90(&[1, 2, 3, 4, 5, 6], &mut clockwise, 2, 3, -1)?;
+/// assert_eq!(clockwise, [4, 1, 5, 2, 6, 3]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`transpose`].
+pub fn rot90<T: NoUninit>(
+    src: &[T],
+    dst: &mut [T],
+    rows: usize,
+    cols: usize,
+    k: i32,
+) -> Result<(), Error> {
+    let shape = &[rows, cols];
+    run_contiguous(src, dst, shape, |bytes| {
+        Layout::rot90(shape, k, [0, 1], bytes, Strides::default())
+    })
+}
+
+/// Runs a layout between contiguous arrays with the elements of `shape`. `layout` makes it from the
+/// width of an element.
+fn run_contiguous<T: NoUninit>(
+    src: &[T],
+    dst: &mut [T],
+    shape: &[usize],
+    layout: impl FnOnce(usize) -> Result<Layout, Error>,
+) -> Result<(), Error> {
+    let plan = Plan::new(&layout(size_of::<T>())?);
     buffers::check_lens(shape, src.len(), dst.len())?;
     // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
     unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }

@@ -25,6 +25,7 @@ pub use permuted::Strides;
 /// | A matrix | [`Layout::matrix`] | [`Layout::pitched`] |
 /// | A matrix of 1, 2 or 4 bits | [`Layout::packed`] | [`Layout::packed_pitched`] |
 /// | Any number of axes | [`Layout::permuted`] | [`Layout::permuted_strided`] |
+/// | The same, flipped or rotated | [`Layout::flipped`], [`Layout::rot90`] | The same two |
 ///
 /// [`Layout::batched`] repeats any of them. The text of a layout or a plan may change in any
 /// release.
@@ -59,7 +60,7 @@ impl Layout {
         Layout { form: Form::EMPTY, src: Span::default(), dst: Span::default() }
     }
 
-    /// The one way to a non-empty layout. The destination must not overlap itself.
+    /// A dense layout that is not empty. The destination must not overlap itself.
     pub(crate) fn from_axes(element_bytes: usize, axes: &mut [Axis]) -> Result<Self, Error> {
         let src = Span::of(Side::Source, element_bytes, axes)?;
         let dst = Span::of(Side::Destination, element_bytes, axes)?;

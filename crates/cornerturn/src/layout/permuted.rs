@@ -1,9 +1,11 @@
-//! Layouts that permute the axes of an array of any rank.
+//! Layouts that permute and flip the axes of an array of any rank.
 
 use std::ops::Deref;
 
-use super::{Layout, Permutation, overlap, signed};
+use super::permutation::{QuarterTurns, check_distinct};
+use super::{Layout, Permutation, Span, overlap, signed};
 use crate::axis::{Axis, MAX_AXES};
+use crate::form::Form;
 use crate::{Error, Side};
 
 /// The distances in bytes between neighbours along each axis of two arrays. `None` stands for a
@@ -36,12 +38,12 @@ impl Layout {
     /// ```
     /// use cornerturn::{Layout, Plan, Strides};
     ///
-    /// // A 2x3 matrix turned a quarter clockwise: its transpose, with each row reversed.
-    /// let strides = Strides { src_bytes: None, dst_bytes: Some(&[2, -1]) };
-    /// let layout = Layout::permuted_strided(&[2, 3], &[1, 0], 1, strides)?;
-    /// let mut dst = [0u8; 6];
+    /// // The transpose of every other column of a 2x3 matrix.
+    /// let strides = Strides { src_bytes: Some(&[3, 2]), dst_bytes: None };
+    /// let layout = Layout::permuted_strided(&[2, 2], &[1, 0], 1, strides)?;
+    /// let mut dst = [0u8; 4];
     /// Plan::new(&layout).run(&[1u8, 2, 3, 4, 5, 6], &mut dst)?;
-    /// assert_eq!(dst, [4, 1, 5, 2, 6, 3]);
+    /// assert_eq!(dst, [1, 4, 3, 6]);
     /// # Ok::<(), cornerturn::Error>(())
     /// ```
     ///
@@ -57,18 +59,81 @@ impl Layout {
     ) -> Result<Self, Error> {
         Permutation::new(axes, shape.len())?.layout(shape, element_bytes, strides)
     }
-}
 
-impl<L: Deref<Target = [usize]>> Permutation<L> {
-    /// [`Layout::permuted_strided`] with these axes, which were checked against this shape's rank.
-    pub fn layout(
-        &self,
+    /// A permutation that also reverses the axes `flip` of its **result**: NumPy's
+    /// `np.flip(x.transpose(axes), flip)`. For a flip alone, leave `axes` in order.
+    ///
+    /// ```
+    /// use cornerturn::{Layout, Plan, Strides};
+    ///
+    /// // A row of two BGR pixels, to planes of red, green and blue.
+    /// let layout = Layout::flipped(&[1, 2, 3], &[2, 0, 1], &[0], 1, Strides::default())?;
+    /// let mut planes = [0u8; 6];
+    /// Plan::new(&layout).run(b"bgrBGR", &mut planes)?;
+    /// assert_eq!(&planes, b"rRgGbB");
+    /// # Ok::<(), cornerturn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Layout::permuted_strided`]. An axis of `flip`, too, may be out of range or
+    /// repeated.
+    pub fn flipped(
         shape: &[usize],
+        axes: &[usize],
+        flip: &[usize],
+        element_bytes: usize,
+        strides: Strides<'_>,
+    ) -> Result<Self, Error> {
+        Permutation::new(axes, shape.len())?.with_flip(flip)?.layout(shape, element_bytes, strides)
+    }
+
+    /// NumPy's `np.rot90(x, k, plane)`: `k` quarter turns from the first axis of `plane` towards
+    /// the second. With `[0, 1]` an image turns anticlockwise, or clockwise if `k` is negative.
+    ///
+    /// ```
+    /// use cornerturn::{Layout, Plan, Strides};
+    ///
+    /// // Two frames of 2x2 pixels, each turned clockwise.
+    /// let layout = Layout::rot90(&[2, 2, 2], -1, [1, 2], 1, Strides::default())?;
+    /// let mut frames = [0u8; 8];
+    /// Plan::new(&layout).run(b"abcdABCD", &mut frames)?;
+    /// assert_eq!(&frames, b"cadbCADB");
+    /// # Ok::<(), cornerturn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Layout::permuted_strided`], where the axes are those of `plane`.
+    pub fn rot90(
+        shape: &[usize],
+        k: i32,
+        plane: [usize; 2],
+        element_bytes: usize,
+        strides: Strides<'_>,
+    ) -> Result<Self, Error> {
+        let turn = QuarterTurns::new(k, plane, shape.len())?;
+        Self::reordered(shape, |to| turn.source_axis(to), turn.flip(), element_bytes, strides)
+    }
+
+    /// A flip alone, between contiguous arrays.
+    pub(crate) fn mirrored(
+        shape: &[usize],
+        flip: &[usize],
+        element_bytes: usize,
+    ) -> Result<Self, Error> {
+        check_distinct(flip, shape.len())?;
+        Self::reordered(shape, |to| to, flip, element_bytes, Strides::default())
+    }
+
+    /// `source_axis` is a permutation: it gives the source's axis for each of the result's.
+    fn reordered(
+        shape: &[usize],
+        source_axis: impl Fn(usize) -> usize,
+        flip: &[usize],
         element_bytes: usize,
         strides: Strides<'_>,
     ) -> Result<Layout, Error> {
-        let order: &[usize] = self;
-        assert_eq!(order.len(), shape.len());
         let mut given = [strides.src_bytes, strides.dst_bytes].into_iter().flatten();
         if let Some(wrong) = given.find(|strides| strides.len() != shape.len()) {
             return Err(Error::StrideCount { rank: shape.len(), given: wrong.len() });
@@ -82,10 +147,11 @@ impl<L: Deref<Target = [usize]>> Permutation<L> {
         signed(Some(element_bytes), Side::Source)?;
 
         let mut axes = [Axis::ABSENT; MAX_AXES];
+        let axes = &mut axes[..count];
         let mut dst_sweep_bytes = element_bytes;
-        let long_axes =
-            order.iter().copied().enumerate().rev().filter(|&(_, from)| shape[from] > 1);
-        for (axis, (to, from)) in axes.iter_mut().zip(long_axes) {
+        let long_axes = || (0..shape.len()).rev().filter(|&to| shape[source_axis(to)] > 1);
+        for (axis, to) in axes.iter_mut().zip(long_axes()) {
+            let from = source_axis(to);
             let src_sweep_bytes = || {
                 shape[from + 1..].iter().try_fold(element_bytes, |all, &len| all.checked_mul(len))
             };
@@ -99,10 +165,34 @@ impl<L: Deref<Target = [usize]>> Permutation<L> {
             let sweep = dst_sweep_bytes.checked_mul(axis.len);
             dst_sweep_bytes = signed(sweep, Side::Destination)?.unsigned_abs();
         }
-        let layout = Layout::from_axes(element_bytes, &mut axes[..count])?;
+
+        // A flip walks the source from its other end. The source's first element stays where it
+        // is, so its span comes from the strides as they were given.
+        let src = Span::of(Side::Source, element_bytes, axes)?;
+        let dst = Span::of(Side::Destination, element_bytes, axes)?;
+        if !flip.is_empty() {
+            for (axis, _) in axes.iter_mut().zip(long_axes()).filter(|(_, to)| flip.contains(to)) {
+                axis.src_stride_bytes = -axis.src_stride_bytes;
+            }
+        }
+        let layout = Layout { form: Form::normalise(element_bytes, axes), src, dst };
         if strides.dst_bytes.is_some() {
             overlap::check_destination(&layout.form)?;
         }
         Ok(layout)
+    }
+}
+
+impl<L: Deref<Target = [usize]>> Permutation<L> {
+    /// [`Layout::flipped`] with these axes, which were checked against this shape's rank.
+    pub fn layout(
+        &self,
+        shape: &[usize],
+        element_bytes: usize,
+        strides: Strides<'_>,
+    ) -> Result<Layout, Error> {
+        let order: &[usize] = self;
+        assert_eq!(order.len(), shape.len());
+        Layout::reordered(shape, |to| order[to], self.flip(), element_bytes, strides)
     }
 }
