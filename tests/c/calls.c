@@ -122,7 +122,7 @@ static void packed(void) {
   OK(CALL(transpose_packed_in_place, src, &square));
   get(src);
   check_bits(100, 100, 64, 64);
-  REFUSED(CALL(transpose_packed_in_place, src, &oblong), "only squares");
+  REFUSED(CALL(transpose_packed_in_place, src, &oblong), "unless it is square");
 }
 
 static void in_place(void) {

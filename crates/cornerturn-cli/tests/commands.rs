@@ -109,7 +109,7 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - - --shape 1x2x3x8 --dtype b1 --bit-order msb", 2, "--axes 0,1,3,2"),
         ("info - --shape autox9999999999x9999999999 --dtype u8", 1, "overflows"),
         ("transpose - - --shape 2xautox2 --dtype u8", 1, "4-byte slices"),
-        ("bench --shape 8x16 --dtype b1 --in-place", 1, "only squares can be"),
+        ("bench --shape 8x15 --dtype b1 --in-place", 1, "unless it is square"),
         ("transpose - - --shape 2x2 --dtype u8", 1, "standard input: it has 6 bytes"),
         ("transpose no-such-file.npy -", 1, "cannot read no-such-file.npy"),
         ("bench --shape 99999999999x99999999999", 1, "overflows"),

@@ -110,10 +110,28 @@ impl Case {
             src_bytes: rows * src_bytes + gaps[0],
             dst_bytes: cols * dst_bytes + gaps[1],
         };
+        Case::of_packed(Packed { count, rows, cols, packing, pitches, strides })
+    }
+
+    /// Packed matrices whose rows have no padding, with a gap after each matrix.
+    pub(crate) fn packed_rectangles(
+        count: usize,
+        rows: usize,
+        cols: usize,
+        packing: Packing,
+        gap: usize,
+    ) -> Case {
+        let pitches =
+            Pitches { src_bytes: packing.row_bytes(cols), dst_bytes: packing.row_bytes(rows) };
+        let stride = rows * pitches.src_bytes + gap;
+        let strides = Pitches { src_bytes: stride, dst_bytes: stride };
+        Case::of_packed(Packed { count, rows, cols, packing, pitches, strides })
+    }
+
+    fn of_packed(reference: Packed) -> Case {
+        let Packed { count, rows, cols, packing, pitches, strides } = reference;
         let layout = Layout::packed_pitched(rows, cols, packing, pitches);
-        let layout = layout.and_then(|one| one.batched(count, strides));
-        let reference = Reference::Packed(Packed { count, rows, cols, packing, pitches, strides });
-        Case::new(layout, reference)
+        Case::new(layout.and_then(|one| one.batched(count, strides)), Reference::Packed(reference))
     }
 
     /// Squares with a gap after each row, and another after each matrix.

@@ -56,6 +56,18 @@ pub fn in_place_cases(random: u64) -> Vec<Case> {
             Case::packed_batch(2, side / 2 + 1, side / 2 + 1, packing, [5, 5]),
             Case::packed_batch(150, 13, 13, packing, [0, 0]),
         ]);
+        // Rectangles, whose sides are these many words.
+        let word = packing.word_bits() / packing.bits();
+        for [rows, cols] in [[1, 2], [7, 3], [12, 5], [16, 1]] {
+            cases.extend([
+                Case::packed(rows * word, cols * word, packing),
+                Case::packed(cols * word, rows * word, packing).at(3, 3),
+            ]);
+        }
+        cases.extend([
+            Case::packed_batch(5, 2 * word, 3 * word, packing, [0, 0]),
+            Case::packed_rectangles(3, 5 * word, 2 * word, packing, 7),
+        ]);
     }
     cases.extend((0..random).map(Case::random_in_place));
     cases
@@ -86,6 +98,10 @@ pub fn large_in_place_cases() -> Vec<Case> {
         // Aligned, with an odd and an even number of groups of tiles.
         Case::packed(4736, 4736, packing(1, MsbFirst, 32)),
         Case::packed(3200, 3200, packing(2, LsbFirst, 8)),
+        // Rectangles whose dense steps have wide elements, words and bytes.
+        Case::packed(20_480, 7200, packing(1, MsbFirst, 32)),
+        Case::packed(5024, 32 * 1031, packing(1, LsbFirst, 32)),
+        Case::packed(2 * 4099, 4506, packing(4, MsbFirst, 8)),
     ]
 }
 
@@ -99,5 +115,6 @@ pub fn huge_in_place_cases() -> Vec<Case> {
         Case::matrix(4096, 32_768, 8),
         Case::matrix(66_000, 66_000, 1),
         Case::packed(65_536, 65_536, packing(1, MsbFirst, 32)),
+        Case::packed(100_032, 70_016, packing(1, LsbFirst, 64)),
     ]
 }

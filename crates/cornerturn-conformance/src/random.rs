@@ -104,7 +104,7 @@ impl Case {
         let gap = |below: &mut dyn FnMut(usize) -> usize, row_bytes: usize| {
             [0, below(40), row_bytes.next_multiple_of(16 << below(6)) - row_bytes][below(3)]
         };
-        let case = match below(6) {
+        let case = match below(7) {
             0 => Case::squares(
                 count,
                 side,
@@ -122,6 +122,13 @@ impl Case {
                     packing,
                     [gap(&mut below, packing.row_bytes(side)); 2],
                 )
+            }
+            6 => {
+                let packing = nth_packing(seed);
+                let word = packing.word_bits() / packing.bits();
+                let most = 1 + 500 / packing.word_bits();
+                let [rows, cols] = [(); 2].map(|()| word * (1 + below(most)));
+                Case::packed_rectangles(count, rows, cols, packing, below(2) * below(50))
             }
             2 | 3 => {
                 let (shape, axes) = random_shape(&mut below, 40_000 / element_bytes);

@@ -153,10 +153,11 @@ pub enum Error {
     )]
     NotContiguous,
 
-    /// A packed matrix to be transposed in place is not square.
+    /// A packed matrix to be transposed in place is not square, and its rows have padding or gaps.
     #[error(
-        "cannot transpose a packed {rows}x{cols} matrix in place: only squares can be, since the \
-         padding of rows may change the size; transpose into a second buffer, or pad it to a square"
+        "cannot transpose a packed {rows}x{cols} matrix in place: unless it is square, its rows \
+         must have no padding or gaps on either side, as those would change the size; round both \
+         sides up to whole words, or transpose into a second buffer"
     )]
     PackedNotSquare {
         /// Its rows.

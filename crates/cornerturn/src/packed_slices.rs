@@ -39,6 +39,8 @@ pub fn transpose_packed<W: Pod>(
 
 /// Transposes a `side` x `side` matrix of 1-, 2- or 4-bit elements within its own words.
 ///
+/// For a rectangle whose sides are whole words, give [`Layout::packed`] to an [`InPlacePlan`].
+///
 /// ```
 /// use cornerturn::{BitOrder, transpose_packed_in_place};
 ///

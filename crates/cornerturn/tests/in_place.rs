@@ -110,13 +110,18 @@ fn what_cannot_be_done_in_place_is_refused_with_the_alternative() {
         Layout::pitched(5, 1, 1, pitches(4, 5)),
         Layout::pitched(3, 3, 1, pitches(4, 5)),
         Layout::packed_pitched(8, 8, packing, pitches(1, 2)),
+        Layout::packed(8, 16, packing).and_then(|one| one.batched(2, pitches(16, 17))),
         Layout::matrix(2, 2, 1).and_then(|one| one.batched(2, pitches(4, 5))),
         Layout::permuted_strided(&[2, 3], &[1, 0], 1, reversed),
     ] {
         assert_eq!(refusal(layout), Error::NotContiguous);
     }
-    let packed = refusal(Layout::packed(8, 16, packing));
-    assert_eq!(packed, Error::PackedNotSquare { rows: 8, cols: 16 });
+    let packed = Error::PackedNotSquare { rows: 8, cols: 16 };
+    assert_eq!(refusal(Layout::packed_pitched(8, 16, packing, pitches(2, 2))), packed);
+    for (rows, cols) in [(8, 15), (15, 8), (7, 14)] {
+        let padded = refusal(Layout::packed(rows, cols, packing));
+        assert_eq!(padded, Error::PackedNotSquare { rows, cols });
+    }
     assert!(
         [packed, Error::NotContiguous]
             .iter()
@@ -192,6 +197,16 @@ proptest! {
         let reversed: Vec<usize> = (0..shape.len()).rev().collect();
         let layout = Layout::permuted(&shape, &reversed, element_bytes).unwrap();
         check_bound(&layout);
+    }
+
+    #[test]
+    fn so_is_that_of_a_packed_rectangle(
+        words in [up_to(17), up_to(17)],
+        (bits, word_bits) in (0..3usize, 0..4usize),
+    ) {
+        let packing = Packing::new(1 << bits, BitOrder::LsbFirst, 8 << word_bits).unwrap();
+        let [rows, cols] = words.map(|words| words * packing.word_bits() / packing.bits());
+        check_bound(&Layout::packed(rows, cols, packing).unwrap());
     }
 }
 

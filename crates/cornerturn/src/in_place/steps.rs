@@ -2,14 +2,15 @@
 //!
 //! Exchanging two adjacent groups of axes is a batch of matrix transposes, and such exchanges can
 //! sort the axes into any order. Outer axes that do not move split the array into *subarrays*, each
-//! of which is permuted within its own bytes.
+//! of which is permuted within its own bytes. A [packed](super::packed) rectangle is cut its own way.
 
 use std::fmt;
 
+use super::packed::{self, Split};
 use super::{Limits, Rectangle};
 use crate::axis::Axis;
 use crate::form::Form;
-use crate::{Error, Layout};
+use crate::{Error, Layout, Packing};
 
 /// One rearrangement of a buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub enum Step {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Subarrays {
     element_bytes: usize,
+    /// If it is set, each subarray is one packed matrix with no padding.
+    packing: Option<Packing>,
     /// The axes within a subarray, the source's densest first.
     inner: Vec<Axis>,
     /// The axes from subarray to subarray. There is at least one, and the first is the longest. A
@@ -40,12 +43,26 @@ pub fn plan_steps(layout: &Layout, limits: &Limits) -> Result<Vec<Step>, Error> 
         return Ok(Vec::new());
     } else if is_square(form) {
         return Ok(vec![Step::Squares(layout.clone())]);
+    } else if form.packing.is_some() {
+        return packed_steps(form, limits);
     }
     let subarrays = Subarrays::of(form)?;
     let passes = |steps: &Vec<Step>| steps.iter().map(|step| step.passes(limits)).sum::<usize>();
     let [inside_out, outside_in] = [Subarrays::place_innermost, Subarrays::place_outermost]
         .map(|place| subarrays.sort(place, limits));
     Ok(std::cmp::min_by_key(inside_out, outside_in, passes))
+}
+
+/// The steps for packed matrices that are not squares on their own bytes.
+fn packed_steps(form: &Form, limits: &Limits) -> Result<Vec<Step>, Error> {
+    let Split { small, dense, is_small_first } = packed::split(form, limits)?;
+    let mut steps = plan_steps(&dense, limits)?;
+    let small = match is_square(small.form()) {
+        true => Step::Squares(small),
+        false => Step::Small(Subarrays::of_packed(small.form())),
+    };
+    steps.insert(if is_small_first { 0 } else { steps.len() }, small);
+    Ok(steps)
 }
 
 /// Whether the form is squares whose two sides lie on the same bytes.
@@ -69,17 +86,26 @@ impl Step {
 }
 
 impl Subarrays {
-    /// Splits the axes of a form into those that move and those outside them.
-    fn of(form: &Form) -> Result<Subarrays, Error> {
-        let Form { element_bytes, packing, rows, cols, .. } = *form;
-        let mut inner: Vec<Axis> = form.axes().copied().collect();
-        inner.sort_unstable_by_key(|axis| axis.src_stride_bytes);
-        let moving = inner.iter().rposition(|axis| !axis.stays()).map_or(0, |last| last + 1);
-        let mut outer = inner.split_off(moving);
+    /// `outer` may be empty, and in any order.
+    fn new(form: &Form, inner: Vec<Axis>, mut outer: Vec<Axis>) -> Subarrays {
         if outer.is_empty() {
             outer.push(Axis::ABSENT);
         }
         outer.sort_by_key(|axis| std::cmp::Reverse(axis.len));
+        Subarrays { element_bytes: form.element_bytes, packing: form.packing, inner, outer }
+    }
+
+    /// The matrices of a packed form, each of which has the same bytes on both sides.
+    fn of_packed(form: &Form) -> Subarrays {
+        Subarrays::new(form, vec![form.cols, form.rows], form.batch.clone())
+    }
+
+    /// Splits the axes of a dense form into those that move and those outside them.
+    fn of(form: &Form) -> Result<Subarrays, Error> {
+        let mut inner: Vec<Axis> = form.axes().copied().collect();
+        inner.sort_unstable_by_key(|axis| axis.src_stride_bytes);
+        let moving = inner.iter().rposition(|axis| !axis.stays()).map_or(0, |last| last + 1);
+        let outer = inner.split_off(moving);
 
         let mut by_dst = inner.clone();
         by_dst.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
@@ -87,18 +113,11 @@ impl Subarrays {
             let next = |sweep: isize, axis| {
                 (stride(axis) == sweep).then(|| sweep * Axis::signed_len(axis))
             };
-            axes.iter().try_fold(element_bytes as isize, next).is_some()
+            axes.iter().try_fold(form.element_bytes as isize, next).is_some()
         };
-        let contiguous = packing.is_none()
-            && fills(&inner, |axis| axis.src_stride_bytes)
+        let contiguous = fills(&inner, |axis| axis.src_stride_bytes)
             && fills(&by_dst, |axis| axis.dst_stride_bytes);
-        match (contiguous, packing) {
-            (true, _) => Ok(Subarrays { element_bytes, inner, outer }),
-            (false, Some(_)) if rows.len != cols.len => {
-                Err(Error::PackedNotSquare { rows: rows.len, cols: cols.len })
-            }
-            (false, _) => Err(Error::NotContiguous),
-        }
+        contiguous.then(|| Subarrays::new(form, inner, outer)).ok_or(Error::NotContiguous)
     }
 
     /// Sorts the axes by one exchange after another, until what is left can be done in one step.
@@ -162,13 +181,21 @@ impl Subarrays {
     }
 
     fn layout(&self, axes: impl Iterator<Item = Axis>) -> Layout {
-        Layout::from_axes(self.element_bytes, &mut axes.collect::<Vec<_>>())
-            .expect("it is part of a valid layout")
+        let layout = match (self.packing, &mut axes.collect::<Vec<_>>()[..]) {
+            (Some(packing), [cols, rows, batch @ ..]) => {
+                Layout::from_packed_axes(packing, *rows, *cols, batch)
+            }
+            (_, axes) => Layout::from_axes(self.element_bytes, axes),
+        };
+        layout.expect("it is part of a valid layout")
     }
 
     /// The size of one subarray.
     pub fn bytes(&self) -> usize {
-        self.inner.iter().fold(self.element_bytes, |bytes, axis| bytes * axis.len)
+        match (self.packing, &self.inner[..]) {
+            (Some(packing), [cols, rows]) => rows.len * packing.row_bytes(cols.len),
+            (_, inner) => inner.iter().fold(self.element_bytes, |bytes, axis| bytes * axis.len),
+        }
     }
 
     /// The most subarrays that one group can hold.
@@ -201,11 +228,9 @@ impl Subarrays {
         let (spaced, packed) = (self.outer[0].dst_stride_bytes, self.bytes() as isize);
         let out = Axis { len: count, src_stride_bytes: spaced, dst_stride_bytes: packed };
         let back = Axis { len: count, src_stride_bytes: packed, dst_stride_bytes: spaced };
-        let copied = |axis: &Axis| Axis { dst_stride_bytes: axis.src_stride_bytes, ..*axis };
-        [
-            self.layout(self.inner.iter().map(copied).chain([out])),
-            self.layout(self.inner.iter().copied().chain([back])),
-        ]
+        let copy =
+            Layout::from_axes(self.bytes(), &mut [out]).expect("it is part of a valid layout");
+        [copy, self.layout(self.inner.iter().copied().chain([back]))]
     }
 
     /// The permutation of all subarrays, as if to a second buffer like the first.
@@ -228,8 +253,12 @@ mod tests {
     use super::*;
 
     fn steps(shape: &[usize], axes: &[usize]) -> Vec<String> {
+        names(&Layout::permuted(shape, axes, 4).unwrap())
+    }
+
+    fn names(layout: &Layout) -> Vec<String> {
         let limits = Limits { small_bytes: 10_000, wide_bytes: 256, ..Limits::TINY };
-        let steps = plan_steps(&Layout::permuted(shape, axes, 4).unwrap(), &limits).unwrap();
+        let steps = plan_steps(layout, &limits).unwrap();
         let kind = |step: &Step| match step {
             Step::Squares(_) => "swap",
             Step::Small(_) => "small",
@@ -245,6 +274,28 @@ mod tests {
         assert_eq!(steps(&[90, 91], &[1, 0]), ["large 90x91 4-byte elements"]);
         assert_eq!(steps(&[99, 9, 8], &[0, 2, 1]), ["small 99 matrices of 9x8 4-byte elements"]);
         assert_eq!(steps(&[7, 80, 90], &[2, 0, 1]), ["large 560x90 4-byte elements"]);
+    }
+
+    #[test]
+    fn a_packed_rectangle_is_small_matrices_and_a_dense_rectangle() {
+        let steps = |rows, cols| {
+            let bits = Packing::new(1, crate::BitOrder::LsbFirst, 8).unwrap();
+            let steps = names(&Layout::packed(rows, cols, bits).unwrap());
+            steps.join("; ").replace("1-bit elements, LSB first in 8-bit words", "bits")
+        };
+        assert_eq!(steps(200, 304), "small 200x304 bits");
+        assert_eq!(
+            steps(1280, 504),
+            "small 10 matrices of 128x504 bits; large 10x504 16-byte elements"
+        );
+        assert_eq!(
+            steps(504, 1280),
+            "large 504x10 16-byte elements; small 10 matrices of 504x128 bits"
+        );
+        assert_eq!(
+            steps(2560, 256),
+            "swap 10 matrices of 256x256 bits; large 10x256 32-byte elements"
+        );
     }
 
     #[test]

@@ -91,6 +91,30 @@ impl Layout {
         })
     }
 
+    /// Packed matrices with these axes, which are part of a valid layout. Axes of the batch that
+    /// follow on from each other merge, with `batch` as the workspace.
+    pub(crate) fn from_packed_axes(
+        packing: Packing,
+        rows: Axis,
+        cols: Axis,
+        batch: &mut [Axis],
+    ) -> Result<Self, Error> {
+        batch.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
+        let mut merged: Vec<Axis> = Vec::new();
+        for axis in batch.iter().filter(|axis| axis.len > 1) {
+            match merged.last_mut() {
+                Some(inner) if axis.continues(inner) => inner.len *= axis.len,
+                _ => merged.push(*axis),
+            }
+        }
+        let apart = |src: Axis, dst: Axis| Pitches {
+            src_bytes: src.src_stride_bytes.unsigned_abs(),
+            dst_bytes: dst.dst_stride_bytes.unsigned_abs(),
+        };
+        let one = Self::packed_pitched(rows.len, cols.len, packing, apart(rows, cols))?;
+        merged.into_iter().try_fold(one, |inner, axis| inner.batched(axis.len, apart(axis, axis)))
+    }
+
     /// This layout `count` times over, with the starts of its matrices `strides` apart.
     ///
     /// ```

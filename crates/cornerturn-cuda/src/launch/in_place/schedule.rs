@@ -36,7 +36,7 @@ impl InPlaceSchedule {
             Step::Squares(layout) => StepMethod::Squares(layout.clone()),
             Step::Small(subarrays) => StepMethod::Small(
                 subarrays.clone(),
-                (limits.small_bytes / subarrays.bytes()).min(subarrays.most_in_group()),
+                (limits.small_bytes / subarrays.bytes()).clamp(1, subarrays.most_in_group()),
             ),
             Step::Rectangles(subarrays, matrix) => StepMethod::Rectangles(
                 subarrays.clone(),

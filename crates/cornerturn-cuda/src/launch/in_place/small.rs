@@ -10,8 +10,8 @@ use crate::launch::boxes::{BoxGrid, BoxSpace};
 use crate::launch::operation::Operation;
 use crate::launch::request::Request;
 
-/// The launches that transpose a dense layout in one pass with no scratch, if a box can hold whole
-/// matrices of it.
+/// The launches that transpose a layout in one pass with no scratch, if it is dense and a box can
+/// hold whole matrices of it.
 ///
 /// In place, the last box along an axis must not overlap the one before, or it would transpose some
 /// matrices twice. So the remainder of a split axis has a launch of its own.
@@ -20,6 +20,9 @@ pub(super) fn within_boxes(
     layout: &Layout,
     array: u64,
 ) -> Result<Option<Vec<Operation>>, Error> {
+    if backend::form(layout).packing.is_some() {
+        return Ok(None);
+    }
     let request = Request::new(hardware, layout, array, array);
     let kernel = Kernel::Boxes(BoxSpace::unit_bytes(&request));
     let space = BoxSpace::new(&request, kernel);

@@ -26,6 +26,7 @@ use crate::{buffers, memory};
 /// |---|---|---|
 /// | Squares, with one pitch for both sides; dense or packed | 1 | None |
 /// | Contiguous rectangles | 2 | At most 2% of the array or 16 MiB, whichever is larger |
+/// | Packed rectangles whose rows have no padding | Up to 3 | The same |
 /// | Permutations of a contiguous array | Up to 2 for each axis after the first | The same |
 ///
 /// Each may be [batched](Layout::batched), with one stride for both sides. Gaps are left as they
