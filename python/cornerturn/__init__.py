@@ -11,6 +11,7 @@ GPU it is queued on the framework's current stream, and the call does not wait.
 
 from cornerturn._arrays import (
     explain,
+    rot90,
     to_order,
     transpose,
     transpose_inplace,
@@ -23,6 +24,7 @@ from cornerturn._native import VERSION as _VERSION
 __version__: str = _VERSION
 __all__ = [
     "explain",
+    "rot90",
     "to_order",
     "transpose",
     "transpose_file",

@@ -5,17 +5,20 @@ gives no signal handler the chance to raise as it returns. Any call after it wou
 back, and the caller could lose the only right view of the moved bytes.
 """
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, SupportsIndex
 
+from cornerturn._flips import quarter_turns
 from cornerturn._libraries import NUMPY, SEEN, library_of
 from cornerturn._native import UNINTERRUPTED
-from cornerturn._types import Array, Axes, BitOrder, Threads, Transposable
+from cornerturn._types import Array, Axes, BitOrder, Flip, Threads, Transposable
 
 
 def transpose(
     x: Transposable[Array],
     axes: Axes = None,
     *,
+    flip: Flip = (),
     out: Array | None = None,
     threads: Threads = None,
 ) -> Array:
@@ -28,11 +31,15 @@ def transpose(
     [[0, 3], [1, 4], [2, 5]]
     >>> transpose(np.zeros((8, 3, 32, 32)), (0, 2, 3, 1)).shape
     (8, 32, 32, 3)
+    >>> transpose(np.arange(6).reshape(2, 3), (0, 1), flip=1).tolist()  # a mirror
+    [[2, 1, 0], [5, 4, 3]]
 
     Args:
         x: An array of any fixed-size dtype, with any strides.
         axes: Axis `k` of the result is axis `axes[k]` of `x`. Negative ones count from the end. By
             default they are reversed.
+        flip: An axis or a tuple of axes **of the result** to reverse in the same pass, as by
+            `np.flip(result, flip)`. As there, None is all of them.
         out: Where to write the result, which is then returned. It has the result's shape, the
             library, dtype and device of `x`, any strides, and memory apart from that of `x`.
         threads: The most CPU threads to use. By default it is all of them, or for PyTorch
@@ -40,13 +47,46 @@ def transpose(
 
     Raises:
         TypeError: `x` holds objects or is no array, or `out` has another library or dtype.
-        ValueError: `axes` is no permutation, or `out` has another shape or device, is read-only
-            or overlaps `x`.
+        ValueError: `axes` is no permutation, `flip` repeats an axis or names one that is missing,
+            or `out` has another shape or device, is read-only or overlaps `x`.
         RuntimeError: `out` is given where PyTorch would need a gradient, or CUDA failed.
     """
     # For a small ndarray, calling library_of would add a tenth to the time.
     library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
-    return library.transpose(x, axes, out, threads)
+    return library.transpose(x, axes, flip, out, threads)
+
+
+def rot90(
+    x: Transposable[Array],
+    k: SupportsIndex = 1,
+    axes: Iterable[SupportsIndex] = (0, 1),
+    *,
+    out: Array | None = None,
+    threads: Threads = None,
+) -> Array:
+    """Returns `np.rot90(x, k, axes).copy(order="C")`, in the library and on the device of `x`.
+
+    It is `transpose` with a `flip`, and works wherever that does.
+
+    >>> import numpy as np
+    >>> rot90(np.array([[1, 2, 3], [4, 5, 6]])).tolist()
+    [[3, 6], [2, 5], [1, 4]]
+
+    Args:
+        x: As for `transpose`, with two or more axes.
+        k: The number of quarter turns. An image turns anticlockwise, or clockwise if it is
+            negative.
+        axes: The plane of the rotation, which goes from the first of these towards the second.
+        out: As for `transpose`.
+        threads: As for `transpose`.
+
+    Raises:
+        ValueError: `axes` are not two different axes of `x`, or as `transpose` does.
+        TypeError, RuntimeError: As `transpose` does.
+    """
+    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    order, flip = quarter_turns(k, axes, x.ndim)
+    return library.transpose(x, order, flip, out, threads)
 
 
 def transpose_inplace(
@@ -120,8 +160,8 @@ def to_order(
         result: Array = UNINTERRUPTED[library.to_order_inplace, (x, order == "F", threads)]
         return result
     if order == "C":
-        return library.transpose(x, tuple(range(x.ndim)), None, threads)
-    return library.reversed_view(library.transpose(x, None, None, threads))
+        return library.transpose(x, tuple(range(x.ndim)), (), None, threads)
+    return library.reversed_view(library.transpose(x, None, (), None, threads))
 
 
 def transpose_packed(
@@ -167,9 +207,10 @@ def transpose_packed(
 def transpose_packed_inplace(
     x: Transposable[Array], *, bit_order: BitOrder, bits: int = 1, threads: Threads = None
 ) -> Array:
-    """Transposes packed squares within the memory of `x`, and returns a view of it.
+    """Transposes packed matrices within the memory of `x`, and returns the new view of it.
 
-    Older views of that memory, `x` among them, show the transpose afterwards.
+    Older views of a square, `x` among them, show the transpose afterwards. **Those of a rectangle
+    are stale**, as after `transpose_inplace`, whose bound on memory holds here too.
 
     >>> import numpy as np
     >>> x = np.array([[0x21], [0x43]], np.uint8)
@@ -177,26 +218,28 @@ def transpose_packed_inplace(
     '3142'
 
     Args:
-        x: An array of the shape `(..., side, ceil(side * bits / word_bits))`, whose integer dtype
-            is the word. There may be gaps between its rows.
+        x: An array of the shape `(..., rows, words)`, whose integer dtype is the word. If a row has
+            just the words for `rows` elements, it is squares, which may have gaps between their
+            rows. Otherwise it is rectangles with no padding: every bit of a word counts, and
+            `rows` must be a multiple of the elements in a word.
         bit_order: As for `transpose_packed`.
         bits: As for `transpose_packed`.
         threads: As for `transpose`.
 
     Raises:
         TypeError: The dtype of `x` is no integer, or as `transpose_inplace` does.
-        ValueError: `x` is not square, or as `transpose_inplace` does.
+        ValueError: `x` is neither of those, or as `transpose_inplace` does.
     """
     library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
     result: Array = UNINTERRUPTED[library.transpose_packed_inplace, (x, bit_order, bits, threads)]
     return result
 
 
-def explain(x: Transposable[object], axes: Axes = None) -> str:
-    """Tells how `transpose(x, axes)` would be done, in words that may change in any release.
+def explain(x: Transposable[object], axes: Axes = None, *, flip: Flip = ()) -> str:
+    """Tells how `transpose(x, axes, flip=flip)` would be done, in words that may change.
 
     >>> import numpy as np
     >>> explain(np.zeros((480, 640, 3), np.uint8), (1, 0, 2))  # doctest: +ELLIPSIS
     '480x640 3-byte elements: ...'
     """
-    return library_of(x).explain(x, axes)
+    return library_of(x).explain(x, axes, flip)

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, final
 
 from cornerturn._adapter import Adapter
-from cornerturn._types import Array, Axes, Threads, Transposable
+from cornerturn._types import Array, Axes, Flip, Threads, Transposable
 from cornerturn._types import Path as _Path
 
 VERSION: str
@@ -22,7 +22,7 @@ class _Uninterrupted:
 class Library:
     def __new__(cls, adapter: Adapter[Any] | None = None, /) -> Library: ...
     def transpose(
-        self, x: Transposable[Array], axes: Axes, out: Array | None, threads: Threads, /
+        self, x: Transposable[Array], axes: Axes, flip: Flip, out: Array | None, threads: Threads, /
     ) -> Array: ...
     def transpose_inplace(
         self, x: Transposable[Array], axes: Axes, threads: Threads, /
@@ -43,7 +43,7 @@ class Library:
     def transpose_packed_inplace(
         self, x: Transposable[Array], bit_order: str, bits: int, threads: Threads, /
     ) -> Array: ...
-    def explain(self, x: object, axes: Axes, /) -> str: ...
+    def explain(self, x: object, axes: Axes, flip: Flip, /) -> str: ...
     def reversed_view(self, x: Array, /) -> Array: ...
 
 @final

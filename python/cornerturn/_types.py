@@ -34,6 +34,7 @@ class TorchDevice(Protocol):
 
 Axes: TypeAlias = Iterable[SupportsIndex] | None
 BitOrder: TypeAlias = Literal["msb", "lsb"]
+Flip: TypeAlias = SupportsIndex | Iterable[SupportsIndex] | None
 Format: TypeAlias = Literal[
     "npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors", "safetensors-index", "npz"
 ]

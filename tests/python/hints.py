@@ -26,6 +26,7 @@ def calls(array: NDArray[np.uint8], parameter: Parameter, tensor: Tensor, device
     assert_type(ct.transpose(array, (1, 0), out=array), NDArray[np.uint8])
     assert_type(ct.transpose_packed(array, 3, bit_order="msb"), NDArray[np.uint8])
     assert_type(ct.transpose(parameter), Tensor)
+    assert_type(ct.rot90(ct.transpose(parameter, flip=0), -1), Tensor)
     assert_type(ct.transpose(parameter, out=tensor), Tensor)
     assert_type(ct.to_order(parameter, "F"), Tensor)
     ct.transpose_file("in.npy", "out.npy", device=device)

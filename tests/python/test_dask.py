@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import cornerturn as ct
 from backends import assert_same, noise
-from test_dense import permutations
+from test_dense import flips, permutations
 from test_package import python
 
 distributed = pytest.importorskip("distributed")
@@ -67,13 +67,14 @@ def before_each_part(client):
 def test_any_axes_and_chunks(case, data):
     shape, axes = case
     array = noise(shape, "i2")
-    turned = np.transpose(array, axes)
+    flip = data.draw(st.just(()) | flips(len(shape)))
+    turned = np.flip(np.transpose(array, axes), flip)
 
     def draw_chunks(shape):
         return tuple(data.draw(st.integers(max(1, side // 2), side + 1)) for side in shape)
 
     x, chunks = da.from_array(array, draw_chunks(shape)), draw_chunks(turned.shape)
-    result = transpose(x, axes, chunks=chunks)
+    result = transpose(x, axes, flip=flip, chunks=chunks)
     assert result.chunks == da.transpose(x, axes).rechunk(chunks).chunks
     assert_same(result.compute(scheduler="sync"), turned)
 
@@ -92,6 +93,14 @@ def test_blocks_are_transposed_and_contiguous(client, chunks, method):
     assert flags.all()
 
 
+def test_a_flip_alone_exchanges_nothing():
+    array = noise((10, 7), "i2")
+    result = transpose(da.from_array(array, (4, 5)), (0, 1), flip=1, chunks={0: 4})
+    assert result.chunks == ((4, 4, 2), (2, 5))
+    assert not any("rechunk" in name for name in result.dask.layers)
+    assert_same(result.compute(scheduler="sync"), array[:, ::-1])
+
+
 def test_nothing_runs_until_it_is_computed():
     def fail(block):
         raise ZeroDivisionError
@@ -106,6 +115,7 @@ def test_nothing_runs_until_it_is_computed():
     [
         (lambda x: transpose(x[x[:, 0] > 0]), ValueError, "unknown chunk sizes"),
         (lambda x: transpose(x, (0, 0)), ValueError, "axis 0 is repeated"),
+        (lambda x: transpose(x, flip=2), ValueError, "flip does not fit.*there is no axis 2"),
         (lambda x: transpose(x, chunks=(1, 2, 3)), ValueError, "the result has 2 axes"),
         (lambda x: transpose(x, chunks={2: 1}), ValueError, "the result has 2 axes"),
         (lambda x: transpose(x.astype(object)), TypeError, "references to objects"),

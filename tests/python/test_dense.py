@@ -1,4 +1,4 @@
-"""transpose, transpose_inplace and to_order against NumPy, in every library."""
+"""transpose, rot90, transpose_inplace and to_order against NumPy, in every library."""
 
 import numpy as np
 import pytest
@@ -19,6 +19,15 @@ def permutations(draw, least_side=0):
     shape = tuple(draw(st.lists(sides, min_size=rank, max_size=rank)))
     axes = [axis - rank * draw(st.booleans()) for axis in draw(st.permutations(range(rank)))]
     return shape, draw(st.sampled_from([None, axes, tuple(axes)]))
+
+
+@st.composite
+def flips(draw, rank):
+    """Some of these many axes, in any form that NumPy's `flip` takes."""
+    axes = draw(st.permutations(range(rank)))[: draw(st.integers(0, rank))]
+    axes = [axis - rank * draw(st.booleans()) for axis in axes]
+    only = [axes[0], np.int8(axes[0]), np.array(axes[0])] if len(axes) == 1 else []
+    return draw(st.sampled_from([tuple(axes), axes, np.array(axes, int), None, *only]))
 
 
 @st.composite
@@ -58,20 +67,50 @@ def test_transpose(library, case, dtype):
     assert_same(library.get(x), array)
 
 
+@settings(max_examples=25)
+@given(case=permutations(), dtype=DTYPES, data=st.data())
+def test_flip(library, case, dtype, data):
+    shape, axes = case
+    array, flip = noise(shape, dtype), data.draw(flips(len(shape)))
+    result = ct.transpose(library.put(array), axes, flip=flip)
+    assert_same(library.get(result), np.flip(np.transpose(array, axes), flip))
+    assert library.is_contiguous(result)
+
+
+@pytest.mark.parametrize("axes", [(0, 1), (1, 0), (-1, 0), [1, 2]], ids=str)
+def test_rot90(library, axes):
+    image = noise((37, 70, 3), "u1")
+    x = library.put(image)
+    assert_same(library.get(ct.rot90(x)), np.rot90(image))
+    for k in [-1, 0, 1, 2, np.int64(7)]:
+        result = ct.rot90(x, k, axes)
+        assert_same(library.get(result), np.rot90(image, k, axes))
+        assert library.is_contiguous(result)
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_rot90_into_out_on_several_threads(mutable, k):
+    image = noise((1201, 1500, 3), "u1")
+    out = mutable.put(np.zeros_like(np.rot90(image, k)))
+    assert ct.rot90(mutable.put(image), k, out=out, threads=3) is out
+    assert_same(mutable.get(out), np.rot90(image, k))
+
+
 @given(case=permutations(), dtype=DTYPES, data=st.data())
 def test_from_a_view_into_a_view(mutable, case, dtype, data):
     shape, axes = case
+    flip = data.draw(st.just(()) | flips(len(shape)))
     src_shape, src_view = data.draw(views(shape, mutable))
     src = noise(src_shape, dtype, 1)
-    turned = np.transpose(src_view(src, np.transpose), axes)
+    turned = np.asarray(np.flip(np.transpose(src_view(src, np.transpose), axes), flip))
     x = src_view(mutable.put(src), mutable.permute)
-    assert_same(mutable.get(ct.transpose(x, axes)), turned)
+    assert_same(mutable.get(ct.transpose(x, axes, flip=flip)), turned)
 
     dst_shape, dst_view = data.draw(views(turned.shape, mutable))
     expected = noise(dst_shape, dtype, 2)
     dst = mutable.put(expected)
     out = dst_view(dst, mutable.permute)
-    assert ct.transpose(x, axes, out=out) is out
+    assert ct.transpose(x, axes, flip=flip, out=out) is out
     dst_view(expected, np.transpose)[...] = turned
     assert_same(mutable.get(dst), expected)
 
@@ -157,3 +196,9 @@ def test_explain_names_the_form_and_the_kernel(library):
     text = ct.explain(library.put(noise((2, 64, 128), "f4")), (0, 2, 1))
     assert text.startswith("2 matrices of 64x128 4-byte elements: ")
     assert text.endswith(" 1 thread" if library.device == "cpu" else " threads")
+
+
+def test_explain_sees_a_flip(library):
+    x = library.put(noise((64, 128), "f4"))
+    assert ct.explain(x, (0, 1)).startswith("32768 contiguous bytes")
+    assert "512-byte elements" in ct.explain(x, (0, 1), flip=0)

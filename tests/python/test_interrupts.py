@@ -78,6 +78,7 @@ def interrupt(library, patch, numbers=(signal.SIGALRM,)):
         ((170, 190, 210), lambda x, **more: ct.transpose_inplace(x, (1, 2, 0), **more)),
         ((170, 190, 210), lambda x, **more: ct.to_order(x, "F", inplace=True, **more)),
         ((1024, 32), lambda x, **more: ct.transpose_packed_inplace(x, bit_order="msb", **more)),
+        ((9600, 131), lambda x, **more: ct.transpose_packed_inplace(x, bit_order="msb", **more)),
     ],
 )
 def test_the_move_is_turned_back(mutable, monkeypatch, shape, call):

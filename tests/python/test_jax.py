@@ -25,6 +25,8 @@ def test_between_other_work_and_inside_jit(xla):
     x, expected = xla.put(array), (array + 1).transpose(0, 2, 1) * 3
     assert_same(xla.get(ct.transpose(x + 1, (0, 2, 1)) * 3), expected)
     assert_same(xla.get(jax.jit(jax.vmap(lambda x: ct.transpose(x + 1) * 3))(x)), expected)
+    turned = jax.jit(jax.vmap(lambda x: ct.rot90(x + 1, -1) * 3))(x)
+    assert_same(xla.get(turned), expected[:, :, ::-1])
 
 
 @pytest.mark.parametrize(

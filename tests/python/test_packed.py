@@ -58,10 +58,10 @@ def test_words_that_go_unread(library):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_forgotten_bits_change_nothing(mutable):
-    array, room = noise((16, 4), "u1"), noise((16, 2), "u1")
+    array, room = noise((12, 3), "u1"), noise((12, 2), "u1")
     x, out = mutable.put(array), mutable.put(room)
     with pytest.raises(UserWarning, match="pass bits=2"):
-        ct.transpose_packed(x, 16, bit_order="lsb", out=out)
+        ct.transpose_packed(x, 12, bit_order="lsb", out=out)
     with pytest.raises(ValueError, match=r"only a square.*pass bits=2"):
         ct.transpose_packed_inplace(x, bit_order="lsb")
     assert_same(mutable.get(x), array)
@@ -118,3 +118,31 @@ def test_in_place(mutable, batch, side, gap_words, dtype, packing):
     assert_same(mutable.get(room), expected)
     assert tuple(result.shape) == (*batch, side, words)
     assert mutable.address(result) == mutable.address(room[..., :words])
+
+
+@given(BATCHES, st.integers(0, 9), st.integers(0, 9), WORDS, PACKINGS)
+def test_rectangles_in_place(mutable, batch, row_words, words, dtype, packing):
+    in_word = 8 * np.dtype(dtype).itemsize // packing["bits"]
+    array = noise((*batch, row_words * in_word, words), dtype)
+    x = mutable.put(array)
+    result = ct.transpose_packed_inplace(x, **packing)
+    assert_same(mutable.get(result), reference(array, words * in_word, **packing))
+    assert mutable.address(result) == mutable.address(x)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((20_008, 901), "u1"), ((5024, 1031), "i4")])
+def test_a_rectangle_in_place_beyond_the_scratch(mutable, shape, dtype):
+    array = noise(shape, dtype)
+    expected = ct.transpose_packed(array, 8 * array[0].nbytes, bit_order="msb")
+    result = ct.transpose_packed_inplace(mutable.put(array), bit_order="msb")
+    assert_same(mutable.get(result), expected)
+
+
+def test_rectangles_in_place_may_have_gaps_between_matrices_but_not_rows(mutable):
+    array = noise((4, 16, 5), "u1")
+    x = mutable.put(array)
+    with pytest.raises(ValueError, match="has gaps"):
+        ct.transpose_packed_inplace(x[..., :3], bit_order="lsb")
+    result = ct.transpose_packed_inplace(x[::2], bit_order="lsb")
+    assert_same(mutable.get(result), reference(array[::2], 40, "lsb", 1))
+    assert_same(mutable.get(x[1::2]), array[1::2])

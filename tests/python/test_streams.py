@@ -17,12 +17,18 @@ pytestmark = pytest.mark.gpu
 CALLS = {
     "transpose": ((1001, 777), ct.transpose, np.transpose),
     "skinny": ((50_001, 3), ct.transpose, np.transpose),
+    "quarter turn": ((1001, 777), ct.rot90, np.rot90),
     "square in place": ((1001, 1001), ct.transpose_inplace, np.transpose),
     "rectangle in place": ((3001, 2003), ct.transpose_inplace, np.transpose),
     "packed": (
         (1000, 30),
         lambda x: ct.transpose_packed(x, 950, bit_order="msb"),
         lambda array: reference(array, 950, "msb", 1),
+    ),
+    "packed rectangle in place": (
+        (992, 50),
+        lambda x: ct.transpose_packed_inplace(x, bit_order="msb"),
+        lambda array: reference(array, 1600, "msb", 1),
     ),
 }
 SPIN = """extern "C" __global__ void spin() {

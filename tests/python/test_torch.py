@@ -70,7 +70,13 @@ def test_lazily_negated_words_are_refused(pytorch):
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
 @pytest.mark.parametrize(
     "function",
-    [ct.transpose, lambda x: ct.transpose(x, (1, -1, 0)), lambda x: ct.to_order(x.conj(), "F")],
+    [
+        ct.transpose,
+        lambda x: ct.transpose(x, (1, -1, 0)),
+        lambda x: ct.transpose(x, (1, -1, 0), flip=(0, -2)),
+        lambda x: ct.rot90(x, -1),
+        lambda x: ct.to_order(x.conj(), "F"),
+    ],
 )
 def test_gradients_of_both_modes_and_orders(randn, function, dtype):
     x = randn(2, 3, 2, dtype=dtype, requires_grad=True)
@@ -82,6 +88,7 @@ def test_function_transforms(randn):
     x = randn(2, 3, 4, 5)
     mapped = torch.vmap(lambda each: ct.transpose(each, (1, -1, 0)), in_dims=1)(x)
     assert torch.equal(mapped, x.permute(1, 2, 3, 0))
+    assert torch.equal(torch.vmap(ct.rot90)(x), x.rot90(1, (1, 2)))
     matrix = x[0, 0]
     assert torch.equal(torch.func.functionalize(ct.transpose)(matrix), matrix.T)
     with pytest.raises(RuntimeError, match="cannot follow a write to out"):
@@ -127,6 +134,32 @@ def test_compiles_to_one_graph_with_gradients(pytorch, randn, dynamic):
         assert torch.equal(x.grad, 2 * weights.permute(1, 2, 0))
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_flips_compile_to_one_graph_with_gradients(pytorch, randn, dynamic):
+    def function(x, k, axis, rot90=ct.rot90, transpose=ct.transpose):
+        return rot90(transpose(x * 2, (2, 0, 1), flip=axis), k, (1, -1))
+
+    def plain(x, axes, flip):
+        return x.permute(axes).flip(flip)
+
+    traced = compiled(function, pytorch, fullgraph=True, dynamic=dynamic)
+    for shape, k, axis in [((2, 3, 4), 1, 0), ((5, 6, 7), -1, (-1, 0)), ((5, 6, 7), 2, -2)]:
+        x = randn(*shape, requires_grad=True)
+        results = [traced(x, k, axis), function(x, k, axis, torch.rot90, plain)]
+        weights = torch.randn_like(results[0])
+        assert torch.equal(*results)
+        assert torch.equal(*(torch.autograd.grad(each, x, weights)[0] for each in results))
+
+
+@pytest.mark.parametrize(
+    ("flip", "error", "cause"),
+    [(2, ValueError, "no axis 2"), ((0, -2), ValueError, "repeated"), (0.0, TypeError, "integer")],
+)
+def test_a_bad_flip_is_refused_where_no_kernel_runs(flip, error, cause):
+    with pytest.raises(error, match=cause):
+        ct.transpose(torch.empty(2, 3, device="meta"), flip=flip)
+
+
 def test_both_compiled_graphs_use_our_kernel(randn):
     from torch._dynamo.testing import AotEagerAndRecordGraphs
 
@@ -150,6 +183,8 @@ def test_out_compiles_and_the_rest_leave_the_graph(pytorch, randn):
     x, out = randn(4, 6), randn(6, 4)
     compiled(lambda x, out: ct.transpose(x, out=out), pytorch, fullgraph=True)(x, out)
     assert torch.equal(out, x.T)
+    compiled(lambda x, out: ct.rot90(x, out=out), pytorch, fullgraph=True)(x, out)
+    assert torch.equal(out, x.rot90())
     function = compiled(lambda x: ct.transpose_inplace(x + 1) * 2, pytorch)
     assert torch.equal(function(x), (x.T + 1) * 2)
 
@@ -173,7 +208,9 @@ def test_the_operators_pass_pytorchs_own_checks(randn):
     operators = torch.ops.cornerturn
     for operator, arguments in [
         (operators.transpose, (x, [1, 2, 0], None)),
+        (operators.transpose, (x, [1, 2, 0], None, [0, 2])),
         (operators.transpose_into, (x.detach(), [1, 2, 0], randn(3, 4, 2), None)),
+        (operators.transpose_into, (x.detach(), [1, 2, 0], randn(3, 4, 2), None, [1])),
     ]:
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
@@ -189,7 +226,14 @@ def dispatched(x):
     return ct.transpose(x)
 
 
-WITH_OPERATORS = [lambda x: ct.transpose(x), lambda x: ct.to_order(x, "F"), into_out, dispatched]
+WITH_OPERATORS = [
+    lambda x: ct.transpose(x),
+    lambda x: ct.to_order(x, "F"),
+    lambda x: ct.rot90(x),
+    lambda x: ct.transpose(x, flip=1, out=x.new_zeros(x.shape[::-1])),
+    into_out,
+    dispatched,
+]
 WITHOUT_OPERATORS = [
     lambda x: ct.transpose_inplace(x + 1),
     lambda x: ct.to_order(x + 1, "F", inplace=True),
@@ -310,7 +354,7 @@ def test_a_parameter_is_a_compiled_out_under_no_grad(pytorch, randn):
 def test_a_model_that_is_saved_needs_only_pytorch(pytorch, randn):
     class Model(torch.nn.Linear):
         def forward(self, x):
-            return ct.transpose(super().forward(x))
+            return ct.rot90(ct.transpose(super().forward(x)))
 
     model, x = Model(4, 5, device=pytorch.device), randn(3, 4)
     # PyTorch 2.7 does not tell a strict export from torch.compile, and so saves our operator.

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use cornerturn::{BitOrder, Packing};
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::array::PerAxis;
 use crate::error::{Result, raise};
@@ -14,6 +15,33 @@ use crate::operation::Axes;
 /// The order of the result's axes as NumPy takes it, for an array that has `rank` of them.
 pub(crate) fn axes(given: Option<&Bound<PyAny>>, rank: usize) -> Result<Axes> {
     Ok(Axes::signed(given.map(signed_axes).transpose()?.as_deref(), rank)?)
+}
+
+/// The same order, with the axes of the result that `flip` names reversed. As in NumPy's `flip`,
+/// `None` names them all.
+pub(crate) fn flipped(axes: Axes, flip: &Bound<PyAny>) -> Result<Axes> {
+    let flip = if flip.is_none() { (0..axes.len() as isize).collect() } else { flip_axes(flip)? };
+    match axes.then_flip(&flip) {
+        Ok(axes) => Ok(axes),
+        Err(why) => raise!(PyValueError, "flip does not fit the result: {why}"),
+    }
+}
+
+/// Whether `flip` has its default value, which is far quicker to see than to read it.
+pub(crate) fn is_no_flip(flip: &Bound<PyAny>) -> bool {
+    flip.cast_exact::<PyTuple>().is_ok_and(|axes| axes.is_empty())
+}
+
+/// Reads one axis, or any collection of them, as their order does not matter.
+pub(crate) fn flip_axes(given: &Bound<PyAny>) -> Result<PerAxis<isize>> {
+    let one = || given.extract().map(|only| PerAxis::from_elem(only, 1));
+    let many = || given.try_iter()?.map(|axis| axis?.extract()).collect();
+    let numbers: PyResult<_> =
+        if given.is_instance_of::<PyTuple>() { many() } else { one().or_else(|_| many()) };
+    let Ok(numbers) = numbers else {
+        raise!(PyTypeError, "flip must be an integer or a tuple of integers, not {given:?}");
+    };
+    Ok(numbers)
 }
 
 /// Reads a sequence of axes, or one integer for an array that has a single axis.

@@ -47,7 +47,7 @@ pub(crate) fn transpose<'py>(
         let padding = Padding::keep(operation, x, mover.workers)?;
 
         let plan_back = || -> Result<Move> {
-            let back = mover.plan(&operation.inverse()?, &result, &x.strides_bytes)?;
+            let back = mover.plan(&operation.inverse(x)?, &result, &x.strides_bytes)?;
             Ok(back.ok_or(Invalid::NotContiguous)?)
         };
         let is_long = x.place == Place::HOST && x.bytes() >= LEAST_LONG_MOVE_BYTES;
@@ -140,7 +140,9 @@ impl<'a, 'py> Mover<'a, 'py> {
         };
         let queue = self.queue;
         match self.workers.run(|threads| queue.plan_in_place(&layout, Options::threads(threads))) {
-            Err(DeviceError::Invalid(Invalid::NotContiguous)) => Ok(None),
+            Err(DeviceError::Invalid(Invalid::NotContiguous | Invalid::PackedNotSquare { .. })) => {
+                Ok(None)
+            }
             plan => Ok(Some(Move {
                 plan: plan?,
                 lowest_address: src.address - layout.src_origin_bytes() as u64,

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::array::{Array, PerAxis, contiguous_strides, fortran_strides};
+use crate::array::{Array, contiguous_strides, fortran_strides};
 use crate::call::Call;
 use crate::error::{Result, raise};
 use crate::framework::{Adapter, Framework, NumPy, Object};
@@ -25,16 +25,17 @@ impl Library {
         }))
     }
 
-    #[pyo3(signature = (x, axes, out, threads, /))]
+    #[pyo3(signature = (x, axes, flip, out, threads, /))]
     fn transpose<'py>(
         &self,
         x: &Object<'py>,
         axes: Option<&Object>,
+        flip: &Object,
         out: Option<&Object<'py>>,
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
-        call.out_of_place(&permutation(&call.array, axes)?, out)
+        call.out_of_place(&permutation(&call.array, axes, Some(flip))?, out)
     }
 
     #[pyo3(signature = (x, axes, threads, /))]
@@ -45,7 +46,7 @@ impl Library {
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
-        let operation = permutation(&call.array, axes)?;
+        let operation = permutation(&call.array, axes, None)?;
         in_place::transpose(&call, &operation, operation.strides_in_place(&call.array))
     }
 
@@ -93,14 +94,14 @@ impl Library {
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
         let operation =
-            Operation::packed_square(&call.array, self.packing(&call, bit_order, bits)?)?;
-        in_place::transpose(&call, &operation, [PerAxis::from_slice(&call.array.strides_bytes)])
+            Operation::packed_in_place(&call.array, self.packing(&call, bit_order, bits)?)?;
+        in_place::transpose(&call, &operation, operation.strides_in_place(&call.array))
     }
 
-    #[pyo3(signature = (x, axes, /))]
-    fn explain(&self, x: &Object, axes: Option<&Object>) -> Result<String> {
+    #[pyo3(signature = (x, axes, flip, /))]
+    fn explain(&self, x: &Object, axes: Option<&Object>, flip: &Object) -> Result<String> {
         let call = Call::new(&*self.0, x, None)?;
-        call.explain(&permutation(&call.array, axes)?)
+        call.explain(&permutation(&call.array, axes, Some(flip))?)
     }
 
     #[pyo3(signature = (x, /))]
@@ -119,6 +120,10 @@ impl Library {
     }
 }
 
-fn permutation(x: &Array, axes: Option<&Object>) -> Result<Operation> {
-    arguments::axes(axes, x.shape.len()).map(Operation::Permute)
+fn permutation(x: &Array, axes: Option<&Object>, flip: Option<&Object>) -> Result<Operation> {
+    let axes = arguments::axes(axes, x.shape.len());
+    match flip.filter(|flip| !arguments::is_no_flip(flip)) {
+        Some(flip) => arguments::flipped(axes?, flip).map(Operation::Permute),
+        None => axes.map(Operation::Permute),
+    }
 }

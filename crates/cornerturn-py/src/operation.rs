@@ -36,21 +36,23 @@ impl Operation {
         Ok(Operation::Packed { cols, packing })
     }
 
-    /// With no `cols` to go by, longer rows could as well be a rectangle, and so are refused.
-    pub(crate) fn packed_square(x: &Array, packing: Packing) -> Result<Operation> {
-        let [rows, words] = rows_and_words(x)?;
-        let needed = rows.div_ceil(word_elements(packing));
-        if words != needed {
-            let advice =
-                suggest_bits(rows, words, x.item_bytes).map_or(String::new(), |s| s + "; ");
-            raise!(
-                PyValueError,
-                "only a square can be transposed in place: {rows} rows of {packing} would have \
-                 {needed} words each, but those of x have {words}; {advice}for a rectangle, use \
-                 transpose_packed"
-            );
+    /// There is no `cols` to go by. Matrices are squares if their rows have the words for that, and
+    /// otherwise rectangles whose rows have no padding.
+    pub(crate) fn packed_in_place(x: &Array, packing: Packing) -> Result<Operation> {
+        let ([rows, words], in_word) = (rows_and_words(x)?, word_elements(packing));
+        let square_words = rows.div_ceil(in_word);
+        if words == square_words {
+            return Ok(Operation::Packed { cols: rows, packing });
+        } else if rows.is_multiple_of(in_word) {
+            return Ok(Operation::Packed { cols: words.saturating_mul(in_word), packing });
         }
-        Ok(Operation::Packed { cols: rows, packing })
+        let advice = suggest_bits(rows, words, x.item_bytes).map_or(String::new(), |s| s + "; ");
+        raise!(
+            PyValueError,
+            "only a square, or a multiple of {in_word} rows, can be transposed in place: a square \
+             of {rows} rows of {packing} would have {square_words} words in each, but those of x \
+             have {words}; {advice}for another rectangle, use transpose_packed"
+        )
     }
 
     /// A warning if whole words of each row go unread, as they do when `bits` is forgotten.
@@ -72,15 +74,17 @@ impl Operation {
         matches!(*self, Operation::Packed { cols, packing } if cols % word_elements(packing) != 0)
     }
 
-    /// The operation that undoes this one in place, where a packed matrix is always square.
-    pub(crate) fn inverse(&self) -> Result<Operation> {
+    /// The operation that undoes this one on `x` in place, where no axis is ever flipped.
+    pub(crate) fn inverse(&self, x: &Array) -> Result<Operation> {
         Ok(match *self {
             Operation::Permute(ref axes) => {
                 let mut inverse = PerAxis::from_elem(0, axes.len());
                 axes.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
                 Operation::Permute(Axes::new(inverse, axes.len())?)
             }
-            Operation::Packed { cols, packing } => Operation::Packed { cols, packing },
+            Operation::Packed { packing, .. } => {
+                Operation::Packed { cols: rows_and_words(x)?[0], packing }
+            }
         })
     }
 

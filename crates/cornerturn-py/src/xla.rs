@@ -137,8 +137,8 @@ pub(crate) fn xla_handlers(py: Python) -> PyResult<[Bound<PyCapsule>; 2]> {
     Ok([capsule(handle::<false>)?, capsule(handle::<true>)?])
 }
 
-/// The call's one attribute: `[threads, item_bytes, 0, axes...]` for a permutation, and
-/// `[threads, item_bytes, bits, is_msb, cols]` for packed matrices.
+/// The call's one attribute: `[threads, item_bytes, 0, rank, axes..., flip...]` for a permutation,
+/// and `[threads, item_bytes, bits, is_msb, cols]` for packed matrices.
 pub(crate) fn encode(
     operation: &Operation,
     item_bytes: usize,
@@ -146,7 +146,9 @@ pub(crate) fn encode(
 ) -> Vec<usize> {
     let mut numbers = vec![threads.map_or(0, NonZeroUsize::get), item_bytes];
     match operation {
-        Operation::Permute(axes) => numbers.extend([0].iter().chain(axes.iter())),
+        Operation::Permute(axes) => {
+            numbers.extend([&[0, axes.len()], &axes[..], axes.flip()].concat())
+        }
         Operation::Packed { cols, packing } => {
             let is_msb = packing.bit_order() == BitOrder::MsbFirst;
             numbers.extend([packing.bits(), is_msb.into(), *cols]);
@@ -158,8 +160,10 @@ pub(crate) fn encode(
 /// Returns the operation, the item's bytes and the threads.
 fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
     Ok(match *numbers {
-        [threads, item_bytes, 0, ref axes @ ..] => {
-            (Operation::Permute(Axes::new(axes.into(), axes.len())?), item_bytes, threads)
+        [threads, item_bytes, 0, rank, ref lists @ ..] => {
+            let (axes, flip) = lists.split_at(rank);
+            let axes = Axes::new(axes.into(), rank)?.with_flip(flip.into())?;
+            (Operation::Permute(axes), item_bytes, threads)
         }
         [threads, item_bytes, bits, is_msb, cols] => {
             let order = if is_msb == 1 { BitOrder::MsbFirst } else { BitOrder::LsbFirst };

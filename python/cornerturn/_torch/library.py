@@ -15,6 +15,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.overrides import handle_torch_function
 from torch.utils import _python_dispatch
 
+from cornerturn._flips import listed_flip
 from cornerturn._native import UNINTERRUPTED
 from cornerturn._torch.memory import DIRECT, require_no_gradient, transpose_values
 from cornerturn._torch.operators import listed, transpose_into, transpose_visibly
@@ -25,7 +26,7 @@ from cornerturn._torch.tracers import (
     is_recorded,
     needs_builtin,
 )
-from cornerturn._types import Axes, Threads
+from cornerturn._types import Axes, Flip, Threads
 
 _Result = TypeVar("_Result")
 
@@ -51,7 +52,9 @@ def _require_resolved(tensor: object) -> None:
 class TorchLibrary:
     """The methods of `_native.Library`, for tensors."""
 
-    def transpose(self, x: Tensor, axes: Axes, out: Tensor | None, threads: Threads) -> Tensor:
+    def transpose(
+        self, x: Tensor, axes: Axes, flip: Flip, out: Tensor | None, threads: Threads
+    ) -> Tensor:
         # The usual case calls no Python function of ours: each would add a twentieth to its time.
         if not (
             is_dynamo_compiling()
@@ -68,23 +71,23 @@ class TorchLibrary:
             or _len_torch_dispatch_stack()
             or is_jit_tracing()
         ):
-            return DIRECT.transpose(x, axes, None, threads)
+            return DIRECT.transpose(x, axes, flip, None, threads)
         is_watched = is_dynamo_compiling() or is_recorded()
         if not is_watched and _is_torch_function_mode_enabled() and is_intercepted():
             # The mode sees one call, which comes back here without that mode when it is passed on.
-            return handle_torch_function(self.transpose, (), x, axes, out, threads)
+            return handle_torch_function(self.transpose, (), x, axes, flip, out, threads)
         has_gradient = out is None and x.requires_grad and torch.is_grad_enabled()
         if has_gradient or (out is None and (is_watched or x.is_meta or needs_builtin(x))):
-            return transpose_visibly(x, axes, threads)
+            return transpose_visibly(x, listed(x, axes), threads, listed_flip(flip, x.ndim))
         require_no_gradient(x, "x")
         if _are_functorch_transforms_active() or is_being_saved():
             raise RuntimeError("torch.func, jit and export cannot follow a write to out")
         if is_watched:
             # By the time that the operator runs, `out` may be a copy that has no gradient.
             require_no_gradient(out, "out")
-            transpose_into(x, listed(x, axes), out, threads)
+            transpose_into(x, listed(x, axes), out, threads, listed_flip(flip, x.ndim))
             return out
-        return transpose_values(x, axes, out, threads)
+        return transpose_values(x, axes, flip, out, threads)
 
     def transpose_inplace(self, x: Tensor, axes: Axes, threads: Threads) -> Tensor:
         return _call_untraced(DIRECT.transpose_inplace, x, axes, threads)
@@ -111,8 +114,8 @@ class TorchLibrary:
         _require_resolved(x)
         return _call_untraced(DIRECT.transpose_packed_inplace, x, bit_order, bits, threads)
 
-    def explain(self, x: Tensor, axes: Axes) -> str:
-        return DIRECT.explain(x, axes)
+    def explain(self, x: Tensor, axes: Axes, flip: Flip) -> str:
+        return DIRECT.explain(x, axes, flip)
 
     def reversed_view(self, x: Tensor) -> Tensor:
         return x.permute(listed(x, None))

@@ -7,7 +7,7 @@ from torch.autograd import forward_ad
 from cornerturn._adapter import HOST, Adapter, Description, Shape
 from cornerturn._mapped import file_at
 from cornerturn._native import Library
-from cornerturn._types import Axes, Path, Threads
+from cornerturn._types import Axes, Flip, Path, Threads
 
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _INTEGER_DTYPES = frozenset(getattr(torch, name) for name in _INTEGERS)
@@ -90,9 +90,11 @@ class _Torch(Adapter[Tensor]):
 DIRECT = Library(_Torch())
 
 
-def transpose_values(x: Tensor, axes: Axes, out: Tensor | None, threads: Threads) -> Tensor:
+def transpose_values(
+    x: Tensor, axes: Axes, flip: Flip, out: Tensor | None, threads: Threads
+) -> Tensor:
     """Moves the bytes, and then applies a conjugation or negation that PyTorch had put off."""
-    result = DIRECT.transpose(x, axes, out, threads)
+    result = DIRECT.transpose(x, axes, flip, out, threads)
     if x.is_conj() != (out is not None and out.is_conj()):
         result.conj_physical_()
     if x.is_neg() != (out is not None and out.is_neg()):

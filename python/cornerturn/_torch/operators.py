@@ -1,6 +1,6 @@
 """The transpose as PyTorch sees it when it differentiates, traces or compiles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, SupportsIndex
 
 import torch
@@ -18,20 +18,28 @@ def listed(x: Tensor, axes: Axes | int) -> list[SupportsIndex]:
     return list(axes) if isinstance(axes, Iterable) else [axes]
 
 
-def transpose_visibly(x: Tensor, axes: Axes, threads: Threads) -> Tensor:
+def transpose_visibly(
+    x: Tensor, axes: Sequence[SupportsIndex], threads: Threads, flip: list[int]
+) -> Tensor:
     """Transposes so that autograd and any tracer can follow. It adds several microseconds."""
     if needs_builtin(x):
-        return x.permute(listed(x, axes)).clone(memory_format=torch.contiguous_format)
-    return transpose(x, listed(x, axes), threads)
+        permuted = x.permute(axes)
+        if flip:
+            return permuted.flip(flip).contiguous()
+        return permuted.clone(memory_format=torch.contiguous_format)
+    return transpose(x, axes, threads, flip)
 
 
+# `flip` is last and optional, so that a saved graph whose calls lack it still loads.
 @torch.library.custom_op("cornerturn::transpose", mutates_args=())
-def transpose(x: Tensor, axes: list[int], threads: int | None) -> Tensor:
-    return transpose_values(x, axes, None, threads)
+def transpose(
+    x: Tensor, axes: list[int], threads: int | None, flip: list[int] | None = None
+) -> Tensor:
+    return transpose_values(x, axes, flip or (), None, threads)
 
 
 @transpose.register_fake
-def _(x: Tensor, axes: list[int], threads: int | None) -> Tensor:
+def _(x: Tensor, axes: list[int], threads: int | None, flip: list[int] | None = None) -> Tensor:
     return x.new_empty(x.permute(axes).shape)
 
 
@@ -39,39 +47,46 @@ def _(x: Tensor, axes: list[int], threads: int | None) -> Tensor:
 # gradients and is run with them.
 torch.library.define(
     "cornerturn::transpose_into",
-    "(Tensor x, SymInt[] axes, Tensor(a!) out, SymInt? threads) -> ()",
+    "(Tensor x, SymInt[] axes, Tensor(a!) out, SymInt? threads, SymInt[]? flip=None) -> ()",
     tags=torch.Tag.pt2_compliant_tag,
 )
 transpose_into = torch.ops.cornerturn.transpose_into.default
 
 
 @torch.library.impl("cornerturn::transpose_into", "default")
-def _(x: Tensor, axes: list[int], out: Tensor, threads: int | None) -> None:
+def _(
+    x: Tensor, axes: list[int], out: Tensor, threads: int | None, flip: list[int] | None = None
+) -> None:
     require_no_gradient(x, "x")
-    transpose_values(x, axes, out, threads)
+    transpose_values(x, axes, flip or (), out, threads)
 
 
 @torch.library.register_fake("cornerturn::transpose_into")
-def _(x: Tensor, axes: list[int], out: Tensor, threads: int | None) -> None:
+def _(
+    x: Tensor, axes: list[int], out: Tensor, threads: int | None, flip: list[int] | None = None
+) -> None:
     """There is no result to describe."""
 
 
 class _Context(Protocol):
     axes: list[int]
     threads: int | None
+    flip: list[int] | None
 
 
 def _remember(ctx: _Context, inputs: tuple[Any, ...], output: Tensor) -> None:
-    _, ctx.axes, ctx.threads = inputs
+    _, ctx.axes, ctx.threads, ctx.flip = inputs
 
 
-def _backward(ctx: _Context, gradient: Tensor) -> tuple[Tensor, None, None]:
+def _backward(ctx: _Context, gradient: Tensor) -> tuple[Tensor, None, None, None]:
     rank = len(ctx.axes)
     inverse = sorted(range(rank), key=lambda to: ctx.axes[to] % rank)
+    # The way back reverses the same axes, which it knows by their places in `x`.
+    flip = [ctx.axes[to] % rank for to in ctx.flip or ()]
     # The compiler traces this with a tensor subclass of its own, which `transpose_visibly` would
     # hand to PyTorch's kernel.
     call = transpose if is_recorded() else transpose_visibly
-    return call(gradient, inverse, ctx.threads), None, None
+    return call(gradient, inverse, ctx.threads, flip), None, None, None
 
 
 transpose.register_autograd(_backward, setup_context=_remember)

@@ -5,13 +5,14 @@ from typing import Any, TypeAlias
 import dask.array
 
 from cornerturn._arrays import transpose as transpose_array
-from cornerturn._types import Axes, Transposable
+from cornerturn._flips import listed_flip
+from cornerturn._types import Axes, Flip, Transposable
 
 _Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
 
 
 def transpose(
-    array: dask.array.Array, axes: Axes = None, *, chunks: _Chunks = "auto"
+    array: dask.array.Array, axes: Axes = None, *, flip: Flip = (), chunks: _Chunks = "auto"
 ) -> dask.array.Array:
     """Returns `array.transpose(axes).rechunk(chunks)`, lazily, with every chunk in C order.
 
@@ -21,12 +22,12 @@ def transpose(
 
     Args:
         array: A Dask array whose chunks `cornerturn.transpose` takes.
-        axes: As for `cornerturn.transpose`.
+        axes, flip: As for `cornerturn.transpose`.
         chunks: Those of the result, in any form that `rechunk` takes. "auto" keeps the proportions
             of the source's, which needs the least exchange. For whole rows, pass `("auto", -1)`.
 
     Raises:
-        ValueError: The chunks of `array` have unknown sizes, or `axes` or `chunks` do not fit it.
+        ValueError: The chunks of `array` have unknown sizes, or an argument does not fit it.
         TypeError: `array` is no Dask array, or holds objects.
     """
     if not isinstance(array, dask.array.Array):
@@ -38,17 +39,38 @@ def transpose(
     meta = transpose_array(dask.array.utils.meta_from_array(array), axes)
     indices = tuple(range(array.ndim))
     order = indices[::-1] if axes is None else tuple(indices[axis] for axis in axes)
+    flipped = tuple(listed_flip(flip, array.ndim))
 
     # Rechunking comes first, so it copies long runs and the transposes leave chunks in C order.
-    exchanged = array.rechunk(_chunks_before(chunks, order))
+    exchanged = _exchanged(array, _chunks_before(chunks, order), {order[to] for to in flipped})
     return dask.array.blockwise(
-        _transpose_chunk, order, exchanged, indices, order=order, meta=meta, token="cornerturn"
+        _transpose_chunk,
+        order,
+        exchanged,
+        indices,
+        order=order,
+        flip=flipped,
+        meta=meta,
+        token="cornerturn",
     )
 
 
-def _transpose_chunk(chunk: Transposable[object], order: tuple[int, ...]) -> object:
+def _exchanged(array: dask.array.Array, chunks: _Chunks, flipped: set[int]) -> dask.array.Array:
+    """The array in these chunks, which come in reverse order along the flipped axes."""
+    if not flipped:
+        return array.rechunk(chunks)
+    steps = tuple(slice(None, None, -1 if axis in flipped else 1) for axis in range(array.ndim))
+    # The sizes that were asked for count from the start of the result, which is the source's end.
+    sizes = array.blocks[steps].rechunk(chunks).chunks
+    in_source = tuple(along[step] for along, step in zip(sizes, steps, strict=True))
+    return array.rechunk(in_source).blocks[steps]
+
+
+def _transpose_chunk(
+    chunk: Transposable[object], order: tuple[int, ...], flip: tuple[int, ...]
+) -> object:
     # The chunk of an array with no axes may be a scalar. Dask gives each task one thread.
-    return transpose_array(chunk, order, threads=1) if order else chunk
+    return transpose_array(chunk, order, flip=flip, threads=1) if order else chunk
 
 
 def _chunks_before(chunks: _Chunks, order: tuple[int, ...]) -> _Chunks:
