@@ -1,8 +1,9 @@
 """Times `cornerturn transpose` on large binary files, beside `cp` with `sync` and beside NumPy.
 
 Each time is that of a whole process, with the output synced. The input is in the page cache, unless
-the case says otherwise. The commands take turns, and the median counts. It needs about 10 GiB of
-disk, and for the cases with little memory, the right to make a control group.
+the case says otherwise. The commands take turns, and the median counts. Flips and rotations are
+timed beside the plain transpose of the same file. It needs about 10 GiB of disk, and for the cases
+with little memory, the right to make a control group.
 """
 
 import argparse
@@ -27,6 +28,8 @@ ALLOWANCE_MIB = 32
 TENFOLD_TIME, TENFOLD_GROWTH_MIB = 13, 4
 # Up to this ratio, two times count as the same.
 NOISE = 1.1
+# The most time for a flip or a rotation, in plain transposes.
+FLIP_BAR = 1.2
 TILE = 256
 PARITY_CHECKS = 8
 
@@ -50,6 +53,31 @@ with open(sys.argv[2], "wb") as file:
 
 
 @dataclass(frozen=True)
+class Orientation:
+    """Whether the axes swap, and then which of the result's are reversed."""
+
+    swaps: bool = True
+    flip: tuple[int, ...] = ()
+
+    def options(self) -> list[str]:
+        axes = [] if self.swaps else ["--axes", "0,1"]
+        return axes + [f"--flip={axis}" for axis in self.flip]
+
+    def step(self, axis: int) -> int:
+        return -1 if axis in self.flip else 1
+
+
+FLIPS = {
+    "clockwise": Orientation(True, (1,)),
+    "anticlockwise": Orientation(True, (0,)),
+    "transverse": Orientation(True, (0, 1)),
+    "mirror": Orientation(False, (1,)),
+    "upside down": Orientation(False, (0,)),
+    "half turn": Orientation(False, (0, 1)),
+}
+
+
+@dataclass(frozen=True)
 class Case:
     """A matrix in a .npy or raw file. `bar` is the most time, in copies.
 
@@ -64,12 +92,14 @@ class Case:
     bar: float
     is_cold: bool = False
     limit_mib: int | None = None
+    has_flips: bool = False
 
     def __str__(self) -> str:
         budget = f"--memory {self.memory_mib}M" if self.memory_mib else "default memory"
         cold = ", cold" if self.is_cold else ""
         limit = f", within {self.limit_mib} MiB" if self.limit_mib else ""
-        return f"{self.suffix} {self.dtype} {self.rows}x{self.cols}, {budget}{cold}{limit}"
+        flips = ", and flips" if self.has_flips else ""
+        return f"{self.suffix} {self.dtype} {self.rows}x{self.cols}, {budget}{cold}{limit}{flips}"
 
     def options(self) -> list[str]:
         options = ["--memory", f"{self.memory_mib}M"] if self.memory_mib else []
@@ -91,6 +121,7 @@ class Timing:
 
 
 Timings = dict[str, Timing]
+Words = NDArray[np.unsignedinteger]
 
 
 def make_cases(size_bytes: int) -> list[Case]:
@@ -106,9 +137,18 @@ def make_cases(size_bytes: int) -> list[Case]:
     limit_mib = 128 + ALLOWANCE_MIB + size_bytes // 8 // MIB
     return [
         square(size_bytes, None, 1.5),
-        floats,
+        replace(floats, has_flips=True),
         Case("raw", "int16", size_bytes // 770, 385, 128, 3),
-        bits,
+        Case(
+            "raw",
+            "uint8",
+            math.isqrt(size_bytes) + 3,
+            math.isqrt(size_bytes),
+            128,
+            3,
+            has_flips=True,
+        ),
+        replace(bits, has_flips=True),
         replace(floats, is_cold=True),
         replace(floats, is_cold=True, limit_mib=limit_mib, bar=4),
         replace(bits, is_cold=True, limit_mib=limit_mib, bar=4),
@@ -131,7 +171,7 @@ def write_input(case: Case, path: Path) -> None:
         os.fsync(file)
 
 
-def load(case: Case, path: Path, rows: int, cols: int) -> NDArray[np.unsignedinteger]:
+def load(case: Case, path: Path, rows: int, cols: int) -> Words:
     """As integers, so that NaNs compare."""
     dtype, shape = case.stored(rows, cols)
     array = np.load(path, "r") if case.suffix == "npy" else np.memmap(path, dtype, "r")
@@ -142,25 +182,34 @@ def load(case: Case, path: Path, rows: int, cols: int) -> NDArray[np.unsignedint
     return np.asarray(array).reshape(shape).view(f"u{array.itemsize}")
 
 
-def is_transposed(case: Case, source: Path, target: Path) -> bool:
-    src, dst = load(case, source, case.rows, case.cols), load(case, target, case.cols, case.rows)
+def is_right(case: Case, orientation: Orientation, source: Path, target: Path) -> bool:
+    swaps, step = orientation.swaps, orientation.step
+    rows, cols = (case.cols, case.rows) if swaps else (case.rows, case.cols)
+    src, dst = load(case, source, case.rows, case.cols), load(case, target, rows, cols)[:: step(0)]
     if case.dtype != "b1":
-        tiles = ((r, c) for r in range(0, case.rows, TILE) for c in range(0, case.cols, TILE))
-        return all(
-            np.array_equal(src[r : r + TILE, c : c + TILE].T, dst[c : c + TILE, r : r + TILE])
-            for r, c in tiles
-        )
-    # Unpacking would take minutes. The sum modulo 2 of a random half of the source's rows is also
-    # that of the same half of the result's columns, and each such check sees every other wrong row.
-    for chosen in np.random.default_rng(2).integers(0, 2, (PARITY_CHECKS, case.rows), dtype=bool):
-        expected, mask = np.zeros_like(src[0]), np.packbits(chosen)
+        src, dst = src.T if swaps else src, dst[:, :: step(1)]
+        corners = ((r, c) for r in range(0, rows, TILE) for c in range(0, cols, TILE))
+        tiles = (np.s_[r : r + TILE, c : c + TILE] for r, c in corners)
+        return all(np.array_equal(src[tile], dst[tile]) for tile in tiles)
+
+    def sum_of_rows(words: Words, chosen: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        total = np.zeros(words.shape[1], np.uint8)
         for row in np.flatnonzero(chosen):
-            expected ^= src[row]
-        sums = [
-            np.bitwise_xor.reduce(dst[c : c + TILE] & mask, 1) for c in range(0, case.cols, TILE)
-        ]
-        actual = np.unpackbits(np.concatenate(sums)[:, None], 1).sum(1) % 2
-        if not np.array_equal(actual, np.unpackbits(expected.view(np.uint8), count=case.cols)):
+            total ^= words[row]
+        return np.unpackbits(total, count=case.cols)
+
+    # Unpacking would take minutes. The sum modulo 2 of a random half of the source's rows is also
+    # that of what they became in the result, and each such check sees every other wrong row.
+    for chosen in np.random.default_rng(2).integers(0, 2, (PARITY_CHECKS, case.rows), dtype=bool):
+        if swaps:
+            mask = np.packbits(chosen[:: step(1)])
+            sums = [
+                np.bitwise_xor.reduce(dst[r : r + TILE] & mask, 1) for r in range(0, rows, TILE)
+            ]
+            actual = np.unpackbits(np.concatenate(sums)[:, None], 1).sum(1) % 2
+        else:
+            actual = sum_of_rows(dst, chosen)[:: step(1)]
+        if not np.array_equal(actual, sum_of_rows(src, chosen)):
             return False
     return True
 
@@ -222,6 +271,8 @@ def measure(
     for name, program in [("cornerturn", arguments.program), ("baseline", arguments.baseline)]:
         if program:
             commands[name] = [str(program.resolve()), "transpose", *files, *device, *case.options()]
+    if case.has_flips:
+        commands |= {name: commands["cornerturn"] + it.options() for name, it in FLIPS.items()}
     if case.memory_mib is None and not arguments.no_peers:
         commands["NumPy"] = [sys.executable, "-c", NUMPY, *files]
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
@@ -229,7 +280,8 @@ def measure(
         for name, command in commands.items():
             prepare_cache(case, source)
             runs[name].append(time_process([*prefix, *command]))
-            if turn == 0 and name != "copy" and not is_transposed(case, source, target):
+            orientation = FLIPS.get(name, Orientation())
+            if turn == 0 and name != "copy" and not is_right(case, orientation, source, target):
                 sys.exit(f"{case}: the output of {name} is wrong")
             # Freeing the blocks must not fall into the next command's time.
             target.unlink()
@@ -264,6 +316,29 @@ def print_row(case: Case, timings: Timings) -> bool:
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
     return not misses
+
+
+def print_flips(results: dict[Case, Timings]) -> bool:
+    """Prints each flip's time in plain transposes, and returns whether all meet their bars."""
+    columns = ["Case", "Transpose (s)", *FLIPS, "Bar", "Peak (MiB)", "Verdict"]
+    print("\n| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
+    all_met = True
+    for case, timings in results.items():
+        plain = timings["cornerturn"].seconds
+        ratios = [timings[name].seconds / plain for name in FLIPS]
+        peak_mib = max(timings[name].peak_mib for name in FLIPS)
+        met = max(ratios) <= FLIP_BAR and peak_mib <= (case.memory_mib or math.inf) + ALLOWANCE_MIB
+        figures = [f"{number:.2f}" for number in (plain, *ratios)]
+        cells = [
+            str(case),
+            *figures,
+            f"{FLIP_BAR:g}",
+            f"{peak_mib:.0f}",
+            "met" if met else "missed",
+        ]
+        print("| " + " | ".join(cells) + " |")
+        all_met &= met
+    return all_met
 
 
 def print_tenfold(small: Timing, large: Timing) -> bool:
@@ -304,6 +379,8 @@ def main() -> int:
                 print(f"| {case} |" + " - |" * (len(columns) - 2) + f" skipped: {error} |")
             else:
                 met &= print_row(case, results[case])
+    if flipped := {case: timings for case, timings in results.items() if case.has_flips}:
+        met &= print_flips(flipped)
     if all(case in results for case in cases[-2:]):
         met &= print_tenfold(*(results[case]["cornerturn"] for case in cases[-2:]))
     if arguments.json:

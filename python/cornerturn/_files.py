@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from cornerturn._native import is_dtype_name
 from cornerturn._native import transpose_file as _transpose_file
 from cornerturn._progress import Progress, watching
-from cornerturn._types import Axes, BitOrder, Format, Path, RawShape, Threads, TorchDevice
+from cornerturn._types import Axes, BitOrder, Flip, Format, Path, RawShape, Threads, TorchDevice
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -22,6 +22,8 @@ def transpose_file(
     *,
     memory: int | str | None = None,
     axes: Axes = None,
+    flip: Flip = (),
+    rotate: Literal[90, 180, 270] | None = None,
     device: str | TorchDevice = "cpu",
     threads: Threads = None,
     temp_dir: Path | None = None,
@@ -61,7 +63,11 @@ def transpose_file(
         dst: The output, which gets the same format, but see `to`. A name in ".gz" is compressed.
         memory: The most memory to use, in bytes or as "512M". By default it is a quarter of what
             is available.
-        axes: As for `transpose`.
+        axes: As for `transpose`. An image has two: its rows and its columns.
+        flip: An axis or a tuple of axes of the result to reverse. `axes=(0, 1), flip=1` is a
+            mirror. As for every option here, None asks for nothing.
+        rotate: The degrees by which an image or a matrix is rotated **clockwise**, in place of the
+            transpose. Of more axes, the first two are rotated.
         device: "cpu", "cuda" or "cuda:N", or a `torch.device` that is one of those.
         threads: The most CPU threads to use.
         temp_dir: Where temporary files go. By default it is beside the output.
@@ -104,6 +110,8 @@ def transpose_file(
     options = {
         "memory": memory,
         "axes": axes,
+        "flip": flip,
+        "rotate": rotate,
         "device": str(device),
         "threads": threads,
         "temp_dir": temp_dir,

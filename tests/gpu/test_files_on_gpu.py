@@ -49,6 +49,20 @@ def test_packed_slabs(tmp_path, memory):
     assert np.array_equal(np.fromfile(target, "u1"), np.packbits(bits.T, axis=1).ravel())
 
 
+@pytest.mark.parametrize("memory", ["1M", "8G"])
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_rotated_slabs(tmp_path, k, memory):
+    image, bits = random_array("u1", (2001, 3001, 3)), random_array("u1", (5001, 4003)) & 1
+    source, target = tmp_path / "in", tmp_path / "out"
+    options = ["--rotate", str(90 * k), "--memory", memory]
+    image.tofile(source)
+    transpose(source, target, "--shape", "2001x3001x3", "--dtype", "u8", *options)
+    assert np.array_equal(np.fromfile(target, "u1"), np.rot90(image, -k).ravel())
+    np.packbits(bits, axis=1).tofile(source)
+    transpose(source, target, "--shape=5001x4003", "--dtype=b1", "--bit-order=msb", *options)
+    assert np.array_equal(np.fromfile(target, "u1"), np.packbits(np.rot90(bits, -k), 1).ravel())
+
+
 def test_a_file_larger_than_the_free_memory_of_the_gpu(tmp_path):
     array = random_array("u8", (1_000_003, 210))
     source, target = tmp_path / "in.npy", tmp_path / "out.npy"

@@ -1,6 +1,7 @@
 """`cornerturn.dask`, on a real cluster of worker processes on loopback."""
 
 import doctest
+import functools
 import logging
 import os
 import signal
@@ -126,6 +127,22 @@ def test_nothing_runs_until_it_is_computed():
 def test_bad_arrays(call, error, cause):
     with pytest.raises(error, match=cause):
         call(da.ones((4, 6), chunks=2))
+
+
+@pytest.mark.parametrize(
+    ("options", "k"),
+    [({"rotate": 90}, -1), ({"flip": 0}, 1), ({"axes": (0, 1), "flip": (0, -1)}, 2)],
+)
+def test_a_file_is_rotated_in_parts_as_it_is_whole(client, matrix, options, k):
+    array, src, dst = matrix
+    bits, raw = noise((1501, 3003), "?"), src.with_name("bits.raw")
+    np.packbits(bits, 1).tofile(raw)
+    packing = {"shape": bits.shape, "dtype": "b1", "bit_order": "msb"}
+    for call in ct.transpose_file, functools.partial(transpose_file, client=client):
+        call(src, dst, memory="1M", **options)
+        assert_same(np.load(dst), np.rot90(array, k))
+        call(raw, dst, memory="256K", **packing, **options)
+        assert_same(np.load(dst), np.packbits(np.rot90(bits, k), 1))
 
 
 @pytest.mark.parametrize("memory", [None, "1M"])

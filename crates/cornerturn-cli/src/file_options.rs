@@ -16,6 +16,12 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "A,B,..", value_delimiter = ',', allow_hyphen_values = true)]
     #[arg(action = clap::ArgAction::Set)]
     axes: Option<Vec<isize>>,
+    /// Reverse these axes of the result, such as 0,1; for a mirror, give --axes 0,1 --flip 1
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',', allow_hyphen_values = true)]
+    flip: Vec<isize>,
+    /// Rotate an image or a matrix clockwise, in place of the transpose
+    #[arg(long, value_name = "DEGREES", allow_negative_numbers = true, value_parser = PossibleValuesParser::new(["90", "180", "270"]).try_map(|degrees| degrees.parse::<u32>()))]
+    rotate: Option<u32>,
     /// cpu, cuda or cuda:N
     #[arg(long, default_value_t)]
     device: Device,
@@ -93,6 +99,8 @@ impl From<Arguments> for Options {
     fn from(arguments: Arguments) -> Options {
         let mut options = Options::default();
         options.axes = arguments.axes;
+        options.flip = arguments.flip;
+        options.rotate_degrees = arguments.rotate;
         options.device = arguments.device;
         options.threads = arguments.threads.map_or(0, NonZeroUsize::get);
         options.memory_bytes = arguments.memory.map(|size| size.0);

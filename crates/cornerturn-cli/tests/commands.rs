@@ -90,7 +90,7 @@ fn wrong_usage_is_status_2_and_failure_is_1() {
         ("transpose - - --memory 4095", 2, "is 4095, which counts bytes, and the least is 4096"),
         ("transpose - - --format npy --fill 0", 2, "--fill is for text tables"),
         ("transpose - - --format csv --tensor w", 2, "--tensor is for safetensors"),
-        ("transpose - - --format png --axes 0,1", 2, "--axes is for npy"),
+        ("transpose - - --format bed --axes 0,1", 2, "--axes is for npy"),
         ("transpose - - --format tsv --device cuda", 2, "--device cuda is for binary"),
         ("transpose - - --temp-dir no-such-place", 1, "temporary file in no-such-place"),
         ("bench --shape 0x3", 2, "all above 0"),

@@ -19,6 +19,12 @@ use crate::remedy::Remedy;
 /// The least budget. Anything less is a size whose unit was forgotten.
 pub const LEAST_BUDGET_BYTES: u64 = 4 << 10;
 
+/// An array whose last axis is up to this long may be an image, with that many channels.
+const MOST_CHANNELS: usize = 4;
+
+/// The order of a result's axes, and which of them are flipped.
+pub(crate) type Axes = Permutation<Vec<usize>>;
+
 #[derive(Clone)]
 pub(crate) struct Job<'a> {
     pub(crate) options: &'a Options,
@@ -42,6 +48,7 @@ impl<'a> Job<'a> {
         progress: &'a Progress,
         output_dir: Option<&Path>,
     ) -> Result<Job<'a>, Error> {
+        check_rotation(options)?;
         let memory_bytes = match options.memory_bytes {
             None => memory::default_budget_bytes(),
             Some(bytes @ LEAST_BUDGET_BYTES..) => bytes.try_into().unwrap_or(usize::MAX),
@@ -84,13 +91,26 @@ impl<'a> Job<'a> {
         NonZeroUsize::new(self.options.threads).map_or(*CORES, |most| most.get().min(*CORES))
     }
 
-    /// The order of the result's axes, for an array in the file `input` that has `rank` of them.
-    pub(crate) fn axes_for(&self, input: &Path, rank: usize) -> Result<Vec<usize>, Error> {
-        match Permutation::<Vec<usize>>::signed(self.options.axes.as_deref(), rank) {
-            Ok(axes) => Ok(axes.to_vec()),
-            Err(why) => {
-                Err(Error::usage(message!("{} does not fit {}: {why}", OptionName::Axes, input)))
-            }
+    /// The result's axes, for an array in the file `input` that has `rank` of them.
+    pub(crate) fn axes_for(&self, input: &Path, rank: usize) -> Result<Axes, Error> {
+        let misfit = |name: OptionName| {
+            move |why| Error::usage(message!("{} does not fit {}: {why}", name, input))
+        };
+        let Options { axes, flip, rotate_degrees, .. } = self.options;
+        let axes = match rotate_degrees.map(|degrees| degrees.cast_signed() / 90) {
+            Some(turns) => Axes::rot90(-turns, [0, 1], rank).map_err(misfit(OptionName::Rotate)),
+            None => Axes::signed(axes.as_deref(), rank).map_err(misfit(OptionName::Axes)),
+        };
+        axes?.then_flip(flip).map_err(misfit(OptionName::Flip))
+    }
+
+    /// If an array of this shape is rotated but looks like no image, the user may have meant other
+    /// axes, and is told which they were.
+    pub(crate) fn note_rotated_axes(&self, input: &Path, shape: &[usize]) {
+        let is_image = matches!(shape, [] | [_] | [_, _] | [_, _, ..=MOST_CHANNELS]);
+        if self.options.rotate_degrees.is_some() && !is_image {
+            let others = message!("use {} and {} instead", OptionName::Axes, OptionName::Flip);
+            self.note(input, message!("the first two axes were rotated; for others, {}", others));
         }
     }
 
@@ -102,4 +122,21 @@ impl<'a> Job<'a> {
             notes.push(note);
         }
     }
+}
+
+fn check_rotation(options: &Options) -> Result<(), Error> {
+    let (rotate, axes) = (OptionName::Rotate, OptionName::Axes);
+    Err(Error::usage(match (options.rotate_degrees, &options.axes) {
+        (None, _) | (Some(90 | 180 | 270), None) => return Ok(()),
+        (Some(90 | 180 | 270), Some(_)) => message!(
+            "{} and {} both give the order of the result's axes; leave one out, and reverse any \
+             axes with {}",
+            rotate,
+            axes,
+            OptionName::Flip
+        ),
+        (Some(degrees), _) => {
+            message!("{} is {degrees}, and must be 90, 180 or 270 degrees clockwise", rotate)
+        }
+    }))
 }

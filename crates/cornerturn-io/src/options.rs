@@ -17,6 +17,12 @@ pub struct Options {
     /// The order of the result's axes, as in NumPy: negative ones count from the end. By default
     /// they are reversed.
     pub axes: Option<Vec<isize>>,
+    /// The axes of the result that are reversed. Negative ones count from the end. For a flip with
+    /// no transpose, give the `axes` in order.
+    pub flip: Vec<isize>,
+    /// 90, 180 or 270: the degrees by which an image or a matrix is rotated clockwise, in place of
+    /// the transpose. Of more axes, the first two are rotated. There are then no `axes`.
+    pub rotate_degrees: Option<u32>,
     /// Where the work is done.
     pub device: Device,
     /// The most CPU threads to use; 0 for no limit.
@@ -128,6 +134,8 @@ option_names! {
     Comment "comment" comments;
     Fill "fill" fill;
     NoQuotes "no_quotes" no_quotes;
+    Flip "flip" flip;
+    Rotate "rotate" rotate_degrees;
 }
 
 impl OptionName {

@@ -64,7 +64,8 @@ impl Parts {
         let route = Route::new(&job, &input, Some(output))?;
         let (contents, header) = route.array(&job, &input)?;
         let layout = contents.array.layout().map_err(|cause| input.refuse(cause))?;
-        let (plan, array_bytes) = (PartsPlan::new(&layout, job.memory_bytes), layout.dst_bytes());
+        let (plan, array_bytes) =
+            (PartsPlan::new(&contents.array, &layout, job.memory_bytes), layout.dst_bytes());
         options.memory_bytes = Some(job.memory_bytes as u64);
         let (output, notes) = (output.into(), progress.notes());
         Ok(Parts {

@@ -160,6 +160,8 @@ fn read_options(keywords: &Bound<PyDict>) -> Result<Options> {
         let (name, value) = (name.extract::<&str>()?, &value);
         match name {
             "axes" => options.axes = Some(arguments::signed_axes(value)?.to_vec()),
+            "flip" => options.flip = arguments::flip_axes(value)?.to_vec(),
+            "rotate" => options.rotate_degrees = Some(degrees(value)?),
             "device" => options.device = parse(name, value)?,
             "threads" => options.threads = arguments::count(name, value, 1)?,
             "memory" => options.memory_bytes = Some(size_in_bytes(value)?),
@@ -188,6 +190,14 @@ fn read_options(keywords: &Bound<PyDict>) -> Result<Options> {
         }
     }
     Ok(options)
+}
+
+/// The engine says which angles it takes, of those that it can be given.
+fn degrees(value: &Object) -> Result<u32> {
+    let Ok(degrees) = extract::<i64>("rotate", value, "an integer")?.try_into() else {
+        raise!(PyValueError, "rotate is {value}, and must be 90, 180 or 270 degrees clockwise");
+    };
+    Ok(degrees)
 }
 
 fn extract<'py, T: FromPyObjectOwned<'py>>(

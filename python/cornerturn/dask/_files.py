@@ -14,7 +14,7 @@ import distributed
 import cornerturn
 from cornerturn import _native
 from cornerturn._files import raw_options
-from cornerturn._types import Axes, BitOrder, Path, RawShape
+from cornerturn._types import Axes, BitOrder, Flip, Path, RawShape
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -34,6 +34,8 @@ def transpose_file(
     client: distributed.Client | None = None,
     memory: int | str | None = None,
     axes: Axes = None,
+    flip: Flip = (),
+    rotate: Literal[90, 180, 270] | None = None,
     threads: int = 1,
     format: Literal["npy", "raw"] | None = None,
     to: Literal["npy", "raw"] | None = None,
@@ -64,8 +66,8 @@ def transpose_file(
         memory: The most memory that each worker's tasks use together, in bytes or as "512M". By
             default it is a quarter of the worker's limit.
         threads: The most CPU threads for each task.
-        axes, format, to, shape, dtype, offset, pitch, ignore_trailing, bit_order, word_bits: As for
-            `cornerturn.transpose_file`, which also gives the same warnings.
+        axes, flip, rotate: As for `cornerturn.transpose_file`, which also gives the same warnings.
+        format, to, shape, dtype, offset, pitch, ignore_trailing, bit_order, word_bits: The same.
 
     Raises:
         OSError: A file cannot be read or written, here or by a worker.
@@ -75,6 +77,8 @@ def transpose_file(
     options = {
         "memory": _task_bytes(client, memory),
         "axes": axes,
+        "flip": flip,
+        "rotate": rotate,
         "threads": threads,
         "format": format,
         "to": to,

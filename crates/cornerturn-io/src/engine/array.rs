@@ -4,6 +4,8 @@ use std::fmt;
 
 use cornerturn::{Layout, Packing, Pitches, Strides};
 
+use crate::job::Axes;
+
 /// An array that lies in an input without gaps. Its result is written in C order.
 #[derive(Clone, Debug)]
 pub(crate) struct Array {
@@ -11,8 +13,8 @@ pub(crate) struct Array {
     pub(crate) offset_bytes: u64,
     pub(crate) shape: Vec<usize>,
     pub(crate) order: Order,
-    /// Axis `k` of the result is the source's axis `axes[k]`.
-    pub(crate) axes: Vec<usize>,
+    /// Axis `k` of the result is the source's axis `axes[k]`, and may be flipped.
+    pub(crate) axes: Axes,
     pub(crate) element: Element,
 }
 
@@ -28,17 +30,19 @@ pub(crate) enum Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Element {
     Bytes(usize),
-    /// Rows are padded to whole words. The order must be C, and only the last two axes may move.
+    /// Rows are padded to whole words. The order must be C, and only the last two axes may swap.
     Packed(Packing),
 }
 
 impl Array {
     /// A row-major matrix, to be transposed.
     pub(crate) fn matrix(offset_bytes: u64, rows: usize, cols: usize, element: Element) -> Array {
-        Array { offset_bytes, shape: vec![rows, cols], order: Order::C, axes: vec![1, 0], element }
+        let axes = Axes::new(vec![1, 0], 2).expect("it names both axes");
+        Array { offset_bytes, shape: vec![rows, cols], order: Order::C, axes, element }
     }
 
     /// Validates the array. The layout tells how many bytes it has in the input and in the output.
+    /// That of a packed array has no flips, since those are done as it is read.
     pub(crate) fn layout(&self) -> Result<Layout, cornerturn::Error> {
         match self.element {
             Element::Bytes(bytes) => {
@@ -52,14 +56,18 @@ impl Array {
                 let fortran: Vec<isize> = self.shape.iter().map(step).collect();
                 let src_bytes = (self.order == Order::Fortran).then_some(&fortran[..]);
                 let strides = Strides { src_bytes, dst_bytes: None };
-                Layout::permuted_strided(&self.shape, &self.axes, bytes, strides)
+                self.axes.layout(&self.shape, bytes, strides)
             }
             Element::Packed(packing) => {
                 let rank = self.shape.len();
-                assert!(self.order == Order::C && self.axes == Array::last_two_swapped(rank));
+                assert!(self.order == Order::C && Array::can_be_packed(&self.axes));
                 let batch = &self.shape[..rank - 2];
                 let count = batch.iter().fold(1usize, |count, &len| count.saturating_mul(len));
-                let one = Layout::packed(self.shape[rank - 2], self.shape[rank - 1], packing)?;
+                let (rows, cols) = (self.shape[rank - 2], self.shape[rank - 1]);
+                if self.axes.is_sorted() {
+                    return Layout::permuted(&[count, rows], &[0, 1], packing.row_bytes(cols));
+                }
+                let one = Layout::packed(rows, cols, packing)?;
                 let strides = Pitches { src_bytes: one.src_bytes(), dst_bytes: one.dst_bytes() };
                 one.batched(count, strides)
             }
@@ -69,6 +77,12 @@ impl Array {
     /// The axes that transpose each matrix of a stack. `rank` is at least 2.
     pub(crate) fn last_two_swapped(rank: usize) -> Vec<usize> {
         (0..rank - 2).chain([rank - 1, rank - 2]).collect()
+    }
+
+    /// Whether packed elements can take this order of their axes, which must leave rows whole or
+    /// swap them with columns.
+    pub(crate) fn can_be_packed(axes: &[usize]) -> bool {
+        axes.len() >= 2 && (axes.is_sorted() || axes == Array::last_two_swapped(axes.len()))
     }
 
     pub(crate) fn output_shape(&self) -> Vec<usize> {

@@ -8,9 +8,9 @@ use cornerturn::backend::Tuning;
 use cornerturn_device::{Offload, Options, Queue, pinned};
 use rayon::prelude::*;
 
-use super::boxes::{IndexBox, chunk_offset};
+use super::boxes::IndexBox;
 use super::pass::Pass;
-use super::tuning::Storage;
+use super::read::Reader;
 use crate::error::Error;
 use crate::job::Job;
 use crate::storage::buffer::{self, Buffer};
@@ -27,19 +27,9 @@ pub(super) struct PassInput<'a> {
 }
 
 impl PassInput<'_> {
-    /// Reads `piece`, which lies within `chunk`, into the start of `buffer` without gaps.
-    fn read(&self, piece: &IndexBox, chunk: &IndexBox, buffer: &mut [u8]) -> Result<(), Error> {
-        let start = self.offset_bytes + chunk_offset(chunk, &self.pass.form.lens) as u64;
-        let runs = self.pass.form.runs(Source, piece, chunk);
-        let offsets = || runs.offsets().map(|offset| start + offset as u64);
-        // A disk is far faster with many requests at hand than with one at a time.
-        if self.pass.storage == Storage::UNCACHED && runs.count() > 1 {
-            offsets().for_each(|at| self.input.prefetch(at..at + runs.run_bytes as u64));
-        }
-        offsets().zip(buffer.chunks_exact_mut(runs.run_bytes)).try_for_each(|(offset, run)| {
-            self.job.progress.check()?;
-            self.input.read_at(offset, run)
-        })
+    fn reader(&self) -> Reader<'_> {
+        let PassInput { job, input, offset_bytes, pass } = *self;
+        Reader { job, input, offset_bytes, form: &pass.form, storage: pass.storage }
     }
 
     /// Pieces that cover `slab` and don't overlap, each with the chunk that holds it.
@@ -109,7 +99,7 @@ impl<'a> Assembler<'a> {
         match &mut self.buffers {
             PieceBuffers::Cpu(buffers) => assemble_on_cpu(source, slab, slab_buffer, buffers),
             PieceBuffers::Gpu { queue, piece, offload } => {
-                source.read(slab, &IndexBox::whole(&form.lens), piece)?;
+                source.reader().read(slab, &IndexBox::whole(&form.lens), piece)?;
                 let layout = form.piece_layout(&slab.extents, &slab.extents);
                 let plan = queue.plan(&layout, Options::default());
                 plan.and_then(|plan| offload.run(&plan, piece, slab_buffer)).map_err(Error::on_gpu)
@@ -145,7 +135,7 @@ fn assemble_on_cpu(
     let take_piece = || pieces.lock().unwrap_or_else(PoisonError::into_inner).next();
     let work = |buffer: &mut Buffer| {
         while let Some((piece, chunk)) = take_piece() {
-            source.read(&piece, &chunk, buffer)?;
+            source.reader().read(&piece, &chunk, buffer)?;
             let layout = form.piece_layout(&piece.extents, &slab.extents);
             let offset = form.runs(Destination, &piece, slab).first;
             assert!(layout.src_bytes() <= buffer.len());

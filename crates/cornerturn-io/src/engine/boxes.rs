@@ -54,9 +54,23 @@ impl IndexBox {
         IndexBox { start, extents }
     }
 
-    fn end(&self, axis: usize) -> usize {
+    /// The box at the same distance from the other end of `outer`, along each axis that is flipped.
+    pub(super) fn mirrored(&self, outer: &IndexBox, flipped: &[bool]) -> IndexBox {
+        let mut image = self.clone();
+        for axis in (0..flipped.len()).filter(|&axis| flipped[axis]) {
+            image.start[axis] = outer.start[axis] + (outer.end(axis) - self.end(axis));
+        }
+        image
+    }
+
+    pub(super) fn end(&self, axis: usize) -> usize {
         self.start[axis] + self.extents[axis]
     }
+}
+
+/// The strides of a box of bytes that is stored row-major.
+pub(super) fn strides(extents: &[usize]) -> Vec<isize> {
+    (1..=extents.len()).map(|inner| extents[inner..].iter().product::<usize>() as isize).collect()
 }
 
 /// Where a box of bytes lies within a larger one that is stored row-major: in runs of one length,

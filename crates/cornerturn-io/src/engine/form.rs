@@ -2,15 +2,19 @@
 //! in the source and in the result.
 //!
 //! The bytes of an element count as one more axis, which is innermost on both sides. So an element
-//! that is larger than the budget is cut like any other axis. An array of packed elements has three
-//! axes instead: matrices, rows and columns. The last two are cut only at whole words.
+//! that is larger than the budget is cut like any other axis. An array of packed elements ends in
+//! rows and columns instead, which are cut only at whole words.
+//!
+//! Along a flipped axis, indices count as the result has them. So slabs and their writes are the
+//! same with a flip as without, and only [reading](super::read) looks for a box at the other end.
 
 use std::cmp::Reverse;
 
-use cornerturn::backend::{Axis, Form};
+use cornerturn::backend::{self, Axis};
 use cornerturn::{Layout, Packing, Pitches, Side, Strides};
 
-use super::boxes::{IndexBox, RunPattern};
+use super::array::{Array, Element};
+use super::boxes::{IndexBox, RunPattern, strides};
 
 /// The form of an array that has no gaps, in its source file or in its result.
 #[derive(Clone, Debug)]
@@ -19,36 +23,77 @@ pub(super) struct FileForm {
     pub(super) lens: Vec<usize>,
     /// The axes from outermost to innermost: in the source, where they count up, and in the result.
     orders: [Vec<usize>; 2],
-    packing: Option<Packing>,
+    /// Whether each axis runs backwards in the source.
+    pub(super) flipped: Vec<bool>,
+    pub(super) packing: Option<Packing>,
 }
 
 impl FileForm {
-    /// `form` must not be empty, and must have no gaps on either side.
-    pub(super) fn of(form: &Form) -> FileForm {
-        if form.packing.is_some() {
-            let lens = vec![form.matrices(), form.rows.len, form.cols.len];
-            return FileForm {
-                lens,
-                orders: [vec![0, 1, 2], vec![0, 2, 1]],
-                packing: form.packing,
-            };
+    /// `layout` is the array's own, and is not empty.
+    pub(super) fn of(array: &Array, layout: &Layout) -> FileForm {
+        if let Element::Packed(packing) = array.element {
+            return FileForm::packed(array, packing);
         }
+        let form = backend::form(layout);
         let mut axes: Vec<Axis> = form.axes().copied().collect();
-        axes.sort_by_key(|axis| Reverse(axis.src_stride_bytes));
+        axes.sort_by_key(|axis| Reverse(axis.src_stride_bytes.abs()));
         let mut stored =
             FileForm::copy(axes.iter().map(|axis| axis.len).chain([form.element_bytes]).collect());
         stored.orders[1][..axes.len()].sort_by_key(|&axis| Reverse(axes[axis].dst_stride_bytes));
+        for (is_flipped, axis) in stored.flipped.iter_mut().zip(axes) {
+            *is_flipped = axis.src_stride_bytes < 0;
+        }
         stored
+    }
+
+    fn packed(array: &Array, packing: Packing) -> FileForm {
+        let batch_rank = array.shape.len() - 2;
+        let (mut lens, mut flipped) = (Vec::new(), Vec::new());
+        for (axis, &len) in array.shape.iter().enumerate() {
+            let is_flipped = array.axes.reverses(axis);
+            // Neighbouring axes of the batch merge if they run the same way.
+            let merges = axis < batch_rank && (len == 1 || flipped.last() == Some(&is_flipped));
+            match lens.last_mut().filter(|_| merges) {
+                Some(outer) => *outer *= len,
+                None => {
+                    lens.push(len);
+                    flipped.push(is_flipped);
+                }
+            }
+        }
+        let mut form = FileForm { flipped, packing: Some(packing), ..FileForm::copy(lens) };
+        if !array.axes.is_sorted() {
+            form.orders[1] = Array::last_two_swapped(form.lens.len());
+        }
+        form
     }
 
     /// An array of bytes that keeps its order.
     pub(super) fn copy(lens: Vec<usize>) -> FileForm {
-        let order: Vec<usize> = (0..lens.len()).collect();
-        FileForm { lens, orders: [order.clone(), order], packing: None }
+        let (order, flipped): (Vec<usize>, _) =
+            ((0..lens.len()).collect(), vec![false; lens.len()]);
+        FileForm { lens, orders: [order.clone(), order], flipped, packing: None }
     }
 
-    pub(super) fn is_copy(&self) -> bool {
+    /// Whether the axes stay in their order, so that a box has the same runs on both sides.
+    pub(super) fn keeps_order(&self) -> bool {
         self.orders[0] == self.orders[1]
+    }
+
+    /// Whether a piece that has been read needs only to be copied.
+    pub(super) fn is_copy(&self) -> bool {
+        self.keeps_order() && (self.packing.is_some() || !self.flipped.contains(&true))
+    }
+
+    /// Whether reading a piece also moves its elements. The packed kernels only transpose, so all
+    /// else that happens to packed rows is done then: flips, and clearing the padding of a copy.
+    pub(super) fn flips_as_it_reads(&self) -> bool {
+        self.packing.is_some() && (self.keeps_order() || self.flipped.contains(&true))
+    }
+
+    /// The axes of the result that are flipped.
+    fn flip(&self) -> Vec<usize> {
+        (0..self.lens.len()).filter(|&to| self.flipped[self.orders[1][to]]).collect()
     }
 
     /// The axes from outermost to innermost on one side.
@@ -58,7 +103,8 @@ impl FileForm {
 
     /// Boxes start at multiples of this along `axis`, so that no two share a word.
     fn grain(&self, axis: usize) -> usize {
-        self.packing.filter(|_| axis > 0).map_or(1, cornerturn::backend::word_elements)
+        let is_packed = self.orders.iter().any(|order| order.last() == Some(&axis));
+        self.packing.filter(|_| is_packed).map_or(1, backend::word_elements)
     }
 
     /// Views one side as a row-major array of bytes, and converts indices or extents to that view.
@@ -68,6 +114,15 @@ impl FileForm {
             *last = packing.row_bytes(*last);
         }
         values
+    }
+
+    /// The same for a box.
+    pub(super) fn box_in_bytes(
+        &self,
+        side: Side,
+        IndexBox { start, extents }: &IndexBox,
+    ) -> IndexBox {
+        IndexBox { start: self.in_bytes(side, start), extents: self.in_bytes(side, extents) }
     }
 
     /// The size of a box on one side.
@@ -87,11 +142,7 @@ impl FileForm {
 
     /// Where `inner` lies within `outer`, if `outer` is stored in the order of this side.
     pub(super) fn runs(&self, side: Side, inner: &IndexBox, outer: &IndexBox) -> RunPattern {
-        let [inner, outer] = [inner, outer].map(|it| IndexBox {
-            start: self.in_bytes(side, &it.start),
-            extents: self.in_bytes(side, &it.extents),
-        });
-        RunPattern::new(&inner, &outer)
+        RunPattern::new(&self.box_in_bytes(side, inner), &self.box_in_bytes(side, outer))
     }
 
     /// The extents of the smallest box.
@@ -124,19 +175,32 @@ impl FileForm {
     /// The transpose of a piece from its buffer into its place within a slab. Both are given by
     /// their extents.
     pub(super) fn piece_layout(&self, piece: &[usize], slab: &[usize]) -> Layout {
-        let slab = self.in_bytes(Side::Destination, slab);
-        let stride = |axis: usize| slab[axis + 1..].iter().product::<usize>();
-        let layout = if let Some(packing) = self.packing {
-            let src_bytes = packing.row_bytes(piece[2]);
-            let rows = Pitches { src_bytes, dst_bytes: stride(1) };
-            let matrices = Pitches { src_bytes: piece[1] * src_bytes, dst_bytes: stride(0) };
-            Layout::packed_pitched(piece[1], piece[2], packing, rows)
-                .and_then(|one| one.batched(piece[0], matrices))
-        } else {
-            let rank = piece.len() - 1;
-            let dst_bytes: Vec<isize> = (0..rank).map(|axis| stride(axis) as isize).collect();
-            let strides = Strides { src_bytes: None, dst_bytes: Some(&dst_bytes) };
-            Layout::permuted_strided(&piece[..rank], &self.orders[1][..rank], piece[rank], strides)
+        let bytes = self.in_bytes(Side::Source, piece);
+        let (src, dst) = (strides(&bytes), strides(&self.in_bytes(Side::Destination, slab)));
+        let last = piece.len() - 1;
+        let layout = match self.packing {
+            Some(packing) if !self.keeps_order() => {
+                let pitches = |axis: usize| Pitches {
+                    src_bytes: src[axis].unsigned_abs(),
+                    dst_bytes: dst[axis].unsigned_abs(),
+                };
+                let rows = last - 1;
+                let batched =
+                    |inner: Layout, axis: usize| inner.batched(piece[axis], pitches(axis));
+                Layout::packed_pitched(piece[rows], piece[last], packing, pitches(rows))
+                    .and_then(|one| (0..rows).rev().try_fold(one, batched))
+            }
+            _ => {
+                let flip = if self.flips_as_it_reads() { Vec::new() } else { self.flip() };
+                let strides = Strides { src_bytes: None, dst_bytes: Some(&dst[..last]) };
+                Layout::flipped(
+                    &bytes[..last],
+                    &self.orders[1][..last],
+                    &flip,
+                    bytes[last],
+                    strides,
+                )
+            }
         };
         layout.expect("a piece of a valid layout is valid")
     }

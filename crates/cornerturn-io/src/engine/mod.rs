@@ -23,6 +23,7 @@
 //! | [`form`], [`boxes`] | Where the bytes of a box of elements lie in the source and in the result |
 //! | [`pass`], [`plan`], [`tuning`] | Choosing one pass or two, and the shapes of slabs and pieces |
 //! | [`run`] | The loop over slabs, which calls [`assemble`] and then [`write`](mod@write) |
+//! | [`read`], [`packed_rows`] | Reading a piece, and flipping it if it is packed |
 //! | [`warm`], [`workers`] | Bringing the source into the page cache; the threads |
 //! | [`parts`] | One pass, shared among processes |
 //!
@@ -32,9 +33,11 @@ mod array;
 mod assemble;
 mod boxes;
 mod form;
+mod packed_rows;
 mod parts;
 mod pass;
 mod plan;
+mod read;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -46,7 +49,7 @@ mod write;
 use std::io::Write;
 use std::ops::Range;
 
-use cornerturn::Layout;
+use cornerturn::{Layout, Side};
 
 use crate::error::Error;
 use crate::info::ArrayInfo;
@@ -56,9 +59,11 @@ use crate::size::ByteSize;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
 pub(crate) use array::{Array, Element, Order};
+use boxes::IndexBox;
 use form::FileForm;
 pub(crate) use parts::PartsPlan;
 use plan::{Plan, Resources};
+use read::Reader;
 use tuning::Storage;
 use write::{PassOutput, Placer};
 
@@ -75,7 +80,7 @@ pub(crate) fn transpose(
     if layout.dst_bytes() > tuning::SMALL_BYTES.min(job.memory_bytes)
         && let Some(region) = output.claim(layout.dst_bytes() as u64)?
     {
-        let plan = plan_here(job, &layout, false)?;
+        let plan = plan_here(job, &FileForm::of(array, &layout), false)?;
         return run::all_passes(
             job,
             input,
@@ -96,10 +101,17 @@ pub(crate) fn transpose_to_writer(
 ) -> Result<(), Error> {
     let layout = layout_in(input, array)?;
     let (src_bytes, dst_bytes) = (layout.src_bytes(), layout.dst_bytes());
+    if dst_bytes == 0 {
+        return Ok(());
+    }
+    let form = &FileForm::of(array, &layout);
     let is_small = src_bytes + dst_bytes <= tuning::SMALL_BYTES.min(job.memory_bytes);
     // For so small an array, planning slabs would take longer than the transpose itself.
-    if is_small && (job.gpu.is_none() || cornerturn::backend::form(&layout).is_copy()) {
-        let (src, mut dst) = (input.read(array.offset_bytes, src_bytes)?, vec![0; dst_bytes]);
+    if is_small && (job.gpu.is_none() || form.is_copy()) {
+        let (mut src, mut dst) = (vec![0; src_bytes], vec![0; dst_bytes]);
+        let (offset_bytes, whole) = (array.offset_bytes, &IndexBox::whole(&form.lens));
+        Reader { job, input, offset_bytes, form, storage: Storage::CACHED }
+            .read(whole, whole, &mut src)?;
         assemble::cpu_plan(&layout, dst_bytes)
             .run(&src, &mut dst)
             .map_err(|cause| input.refuse(cause))?;
@@ -110,7 +122,7 @@ pub(crate) fn transpose_to_writer(
         job,
         input,
         array.offset_bytes,
-        &plan_here(job, &layout, true)?,
+        &plan_here(job, form, true)?,
         PassOutput::Writer(writer),
     )
 }
@@ -138,14 +150,14 @@ pub(crate) fn describe(job: &Job, input: &Input, array: &Array) -> Result<ArrayI
         plan: if layout.dst_bytes() == 0 {
             "nothing to move".into()
         } else {
-            explain(job, &layout)?
+            explain(job, &FileForm::of(array, &layout))?
         },
     })
 }
 
 /// Prints the passes, the kernel that turns a piece, and the budget.
-fn explain(job: &Job, layout: &Layout) -> Result<String, Error> {
-    let plan = plan_here(job, layout, false)?;
+fn explain(job: &Job, form: &FileForm) -> Result<String, Error> {
+    let plan = plan_here(job, form, false)?;
     let pass = plan.first();
     let piece = pass.form.piece_layout(&pass.piece, &pass.slab);
     let kernel = match job.gpu.as_deref().filter(|_| pass.on_gpu) {
@@ -153,7 +165,8 @@ fn explain(job: &Job, layout: &Layout) -> Result<String, Error> {
         None => assemble::cpu_plan(&piece, pass.slab_bytes()).to_string(),
     };
     let budget = ByteSize(job.memory_bytes as u64);
-    Ok(format!("{plan}\neach piece: {kernel}\nmemory budget: {budget}"))
+    let flip = if form.flips_as_it_reads() { "flipped as it is read, then " } else { "" };
+    Ok(format!("{plan}\neach piece: {flip}{kernel}\nmemory budget: {budget}"))
 }
 
 /// Validates an array, and checks that `input` is long enough to hold it.
@@ -162,10 +175,10 @@ fn layout_in(input: &Input, array: &Array) -> Result<Layout, Error> {
     input.require(array.offset_bytes.saturating_add(layout.src_bytes() as u64)).map(|()| layout)
 }
 
-/// Plans a layout that is not empty, for the memory that this machine has free at the moment.
-fn plan_here(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Error> {
+/// Plans for the memory that this machine has free at the moment.
+fn plan_here(job: &Job, form: &FileForm, is_sequential: bool) -> Result<Plan, Error> {
     // Asking the system for its free memory takes longer than a small array does.
-    let is_large = layout.src_bytes() > tuning::AMPLE_SLAB_BYTES / 2;
+    let is_large = form.array_bytes(Side::Source) > tuning::AMPLE_SLAB_BYTES / 2;
     let resources = Resources {
         memory_bytes: job.memory_bytes,
         threads: job.threads(),
@@ -177,5 +190,5 @@ fn plan_here(job: &Job, layout: &Layout, is_sequential: bool) -> Result<Plan, Er
         is_sequential,
     };
     let cache_bytes = if is_large { memory::available_bytes() } else { usize::MAX };
-    Ok(Plan::for_cache(&FileForm::of(cornerturn::backend::form(layout)), &resources, cache_bytes))
+    Ok(Plan::for_cache(form, &resources, cache_bytes))
 }

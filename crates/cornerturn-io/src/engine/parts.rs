@@ -4,6 +4,7 @@ use std::fmt;
 
 use cornerturn::{Layout, Side};
 
+use super::array::Array;
 use super::assemble::PassInput;
 use super::form::FileForm;
 use super::plan::{Plan, Resources};
@@ -23,13 +24,13 @@ const MOST_SLABS_PER_PART: usize = 8;
 /// A scheduler is slow with more tasks than this, so beyond it the parts grow after all.
 const MOST_PARTS: usize = 100_000;
 
-/// A plan of one pass, cut into parts. It depends only on the layout and the budget, so every
+/// A plan of one pass, cut into parts. It depends only on the array and the budget, so every
 /// machine makes the same one.
 pub(crate) struct PartsPlan(Plan);
 
 impl PartsPlan {
-    /// An empty array has no plan.
-    pub(crate) fn new(layout: &Layout, memory_bytes: usize) -> Option<PartsPlan> {
+    /// `layout` is the array's own. An empty array has no plan.
+    pub(crate) fn new(array: &Array, layout: &Layout, memory_bytes: usize) -> Option<PartsPlan> {
         let resources = Resources {
             memory_bytes,
             threads: tuning::workers_for(memory_bytes),
@@ -37,8 +38,7 @@ impl PartsPlan {
             storage: Storage::UNCACHED,
             is_sequential: false,
         };
-        let plan =
-            || Plan::in_one_pass(&FileForm::of(cornerturn::backend::form(layout)), &resources);
+        let plan = || Plan::in_one_pass(&FileForm::of(array, layout), &resources);
         (layout.dst_bytes() > 0).then(plan).flatten().map(PartsPlan)
     }
 

@@ -246,8 +246,8 @@ fn shapes<'a>(
     whole: &'a [usize],
     bytes: usize,
 ) -> impl Iterator<Item = Vec<usize>> + 'a {
-    // A copy has the same runs on both sides, so there is nothing to trade.
-    let choices = if form.is_copy() { 1 } else { usize::MAX };
+    // With the same runs on both sides, there is nothing to trade.
+    let choices = if form.keeps_order() { 1 } else { usize::MAX };
     halvings(bytes).chain([0]).take(choices).map(move |first_bytes| {
         let mut extents = form.least_extents();
         form.grow(&mut extents, sides[0], whole, first_bytes);

@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::job::Axes;
 use crate::options::Options;
 use crate::progress::Progress;
 
@@ -25,27 +26,37 @@ fn reference(array: &Array, src: &[u8]) -> Vec<u8> {
         for (index, len) in index.iter_mut().zip(shape) {
             (*index, count) = (count % len, count / len);
         }
-        let flat =
-            |order: &[usize]| order.iter().fold(0, |flat, &axis| flat * shape[axis] + index[axis]);
+        let mut mirrored = index.clone();
+        for axis in array.axes.flip().iter().map(|&to| array.axes[to]) {
+            mirrored[axis] = shape[axis] - 1 - index[axis];
+        }
+        let flat = |order: &[usize], index: &[usize]| {
+            order.iter().fold(0, |flat, &axis| flat * shape[axis] + index[axis])
+        };
         match array.element {
             Element::Bytes(bytes) => {
-                dst[flat(&array.axes) * bytes..][..bytes]
-                    .copy_from_slice(&src[flat(&src_order) * bytes..][..bytes]);
+                dst[flat(&array.axes, &mirrored) * bytes..][..bytes]
+                    .copy_from_slice(&src[flat(&src_order, &index) * bytes..][..bytes]);
             }
             Element::Packed(packing) => {
-                let mask = cornerturn::backend::form(&layout).position_mask();
-                let bit = |order: &[usize]| {
+                let is_msb = packing.bit_order() == BitOrder::MsbFirst;
+                let mask = if is_msb { packing.word_bits() / packing.bits() - 1 } else { 0 };
+                let bit = |order: &[usize], index: &[usize]| {
                     let (&last, outer) = order.split_last().unwrap();
-                    8 * flat(outer) * packing.row_bytes(shape[last])
+                    8 * flat(outer, index) * packing.row_bytes(shape[last])
                         + (index[last] ^ mask) * packing.bits()
                 };
-                let (from, to) = (bit(&src_order), bit(&array.axes));
+                let (from, to) = (bit(&src_order, &index), bit(&array.axes, &mirrored));
                 dst[to / 8] |=
                     (src[from / 8] >> (from % 8) & ((1 << packing.bits()) - 1)) << (to % 8);
             }
         }
     }
     dst
+}
+
+fn in_order(axes: Vec<usize>) -> Axes {
+    Axes::new(axes.clone(), axes.len()).unwrap()
 }
 
 /// Arrays with sides of up to `scale` times a few.
@@ -61,24 +72,26 @@ fn arrays(scale: usize) -> impl Strategy<Value = Array> {
         offset_bytes,
         shape,
         order,
-        axes,
+        axes: in_order(axes),
         element: Element::Bytes(bytes),
     });
     let side = || prop_oneof![1..10usize, 1..200 * scale];
-    let packed = (1..4usize, side(), side(), 0..3u32, 0..4u32, any::<bool>()).prop_map(
-        move |(count, rows, cols, bits, word, is_msb)| {
+    let shapes = (prop::collection::vec(1..4usize, 0..3), side(), side());
+    let packed = (shapes, 0..3u32, 0..4u32, any::<[bool; 2]>()).prop_map(
+        move |((batch, rows, cols), bits, word, [is_msb, swaps])| {
             let order = if is_msb { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
             let element = Element::Packed(Packing::new(1 << bits, order, 8 << word).unwrap());
-            Array {
-                offset_bytes,
-                shape: vec![count, rows, cols],
-                order: Order::C,
-                axes: vec![0, 2, 1],
-                element,
-            }
+            let (shape, rank) = ([&batch[..], &[rows, cols]].concat(), batch.len() + 2);
+            let axes = if swaps { Array::last_two_swapped(rank) } else { (0..rank).collect() };
+            Array { offset_bytes, shape, order: Order::C, axes: in_order(axes), element }
         },
     );
-    prop_oneof![2 => dense, 1 => packed]
+    (prop_oneof![dense, packed], prop_oneof![1 => Just(0), 2 => 0..16usize]).prop_map(
+        |(array, mask)| {
+            let flip = (0..array.shape.len()).filter(|axis| mask >> axis & 1 == 1).collect();
+            Array { axes: array.axes.with_flip(flip).unwrap(), ..array }
+        },
+    )
 }
 
 fn resources(memory_bytes: usize, is_sequential: bool) -> Resources {
@@ -86,7 +99,7 @@ fn resources(memory_bytes: usize, is_sequential: bool) -> Resources {
 }
 
 fn form(array: &Array) -> FileForm {
-    FileForm::of(cornerturn::backend::form(&array.layout().unwrap()))
+    FileForm::of(array, &array.layout().unwrap())
 }
 
 /// Runs plans of one pass and of two, with one slab in memory and two, into both kinds of output.
@@ -138,7 +151,7 @@ fn config(cases: u32) -> ProptestConfig {
 
 #[test]
 fn every_plan_gives_the_reference() {
-    proptest!(config(300), |(array in arrays(1), share in 0..7u32)| {
+    proptest!(config(400), |(array in arrays(1), share in 0..7u32)| {
         check(&array, (array.layout().unwrap().src_bytes().saturating_mul(4) >> share).max(40));
     });
 }
@@ -146,6 +159,20 @@ fn every_plan_gives_the_reference() {
 #[test]
 fn so_do_slabs_that_several_workers_assemble() {
     check(&Array::matrix(OFFSET_BYTES as u64, 421, 397, Element::Bytes(37)), 6 << 20);
+}
+
+#[test]
+fn packed_pieces_are_flipped_in_several_bands() {
+    let element = Element::Packed(Packing::new(4, BitOrder::MsbFirst, 32).unwrap());
+    for (shape, axes) in [([2, 3, 140_003], [0, 1, 2]), ([2, 700, 301], [0, 2, 1])] {
+        let axes = in_order(axes.into()).with_flip(vec![0, 1, 2]).unwrap();
+        let array = Array {
+            shape: shape.into(),
+            axes,
+            ..Array::matrix(OFFSET_BYTES as u64, 0, 0, element)
+        };
+        check(&array, 8 << 20);
+    }
 }
 
 #[test]

@@ -12,6 +12,10 @@ pub(super) const MOST_GPU_SLAB_BYTES: usize = 256 << 20;
 /// A smaller slab is assembled by the thread that writes it, since waking workers takes longer.
 pub(super) const THREADED_SLAB_BYTES: usize = 256 << 10;
 
+/// Packed rows are flipped this much at a time, which stays in the second-level cache. It is whole
+/// words, and is among the small buffers that the budget leaves out.
+pub(super) const FLIPPED_BAND_BYTES: usize = 64 << 10;
+
 /// One thread writes, and this many workers keep up with it even when their reads are short.
 const MOST_WORKERS: usize = 8;
 /// Any budget allows this many workers.

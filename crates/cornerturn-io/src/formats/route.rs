@@ -160,12 +160,21 @@ fn check_options(format: Format, input: &Input, options: &Options) -> Result<(),
             None => detect::resembled(input, &owners)?,
         };
         let alternative = other_reading.map(|it| message!(", or add {}", Remedy::Format(it)));
+        let cause = match (name, format) {
+            (OptionName::Flip | OptionName::Rotate, Format::Bed) => {
+                ", as the genotypes must stay in the order of the .bim and .fam"
+            }
+            (OptionName::Flip | OptionName::Rotate, _) => {
+                ", as a table's header and labels must stay first"
+            }
+            _ => "",
+        };
         let option = match name {
             OptionName::Device => message!("{} cuda", name),
             _ => name.into(),
         };
         return Err(Error::usage(message!(
-            "{} is in {format} format, and {} is for {}; leave it out{}",
+            "{} is in {format} format, and {} is for {}{cause}; leave it out{}",
             input.path(),
             option,
             in_words(&owners),

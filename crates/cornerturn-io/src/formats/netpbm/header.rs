@@ -12,6 +12,7 @@ use cornerturn::{BitOrder, Packing};
 use super::scanner::{Scanner, is_space};
 use crate::engine::{Array, Element};
 use crate::error::Error;
+use crate::job::Axes;
 
 /// netpbm's own limits.
 const MOST_SIDE: u32 = i32::MAX as u32;
@@ -119,8 +120,10 @@ impl Header {
         Ok(Header { kind, is_plain: false, width, height, maxval: maxval? })
     }
 
-    pub(super) fn transposed(&self) -> Header {
-        Header { width: self.height, height: self.width, ..self.clone() }
+    /// The header of the result that has these axes.
+    pub(super) fn permuted(&self, axes: &Axes) -> Header {
+        let sides = [self.height, self.width];
+        Header { height: sides[axes[0]], width: sides[axes[1]], ..self.clone() }
     }
 
     /// Laid out as netpbm's tools write it, with the comments after the first line.
@@ -165,7 +168,7 @@ impl Header {
         }
     }
 
-    pub(super) fn pixel_bytes(&self) -> usize {
+    fn pixel_bytes(&self) -> usize {
         self.pixel_samples() as usize * self.sample_bytes()
     }
 
@@ -178,12 +181,21 @@ impl Header {
     }
 
     /// The raster at this offset. A plain one has been parsed, to a byte for each bit of a bitmap.
-    pub(super) fn array(&self, offset_bytes: u64) -> Array {
+    /// `axes` are for the picture as it is shown.
+    pub(super) fn array(&self, offset_bytes: u64, axes: &Axes) -> Array {
         let element = match self.is_packed() {
             true => Element::Packed(Packing::new(1, BitOrder::MsbFirst, 8).expect("it is valid")),
             false => Element::Bytes(self.pixel_bytes()),
         };
-        Array::matrix(offset_bytes, self.height as usize, self.width as usize, element)
+        let mut axes = axes.clone();
+        if let Kind::Pfm { .. } = self.kind {
+            // Rows are stored from the bottom up, which flips the source's rows and the result's.
+            // If those are the same axis, the two flips cancel.
+            let both: &[isize] = if axes.is_sorted() { &[] } else { &[0, 1] };
+            axes = axes.then_flip(both).expect("an image has both axes");
+        }
+        let (rows, cols) = (self.height as usize, self.width as usize);
+        Array { axes, ..Array::matrix(offset_bytes, rows, cols, element) }
     }
 
     /// The pixel, as `info` prints it.

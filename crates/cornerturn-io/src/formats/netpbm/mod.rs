@@ -4,7 +4,6 @@
 
 mod header;
 mod plain;
-mod reversed;
 mod scanner;
 
 use std::io::Write;
@@ -15,18 +14,17 @@ use super::handler::{Evidence, Handler, Method};
 use crate::engine;
 use crate::error::Error;
 use crate::info::ArrayInfo;
-use crate::job::Job;
+use crate::job::{Axes, Job};
 use crate::options::OptionName;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
 use header::{Header, Kind};
 use plain::Printer;
-use reversed::reversed;
 use scanner::{Scanner, is_space};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head) && !probe.is_called_table())),
-    options: &[OptionName::Device],
+    options: &[OptionName::Axes, OptionName::Flip, OptionName::Rotate, OptionName::Device],
     method: Method::Own { describe, transpose },
 };
 
@@ -51,7 +49,7 @@ fn starts_image(bytes: &[u8]) -> bool {
 
 /// Consecutive images with the same header are described once.
 fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
-    let mut scanner = Scanner::new(job, input);
+    let (axes, mut scanner) = (&job.axes_for(input.path(), 2)?, Scanner::new(job, input));
     let mut groups: Vec<(Header, u64, u64)> = Vec::new();
     while let Some(header) = next_header(&mut scanner)? {
         match header.is_plain {
@@ -69,28 +67,24 @@ fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
             true => (scanner.image > 1).then(|| format!("image {first}")),
             false => Some(format!("each of images {first} to {last}")),
         };
-        let info = engine::describe(job, input, &header.array(0))?;
+        let info = engine::describe(job, input, &header.array(0, axes))?;
         Ok(ArrayInfo { name, element: header.pixel(), ..info })
     };
     groups.into_iter().map(describe).collect()
 }
 
 fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
-    let mut scanner = Scanner::new(job, input);
+    let (axes, mut scanner) = (&job.axes_for(input.path(), 2)?, Scanner::new(job, input));
     while let Some(header) = next_header(&mut scanner)? {
         if header.is_plain {
-            transpose_plain(job, &mut scanner, &header, output)?;
+            transpose_plain(job, &mut scanner, &header, axes, output)?;
             job.progress.begin("transposing", input.len());
         } else {
-            let start_bytes = scanner.offset_bytes();
-            let mut raster = input.window(start_bytes..start_bytes + header.raster_bytes())?;
-            if let Kind::Pfm { .. } = header.kind {
-                raster = reversed(raster, header.pixel_bytes());
-            }
+            let raster = header.array(scanner.offset_bytes(), axes);
             scanner.skip(header.raster_bytes());
             end_image(&mut scanner, &header)?;
-            write_header(&scanner, &header, output)?;
-            engine::transpose(job, &raster, &header.array(0), output)?;
+            write_header(&scanner, &header.permuted(axes), output)?;
+            engine::transpose(job, input, &raster, output)?;
         }
         job.progress.advance(scanner.offset_bytes().saturating_sub(job.progress.done_bytes()))?;
     }
@@ -101,6 +95,7 @@ fn transpose_plain(
     job: &Job,
     scanner: &mut Scanner,
     header: &Header,
+    axes: &Axes,
     output: &mut Output,
 ) -> Result<(), Error> {
     job.progress.begin("parsing", header.raster_bytes());
@@ -113,19 +108,19 @@ fn transpose_plain(
     let raster = raster.into_input()?;
 
     job.progress.begin("writing", raster.len());
-    write_header(scanner, header, output)?;
-    let mut printer = Printer::new(header.transposed(), output);
+    write_header(scanner, &header.permuted(axes), output)?;
+    let mut printer = Printer::new(header.permuted(axes), output);
     engine::transpose_to_writer(
         &job_beside(job, &raster),
         &raster,
-        &header.array(0),
+        &header.array(0, axes),
         &mut printer,
     )?;
     remarks.map_or(Ok(()), |range| engine::copy(job, scanner.input, range, output))
 }
 
 fn write_header(scanner: &Scanner, header: &Header, output: &mut Output) -> Result<(), Error> {
-    output.write_all(&header.transposed().to_bytes(&scanner.comments)).map_err(Error::from_io)
+    output.write_all(&header.to_bytes(&scanner.comments)).map_err(Error::from_io)
 }
 
 fn next_header(scanner: &mut Scanner) -> Result<Option<Header>, Error> {

@@ -31,7 +31,13 @@ const MOST_HEADER_BYTES: usize = 2 << 20;
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(MAGIC))),
-    options: &[OptionName::Axes, OptionName::Device, OptionName::To],
+    options: &[
+        OptionName::Axes,
+        OptionName::Flip,
+        OptionName::Rotate,
+        OptionName::Device,
+        OptionName::To,
+    ],
     method: Method::Array(ArrayMethod { read, header: result_header }),
 };
 
@@ -51,6 +57,7 @@ impl Declared {
     /// The array that the job is to transpose. Only the header has to be in `input`.
     pub(super) fn array(&self, job: &Job, input: &Input) -> Result<Array, Error> {
         let pickled = || Error::Pickled { path: input.path().into() };
+        job.note_rotated_axes(input.path(), &self.shape);
         Ok(Array {
             element: Element::Bytes(self.element_bytes.ok_or_else(pickled)?),
             axes: job.axes_for(input.path(), self.shape.len())?,

@@ -28,7 +28,13 @@ use selection::{Selection, Step};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence,
-    options: &[OptionName::Tensor, OptionName::Axes, OptionName::Device],
+    options: &[
+        OptionName::Tensor,
+        OptionName::Axes,
+        OptionName::Flip,
+        OptionName::Rotate,
+        OptionName::Device,
+    ],
     method: Method::Own { describe, transpose },
 };
 

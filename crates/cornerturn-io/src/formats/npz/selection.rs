@@ -6,7 +6,7 @@ use super::sparse;
 use crate::engine::Array;
 use crate::error::Error;
 use crate::formats::choose::{Choice, quoted};
-use crate::job::Job;
+use crate::job::{Axes, Job};
 use crate::message::message;
 use crate::options::OptionName;
 use crate::remedy::Remedy;
@@ -60,13 +60,16 @@ impl<'a> Selection<'a> {
     }
 
     /// Checks a chosen array by its header. Scalars and vectors are their own transposes, whatever
-    /// their type and whatever the axes that are asked of the others.
+    /// their type and whatever the axes that are asked of the others. Only a flip that fits a
+    /// vector moves it.
     pub(super) fn step(&self, job: &Job, member: &Member) -> Result<Step, Error> {
         if !self.contains(member) {
             return Ok(Step::Copy);
         }
         let declared = member.declared()?;
-        if declared.shape.len() < 2 {
+        let rank = declared.shape.len();
+        let is_flipped = |axes: Axes| !axes.flip().is_empty();
+        if rank < 2 && !job.axes_for(member.archive.path(), rank).is_ok_and(is_flipped) {
             return Ok(Step::Copy);
         }
         let array = declared.array(job, &member.archive).map_err(|error| {

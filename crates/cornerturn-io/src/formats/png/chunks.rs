@@ -89,9 +89,15 @@ pub(super) fn write(output: &mut dyn Write, kind: ChunkType, parts: &[&[u8]]) ->
     put(&crc.sum().to_be_bytes())
 }
 
-/// Exchanges the two 32-bit numbers of each pair, such as a width and a height, or an x and a y.
-pub(super) fn swap_pairs(data: &mut [u8]) {
-    data.chunks_exact_mut(8).for_each(|pair| pair.rotate_left(4));
+/// The two 32-bit numbers that `data` starts with, such as a width and a height, or an x and a y.
+pub(super) fn pair(data: &[u8]) -> [u32; 2] {
+    let numbers = data.as_chunks().0;
+    [numbers[0], numbers[1]].map(u32::from_be_bytes)
+}
+
+/// Replaces them.
+pub(super) fn set_pair(data: &mut [u8], pair: [u32; 2]) {
+    data[..8].copy_from_slice(pair.map(u32::to_be_bytes).as_flattened());
 }
 
 /// The number for an animation's next chunk.

@@ -2,6 +2,7 @@
 
 use png::{BitDepth, ColorType, Info};
 
+use super::orientation::Orientation;
 use crate::size::ByteSize;
 
 /// The format's own limit.
@@ -46,8 +47,14 @@ impl Header {
     }
 
     /// The output's header.
-    pub(super) fn transposed(self) -> Header {
-        Header { width: self.height, height: self.width, interlaced: false, ..self }
+    pub(super) fn oriented(self, orientation: Orientation) -> Header {
+        let [width, height] = orientation.pair(self.sides());
+        Header { width, height, interlaced: false, ..self }
+    }
+
+    /// The width and the height.
+    pub(super) fn sides(self) -> [u32; 2] {
+        [self.width, self.height]
     }
 
     pub(super) fn has_palette(self) -> bool {

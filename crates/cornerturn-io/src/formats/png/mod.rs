@@ -15,6 +15,7 @@ mod filter;
 mod header;
 mod interlace;
 mod metadata;
+mod orientation;
 mod reader;
 
 use std::io::Write;
@@ -27,7 +28,7 @@ use super::handler::{Evidence, Handler, Method};
 use crate::engine::{self, Array, Element};
 use crate::error::Error;
 use crate::info::ArrayInfo;
-use crate::job::Job;
+use crate::job::{Axes, Job};
 use crate::options::OptionName;
 use crate::storage::deflate::{Deflater, Framing};
 use crate::storage::input::Input;
@@ -35,17 +36,18 @@ use crate::storage::output::Output;
 use chunks::{DataWriter, SIGNATURE};
 use encode::Encoder;
 use header::Header;
+use orientation::Orientation;
 use reader::{Item, Reader};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(SIGNATURE))),
-    options: &[OptionName::Device],
+    options: &[OptionName::Axes, OptionName::Flip, OptionName::Rotate, OptionName::Device],
     method: Method::Own { describe, transpose },
 };
 
 fn describe(job: &Job, input: &Input) -> Result<Vec<ArrayInfo>, Error> {
-    let (header, frames) = survey(job, input)?;
-    let info = engine::describe(job, input, &array(header))?;
+    let (axes, (header, frames)) = (&job.axes_for(input.path(), 2)?, survey(job, input)?);
+    let info = engine::describe(job, input, &array(header, axes))?;
     let name = (frames > 1).then(|| format!("the canvas of {frames} frames"));
     let plan = format!("decode, transpose and encode\n{}", info.plan);
     Ok(vec![ArrayInfo { name, element: header.pixel(), plan, ..info }])
@@ -65,7 +67,8 @@ fn survey(job: &Job, input: &Input) -> Result<(Header, u64), Error> {
 }
 
 fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error> {
-    let (canvas, _) = survey(job, input)?;
+    let (axes, (canvas, _)) = (&job.axes_for(input.path(), 2)?, survey(job, input)?);
+    let orientation = Orientation::of(axes);
     output.write_all(SIGNATURE).map_err(Error::from_io)?;
     let mut reader = Reader::new(job, input)?;
     // An animation numbers its fcTL and fdAT chunks, and the output has other fdAT chunks.
@@ -73,20 +76,27 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
     loop {
         match reader.next_item()? {
             Item::Chunk(chunk) if chunk.kind == IHDR => {
-                chunks::write(output, IHDR, &[&canvas.transposed().to_bytes()])?;
+                chunks::write(output, IHDR, &[&canvas.oriented(orientation).to_bytes()])?;
             }
             Item::Chunk(chunk) if chunk.kind == fcTL => {
                 // Its number, the frame's width and height, its x and y, and how it is shown.
                 let mut data = chunk.data(input)?;
-                chunks::swap_pairs(&mut data[4..20]);
+                let [sides, corner] = [4, 12].map(|at| chunks::pair(&data[at..]));
+                chunks::set_pair(&mut data[4..], orientation.pair(sides));
+                chunks::set_pair(
+                    &mut data[12..],
+                    orientation.corner(corner, sides, canvas.sides()),
+                );
                 chunks::write(output, fcTL, &[&chunks::next_number(&mut sequence), &data[4..]])?;
             }
-            Item::Chunk(chunk) => metadata::transpose(job, input, chunk, output)?,
+            Item::Chunk(chunk) => {
+                metadata::reorient(job, input, chunk, canvas, orientation, output)?
+            }
             Item::Damaged(chunk) => chunk.note_left_out(job, input, "its CRC is wrong"),
             Item::Frame { header, is_numbered } => {
                 let rows = decode::rows(job, input, &mut reader, header)?;
                 let sink = DataWriter { output, sequence: is_numbered.then_some(&mut sequence) };
-                write_frame(&job_beside(job, &rows), &rows, header, sink)?;
+                write_frame(&job_beside(job, &rows), &rows, header, axes, sink)?;
             }
             // Whatever follows the image is kept with it.
             Item::End(chunk) => {
@@ -96,22 +106,29 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
     }
 }
 
-fn write_frame(job: &Job, rows: &Input, header: Header, sink: DataWriter) -> Result<(), Error> {
+fn write_frame(
+    job: &Job,
+    rows: &Input,
+    header: Header,
+    axes: &Axes,
+    sink: DataWriter,
+) -> Result<(), Error> {
     job.progress.begin("encoding", rows.len());
     let mut deflater = Deflater::new(sink, Framing::Zlib, job.progress);
     let job = deflater.share(job);
-    let mut encoder = Encoder::new(header.transposed(), &mut deflater);
-    engine::transpose_to_writer(&job, rows, &array(header), &mut encoder)?;
+    let mut encoder = Encoder::new(header.oriented(Orientation::of(axes)), &mut deflater);
+    engine::transpose_to_writer(&job, rows, &array(header, axes), &mut encoder)?;
     deflater.finish().map(drop).map_err(Error::from_io)
 }
 
 /// The decoded rows, as the engine sees them.
-fn array(header: Header) -> Array {
+fn array(header: Header, axes: &Axes) -> Array {
     let element = match header.pixel_bits() {
         bits @ ..8 => {
             Element::Packed(Packing::new(bits, BitOrder::MsbFirst, 8).expect("1, 2 or 4"))
         }
         bits => Element::Bytes(bits / 8),
     };
-    Array::matrix(0, header.height as usize, header.width as usize, element)
+    let (rows, cols) = (header.height as usize, header.width as usize);
+    Array { axes: axes.clone(), ..Array::matrix(0, rows, cols, element) }
 }

@@ -30,6 +30,8 @@ pub(super) const HANDLER: Handler = Handler {
         OptionName::Pitch,
         OptionName::IgnoreTrailing,
         OptionName::Axes,
+        OptionName::Flip,
+        OptionName::Rotate,
         OptionName::Device,
         OptionName::To,
     ],
@@ -83,7 +85,7 @@ fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
     };
     let (element, axes) = (element(dtype, options)?, job.axes_for(input.path(), shape.0.len())?);
     if let Element::Packed(_) = element {
-        check_packed_axes(&axes)?;
+        check_packed_axes(&axes, options)?;
     }
     if shape.0.last() == Some(&None) {
         if let Element::Packed(_) = element {
@@ -121,18 +123,28 @@ fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
     } else {
         data.window(0..data.len() - trailing_bytes)?
     };
+    job.note_rotated_axes(input.path(), &shape);
     let array = Array { offset_bytes: 0, shape, order: Order::C, axes, element };
     array.layout().map_err(|cause| input.refuse(cause))?;
     Ok(Contents { input: data, array, element: element.to_string(), descr: None })
 }
 
 /// Packed rows cannot be split, so only the last two axes can change places.
-fn check_packed_axes(axes: &[usize]) -> Result<(), Error> {
+fn check_packed_axes(axes: &[usize], options: &Options) -> Result<(), Error> {
     if axes.len() < 2 {
         return Err(Error::usage("packed elements need a shape of two or more sides"));
     }
-    let swapped = Array::last_two_swapped(axes.len());
-    if axes != swapped {
+    if axes.len() > 2 && options.rotate_degrees.is_some() {
+        return Err(Error::usage(message!(
+            "{} is for the first two axes, but packed matrices are in the last two; rotate those \
+             with {} and {} instead",
+            OptionName::Rotate,
+            OptionName::Axes,
+            OptionName::Flip
+        )));
+    }
+    if !Array::can_be_packed(axes) {
+        let swapped = Array::last_two_swapped(axes.len());
         return Err(Error::usage(message!(
             "packed elements can only have their last two axes swapped; use {}",
             Remedy::Axes(swapped.into_iter().map(|axis| axis as isize).collect())

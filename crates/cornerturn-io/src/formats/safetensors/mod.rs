@@ -21,7 +21,13 @@ use crate::storage::output::Output;
 use file::{TensorFile, note_odd_rows};
 use tensor::Tensor;
 
-const OPTIONS: &[OptionName] = &[OptionName::Tensor, OptionName::Axes, OptionName::Device];
+const OPTIONS: &[OptionName] = &[
+    OptionName::Tensor,
+    OptionName::Axes,
+    OptionName::Flip,
+    OptionName::Rotate,
+    OptionName::Device,
+];
 
 /// A file starts with a length, which can look like the magic bytes of any other format. So it is
 /// told by its structure, which outweighs those.

@@ -19,9 +19,13 @@ const PIECE_BYTES: usize = 64 << 10;
 pub(super) fn in_whole_bytes(array: &Array) -> Option<Array> {
     let (rank, mut array) = (array.shape.len(), array.clone());
     let [.., rows, cols] = &mut array.shape[..] else { return None };
-    if *cols % 2 == 0 && array.axes[rank - 1] == rank - 1 {
+    // Rows must be whole bytes on both sides.
+    let stays_last = array.axes[rank - 1] == rank - 1;
+    if *cols % 2 == 1 || (*rows % 2 == 1 && !stays_last) {
+        return None;
+    } else if stays_last && !array.axes.reverses(rank - 1) {
         *cols /= 2;
-    } else if *cols % 2 == 0 && *rows % 2 == 0 && array.axes == Array::last_two_swapped(rank) {
+    } else if Array::can_be_packed(&array.axes) {
         array.element = Element::Packed(Packing::new(4, BitOrder::LsbFirst, 8).ok()?);
     } else {
         return None;

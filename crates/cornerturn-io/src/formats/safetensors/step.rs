@@ -5,7 +5,7 @@ use super::{dtype, nibbles};
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::formats::choose::excerpt;
-use crate::job::Job;
+use crate::job::{Axes, Job};
 use crate::message::message;
 use crate::options::OptionName;
 use crate::storage::input::Input;
@@ -18,8 +18,8 @@ pub(super) enum Step {
     Widen(Array),
 }
 
-/// The order of the axes of `tensor`'s result.
-pub(super) fn axes(job: &Job, input: &Input, tensor: &Tensor) -> Result<Vec<usize>, Error> {
+/// The axes of `tensor`'s result.
+pub(super) fn axes(job: &Job, input: &Input, tensor: &Tensor) -> Result<Axes, Error> {
     let shape = tensor.shape();
     job.axes_for(input.path(), shape.len()).map_err(|error| {
         Error::usage(message!(
@@ -44,7 +44,10 @@ impl Step {
             let field = field.escape_debug();
             return refuse(format!("its unknown field `{field}` might say how it is laid out"));
         }
-        if shape.contains(&0) || axes.iter().filter(|&&axis| shape[axis] > 1).is_sorted() {
+        job.note_rotated_axes(input.path(), &shape);
+        let long_axes = || axes.iter().filter(|&&axis| shape[axis] > 1);
+        let stays = long_axes().is_sorted() && !long_axes().any(|&axis| axes.reverses(axis));
+        if shape.contains(&0) || stays {
             return Ok(Step::Copy);
         }
         let bits = match (dtype::bits(&tensor.dtype), &tensor.dtype) {

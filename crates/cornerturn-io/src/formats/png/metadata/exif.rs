@@ -1,15 +1,16 @@
-//! Brings an Exif profile into line with the transposed pixels.
+//! Brings an Exif profile into line with the new pixels.
 //!
 //! A profile is a TIFF structure: directories of 12-byte entries, each a tag, a type, a count, and
 //! a value or its offset. Entries are changed where they lie, so every offset stays right.
 
-use super::tags::{ORIENTATION, PAIRS, transposed_orientation};
+use super::tags::{ORIENTATION, PAIRS};
+use crate::formats::png::orientation::Orientation;
 
 const ENTRY_BYTES: usize = 12;
 const EXIF_DIRECTORY: u32 = 0x8769;
 
 /// Gives `None`, and changes nothing, if `profile` is not Exif.
-pub(super) fn transpose(profile: &mut [u8]) -> Option<()> {
+pub(super) fn reorient(profile: &mut [u8], orientation: Orientation) -> Option<()> {
     // Some writers keep JPEG's prefix, and viewers allow it.
     let prefix_bytes = if profile.starts_with(b"Exif\0\0") { 6 } else { 0 };
     let bytes = &mut profile[prefix_bytes..];
@@ -21,7 +22,10 @@ pub(super) fn transpose(profile: &mut [u8]) -> Option<()> {
     let mut tiff = Tiff { bytes, big_endian };
     let first = tiff.number(4, 4)?;
     let nested = tiff.entry(first, EXIF_DIRECTORY).and_then(|entry| tiff.number(entry + 8, 4));
-    tiff.reorient(first);
+    tiff.reorient(first, orientation);
+    if !orientation.swaps {
+        return Some(());
+    }
     for directory in [Some(first), nested.filter(|&nested| nested != first)].into_iter().flatten() {
         for [(x, _), (y, _)] in PAIRS {
             match (tiff.entry(directory, x), tiff.entry(directory, y)) {
@@ -62,7 +66,7 @@ impl Tiff<'_> {
         &mut self.bytes[at + if self.big_endian { width_bytes - 1 } else { 0 }]
     }
 
-    fn reorient(&mut self, directory: u32) {
+    fn reorient(&mut self, directory: u32, orientation: Orientation) {
         let Some(entry) = self.entry(directory, ORIENTATION) else { return };
         // It should be a SHORT, but viewers take TIFF's other integers too.
         let width_bytes = match self.number(entry + 2, 2) {
@@ -71,7 +75,7 @@ impl Tiff<'_> {
             Some(4 | 9) => 4,
             _ => return,
         };
-        let orientation = self.lowest_byte(entry + 8, width_bytes);
-        *orientation = transposed_orientation(*orientation);
+        let value = self.lowest_byte(entry + 8, width_bytes);
+        *value = orientation.exif(*value);
     }
 }

@@ -14,6 +14,7 @@ use png::chunk::{ChunkType, tEXt, zTXt};
 
 use super::tags::{self, ORIENTATION_NAME};
 use super::{exif, xmp};
+use crate::formats::png::orientation::Orientation;
 
 /// A keyword and its zero have at most this many bytes.
 pub(super) const KEYWORD_BYTES: usize = 80;
@@ -40,7 +41,7 @@ pub(super) enum Obstacle {
 
 impl Subject {
     /// `None` stands for any other text, which is the user's and is never changed.
-    pub(super) fn of(data: &[u8]) -> Option<Subject> {
+    pub(super) fn of(data: &[u8], orientation: Orientation) -> Option<Subject> {
         let keyword = str::from_utf8(&data[..memchr::memchr(0, data)?]).ok()?;
         match keyword.to_ascii_lowercase().as_str() {
             "xml:com.adobe.xmp" => Some(Subject::Xmp),
@@ -50,7 +51,7 @@ impl Subject {
             other if other.starts_with("exif:") || other.starts_with("tiff:") => {
                 match keyword.split_once(':')?.1 {
                     ORIENTATION_NAME => Some(Subject::Orientation),
-                    name => tags::counterpart(name).map(Subject::Axis),
+                    name => tags::new_name(name, orientation).map(Subject::Axis),
                 }
             }
             _ => None,
@@ -59,8 +60,9 @@ impl Subject {
 
     /// A chunk's new data, or `None` if it stays as it is. That includes a chunk that no viewer
     /// could read. At most `most_bytes` are inflated.
-    pub(super) fn transposed(
+    pub(super) fn reoriented(
         self,
+        orientation: Orientation,
         kind: ChunkType,
         data: &[u8],
         most_bytes: usize,
@@ -76,11 +78,11 @@ impl Subject {
             }
         }
         let new_text = match self {
-            Subject::Xmp => Some(xmp::transposed(text).ok_or(Obstacle::BadXml)?),
-            Subject::RawProfile => transposed_profile(text)?,
+            Subject::Xmp => Some(xmp::reoriented(text, orientation).ok_or(Obstacle::BadXml)?),
+            Subject::RawProfile => reoriented_profile(text, orientation)?,
             Subject::Orientation => str::from_utf8(text)
                 .ok()
-                .and_then(tags::transposed_digit)
+                .and_then(|text| tags::new_digit(text, orientation))
                 .map(|(index, digit)| [&text[..index], &[digit], &text[index + 1..]].concat()),
             Subject::Axis(name) => return Ok(renamed(data, name)),
         };
@@ -115,11 +117,11 @@ fn renamed(data: &[u8], name: &str) -> Option<Vec<u8>> {
 }
 
 /// A raw profile is an empty text line, one with a name, one with a length, and then the digits.
-fn transposed_profile(text: &[u8]) -> Result<Option<Vec<u8>>, Obstacle> {
+fn reoriented_profile(text: &[u8], orientation: Orientation) -> Result<Option<Vec<u8>>, Obstacle> {
     let Some((name, profile)) = parse_profile(text) else { return Ok(None) };
     let mut new_profile = profile.clone();
-    if exif::transpose(&mut new_profile).is_none() {
-        new_profile = xmp::transposed(&profile).ok_or(Obstacle::BadXml)?;
+    if exif::reorient(&mut new_profile, orientation).is_none() {
+        new_profile = xmp::reoriented(&profile, orientation).ok_or(Obstacle::BadXml)?;
     }
     Ok((new_profile != profile).then(|| {
         let mut text = [b"\n", name, format!("\n{:8}\n", new_profile.len()).as_bytes()].concat();

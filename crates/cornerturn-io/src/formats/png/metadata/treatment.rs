@@ -4,10 +4,12 @@ use std::io::Write;
 
 use png::chunk::{ChunkType, safe_to_copy};
 
+use super::exif;
 use super::text::{KEYWORD_BYTES, Obstacle, Subject};
-use super::{exif, tags};
 use crate::error::Error;
-use crate::formats::png::chunks::{self, Chunk};
+use crate::formats::png::chunks::{self, Chunk, pair, set_pair};
+use crate::formats::png::header::Header;
+use crate::formats::png::orientation::Orientation;
 use crate::formats::png::reader::MOST_HELD_BYTES;
 use crate::job::Job;
 use crate::message::message;
@@ -23,7 +25,8 @@ const SMALL_TEXT_BYTES: usize = 2 << 20;
 enum Treatment {
     Copy,
     /// Changes the data in place, or gives `None` if it is not laid out as its kind should be.
-    Rewrite(fn(&mut [u8]) -> Option<()>),
+    /// It is given the input's header.
+    Rewrite(fn(&mut [u8], Header, Orientation) -> Option<()>),
     /// It depends on the keyword.
     Text,
     /// It only describes how the input's pixels were compressed.
@@ -41,20 +44,20 @@ impl Treatment {
                 Treatment::Copy
             }
             // An x, a y and a unit. vpAg, caNv and orNT are ImageMagick's.
-            b"pHYs" | b"oFFs" | b"vpAg" => {
-                Treatment::Rewrite(|data| (data.len() == 9).then(|| chunks::swap_pairs(data)))
-            }
-            b"caNv" => {
-                Treatment::Rewrite(|data| (data.len() == 16).then(|| chunks::swap_pairs(data)))
-            }
-            b"sCAL" => Treatment::Rewrite(swap_scales),
-            b"orNT" => Treatment::Rewrite(|data| {
-                let [orientation] = data else { return None };
-                *orientation = tags::transposed_orientation(*orientation);
+            b"pHYs" | b"oFFs" | b"vpAg" => Treatment::Rewrite(|data, _, orientation| {
+                (data.len() == 9).then(|| set_pair(data, orientation.pair(pair(data))))
+            }),
+            b"caNv" => Treatment::Rewrite(move_on_page),
+            b"sCAL" => Treatment::Rewrite(|data, _, orientation| swap_scales(data, orientation)),
+            b"orNT" => Treatment::Rewrite(|data, _, orientation| {
+                let [value] = data else { return None };
+                *value = orientation.exif(*value);
                 Some(())
             }),
             // exIf was its name before it was standard. What is not Exif is kept as it is.
-            b"eXIf" | b"exIf" => Treatment::Rewrite(|data| exif::transpose(data).or(Some(()))),
+            b"eXIf" | b"exIf" => Treatment::Rewrite(|data, _, orientation| {
+                exif::reorient(data, orientation).or(Some(()))
+            }),
             b"tEXt" | b"zTXt" | b"iTXt" => Treatment::Text,
             // Apple's index into the compressed data, in every macOS screenshot.
             b"iDOT" => Treatment::Obsolete,
@@ -64,19 +67,21 @@ impl Treatment {
     }
 }
 
-/// Writes a chunk of the input as the transposed image needs it, or leaves it out.
-pub(in crate::formats::png) fn transpose(
+/// Writes a chunk of the input as the new image needs it, or leaves it out.
+pub(in crate::formats::png) fn reorient(
     job: &Job,
     input: &Input,
     chunk: Chunk,
+    header: Header,
+    orientation: Orientation,
     output: &mut dyn Write,
 ) -> Result<(), Error> {
     let new_data = match Treatment::of(chunk.kind) {
         Treatment::Copy => None,
-        Treatment::Text => transposed_text(job, input, chunk)?,
+        Treatment::Text => reoriented_text(job, input, chunk, orientation)?,
         Treatment::Rewrite(rewrite) => {
             let mut data = chunk.first_bytes(input, MOST_HELD_BYTES)?;
-            if data.len() < chunk.data_bytes || rewrite(&mut data).is_none() {
+            if data.len() < chunk.data_bytes || rewrite(&mut data, header, orientation).is_none() {
                 chunk.note_left_out(job, input, "it is malformed");
                 return Ok(());
             }
@@ -99,15 +104,20 @@ pub(in crate::formats::png) fn transpose(
 }
 
 /// A text chunk's new data, or `None` if it stays as it is.
-fn transposed_text(job: &Job, input: &Input, chunk: Chunk) -> Result<Option<Vec<u8>>, Error> {
-    let Some(subject) = Subject::of(&chunk.first_bytes(input, KEYWORD_BYTES)?) else {
+fn reoriented_text(
+    job: &Job,
+    input: &Input,
+    chunk: Chunk,
+    orientation: Orientation,
+) -> Result<Option<Vec<u8>>, Error> {
+    let Some(subject) = Subject::of(&chunk.first_bytes(input, KEYWORD_BYTES)?, orientation) else {
         return Ok(None);
     };
     // The upper bound keeps the result within what a chunk can hold.
     let most_bytes = (job.memory_bytes / TEXT_SHARE).clamp(SMALL_TEXT_BYTES, 256 << 20);
     let outcome = match chunk.data_bytes > most_bytes {
         true => Err(Obstacle::TooLarge),
-        false => subject.transposed(chunk.kind, &chunk.data(input)?, most_bytes),
+        false => subject.reoriented(orientation, chunk.kind, &chunk.data(input)?, most_bytes),
     };
     outcome.or_else(|obstacle| {
         let reason = match obstacle {
@@ -123,13 +133,22 @@ fn transposed_text(job: &Job, input: &Input, chunk: Chunk) -> Result<Option<Vec<
     })
 }
 
+/// The width and the height of a page, and the x and y of the image on it.
+fn move_on_page(data: &mut [u8], header: Header, orientation: Orientation) -> Option<()> {
+    (data.len() == 16).then(|| {
+        let [page, corner] = [0, 8].map(|at| pair(&data[at..]));
+        set_pair(data, orientation.pair(page));
+        set_pair(&mut data[8..], orientation.corner(corner, header.sides(), page));
+    })
+}
+
 /// A unit, a pixel's width as text, a zero, and its height as text.
-fn swap_scales(data: &mut [u8]) -> Option<()> {
+fn swap_scales(data: &mut [u8], orientation: Orientation) -> Option<()> {
     let sides = data.get_mut(1..)?;
     let [width, height] = sides.splitn(3, |&byte| byte == 0).collect::<Vec<_>>()[..] else {
         return None;
     };
-    let swapped = [height, &[0], width].concat();
+    let swapped = orientation.pair([width, height]).join(&0);
     sides.copy_from_slice(&swapped);
     Some(())
 }

@@ -1,4 +1,4 @@
-//! Brings an XMP packet into line with the transposed pixels.
+//! Brings an XMP packet into line with the new pixels.
 //!
 //! A packet is XML, in which a property is an attribute or an element, under any prefix:
 //!
@@ -8,21 +8,22 @@
 //! </rdf:Description>
 //! ```
 //!
-//! An orientation gets a new digit, and a property for x gets the name of that for y. Every other
-//! byte stays.
+//! An orientation gets a new digit, and if the axes swap, a property for x gets the name of that
+//! for y. Every other byte stays.
 
 use quick_xml::NsReader;
 use quick_xml::events::Event;
 use quick_xml::name::{LocalName, Namespace, ResolveResult};
 
 use super::tags::{self, ORIENTATION_NAME};
+use crate::formats::png::orientation::Orientation;
 
 /// The namespaces of Exif's tags, each with its usual prefix.
 const NAMESPACES: [(&str, &str); 2] =
     [("tiff", "http://ns.adobe.com/tiff/1.0/"), ("exif", "http://ns.adobe.com/exif/1.0/")];
 
 /// Gives `None` if the XML breaks off before what could be an orientation.
-pub(super) fn transposed(packet: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn reoriented(packet: &[u8], orientation: Orientation) -> Option<Vec<u8>> {
     // The parser takes only UTF-8, so a stray byte is masked, which keeps every offset.
     let mut xml = String::with_capacity(packet.len());
     for part in packet.utf8_chunks() {
@@ -35,7 +36,7 @@ pub(super) fn transposed(packet: &[u8]) -> Option<Vec<u8>> {
     (config.check_end_names, config.allow_unmatched_ends) = (false, true);
     config.allow_dangling_amp = true;
 
-    let mut editor = Editor { packet, xml: &xml, result: Vec::new(), done_bytes: 0 };
+    let mut editor = Editor { packet, xml: &xml, orientation, result: Vec::new(), done_bytes: 0 };
     let mut is_in_orientation = false;
     loop {
         let parsed_bytes = reader.buffer_position() as usize;
@@ -87,6 +88,7 @@ fn tag_name<'a>((namespace, name): (ResolveResult, LocalName<'a>)) -> Option<&'a
 struct Editor<'a> {
     packet: &'a [u8],
     xml: &'a str,
+    orientation: Orientation,
     result: Vec<u8>,
     /// How much of the packet the result stands for.
     done_bytes: usize,
@@ -94,13 +96,14 @@ struct Editor<'a> {
 
 impl Editor<'_> {
     fn rename(&mut self, name: Option<&str>) {
-        if let Some((name, new_name)) = name.zip(name.and_then(tags::counterpart)) {
+        let new_name = name.and_then(|name| tags::new_name(name, self.orientation));
+        if let Some((name, new_name)) = name.zip(new_name) {
             self.replace(name, new_name.as_bytes());
         }
     }
 
     fn reorient(&mut self, value: &str) {
-        if let Some((index, digit)) = tags::transposed_digit(value) {
+        if let Some((index, digit)) = tags::new_digit(value, self.orientation) {
             self.replace(&value[index..=index], &[digit]);
         }
     }
