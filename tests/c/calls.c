@@ -31,6 +31,8 @@ static void* stream;
 #define CALL(name, ...) cornerturn_cuda_##name(__VA_ARGS__, stream)
 #define SCRATCH_BYTES(name, description, bytes) \
   cornerturn_cuda_##name##_scratch_bytes(description, bytes)
+#define RUN(name, ...) CALL(name, __VA_ARGS__)
+#define RUN_SCRATCH_BYTES cornerturn_cuda_run_scratch_bytes
 
 static void start(void) {
   void* context;
@@ -47,6 +49,8 @@ static void get(const uint8_t* from) {
 #define CALL(name, ...) cornerturn_##name(__VA_ARGS__, 2)
 #define SCRATCH_BYTES(name, description, bytes) \
   cornerturn_##name##_scratch_bytes(description, 2, bytes)
+#define RUN(name, ...) cornerturn_##name(__VA_ARGS__)
+#define RUN_SCRATCH_BYTES cornerturn_run_scratch_bytes
 
 static void start(void) { CHECK((src = malloc(BYTES)) && (dst = malloc(BYTES))); }
 static void put(uint8_t* to, const uint8_t* from) { memcpy(to, from, BYTES); }
@@ -73,12 +77,17 @@ static int msb_bit(const uint8_t* row, size_t at) {
   return word >> (31 - at % 32) & 1;
 }
 
-static void check_bits(size_t rows, size_t cols, size_t from, size_t to) {
+static void check_bits_at(const uint8_t* in, const uint8_t* out, size_t rows, size_t cols,
+                          size_t from, size_t to) {
   for (size_t j = 0; j < cols; ++j) {
     for (size_t i = 0; i < (rows + 31) / 32 * 32; ++i) {
-      CHECK(msb_bit(output + j * to, i) == (i < rows && msb_bit(input + i * from, j)));
+      CHECK(msb_bit(out + j * to, i) == (i < rows && msb_bit(in + i * from, j)));
     }
   }
+}
+
+static void check_bits(size_t rows, size_t cols, size_t from, size_t to) {
+  check_bits_at(input, output, rows, cols, from, to);
 }
 
 static void dense(void) {
@@ -123,6 +132,16 @@ static void packed(void) {
   get(src);
   check_bits(100, 100, 64, 64);
   REFUSED(CALL(transpose_packed_in_place, src, &oblong), "unless it is square");
+
+  const cornerturn_packed whole_words = {64, 96, 1, 32, CORNERTURN_MSB_FIRST, 0, 0};
+  reset();
+#ifdef ON_GPU
+  REFUSED(CALL(transpose_packed_in_place, src, &whole_words), "cornerturn_cuda_run_in_place");
+#else
+  OK(CALL(transpose_packed_in_place, src, &whole_words));
+  get(src);
+  check_bits(64, 96, 12, 8);
+#endif
 }
 
 static void in_place(void) {
@@ -144,6 +163,139 @@ static void in_place(void) {
   OK(CALL(transpose_in_place, src, &oblong, dst + 1, bytes));
   get(src);
   check_matrix(1201, 1009, 16, 1009 * 16, 1201 * 16);
+}
+
+#define OPTIONS(...) (&(cornerturn_options){.size = sizeof(cornerturn_options), __VA_ARGS__})
+
+// Runs a plan that is then freed, and says which of the first source bytes each result byte is.
+static void check_plan(cornerturn_plan* plan, const char* sources) {
+  OK(RUN(run, plan, src, dst));
+  cornerturn_plan_free(plan);
+  get(dst);
+  for (size_t at = 0; sources[at]; ++at) CHECK(output[at] == input[sources[at] - '0']);
+}
+
+static void flips(void) {
+  const cornerturn_matrix matrix = {2, 3, 1, 0, 0}, pitched = {70, 90, 3, 301, 280};
+  const size_t shape[] = {1, 2, 3}, planes[] = {2, 0, 1};
+  const ptrdiff_t upwards[] = {0, -3, 1};
+  const struct {
+    size_t degrees, mask;
+    const char* sources;
+  } turns[] = {{0, 0, "031425"},   {90, 0, "304152"},  {180, 0, "543210"},
+               {270, 0, "251403"}, {0, 3, "524130"},   {90, 2, "031425"},
+               {CORNERTURN_NO_TURN, 1, "345012"},      {CORNERTURN_NO_TURN, 2, "210543"}};
+  cornerturn_plan* plan;
+  reset();
+  for (size_t at = 0; at < sizeof turns / sizeof *turns; ++at) {
+    const size_t degrees = turns[at].degrees, mask = turns[at].mask;
+    const cornerturn_options* turn = OPTIONS(.rotate_degrees = degrees, .flip_mask = mask);
+    OK(cornerturn_plan_matrix(&matrix, turn, &plan));
+    check_plan(plan, turns[at].sources);
+  }
+  OK(cornerturn_plan_array(&(cornerturn_array){3, shape, planes, 1, NULL, NULL},
+                           OPTIONS(.flip_mask = 1), &plan));
+  check_plan(plan, "251403");
+  // The pointer is to the source's element with all indices zero, whatever is flipped.
+  OK(cornerturn_plan_array(&(cornerturn_array){3, shape, NULL, 1, upwards, NULL},
+                           OPTIONS(.rotate_degrees = CORNERTURN_NO_TURN, .flip_mask = 6), &plan));
+  src += 3;
+  check_plan(plan, "210543");
+  src -= 3;
+
+  // One plan mirrors two images in each of several buffers.
+  const cornerturn_batch two = {2, 0, 0};
+  const cornerturn_options* mirror =
+      OPTIONS(.rotate_degrees = CORNERTURN_NO_TURN, .flip_mask = 2, .batch = &two);
+  OK(cornerturn_plan_matrix(&pitched, mirror, &plan));
+  for (size_t start = 0; start < 300000; start += 100003) {
+    OK(RUN(run, plan, src + start, dst + start));
+  }
+  get(dst);
+  for (size_t start = 0; start < 300000; start += 100003) {
+    for (size_t at = 0; at < 140 * 90; ++at) {
+      const uint8_t* mirrored = input + start + at / 90 * 301 + (89 - at % 90) * 3;
+      CHECK(!memcmp(output + start + at / 90 * 280 + at % 90 * 3, mirrored, 3));
+    }
+  }
+  CHECK(output[270] == UNTOUCHED);
+  REFUSED(RUN(run_in_place, plan, src, dst, BYTES), "flips or rotates cannot run in place");
+  cornerturn_plan_free(plan);
+}
+
+static void packed_batches(void) {
+  const cornerturn_packed padded = {45, 70, 1, 32, CORNERTURN_MSB_FIRST, 0, 0};
+  const cornerturn_packed whole_words = {64, 96, 1, 32, CORNERTURN_MSB_FIRST, 0, 0};
+  const cornerturn_batch spaced = {50, 0, 600}, close = {50, 0, 0}, none = {0, 0, 0};
+  cornerturn_plan* plan;
+  size_t bytes;
+  reset();
+  OK(cornerturn_plan_packed(&padded, OPTIONS(.batch = &none), &plan));
+  OK(RUN(run, plan, NULL, NULL));
+  cornerturn_plan_free(plan);
+
+  OK(cornerturn_plan_packed(&padded, OPTIONS(.batch = &spaced, .threads = 1), &plan));
+  OK(RUN(run, plan, src, dst));
+  get(dst);
+  for (size_t at = 0; at < 50; ++at) {
+    check_bits_at(input + 540 * at, output + 600 * at, 45, 70, 12, 8);
+  }
+  CHECK(output[560] == UNTOUCHED && output[50 * 600] == UNTOUCHED);
+  REFUSED(RUN_SCRATCH_BYTES(plan, &bytes), "unless it is square");
+  cornerturn_plan_free(plan);
+
+  OK(cornerturn_plan_packed(&whole_words, OPTIONS(.batch = &close), &plan));
+  OK(RUN_SCRATCH_BYTES(plan, &bytes));
+  REFUSED(RUN(run_in_place, plan, src, dst, bytes - 1), "the plan needs");
+  OK(RUN(run_in_place, plan, src, dst, bytes));
+  get(src);
+  for (size_t at = 0; at < 50; ++at) {
+    check_bits_at(input + 768 * at, output + 768 * at, 64, 96, 12, 8);
+  }
+  cornerturn_plan_free(plan);
+}
+
+// Programs that were built against an earlier header or a later one.
+static void sizes_of_options(void) {
+  const cornerturn_matrix matrix = {2, 3, 1, 0, 0};
+  struct {
+    cornerturn_options known;
+    size_t added[3];
+  } other = {{.size = sizeof other, .flip_mask = 1, .rotate_degrees = 180}, {0}};
+  cornerturn_plan* plan;
+  reset();
+  OK(cornerturn_plan_matrix(&matrix, NULL, &plan));
+  check_plan(plan, "031425");
+  OK(cornerturn_plan_matrix(&matrix, &other.known, &plan));
+  check_plan(plan, "210543");
+  other.added[2] = 1;
+  REFUSED(cornerturn_plan_matrix(&matrix, &other.known, &plan), "needs a later cornerturn");
+  CHECK(!plan);
+  other.known.size = offsetof(cornerturn_options, rotate_degrees);
+  OK(cornerturn_plan_matrix(&matrix, &other.known, &plan));
+  check_plan(plan, "251403");
+  other.known.size = 0;
+  REFUSED(cornerturn_plan_matrix(&matrix, &other.known, &plan), "size is 0");
+}
+
+static void bad_plans(void) {
+  const size_t shape[] = {4, 4}, axes[] = {1, 0};
+  const cornerturn_matrix matrix = {4, 5, 4, 0, 16};
+  const cornerturn_array array = {2, shape, axes, 1, NULL, NULL};
+  const cornerturn_packed bits = {8, 8, 1, 8, CORNERTURN_MSB_FIRST, 0, 0};
+  const cornerturn_batch crowded = {2, 7, 0};
+  cornerturn_plan* plan;
+  REFUSED(cornerturn_plan_matrix(NULL, NULL, &plan), "matrix is a null pointer");
+  REFUSED(cornerturn_plan_matrix(&matrix, NULL, NULL), "plan is a null pointer");
+  REFUSED(RUN(run, NULL, src, dst), "plan is a null pointer");
+  REFUSED(cornerturn_plan_matrix(&matrix, OPTIONS(.rotate_degrees = 45), &plan), "is 45");
+  REFUSED(cornerturn_plan_matrix(&matrix, OPTIONS(.rotate_degrees = 180), &plan), "pitch of 16");
+  REFUSED(cornerturn_plan_matrix(&matrix, OPTIONS(.flip_mask = 4), &plan), "no axis 2");
+  REFUSED(cornerturn_plan_array(&array, OPTIONS(.rotate_degrees = 90), &plan), "leave one out");
+  REFUSED(cornerturn_plan_array(&array, OPTIONS(.batch = &crowded), &plan), "another axis");
+  REFUSED(cornerturn_plan_packed(&bits, OPTIONS(.batch = &crowded), &plan), "7 bytes apart");
+  REFUSED(cornerturn_plan_packed(&bits, OPTIONS(.flip_mask = 1), &plan), "only be transposed");
+  cornerturn_plan_free(plan);
 }
 
 static void bad_arguments(void) {
@@ -207,6 +359,10 @@ int main(void) {
   permutations();
   packed();
   in_place();
+  flips();
+  packed_batches();
+  sizes_of_options();
+  bad_plans();
   bad_arguments();
   host_only();
   printf("%s passed\n", cornerturn_version());

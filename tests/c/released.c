@@ -1,4 +1,4 @@
-// The interface as it was first released. It must go on compiling beside today's header.
+// The interface as it has been released. It must go on compiling beside today's header.
 
 #include <cornerturn.h>
 
@@ -30,6 +30,19 @@ FIELD(cornerturn_packed, bit_order, 4);
 FIELD(cornerturn_packed, src_pitch_bytes, 5);
 FIELD(cornerturn_packed, dst_pitch_bytes, 6);
 SIZE(cornerturn_packed, 7);
+
+FIELD(cornerturn_batch, count, 0);
+FIELD(cornerturn_batch, src_stride_bytes, 1);
+FIELD(cornerturn_batch, dst_stride_bytes, 2);
+SIZE(cornerturn_batch, 3);
+
+// This one may grow, but never by padding, which a later field would read.
+FIELD(cornerturn_options, size, 0);
+FIELD(cornerturn_options, threads, 1);
+FIELD(cornerturn_options, flip_mask, 2);
+FIELD(cornerturn_options, rotate_degrees, 3);
+FIELD(cornerturn_options, batch, 4);
+SIZE(cornerturn_options, 5);
 
 _Static_assert(CORNERTURN_MSB_FIRST == 1 && CORNERTURN_LSB_FIRST == 2, "a bit order has changed");
 _Static_assert(CORNERTURN_OK == 0 && CORNERTURN_INVALID_ARGUMENT == 1 &&
@@ -67,3 +80,17 @@ FUNCTION(status, cuda_permute_in_place, void *, array, void *, size_t, void *);
 FUNCTION(status, cuda_transpose_packed_in_place, void *, packed, void *);
 FUNCTION(status, cuda_transpose_scratch_bytes, matrix, size_t *);
 FUNCTION(status, cuda_permute_scratch_bytes, array, size_t *);
+
+typedef const cornerturn_options *options;
+typedef const cornerturn_plan *plan;
+
+FUNCTION(status, plan_matrix, matrix, options, cornerturn_plan **);
+FUNCTION(status, plan_array, array, options, cornerturn_plan **);
+FUNCTION(status, plan_packed, packed, options, cornerturn_plan **);
+FUNCTION(void, plan_free, cornerturn_plan *);
+FUNCTION(status, run, plan, const void *, void *);
+FUNCTION(status, run_in_place, plan, void *, void *, size_t);
+FUNCTION(status, run_scratch_bytes, plan, size_t *);
+FUNCTION(status, cuda_run, plan, const void *, void *, void *);
+FUNCTION(status, cuda_run_in_place, plan, void *, void *, size_t, void *);
+FUNCTION(status, cuda_run_scratch_bytes, plan, size_t *);

@@ -3,6 +3,8 @@
 //   cornerturn_matrix matrix = {.rows = 2, .cols = 3, .element_bytes = sizeof(float)};
 //   if (cornerturn_transpose(src, dst, &matrix, 0) != CORNERTURN_OK) puts(cornerturn_last_error());
 //
+// Flips, rotations and batches go through a cornerturn_plan, which is made once and run many times.
+//
 // Shapes are the source's, which is row-major. Buffers may have any alignment, and may be null only
 // if the array is empty. Gaps between the destination's rows are never written. Any function may be
 // called from any thread, and one that refuses its arguments has written nothing.
@@ -18,8 +20,8 @@
 // and may wait for all work on the GPU; a warm-up call does that beforehand. Make no CUDA call
 // after cudaDeviceReset().
 //
-// A program keeps working with every later libcornerturn.so.0. No structure or function ever
-// changes: new abilities come as new ones. There may be new statuses, which are all failures.
+// A program keeps working with every later libcornerturn.so.0. No function ever changes, and no
+// structure but cornerturn_options, which may grow. Any new status is a failure.
 
 #ifndef CORNERTURN_H
 #define CORNERTURN_H
@@ -33,6 +35,9 @@
 
 // The first element is in the lowest bits of each word.
 #define CORNERTURN_LSB_FIRST 2
+
+// The value of `rotate_degrees` that leaves the axes in their order, for a flip alone.
+#define CORNERTURN_NO_TURN 360
 
 // The outcome of a call. After any but the first, `cornerturn_last_error` tells the cause.
 typedef enum cornerturn_status {
@@ -49,6 +54,10 @@ typedef enum cornerturn_status {
   // cornerturn has a bug.
   CORNERTURN_INTERNAL_ERROR = 5,
 } cornerturn_status;
+
+// A description and options that have been checked. It holds no buffer and belongs to no device,
+// and any number of threads may run it at once.
+typedef struct cornerturn_plan cornerturn_plan;
 
 // A matrix of elements of any width. A pitch is the distance in bytes from the start of one row to
 // the next, as cudaMallocPitch gives it, or 0 if there are no gaps.
@@ -99,6 +108,36 @@ typedef struct cornerturn_packed {
   // At least a padded row of `rows` elements, or 0.
   size_t dst_pitch_bytes;
 } cornerturn_packed;
+
+// Matrices that follow each other at a fixed distance.
+typedef struct cornerturn_batch {
+  // The number of matrices, which may be 0.
+  size_t count;
+  // From the start of one source matrix to the next, or 0 for its rows times their pitch.
+  size_t src_stride_bytes;
+  // The same for the destination.
+  size_t dst_stride_bytes;
+} cornerturn_batch;
+
+// What a plan does beyond its description. Start from `{.size = sizeof(cornerturn_options)}`: any
+// other field that is 0 asks for nothing.
+//
+// Later releases may add fields at the end. Those past `size` are taken as 0, and one that the
+// library does not know must be 0.
+typedef struct cornerturn_options {
+  // `sizeof(cornerturn_options)`.
+  size_t size;
+  // The most threads for a run on the host, or 0 for as many as pay.
+  size_t threads;
+  // Bit `k` reverses axis `k` of the destination: for a matrix, 1 turns it upside down and 2
+  // mirrors it.
+  unsigned long long flip_mask;
+  // In place of the transpose: 90, 180 or 270 to rotate the first two axes clockwise, or
+  // `CORNERTURN_NO_TURN` for a flip alone. An array then has null `axes`.
+  size_t rotate_degrees;
+  // Repeats a matrix, dense or packed. Null is one matrix.
+  const struct cornerturn_batch *batch;
+} cornerturn_options;
 
 #ifdef __cplusplus
 extern "C" {
@@ -152,7 +191,8 @@ enum cornerturn_status cornerturn_permute_in_place(void *data,
                                                    size_t scratch_bytes,
                                                    size_t threads);
 
-// Transposes a packed square, with both pitches equal, within its own memory. It needs no scratch.
+// Transposes a packed matrix within its own memory: a square with both pitches equal, or a
+// rectangle whose rows are whole words with no gaps on both sides, for which it allocates scratch.
 enum cornerturn_status cornerturn_transpose_packed_in_place(void *data,
                                                             const struct cornerturn_packed *packed,
                                                             size_t threads);
@@ -206,7 +246,8 @@ enum cornerturn_status cornerturn_cuda_permute_in_place(void *data,
                                                         size_t scratch_bytes,
                                                         void *stream);
 
-// Queues `cornerturn_transpose_packed_in_place` on a stream.
+// Queues `cornerturn_transpose_packed_in_place` on a stream, for a square. A rectangle needs
+// scratch, which `cornerturn_cuda_run_in_place` takes.
 enum cornerturn_status cornerturn_cuda_transpose_packed_in_place(void *data,
                                                                  const struct cornerturn_packed *packed,
                                                                  void *stream);
@@ -218,6 +259,62 @@ enum cornerturn_status cornerturn_cuda_transpose_scratch_bytes(const struct corn
 // The same for `cornerturn_cuda_permute_in_place`.
 enum cornerturn_status cornerturn_cuda_permute_scratch_bytes(const struct cornerturn_array *array,
                                                              size_t *scratch_bytes);
+
+// Sets `*plan` to a new plan, or after a failure to null. `options` may be null. The plan keeps no
+// pointer into its arguments.
+//
+// If the options leave rows as rows, so that the destination has the source's shape, its pitch is
+// at least `cols * element_bytes`.
+enum cornerturn_status cornerturn_plan_matrix(const struct cornerturn_matrix *matrix,
+                                              const struct cornerturn_options *options,
+                                              struct cornerturn_plan **plan);
+
+// The same for an array, which has an axis of its own instead of a `batch`.
+enum cornerturn_status cornerturn_plan_array(const struct cornerturn_array *array,
+                                             const struct cornerturn_options *options,
+                                             struct cornerturn_plan **plan);
+
+// The same for packed matrices, which can be neither flipped nor rotated.
+enum cornerturn_status cornerturn_plan_packed(const struct cornerturn_packed *packed,
+                                              const struct cornerturn_options *options,
+                                              struct cornerturn_plan **plan);
+
+// Frees a plan, unless it is null. Work that it has queued on a GPU or in a graph is unaffected.
+void cornerturn_plan_free(struct cornerturn_plan *plan);
+
+// Runs a plan from `src` to `dst`, which must not overlap it.
+enum cornerturn_status cornerturn_run(const struct cornerturn_plan *plan,
+                                      const void *src,
+                                      void *dst);
+
+// Runs a plan that neither flips nor rotates as `cornerturn_transpose_in_place` does, with the
+// scratch that `cornerturn_run_scratch_bytes` gives, or null. A batch has one stride on both sides.
+enum cornerturn_status cornerturn_run_in_place(const struct cornerturn_plan *plan,
+                                               void *data,
+                                               void *scratch,
+                                               size_t scratch_bytes);
+
+// Sets `*scratch_bytes` to what `cornerturn_run_in_place` needs.
+enum cornerturn_status cornerturn_run_scratch_bytes(const struct cornerturn_plan *plan,
+                                                    size_t *scratch_bytes);
+
+// Queues `cornerturn_run` on a stream.
+enum cornerturn_status cornerturn_cuda_run(const struct cornerturn_plan *plan,
+                                           const void *src,
+                                           void *dst,
+                                           void *stream);
+
+// Queues `cornerturn_run_in_place` on a stream. `scratch` is memory of the same GPU, with the bytes
+// that `cornerturn_cuda_run_scratch_bytes` gives, and may be null only if that is 0.
+enum cornerturn_status cornerturn_cuda_run_in_place(const struct cornerturn_plan *plan,
+                                                    void *data,
+                                                    void *scratch,
+                                                    size_t scratch_bytes,
+                                                    void *stream);
+
+// Sets `*scratch_bytes` to what `cornerturn_cuda_run_in_place` needs on any GPU.
+enum cornerturn_status cornerturn_cuda_run_scratch_bytes(const struct cornerturn_plan *plan,
+                                                         size_t *scratch_bytes);
 
 #ifdef __cplusplus
 }  // extern "C"

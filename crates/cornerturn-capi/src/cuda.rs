@@ -2,10 +2,12 @@
 
 use std::ffi::c_void;
 
-use crate::descriptions::{cornerturn_array, cornerturn_matrix, cornerturn_packed};
+use cornerturn_device::gpu_scratch_bytes;
+
+use crate::descriptions::{cornerturn_array, cornerturn_matrix, cornerturn_packed, layout_of};
 use crate::memory::Site::{self, Gpu};
-use crate::run::{in_place, out_of_place, tell_scratch_bytes};
-use crate::status::cornerturn_status;
+use crate::run::{in_place, out_of_place, tell_scratch_bytes, within};
+use crate::status::{cornerturn_status, invalid, report};
 
 const ANY_GPU: Site = Gpu { stream: std::ptr::null_mut() };
 
@@ -74,7 +76,8 @@ pub unsafe extern "C" fn cornerturn_cuda_permute_in_place(
     unsafe { in_place(Gpu { stream }, data, array, (scratch, scratch_bytes)) }
 }
 
-/// Queues `cornerturn_transpose_packed_in_place` on a stream.
+/// Queues `cornerturn_transpose_packed_in_place` on a stream, for a square. A rectangle needs
+/// scratch, which `cornerturn_cuda_run_in_place` takes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_cuda_transpose_packed_in_place(
     data: *mut c_void,
@@ -82,7 +85,16 @@ pub unsafe extern "C" fn cornerturn_cuda_transpose_packed_in_place(
     stream: *mut c_void,
 ) -> cornerturn_status {
     // SAFETY: C's pointers are valid for their description, by the crate's contract.
-    unsafe { in_place(Gpu { stream }, data, packed, (std::ptr::null_mut(), 0)) }
+    report(|| unsafe {
+        let layout = layout_of(packed)?;
+        if gpu_scratch_bytes(&layout)? > 0 {
+            return Err(invalid(
+                "a packed rectangle needs scratch, which this call does not take; \
+                 use cornerturn_plan_packed and cornerturn_cuda_run_in_place",
+            ));
+        }
+        within(Gpu { stream }, &layout, None, data, (std::ptr::null_mut(), 0))
+    })
 }
 
 /// Sets `*scratch_bytes` to what `cornerturn_cuda_transpose_in_place` needs on any GPU.

@@ -2,8 +2,9 @@
 
 use std::ffi::c_int;
 
-use cornerturn::{BitOrder, Layout, Packing, Pitches, Strides};
+use cornerturn::{BitOrder, Error as Invalid, Layout, Packing, Pitches, Side, Strides};
 
+use crate::options::{cornerturn_options, or_no_gaps};
 use crate::status::{Result, invalid, require};
 
 /// NumPy's limit. It stops a rank that was never set from being read as a length.
@@ -78,6 +79,13 @@ pub(crate) trait Description: Sized {
     ///
     /// Its own pointers are null or valid.
     unsafe fn layout(&self) -> Result<Layout>;
+
+    /// The layout of a plan.
+    ///
+    /// # Safety
+    ///
+    /// Its own pointers, and those of the options, are null or valid.
+    unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout>;
 }
 
 /// # Safety
@@ -104,8 +112,24 @@ fn require_width(element_bytes: usize) -> Result<()> {
     Ok(())
 }
 
-fn or_no_gaps(pitch_bytes: usize, row_bytes: usize) -> usize {
-    if pitch_bytes == 0 { row_bytes } else { pitch_bytes }
+impl cornerturn_matrix {
+    /// For a destination with this many columns.
+    fn pitches(&self, dst_cols: usize) -> Pitches {
+        Pitches {
+            src_bytes: or_no_gaps(self.src_pitch_bytes, self.cols, self.element_bytes),
+            dst_bytes: or_no_gaps(self.dst_pitch_bytes, dst_cols, self.element_bytes),
+        }
+    }
+
+    /// The strides of one side, whose pitch must have room for `cols` elements.
+    fn strides(&self, side: Side, pitch_bytes: usize, cols: usize) -> Result<[isize; 2]> {
+        let row_bytes = cols.saturating_mul(self.element_bytes);
+        if pitch_bytes < row_bytes {
+            return Err(Invalid::PitchTooSmall { side, pitch_bytes, row_bytes }.into());
+        }
+        // One that saturates makes the layout too large, unless it is never stepped by.
+        Ok([pitch_bytes, self.element_bytes].map(|bytes| bytes.try_into().unwrap_or(isize::MAX)))
+    }
 }
 
 impl Description for cornerturn_matrix {
@@ -114,11 +138,20 @@ impl Description for cornerturn_matrix {
     unsafe fn layout(&self) -> Result<Layout> {
         let Self { rows, cols, element_bytes, .. } = *self;
         require_width(element_bytes)?;
-        let pitches = Pitches {
-            src_bytes: or_no_gaps(self.src_pitch_bytes, cols.saturating_mul(element_bytes)),
-            dst_bytes: or_no_gaps(self.dst_pitch_bytes, rows.saturating_mul(element_bytes)),
-        };
-        Ok(Layout::pitched(rows, cols, element_bytes, pitches)?)
+        Ok(Layout::pitched(rows, cols, element_bytes, self.pitches(rows))?)
+    }
+
+    unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout> {
+        require_width(self.element_bytes)?;
+        let (shape, axes) = ([self.rows, self.cols], options.axes(None, 2)?);
+        let [dst_rows, dst_cols] = [0, 1].map(|to| shape[axes[to]]);
+        let pitches = self.pitches(dst_cols);
+        let src = self.strides(Side::Source, pitches.src_bytes, self.cols)?;
+        let dst = self.strides(Side::Destination, pitches.dst_bytes, dst_cols)?;
+        let strides = Strides { src_bytes: Some(&src), dst_bytes: Some(&dst) };
+        let matrix = axes.layout(&shape, self.element_bytes, strides)?;
+        // SAFETY: the batch is null or valid, by the contract of `layout_with`.
+        unsafe { options.batched(matrix, [self.rows, dst_rows], pitches) }
     }
 }
 
@@ -130,32 +163,47 @@ impl cornerturn_array {
         // SAFETY: it is not null, and so by this function's contract it has `rank` numbers.
         (!numbers.is_null()).then(|| unsafe { std::slice::from_raw_parts(numbers, self.rank) })
     }
+
+    /// Checks the other fields, and returns the shape, the axes and the strides.
+    ///
+    /// # Safety
+    ///
+    /// Each list is null, or has a number for each axis.
+    unsafe fn lists(&self) -> Result<(&[usize], Option<&[usize]>, Strides<'_>)> {
+        require_width(self.element_bytes)?;
+        require("shape", self.shape, self.rank)?;
+        if self.rank > MOST_RANK {
+            let rank = self.rank;
+            return Err(invalid(format!("the rank is {rank}, and the limit is {MOST_RANK}")));
+        }
+        // SAFETY: this function's contract is that of `list`.
+        unsafe {
+            let [src_bytes, dst_bytes] =
+                [self.src_strides_bytes, self.dst_strides_bytes].map(|list| self.list(list));
+            let strides = Strides { src_bytes, dst_bytes };
+            Ok((self.list(self.shape).unwrap_or_default(), self.list(self.axes), strides))
+        }
+    }
 }
 
 impl Description for cornerturn_array {
     const NAME: &str = "array";
 
     unsafe fn layout(&self) -> Result<Layout> {
-        require_width(self.element_bytes)?;
-        require("shape", self.shape, self.rank)?;
-        if self.rank > MOST_RANK {
-            return Err(invalid(format!(
-                "the rank is {}, and the limit is {MOST_RANK}",
-                self.rank
-            )));
-        }
-        let reversed: [usize; MOST_RANK] = std::array::from_fn(|at| MOST_RANK - 1 - at);
         // SAFETY: each list is null or has `rank` numbers, by the contract of `layout`.
-        let (shape, axes, src_bytes, dst_bytes) = unsafe {
-            (
-                self.list(self.shape).unwrap_or_default(),
-                self.list(self.axes).unwrap_or(&reversed[MOST_RANK - self.rank..]),
-                self.list(self.src_strides_bytes),
-                self.list(self.dst_strides_bytes),
-            )
-        };
-        let strides = Strides { src_bytes, dst_bytes };
+        let (shape, axes, strides) = unsafe { self.lists() }?;
+        let reversed: [usize; MOST_RANK] = std::array::from_fn(|at| MOST_RANK - 1 - at);
+        let axes = axes.unwrap_or(&reversed[MOST_RANK - self.rank..]);
         Ok(Layout::permuted_strided(shape, axes, self.element_bytes, strides)?)
+    }
+
+    unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout> {
+        if !options.batch.is_null() {
+            return Err(invalid("an array takes no batch; give it another axis"));
+        }
+        // SAFETY: each list is null or has `rank` numbers, by the contract of `layout_with`.
+        let (shape, axes, strides) = unsafe { self.lists() }?;
+        Ok(options.axes(axes, self.rank)?.layout(shape, self.element_bytes, strides)?)
     }
 }
 
@@ -172,6 +220,13 @@ impl cornerturn_packed {
         };
         Ok(Packing::new(self.bits, order, self.word_bits)?)
     }
+
+    fn pitches(&self, packing: Packing) -> Pitches {
+        Pitches {
+            src_bytes: or_no_gaps(self.src_pitch_bytes, 1, packing.row_bytes(self.cols)),
+            dst_bytes: or_no_gaps(self.dst_pitch_bytes, 1, packing.row_bytes(self.rows)),
+        }
+    }
 }
 
 impl Description for cornerturn_packed {
@@ -179,10 +234,15 @@ impl Description for cornerturn_packed {
 
     unsafe fn layout(&self) -> Result<Layout> {
         let packing = self.packing()?;
-        let pitches = Pitches {
-            src_bytes: or_no_gaps(self.src_pitch_bytes, packing.row_bytes(self.cols)),
-            dst_bytes: or_no_gaps(self.dst_pitch_bytes, packing.row_bytes(self.rows)),
-        };
-        Ok(Layout::packed_pitched(self.rows, self.cols, packing, pitches)?)
+        Ok(Layout::packed_pitched(self.rows, self.cols, packing, self.pitches(packing))?)
+    }
+
+    unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout> {
+        if options.flips_or_rotates() {
+            return Err(invalid("a packed matrix can only be transposed, not flipped or rotated"));
+        }
+        let pitches = self.pitches(self.packing()?);
+        // SAFETY: it has no pointers, and the batch is null or valid by the contract.
+        unsafe { options.batched(self.layout()?, [self.rows, self.cols], pitches) }
     }
 }

@@ -89,7 +89,8 @@ pub unsafe extern "C" fn cornerturn_permute_in_place(
     unsafe { in_place(Host { threads }, data, array, (scratch, scratch_bytes)) }
 }
 
-/// Transposes a packed square, with both pitches equal, within its own memory. It needs no scratch.
+/// Transposes a packed matrix within its own memory: a square with both pitches equal, or a
+/// rectangle whose rows are whole words with no gaps on both sides, for which it allocates scratch.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_transpose_packed_in_place(
     data: *mut c_void,

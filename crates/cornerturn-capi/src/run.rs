@@ -5,7 +5,7 @@ use std::ptr;
 
 use cornerturn::Layout;
 use cornerturn::backend::with_capacity;
-use cornerturn_device::{Device, Options, Queue, gpu_scratch_bytes};
+use cornerturn_device::{Device, InPlacePlan, Options, Plan, Queue, gpu_scratch_bytes};
 
 use crate::descriptions::{Description, layout_of};
 use crate::memory::{Memory, Site};
@@ -22,21 +22,37 @@ pub(crate) unsafe fn out_of_place(
     dst: *mut c_void,
     description: *const impl Description,
 ) -> cornerturn_status {
-    // SAFETY: by the contract, the description is valid, the stream is alive, and both arrays span
-    // the layout and are left to this call. Null pointers and mixed GPUs are refused here.
-    report(|| unsafe {
-        let layout = layout_of(description)?;
-        if layout.src_bytes() == 0 {
-            return Ok(());
-        }
+    // SAFETY: by the contract, the description is valid, and the other arguments are valid for it.
+    report(|| unsafe { between(site, &layout_of(description)?, None, src, dst) })
+}
+
+/// Runs a layout from `src` to `dst`, by the plan that was `kept` for it on that site if any was.
+///
+/// # Safety
+///
+/// The arguments keep the crate's contract, with the layout as their description.
+pub(crate) unsafe fn between(
+    site: Site,
+    layout: &Layout,
+    kept: Option<&Plan>,
+    src: *const c_void,
+    dst: *mut c_void,
+) -> Result<()> {
+    if layout.src_bytes() == 0 {
+        return Ok(());
+    }
+    // SAFETY: by the contract, the stream is alive, and both arrays span the layout and are left to
+    // this call. Null pointers and mixed GPUs are refused here.
+    unsafe {
         let src = Memory::find(site, "src", src, layout.src_origin_bytes(), layout.src_bytes())?;
         let dst = Memory::find(site, "dst", dst, layout.dst_origin_bytes(), layout.dst_bytes())?;
         let (queue, options) = open(site, src.device)?;
-        Ok(queue.plan(&layout, options)?.run(src.lowest, dst.beside(&src)?)?)
-    })
+        let run = |plan: &Plan| Ok(plan.run(src.lowest, dst.beside(&src)?)?);
+        kept.map_or_else(|| run(&queue.plan(layout, options)?), run)
+    }
 }
 
-/// Transposes `data` within its own memory. On the host, null scratch is allocated.
+/// Transposes `data` within its own memory.
 ///
 /// # Safety
 ///
@@ -45,17 +61,35 @@ pub(crate) unsafe fn in_place(
     site: Site,
     data: *mut c_void,
     description: *const impl Description,
-    (mut scratch, mut scratch_bytes): (*mut c_void, usize),
+    scratch: (*mut c_void, usize),
 ) -> cornerturn_status {
-    // SAFETY: as in `out_of_place`. The scratch is ours, or holds `scratch_bytes` by the contract.
-    report(|| unsafe {
-        let layout = layout_of(description)?;
-        if layout.src_bytes() == 0 {
-            return Ok(());
-        }
+    // SAFETY: by the contract, the description is valid, and the other arguments are valid for it.
+    report(|| unsafe { within(site, &layout_of(description)?, None, data, scratch) })
+}
+
+/// Runs a layout within `data`, as [`between`] does. On the host, null scratch is allocated.
+///
+/// # Safety
+///
+/// The arguments keep the crate's contract, with the layout as their description.
+pub(crate) unsafe fn within(
+    site: Site,
+    layout: &Layout,
+    kept: Option<&InPlacePlan>,
+    data: *mut c_void,
+    (mut scratch, mut scratch_bytes): (*mut c_void, usize),
+) -> Result<()> {
+    if layout.src_bytes() == 0 {
+        return Ok(());
+    }
+    // SAFETY: as in `between`. The scratch is ours, or holds `scratch_bytes` by the contract.
+    unsafe {
         let data = Memory::find(site, "data", data, layout.src_origin_bytes(), layout.src_bytes())?;
         let (queue, options) = open(site, data.device)?;
-        let plan = queue.plan_in_place(&layout, options)?;
+        let plan = match kept {
+            Some(plan) => plan,
+            None => &queue.plan_in_place(layout, options)?,
+        };
         let mut allocated: Vec<u8>;
         if scratch.is_null() && data.device == Device::Cpu {
             allocated = with_capacity(plan.scratch_bytes())?;
@@ -67,10 +101,10 @@ pub(crate) unsafe fn in_place(
             needed => Memory::find(site, "scratch", scratch, 0, needed)?.beside(&data)?,
         };
         Ok(plan.run(data.lowest, scratch, scratch_bytes)?)
-    })
+    }
 }
 
-/// Sets `*answer` to the scratch that [`in_place`] needs.
+/// Sets `*place` to the scratch that [`in_place`] needs.
 ///
 /// # Safety
 ///
@@ -78,23 +112,29 @@ pub(crate) unsafe fn in_place(
 pub(crate) unsafe fn tell_scratch_bytes(
     site: Site,
     description: *const impl Description,
-    answer: *mut usize,
+    place: *mut usize,
 ) -> cornerturn_status {
-    report(|| {
-        // SAFETY: by the contract, the description and its own pointers are null or valid.
-        let bytes = scratch_bytes(site, &unsafe { layout_of(description) }?)?;
-        require("scratch_bytes", answer, 1)?;
-        // SAFETY: it is not null, and so by the contract it is writable.
-        unsafe { answer.write(bytes) };
-        Ok(())
+    // SAFETY: by the contract, the description, its own pointers and the place are null or valid.
+    report(|| unsafe {
+        answer("scratch_bytes", place, scratch_bytes(site, &layout_of(description)?)?)
     })
+}
+
+/// Writes a value to the argument of this name.
+///
+/// # Safety
+///
+/// `place` is null or writable.
+pub(crate) unsafe fn answer<T>(name: &str, place: *mut T, value: T) -> Result<()> {
+    // SAFETY: `require` refuses null, and any other place is writable by this function's contract.
+    require(name, place, 1).map(|()| unsafe { place.write(value) })
 }
 
 fn scratch_bytes(site: Site, layout: &Layout) -> Result<usize> {
     Ok(match site {
-        Site::Host { threads } => Queue::open(Device::Cpu)?
-            .plan_in_place(layout, Options::threads(threads))?
-            .scratch_bytes(),
+        Site::Host { threads } => {
+            Queue::cpu().plan_in_place(layout, Options::threads(threads))?.scratch_bytes()
+        }
         Site::Gpu { .. } => gpu_scratch_bytes(layout)?,
     })
 }

@@ -32,6 +32,12 @@ impl Queue {
         }
     }
 
+    /// The CPU's queue, for a plan that is kept with no queue of its own.
+    pub fn cpu() -> &'static Queue {
+        static CPU: Queue = Queue(Backend::Cpu);
+        &CPU
+    }
+
     /// Opens a device whose work is to go on the caller's stream. The CPU ignores the stream.
     ///
     /// # Safety

@@ -1,0 +1,224 @@
+//! Plans, which are made once and run on many buffers.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::OnceLock;
+
+use cornerturn::Layout;
+use cornerturn_device::{Error, InPlacePlan, Options, Plan, Queue, gpu_scratch_bytes};
+
+use crate::descriptions::{
+    Description, cornerturn_array, cornerturn_matrix, cornerturn_packed, read,
+};
+use crate::memory::Site;
+use crate::options::cornerturn_options;
+use crate::run;
+use crate::status::{Result, cornerturn_status, invalid, report, require};
+
+/// A description and options that have been checked. It holds no buffer and belongs to no device,
+/// and any number of threads may run it at once.
+#[derive(Debug)]
+pub struct cornerturn_plan {
+    layout: Layout,
+    threads: usize,
+    flips_or_rotates: bool,
+    /// These wait for their first use, since planning for the host may start its workers. A GPU
+    /// keeps its own plans, which depend on the alignment of the buffers.
+    host: Lazy<Plan<'static>>,
+    host_in_place: Lazy<InPlacePlan<'static>>,
+}
+
+type Lazy<P> = OnceLock<std::result::Result<P, Error>>;
+
+// C shares it among threads, which the compiler would not otherwise check.
+const _: fn(&cornerturn_plan) -> &(dyn Send + Sync) = |plan| plan;
+
+impl cornerturn_plan {
+    /// # Safety
+    ///
+    /// The pointer is null, or a plan that has not been freed.
+    unsafe fn at<'a>(plan: *const Self) -> Result<&'a Self> {
+        // SAFETY: `require` refuses null, and any other is alive by this function's contract.
+        require("plan", plan, 1).map(|()| unsafe { &*plan })
+    }
+
+    fn host_site(&self) -> Site {
+        Site::Host { threads: self.threads }
+    }
+
+    fn layout_in_place(&self) -> Result<&Layout> {
+        if self.flips_or_rotates {
+            return Err(invalid("a plan that flips or rotates cannot run in place"));
+        }
+        Ok(&self.layout)
+    }
+
+    fn host(&self) -> Result<&Plan<'static>> {
+        let plan = || Queue::cpu().plan(&self.layout, Options::threads(self.threads));
+        Ok(self.host.get_or_init(plan).as_ref().map_err(Clone::clone)?)
+    }
+
+    fn host_in_place(&self) -> Result<&InPlacePlan<'static>> {
+        let (layout, options) = (self.layout_in_place()?, Options::threads(self.threads));
+        let plan = self.host_in_place.get_or_init(|| Queue::cpu().plan_in_place(layout, options));
+        Ok(plan.as_ref().map_err(Clone::clone)?)
+    }
+}
+
+/// # Safety
+///
+/// The arguments keep the crate's contract.
+unsafe fn make(
+    description: *const impl Description,
+    options: *const cornerturn_options,
+    plan: *mut *mut cornerturn_plan,
+) -> cornerturn_status {
+    // SAFETY: by the contract each pointer is null or valid, and null is refused or has a meaning.
+    report(|| unsafe {
+        run::answer("plan", plan, ptr::null_mut())?;
+        let options = cornerturn_options::read(options)?;
+        let made = cornerturn_plan {
+            layout: read(description)?.layout_with(&options)?,
+            threads: options.threads,
+            flips_or_rotates: options.flips_or_rotates(),
+            host: OnceLock::new(),
+            host_in_place: OnceLock::new(),
+        };
+        run::answer("plan", plan, Box::into_raw(Box::new(made)))
+    })
+}
+
+/// Sets `*plan` to a new plan, or after a failure to null. `options` may be null. The plan keeps no
+/// pointer into its arguments.
+///
+/// If the options leave rows as rows, so that the destination has the source's shape, its pitch is
+/// at least `cols * element_bytes`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_plan_matrix(
+    matrix: *const cornerturn_matrix,
+    options: *const cornerturn_options,
+    plan: *mut *mut cornerturn_plan,
+) -> cornerturn_status {
+    // SAFETY: C's pointers are null or valid, by the crate's contract.
+    unsafe { make(matrix, options, plan) }
+}
+
+/// The same for an array, which has an axis of its own instead of a `batch`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_plan_array(
+    array: *const cornerturn_array,
+    options: *const cornerturn_options,
+    plan: *mut *mut cornerturn_plan,
+) -> cornerturn_status {
+    // SAFETY: C's pointers are null or valid, by the crate's contract.
+    unsafe { make(array, options, plan) }
+}
+
+/// The same for packed matrices, which can be neither flipped nor rotated.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_plan_packed(
+    packed: *const cornerturn_packed,
+    options: *const cornerturn_options,
+    plan: *mut *mut cornerturn_plan,
+) -> cornerturn_status {
+    // SAFETY: C's pointers are null or valid, by the crate's contract.
+    unsafe { make(packed, options, plan) }
+}
+
+/// Frees a plan, unless it is null. Work that it has queued on a GPU or in a graph is unaffected.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_plan_free(plan: *mut cornerturn_plan) {
+    if !plan.is_null() {
+        // SAFETY: `make` boxed it, and by the crate's contract nothing uses it from now on.
+        drop(unsafe { Box::from_raw(plan) });
+    }
+}
+
+/// Runs a plan from `src` to `dst`, which must not overlap it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_run(
+    plan: *const cornerturn_plan,
+    src: *const c_void,
+    dst: *mut c_void,
+) -> cornerturn_status {
+    // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
+    report(|| unsafe {
+        let plan = cornerturn_plan::at(plan)?;
+        run::between(plan.host_site(), &plan.layout, Some(plan.host()?), src, dst)
+    })
+}
+
+/// Runs a plan that neither flips nor rotates as `cornerturn_transpose_in_place` does, with the
+/// scratch that `cornerturn_run_scratch_bytes` gives, or null. A batch has one stride on both sides.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_run_in_place(
+    plan: *const cornerturn_plan,
+    data: *mut c_void,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
+) -> cornerturn_status {
+    // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
+    report(|| unsafe {
+        let plan = cornerturn_plan::at(plan)?;
+        let kept = Some(plan.host_in_place()?);
+        run::within(plan.host_site(), &plan.layout, kept, data, (scratch, scratch_bytes))
+    })
+}
+
+/// Sets `*scratch_bytes` to what `cornerturn_run_in_place` needs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_run_scratch_bytes(
+    plan: *const cornerturn_plan,
+    scratch_bytes: *mut usize,
+) -> cornerturn_status {
+    // SAFETY: the plan is alive and the answer's place is null or valid, by the crate's contract.
+    report(|| unsafe {
+        let bytes = cornerturn_plan::at(plan)?.host_in_place()?.scratch_bytes();
+        run::answer("scratch_bytes", scratch_bytes, bytes)
+    })
+}
+
+/// Queues `cornerturn_run` on a stream.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_cuda_run(
+    plan: *const cornerturn_plan,
+    src: *const c_void,
+    dst: *mut c_void,
+    stream: *mut c_void,
+) -> cornerturn_status {
+    // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
+    report(|| unsafe {
+        let layout = &cornerturn_plan::at(plan)?.layout;
+        run::between(Site::Gpu { stream }, layout, None, src, dst)
+    })
+}
+
+/// Queues `cornerturn_run_in_place` on a stream. `scratch` is memory of the same GPU, with the bytes
+/// that `cornerturn_cuda_run_scratch_bytes` gives, and may be null only if that is 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_cuda_run_in_place(
+    plan: *const cornerturn_plan,
+    data: *mut c_void,
+    scratch: *mut c_void,
+    scratch_bytes: usize,
+    stream: *mut c_void,
+) -> cornerturn_status {
+    // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
+    report(|| unsafe {
+        let layout = cornerturn_plan::at(plan)?.layout_in_place()?;
+        run::within(Site::Gpu { stream }, layout, None, data, (scratch, scratch_bytes))
+    })
+}
+
+/// Sets `*scratch_bytes` to what `cornerturn_cuda_run_in_place` needs on any GPU.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_cuda_run_scratch_bytes(
+    plan: *const cornerturn_plan,
+    scratch_bytes: *mut usize,
+) -> cornerturn_status {
+    // SAFETY: the plan is alive and the answer's place is null or valid, by the crate's contract.
+    report(|| unsafe {
+        let bytes = gpu_scratch_bytes(cornerturn_plan::at(plan)?.layout_in_place()?)?;
+        run::answer("scratch_bytes", scratch_bytes, bytes)
+    })
+}
