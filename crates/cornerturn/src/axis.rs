@@ -23,6 +23,12 @@ impl Axis {
         self.len as isize
     }
 
+    /// The same axis, walked from its other end.
+    pub(crate) fn reversed(&self) -> Axis {
+        let (src_stride_bytes, dst_stride_bytes) = (-self.src_stride_bytes, -self.dst_stride_bytes);
+        Axis { len: self.len, src_stride_bytes, dst_stride_bytes }
+    }
+
     /// Whether a step along it is the same in both buffers.
     pub fn stays(&self) -> bool {
         self.src_stride_bytes == self.dst_stride_bytes

@@ -46,8 +46,7 @@ impl Form {
     /// workspace. Allocates only if a batch remains.
     pub(crate) fn normalise(mut element_bytes: usize, axes: &mut [Axis]) -> Form {
         for axis in axes.iter_mut().filter(|axis| axis.len > 1 && axis.dst_stride_bytes < 0) {
-            axis.src_stride_bytes = -axis.src_stride_bytes;
-            axis.dst_stride_bytes = -axis.dst_stride_bytes;
+            *axis = axis.reversed();
         }
         axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
 

@@ -31,7 +31,6 @@ pub(super) enum Uncached {
     Source,
     /// Its whole lines are streamed, so that they need not be read first.
     Destination,
-    Both,
 }
 
 /// Copies the runs in order, so a later one may overwrite what an earlier one read.
@@ -91,19 +90,6 @@ impl RunCopy {
         RunCopy { from: self.to, to: self.from, ..self }
     }
 
-    /// This copy as several that are short enough to be prefetched whole. It is cut where lines of
-    /// the destination end.
-    #[inline(always)]
-    pub(super) fn shortened(mut self) -> impl Iterator<Item = RunCopy> {
-        std::iter::from_fn(move || {
-            let RunCopy { from, to, bytes } = self;
-            let len = bytes.min(COPY_AHEAD_BYTES - to.addr() % LINE_BYTES);
-            let (rest_from, rest_to) = (from.wrapping_add(len), to.wrapping_add(len));
-            self = RunCopy { from: rest_from, to: rest_to, bytes: bytes - len };
-            (len > 0).then_some(RunCopy { from, to, bytes: len })
-        })
-    }
-
     /// Makes this copy, and starts to fetch the uncached side of the `coming` one.
     ///
     /// # Safety
@@ -113,7 +99,7 @@ impl RunCopy {
     unsafe fn copy<V: Vector>(self, uncached: Uncached, coming: RunCopy) {
         let RunCopy { from, to, bytes } = self;
         let (prefetches, streams) =
-            (uncached != Uncached::Destination, uncached != Uncached::Source);
+            (uncached == Uncached::Source, uncached == Uncached::Destination);
         // The destination's whole lines lie from `head` to `end`.
         let head = bytes.min(to.addr().wrapping_neg() % LINE_BYTES);
         let end = bytes - (bytes - head) % LINE_BYTES;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::dense::{self, TiledPlan};
+use super::dense;
 use super::packed::{self, PackedRows};
 use super::runner::Supported;
 use super::threads::WorkerSet;
@@ -27,8 +27,7 @@ impl Kernel {
 
     /// Transposes every matrix of `form`, between buffers given by their lowest addresses.
     ///
-    /// For a single matrix with contiguous rows, this allocates only what the workers do. For a
-    /// batch it may allocate tables, which [`PreparedKernel`] does beforehand instead.
+    /// It allocates only what the workers do.
     ///
     /// # Safety
     ///
@@ -55,46 +54,44 @@ impl Kernel {
             }
         }
     }
-}
 
-impl fmt::Display for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// Says how it moves the form that it was chosen for.
+    pub(super) fn describe(
+        self,
+        level: Supported,
+        form: &Form,
+        f: &mut fmt::Formatter<'_>,
+    ) -> fmt::Result {
         match self {
-            Kernel::Dense(kernel) => kernel.fmt(f),
-            Kernel::Packed(kernel) => kernel.fmt(f),
+            Kernel::Dense(kernel) => kernel.describe(level, form, f),
+            Kernel::Packed(kernel) => write!(f, "{kernel}"),
         }
     }
 }
 
-/// A form with its kernel and all that kernel's tables, so that running it allocates nothing.
-/// This is for transposes in place, whose forms are never empty and fit the cache.
+/// A form with its kernel, for transposes in place, whose forms are never empty and fit the cache.
 #[derive(Clone, Debug)]
 pub(super) struct PreparedKernel {
     form: Form,
     level: Supported,
     kernel: Kernel,
-    tiled: Option<Box<TiledPlan>>,
 }
 
 impl PreparedKernel {
     pub(super) fn new(form: Form, level: Supported) -> PreparedKernel {
-        let kernel = Kernel::choose(&form, level, &Thresholds::TUNED);
-        let tiled = match kernel {
-            Kernel::Dense(kernel) if kernel.is_tiled() => {
-                Some(Box::new(kernel.plan_tiles(level, &form)))
-            }
-            _ => None,
-        };
-        PreparedKernel { form, level, kernel, tiled }
+        let kernel = Kernel::choose(
+            &form,
+            level,
+            &Thresholds { cached_bytes: usize::MAX, ..Thresholds::TUNED },
+        );
+        PreparedKernel { form, level, kernel }
     }
 
     /// The most that it asks of each worker's staging buffer.
     pub(super) fn staging_bytes(&self) -> usize {
-        match (&self.tiled, self.kernel) {
-            (Some(tiled), _) => tiled.staging_bytes(),
-            (None, Kernel::Dense(dense::Kernel::Staged)) => dense::MOST_STAGED_BYTES,
-            (None, Kernel::Dense(_) | Kernel::Packed(packed::Kernel::Elementwise)) => 0,
-            (None, Kernel::Packed(_)) => tuning::PACKED_IN_PLACE_STAGING_BYTES,
+        match self.kernel {
+            Kernel::Dense(_) | Kernel::Packed(packed::Kernel::Elementwise) => 0,
+            Kernel::Packed(_) => tuning::PACKED_IN_PLACE_STAGING_BYTES,
         }
     }
 
@@ -102,13 +99,7 @@ impl PreparedKernel {
     ///
     /// The buffers are as [`Kernel::run`] needs them for this form.
     pub(super) unsafe fn run(&self, src: *const u8, dst: *mut u8, workers: WorkerSet) {
-        // SAFETY: the buffers suit the form, for which `new` chose the kernel and planned the
-        // tiles.
-        unsafe {
-            match &self.tiled {
-                Some(tiled) => tiled.run(self.level, src, dst, workers),
-                None => self.kernel.run(self.level, &self.form, src, dst, workers),
-            }
-        }
+        // SAFETY: the buffers suit the form, for which `new` chose the kernel.
+        unsafe { self.kernel.run(self.level, &self.form, src, dst, workers) }
     }
 }

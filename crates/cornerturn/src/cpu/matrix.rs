@@ -48,17 +48,6 @@ impl Matrix {
         self.dst.wrapping_offset(offset(row, rows)).wrapping_offset(offset(col, cols))
     }
 
-    /// The same moves, with the columns in reverse if they go backwards in the source.
-    pub(super) fn forwards(&self) -> Matrix {
-        let Axis { len, src_stride_bytes, dst_stride_bytes } = self.cols;
-        if src_stride_bytes >= 0 {
-            return *self;
-        }
-        let cols =
-            Axis { len, src_stride_bytes: -src_stride_bytes, dst_stride_bytes: -dst_stride_bytes };
-        Matrix { src: self.src_at(0, len - 1), dst: self.dst_at(0, len - 1), cols, ..*self }
-    }
-
     /// A part of the batch that this matrix is the first of.
     pub(super) fn part(&self, Part { src_offset, dst_offset, rows, cols }: Part) -> Matrix {
         debug_assert!(rows.end <= self.rows.len && cols.end <= self.cols.len);

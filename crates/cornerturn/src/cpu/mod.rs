@@ -28,6 +28,7 @@ mod tuning;
 mod valid;
 mod vector;
 mod windows;
+mod writer;
 
 pub use in_place::InPlacePlan;
 pub use options::{Options, Tuning};

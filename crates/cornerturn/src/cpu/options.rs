@@ -83,14 +83,14 @@ pub enum Tuning {
     Default,
     /// For a destination that is part of a buffer too large for the cache, however small the part.
     Uncached,
-    /// Treats every matrix as small.
+    /// Treats every array as too small to plan tiles for.
     Direct,
-    /// Treats every pitch as one whose rows collide in the first-level cache.
-    Crowded,
-    /// Treats every matrix as too large for the cache, and every row as long.
-    Staged,
-    /// Treats every matrix as too large for the cache, and every row as short.
+    /// Treats every array as large enough for tiles, and as fitting the cache.
     Tiled,
+    /// The same, and every pitch as one whose rows collide in the first-level cache.
+    Crowded,
+    /// Treats every array as too large for the cache, and as several panels wide.
+    Streamed,
     /// Shares even the smallest matrix among all threads.
     Threaded,
     /// In place: sends even the smallest rectangle through both passes.
@@ -103,7 +103,7 @@ impl Tuning {
     /// Those that together reach every kernel of a [`Plan`](crate::Plan).
     pub const FOR_PLAN: [Tuning; 6] = {
         use Tuning::*;
-        [Default, Direct, Crowded, Staged, Tiled, Threaded]
+        [Default, Direct, Tiled, Crowded, Streamed, Threaded]
     };
 
     /// Those that together reach every kernel of an [`InPlacePlan`](crate::InPlacePlan).
@@ -114,17 +114,16 @@ impl Tuning {
     #[inline]
     pub const fn options(self) -> Options {
         let (never, tuned) = (usize::MAX, Thresholds::TUNED);
-        let staged = Thresholds { small_bytes: 0, cached_bytes: 0, long_row_bytes: 0, ..tuned };
+        let tiled = Thresholds { planned_from_elements: 0, cached_bytes: never, ..tuned };
+        let streamed = Thresholds { cached_bytes: 0, panel_bytes: 256, ..tiled };
         let thresholds = match self {
             Tuning::Default | Tuning::TinySegments => tuned,
             Tuning::Uncached => Thresholds { cached_bytes: 0, ..tuned },
-            Tuning::Direct => Thresholds { small_bytes: never, ..tuned },
-            Tuning::Crowded => {
-                Thresholds { small_bytes: 0, cached_bytes: never, rows_per_set: 0, ..tuned }
-            }
-            Tuning::Staged => staged,
-            Tuning::Tiled => Thresholds { long_row_bytes: never / 2, ..staged },
-            Tuning::Threaded => Thresholds { bytes_per_thread: 1, long_row_bytes: 256, ..staged },
+            Tuning::Direct => Thresholds { planned_from_elements: never, ..tiled },
+            Tuning::Tiled => tiled,
+            Tuning::Crowded => Thresholds { crowded_from_bytes: 0, rows_per_set: 0, ..tiled },
+            Tuning::Streamed => streamed,
+            Tuning::Threaded => Thresholds { bytes_per_thread: 1, ..streamed },
             Tuning::TinySegmentsThreaded => Thresholds { bytes_per_thread: 1, ..tuned },
         };
         let limits = match self {

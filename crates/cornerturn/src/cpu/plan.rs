@@ -124,7 +124,8 @@ impl Plan {
 
     /// Transposes between buffers given by their lowest addresses, at any alignment.
     ///
-    /// Only elements are touched: the gaps between them are neither read nor written.
+    /// The gaps between elements are never written. Those of the source may be uninitialised, or be
+    /// written by another thread meanwhile.
     ///
     /// # Errors
     ///
@@ -166,8 +167,10 @@ pub unsafe fn run_listed(plan: &Plan, src: &[*mut u8], dst: &[*mut u8]) {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Plan { layout, kernel, threads, .. } = self;
+        let Plan { layout, kernel, level, threads } = self;
         let plural = if *threads == 1 { "" } else { "s" };
-        write!(f, "{layout}: {kernel}, {}, {threads} thread{plural}", self.level())
+        write!(f, "{layout}: ")?;
+        kernel.describe(*level, layout.form(), f)?;
+        write!(f, ", {}, {threads} thread{plural}", self.level())
     }
 }

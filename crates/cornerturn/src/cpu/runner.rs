@@ -21,11 +21,6 @@ pub(super) trait Runner: Copy + Sync {
         self.run(Fence);
     }
 
-    /// A runner whose vectors have fewer lanes, for work that is too small for these.
-    fn narrower(self) -> Option<Self> {
-        None
-    }
-
     /// The vector's [`Vector::LANES`].
     fn lanes(self) -> usize {
         struct CountLanes<'a>(&'a mut usize);
@@ -65,14 +60,6 @@ impl Supported {
 }
 
 impl Runner for Supported {
-    fn narrower(self) -> Option<Self> {
-        match self.0 {
-            Level::Avx512 if Level::Avx2.is_supported() => Some(Supported(Level::Avx2)),
-            Level::Portable => None,
-            _ => Some(Supported(Level::Portable)),
-        }
-    }
-
     fn run(self, job: impl VectorJob) {
         match self.0 {
             // SAFETY: `Level::is_supported` found AVX-512 F and BW before `self` was made.

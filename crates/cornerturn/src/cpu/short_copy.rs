@@ -14,6 +14,8 @@ pub(super) unsafe fn copy_each(pairs: impl Iterator<Item = [*mut u8; 2]>, bytes:
             2 => pairs.for_each(|[from, to]| copy::<2>(from, to, 0)),
             4 => pairs.for_each(|[from, to]| copy::<4>(from, to, 0)),
             8 => pairs.for_each(|[from, to]| copy::<8>(from, to, 0)),
+            5..8 => pairs.for_each(|[from, to]| copy_ends::<4>(from, to, bytes)),
+            9..=16 => pairs.for_each(|[from, to]| copy_ends::<8>(from, to, bytes)),
             ..64 => pairs.for_each(|[from, to]| copy_short(from, to, bytes)),
             _ => pairs.for_each(|[from, to]| from.copy_to_nonoverlapping(to, bytes)),
         }

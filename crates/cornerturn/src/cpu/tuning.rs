@@ -7,16 +7,17 @@ use crate::in_place::Limits;
 /// small matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Thresholds {
-    /// A matrix up to this size goes straight to its destination, with ordinary stores.
-    pub(super) small_bytes: usize,
+    /// The fewest elements that are worth planning tiles for.
+    pub(super) planned_from_elements: usize,
     /// The largest transpose that is left in the cache; half as much if its rows are crowded.
     pub(super) cached_bytes: usize,
-    /// How many of the source rows that the direct kernel reads side by side may share a set of the
-    /// first-level cache. If more do, the rows are *crowded*.
+    /// How many of the source rows that are zipped together may share a set of the first-level
+    /// cache. If more do, the rows are *crowded*, and are loaded into a buffer first.
     pub(super) rows_per_set: usize,
-    /// The shortest source row that is staged beyond the cache. Destination rows need half of that,
-    /// and both a quarter at a pitch that crowds the first-level cache.
-    pub(super) long_row_bytes: usize,
+    /// A matrix up to this size is never taken for crowded.
+    pub(super) crowded_from_bytes: usize,
+    /// How much of each source run the tiles of a panel have.
+    pub(super) panel_bytes: usize,
     /// The least work that is worth a thread.
     pub(super) bytes_per_thread: usize,
 }
@@ -24,15 +25,17 @@ pub(super) struct Thresholds {
 impl Thresholds {
     /// The values in use.
     pub(super) const TUNED: Thresholds = Thresholds {
-        // Below this, a line that is fetched again comes from the second-level cache at worst.
-        small_bytes: 128 << 10,
+        // Planning takes about a microsecond.
+        planned_from_elements: 1024,
         // Streaming draws level between 4 and 8 MiB, even with a last-level cache of 32 MiB.
         cached_bytes: 6 << 20,
         // That cache has this many ways. With more rows, each line is fetched once for each of its
-        // lanes, and the direct kernel falls to a third of its speed.
+        // lanes, and zips fall to a third of their speed.
         rows_per_set: 8,
-        // With shorter rows most staged tiles overhang the matrix, and the tiled kernel is faster.
-        long_row_bytes: 2048,
+        // Below this, a line that is fetched again comes from the second-level cache at worst.
+        crowded_from_bytes: 128 << 10,
+        // Each visit to a run is a miss of the page tables, so a visit takes in a page or two.
+        panel_bytes: 8 << 10,
         // Tens of microseconds of work, to outweigh waking the thread.
         bytes_per_thread: 1 << 20,
     };
@@ -61,53 +64,87 @@ pub(super) const PART_ASPECT: usize = 4;
 /// comes sooner than a sleeping thread could wake. Rayon's own workers wait as long.
 pub(super) const YIELDS_BEFORE_SLEEP: usize = 32;
 
-// The elementwise and the direct kernel.
+// The dense kernels.
 
 /// The height of the elementwise kernel's bands, whose source lines should all stay cached.
 pub(super) const BAND_ROWS: usize = 32;
 
-/// The width of the direct kernel's panels. Wider ones write more destination rows at once than
+/// About how much faster the direct kernel is than the elementwise one, even with a short side. It
+/// takes this many times the elements for tiles to repay their planning.
+pub(super) const DIRECT_SPEEDUP: usize = 8;
+
+/// Micro-tiles go down panels of this width. Wider ones write more destination rows at once than
 /// the first-level cache holds at a power-of-two pitch.
-pub(super) const DIRECT_PANEL_LINES: usize = 2;
+pub(super) const ZIP_PANEL_BYTES: usize = 128;
 
-/// The shortest row for which the direct kernel adds a band or a panel so as to align the others.
-pub(super) const ALIGN_FROM_LINES: usize = 8;
+/// Along an axis of this many tiles or bands, one more hardly counts. They are then a power of two
+/// long, and are moved to start on a line.
+pub(super) const MANY_TILES: usize = 8;
 
-// The dense staged kernel.
+/// The least that a streamed tile holds, to outweigh the cost of starting on it. Larger ones leave
+/// memory idle while they are turned.
+pub(super) const TILE_BYTES: usize = 1536;
 
-/// What it writes on each visit to a destination row. Two lines are a fifth slower at a
-/// power-of-two pitch, and eight double the staging buffer for no gain.
-pub(super) const WINDOW_LINES: usize = 4;
+/// The least size of a tile, and of its runs.
+pub(super) struct LeastTile {
+    pub(super) bytes: usize,
+    pub(super) src_run_bytes: usize,
+    pub(super) dst_run_bytes: usize,
+}
 
-/// Its staging buffer is reused in units of this many source lines of one band. A tile is 16 to 20
-/// units across, because the hardware prefetcher needs runs of a kilobyte or more, and the buffer
-/// should fit the second-level cache.
-pub(super) const fn staged_unit_lines(element_bytes: usize) -> usize {
-    match element_bytes {
-        1 | 2 => 1,
-        4 => 2,
-        _ => 4,
+/// Streaming stores are fastest in runs of four lines or more. Bytes get half of each run, since
+/// their tile and its copy would otherwise overflow the first-level cache.
+pub(super) const fn least_tile(element_bytes: usize, stream: bool) -> LeastTile {
+    match (stream, element_bytes) {
+        (false, _) => LeastTile { bytes: 4096, src_run_bytes: 128, dst_run_bytes: 128 },
+        (true, 1) => LeastTile { bytes: TILE_BYTES, src_run_bytes: 64, dst_run_bytes: 128 },
+        (true, _) => LeastTile { bytes: TILE_BYTES, src_run_bytes: 128, dst_run_bytes: 256 },
     }
 }
 
-/// The width of its panels. Processors with AVX-512 are fastest with the 32 KiB that one line of
-/// page-table entries maps. A Zen 1 loses up to half of its speed once the destination's rows
-/// outnumber the entries of its TLB.
-pub(super) const fn panel_lines(element_bytes: usize, vector_lanes: usize) -> usize {
-    if vector_lanes == 4 { 512 } else { 32 * element_bytes }
-}
+/// The most destination runs in a panel. Each takes a line of the staging buffer for its tail, and
+/// an entry of the processor's cache of page tables.
+pub(super) const MOST_TAILS: usize = 2048;
 
-/// It prefetches the rows that it will read next, but this many lines behind the column that it is
-/// reading. With no lag, a power-of-two pitch has prefetched lines evict the ones being read.
-pub(super) const fn prefetch_lag_lines(tile_lines: usize) -> usize {
-    tile_lines / 2
-}
+/// The stack that a thread has for the tables of a tile, and for a copy of it.
+pub(super) const WORKSPACE_BYTES: usize = 64 << 10;
 
-/// How many rows ahead both staged kernels prefetch the partly written lines at the ends of
-/// destination rows.
-pub(super) const PREFETCH_ROWS: usize = 4;
+/// The largest such copy. It should leave room in the first-level cache for the turned tile.
+pub(super) const MOST_LOADED_BYTES: usize = 24 << 10;
+
+/// The largest pattern of shuffles, and about how many instructions working out one lane takes.
+pub(super) const MOST_PATTERN_BYTES: usize = 512;
+pub(super) const PATTERN_LANE_COST: usize = 400;
+
+/// The source is prefetched this far ahead, and at least this many tiles.
+pub(super) const PREFETCH_LEAD_BYTES: usize = 16 << 10;
+pub(super) const PREFETCH_LEAD_TILES: usize = 2;
+
+/// Shuffles that stream prefetch this far ahead in each run. The processor does the rest.
+pub(super) const SHUFFLE_LEAD_BYTES: isize = 1024;
+
+/// The most runs that they read or write. A processor gathers streaming stores for only a few lines
+/// at once.
+pub(super) const MOST_SEQUENCES: usize = 4;
+
+/// A tile with more source lines than the first-level cache holds is not prefetched.
+pub(super) const MOST_PREFETCHED_LINES: usize = 768;
+
+/// In a source run this long, it hardly matters that the last line is not prefetched.
+pub(super) const LONG_RUN_BYTES: usize = 1024;
+
+/// How many parts of lines wait in the writer while those lines are fetched.
+pub(super) const QUEUED_PARTS: usize = 16;
 
 // The packed kernels.
+
+/// What the staged kernel writes on each visit to a destination row. Two lines are a fifth slower at a
+/// power-of-two pitch, and eight double the staging buffer for no gain.
+pub(super) const WINDOW_LINES: usize = 4;
+
+/// How many rows ahead the staged kernel prefetches the partly written lines at the ends of
+/// destination rows.
+pub(super) const PREFETCH_ROWS: usize = 4;
 
 /// The staged kernel's window. A line of bits comes from 512 source rows, so a full window leaves
 /// room for tiles only two lines across. Half of one is up to 40% faster, unless rows have
@@ -154,110 +191,6 @@ pub(super) const WIDE_STRIP_MOST_ROW_BYTES: usize = 127;
 
 /// A packed matrix with fewer elements than this is quicker one element at a time.
 pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;
-
-// The kernel for two to four channels.
-
-/// It is used once each channel is this many times [`Thresholds::long_row_bytes`], which repays
-/// working out its shuffles.
-pub(super) const CHANNEL_LONG_ROWS: usize = 8;
-
-/// It reads this many distant parts of its source in turn. One thread reads a few such sequences up
-/// to a fifth faster than one, but a Zen 1 slows down with eight.
-pub(super) const CHANNEL_WAYS: usize = 4;
-
-/// The lines of each channel that it takes from one part at a time. 1 and 16 are 5% slower.
-pub(super) const CHANNEL_BURST_LINES: usize = 4;
-
-/// How far ahead in each part it prefetches. Up to 4 KiB does about as well.
-pub(super) const CHANNEL_LEAD_BYTES: usize = 1024;
-
-// The kernels for runs and for small matrices.
-
-/// Elements this wide are long enough runs to be copied one by one.
-pub(super) const RUN_ELEMENT_BYTES: usize = 1024;
-
-/// The largest matrix that is permuted by a table of shuffles, whose work grows with its size. A
-/// larger one is worth a tile of its own.
-pub(super) const SMALL_MATRIX_MOST_BYTES: usize = 512;
-
-/// The fewest such matrices in a row that are worth a table.
-pub(super) const SMALL_MATRICES_FROM: usize = 16;
-
-// The tiled kernel.
-
-/// The least work that repays the half microsecond that planning tiles takes.
-pub(super) const PLANNED_FROM_BYTES: usize = 3 << 10;
-
-/// The least that a tile holds, to outweigh the cost of setting it up. Two staging buffers of this
-/// size and their source stay in the first-level cache.
-pub(super) const SMALL_TILE_BYTES: usize = 8 << 10;
-
-/// The most that a tile holds. One of hundreds of rows needs this much for runs of a kilobyte.
-pub(super) const LARGE_TILE_BYTES: usize = 384 << 10;
-
-/// What is read on each visit to a source row, in a tile of this many rows. The processor's
-/// prefetcher follows a few dozen rows from tile to tile, so their runs can be short and their
-/// staging buffers stay in the first-level cache. More rows are fast only in longer runs.
-pub(super) const fn tile_run_bytes(rows: usize) -> usize {
-    match rows {
-        ..=64 => 256,
-        65..=160 => 512,
-        _ => 1024,
-    }
-}
-
-/// Source rows up to this long are not cut, so that a contiguous source is read in order.
-pub(super) const WHOLE_ROW_BYTES: usize = 2048;
-
-/// What is written on each visit to a destination row. Cutting a side into equal tiles may leave
-/// only half of it, which must still be a line.
-pub(super) const TILE_WINDOW_BYTES: usize = 256;
-
-/// The least side of a tile of wide elements, so that setting it up is a small part of the work.
-pub(super) const TILE_SIDE_ELEMENTS: usize = 8;
-
-/// Destination rows that follow each other are written as one run, if each has up to these many
-/// bytes and elements. Longer ones lose little to the parts of lines at their ends.
-pub(super) const JOINED_ROW_BYTES: usize = 2048;
-pub(super) const JOINED_ROWS: usize = 640;
-
-/// The width of a panel. A quarter of it is up to a quarter slower. Each column costs a line of the
-/// staging buffer, where the end of its destination row waits for the next tile.
-pub(super) const TILE_PANEL_COLS: usize = 4096;
-
-/// A side of a tile takes in another axis while its runs are shorter than this.
-pub(super) const GROUPED_RUN_BYTES: usize = 1024;
-
-/// With fewer elements than this, setting a tile up costs more than moving them one by one.
-pub(super) const LEAST_TILE_ELEMENTS: usize = 256;
-
-/// Runs shorter than this cost more to start than to move.
-pub(super) const SHORT_RUN_BYTES: usize = 256;
-
-/// A tile up to this many micro-tiles across is read several times from top to bottom, because
-/// loops across it would be too short. It is then small enough for the first-level cache.
-pub(super) const NARROW_MICRO_TILES: usize = 4;
-
-/// How much of one tile is loaded before as much of the tile before is stored. That many stores fit
-/// the processor's store buffer, so that loading goes on while they wait for memory.
-pub(super) const BURST_BYTES: usize = 512;
-
-/// How far the source is prefetched beyond the rows being read. A third of it is up to a fifth
-/// slower on a contiguous source.
-pub(super) const LEAD_BYTES: usize = 6 << 10;
-
-/// How many runs ahead the partly written lines at their ends are prefetched.
-pub(super) const EDGE_PREFETCH_RUNS: usize = 4;
-
-/// A long source is prefetched a little from each of 2 to this power pages in turn. That is faster
-/// than in order, because the processor's prefetcher looks only so far ahead in each page. It gains
-/// up to a fifth on Sapphire Rapids, and loses a tenth on Zen 1.
-pub(super) const INTERLEAVED_PAGES_LOG: usize = 4;
-
-/// That is done if the tiles read up to this many runs of the source from start to end, and those
-/// are this long, so that their first pages, which it misses, hardly count.
-pub(super) const INTERLEAVED_MOST_RUNS: usize = 4;
-pub(super) const INTERLEAVED_FROM_BYTES: usize = 1 << 20;
 
 // In place.
 

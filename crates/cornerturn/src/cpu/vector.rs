@@ -47,12 +47,37 @@ pub(super) unsafe trait Vector: Copy {
         unsafe { from.cast::<Self>().read_unaligned() }
     }
 
-    /// Loads each lane from `stride_bytes` after the one before.
+    /// The same for bytes of which some lie in gaps between elements, and so are not ours: they may
+    /// be uninitialised, or another thread may be writing them. Rust may not load such bytes, but
+    /// the processor can, so this is assembly. What the vector holds in their places is unknown.
+    ///
+    /// # Safety
+    ///
+    /// The bytes are within one allocation, and each is in the same page as a readable one.
+    /// [`can_shuffle`] holds for this vector, or else all of them are readable.
+    #[inline(always)]
+    unsafe fn load_across_gaps(from: *const u8) -> Self {
+        // SAFETY: every vector that can shuffle has a method of its own, so there are no gaps.
+        unsafe { Self::load(from) }
+    }
+
+    /// Loads each lane from the address that `from` gives for its number.
     ///
     /// # Safety
     ///
     /// A lane is readable at each of those addresses.
-    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self;
+    unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self;
+
+    /// Loads each lane from `stride_bytes` after the one before.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Vector::gather`].
+    #[inline(always)]
+    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+        // SAFETY: a lane is readable at each of these addresses.
+        unsafe { Self::gather(|lane| from.offset(lane as isize * stride_bytes)) }
+    }
 
     /// The vector that has these bytes in every lane.
     #[inline(always)]
@@ -162,6 +187,21 @@ pub(super) const fn can_shuffle(lanes: usize) -> bool {
     lanes > 1
 }
 
+/// `for index in 0..count`, for a constant count of up to 16, with the body written out each time.
+/// The compiler does not always unroll such a loop, and then keeps its vectors in memory.
+macro_rules! unrolled {
+    ($index:ident in 0..$count:expr, $body:block) => {
+        unrolled!(@each $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    (@each $index:ident, $count:expr, $body:block, $($value:literal)*) => {
+        $(if const { $value < $count } {
+            let $index: usize = $value % $count;
+            $body
+        })*
+    };
+}
+pub(super) use unrolled;
+
 /// Interleaves the `WIDTH`-byte elements of all of `vectors`, lane by lane.
 ///
 /// Given as many vectors as a lane has elements, that turns a micro-tile in each lane:
@@ -224,10 +264,16 @@ pub(super) unsafe fn load_rows<V: Vector, const ROWS: usize>(
     }
 }
 
+/// Where each vector of a line starts.
+#[inline(always)]
+pub(super) fn line_vectors<V: Vector>() -> impl Iterator<Item = usize> {
+    (0..LINE_BYTES / V::BYTES).map(|index| index * V::BYTES)
+}
+
 /// The starts of ranges of `range_len` that cover `0..len`, which is at least that long. The last
 /// range overlaps the one before, so that none is cut short.
 #[inline(always)]
-pub(super) fn starts(len: usize, range_len: usize) -> impl Iterator<Item = usize> {
+pub(super) fn starts(len: usize, range_len: usize) -> impl Iterator<Item = usize> + Clone {
     let mut next = 0;
     std::iter::from_fn(move || {
         let start = (next < len).then_some(next.min(len - range_len));

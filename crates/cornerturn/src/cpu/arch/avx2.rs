@@ -1,5 +1,6 @@
 //! AVX2: two lanes.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::sse2::cache_control;
@@ -25,9 +26,25 @@ unsafe impl Vector for Avx2 {
     cache_control!();
 
     #[inline(always)]
-    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+    unsafe fn load_across_gaps(from: *const u8) -> Self {
+        #[target_feature(enable = "avx2")]
+        #[inline]
+        unsafe fn load(from: *const u8) -> __m256i {
+            let vector;
+            // SAFETY: the instruction only loads a vector, from pages that are readable.
+            unsafe {
+                asm!("vmovdqu {}, [{}]", out(ymm_reg) vector, in(reg) from, options(pure, readonly, nostack, preserves_flags));
+            }
+            vector
+        }
+        // SAFETY: the pages are readable, and `Self` proves AVX2.
+        Self(unsafe { load(from) })
+    }
+
+    #[inline(always)]
+    unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: a lane is readable at both addresses, and `Self` proves AVX2.
-        Self(unsafe { _mm256_loadu2_m128i(from.offset(stride_bytes).cast(), from.cast()) })
+        Self(unsafe { _mm256_loadu2_m128i(from(1).cast(), from(0).cast()) })
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! AVX-512 F and BW: four lanes. GFNI turns bits where the processor has it.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::sse2::cache_control;
@@ -37,12 +38,27 @@ unsafe impl<const GFNI: bool> Vector for Avx512<GFNI> {
     cache_control!();
 
     #[inline(always)]
-    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+    unsafe fn load_across_gaps(from: *const u8) -> Self {
+        #[target_feature(enable = "avx512f")]
+        #[inline]
+        unsafe fn load(from: *const u8) -> __m512i {
+            let vector;
+            // SAFETY: the instruction only loads a vector, from pages that are readable.
+            unsafe {
+                asm!("vmovdqu64 {}, [{}]", out(zmm_reg) vector, in(reg) from, options(pure, readonly, nostack, preserves_flags));
+            }
+            vector
+        }
+        // SAFETY: the pages are readable, and `Self` proves AVX-512.
+        Self(unsafe { load(from) })
+    }
+
+    #[inline(always)]
+    unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: a lane is readable at all four addresses, and `Self` proves AVX-512.
         unsafe {
-            let low = _mm256_loadu2_m128i(from.offset(stride_bytes).cast(), from.cast());
-            let from = from.offset(2 * stride_bytes);
-            let high = _mm256_loadu2_m128i(from.offset(stride_bytes).cast(), from.cast());
+            let low = _mm256_loadu2_m128i(from(1).cast(), from(0).cast());
+            let high = _mm256_loadu2_m128i(from(3).cast(), from(2).cast());
             Self(_mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high))
         }
     }

@@ -23,9 +23,26 @@ unsafe impl Vector for Neon {
     type Shift = uint8x16_t;
 
     #[inline(always)]
-    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+    unsafe fn load_across_gaps(from: *const u8) -> Self {
+        let (first, second);
+        // SAFETY: the instructions only load two lanes, from pages that are readable.
+        unsafe {
+            asm!(
+                "ld1 {{{first:v}.16b}}, [{from}], #16",
+                "ld1 {{{second:v}.16b}}, [{from}]",
+                first = out(vreg) first,
+                second = out(vreg) second,
+                from = inout(reg) from => _,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+        }
+        Self(first, second)
+    }
+
+    #[inline(always)]
+    unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: a lane is readable at both addresses, and `Self` proves NEON.
-        unsafe { Self(vld1q_u8(from), vld1q_u8(from.offset(stride_bytes))) }
+        unsafe { Self(vld1q_u8(from(0)), vld1q_u8(from(1))) }
     }
 
     // STNP is ordered like any other store, so no fence is needed. It stores a register as one

@@ -23,11 +23,9 @@ unsafe impl<const LANES: usize> Vector for Portable<LANES> {
     type Shift = usize;
 
     #[inline(always)]
-    unsafe fn load_lanes(from: *const u8, stride_bytes: isize) -> Self {
+    unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: a lane is readable at each of these addresses, and bytes need no alignment.
-        Self(std::array::from_fn(|lane| unsafe {
-            from.offset(lane as isize * stride_bytes).cast::<LaneBytes>().read()
-        }))
+        Self(std::array::from_fn(|lane| unsafe { from(lane).cast::<LaneBytes>().read() }))
     }
 
     #[inline(always)]

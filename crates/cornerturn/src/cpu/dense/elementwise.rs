@@ -1,11 +1,17 @@
-//! The kernel for any width and any strides: one element at a time, in bands that fit the cache.
+//! Moving one element at a time, which suits any width and any strides.
 
+use std::cmp::Reverse;
+
+use super::tile::{Axes, Tile, indices};
 use crate::axis::Axis;
 use crate::cpu::matrix::Matrix;
+use crate::cpu::odometer::Odometer;
 use crate::cpu::short_copy::{copy, copy_ends};
-use crate::cpu::tuning::BAND_ROWS;
+use crate::cpu::tuning::{BAND_ROWS, TILE_BYTES};
 use crate::cpu::valid::Valid;
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, starts};
 
+/// Transposes a matrix in bands that fit the cache.
 pub(super) fn transpose(matrix: &Valid<Matrix>) {
     let Matrix { rows, cols, element_bytes, .. } = **matrix;
     // Short loops are mostly overhead, so a matrix of few rows is walked along them.
@@ -14,104 +20,85 @@ pub(super) fn transpose(matrix: &Valid<Matrix>) {
     for start in (0..inner.len).step_by(BAND_ROWS) {
         let (row, col) = if flat { (0, start) } else { (start, 0) };
         let band = Axis { len: BAND_ROWS.min(inner.len - start), ..inner };
-        let (from, to) = (matrix.src_at(row, col), matrix.dst_at(row, col));
+        let (src, dst) = (matrix.src_at(row, col), matrix.dst_at(row, col));
         // SAFETY: the band is within the valid matrix.
-        unsafe { move_elements(from, to, element_bytes, [band, outer]) };
+        unsafe { move_rectangle(element_bytes, [band, outer], src, dst) };
     }
 }
 
-/// Moves the elements at all indices of two axes, of which the first turns fastest.
-///
-/// # Safety
-///
-/// Those elements are as a valid matrix's.
-pub(super) unsafe fn move_elements(
-    from: *const u8,
-    to: *mut u8,
+/// The same as a way to turn a tile. It needs no tables.
+pub(super) struct Moves {
     element_bytes: usize,
-    axes: [Axis; 2],
-) {
-    // SAFETY: `Strided` visits just those elements, which are readable, and their writable places.
-    unsafe { move_all(element_bytes, Strided { from, to, axes }) }
+    /// The tile's two longest axes, which make the inner loops.
+    rectangle: [Axis; 2],
+    others: Axes,
 }
 
-/// For each index of `outer`, moves the elements at these source offsets to adjacent places.
-///
-/// # Safety
-///
-/// Those elements are as a valid matrix's.
-pub(super) unsafe fn gather_elements(
-    from: *const u8,
-    to: *mut u8,
-    element_bytes: usize,
-    offsets: &[isize],
-    outer: Axis,
-) {
-    // SAFETY: `Listed` visits just those elements, which are readable, and their writable places.
-    unsafe { move_all(element_bytes, Listed { from, to, element_bytes, offsets, outer }) }
-}
+impl Moves {
+    /// Roughly how many instructions a tile takes.
+    pub(super) fn cost(tile: &Tile, lanes: usize) -> usize {
+        let width = tile.element_bytes;
+        let moves = if width.is_power_of_two() { 1 } else { 2 }.max(width / (lanes * LANE_BYTES));
+        tile.elements() * (3 + 2 * moves)
+    }
 
-/// # Safety
-///
-/// The places are those of a valid matrix's elements, which have this many bytes.
-#[inline(always)]
-unsafe fn move_all(bytes: usize, places: impl Places) {
-    // SAFETY: each place has `bytes` to read and to write, and every arm copies exactly those. Most
-    // do it as one or two moves of a constant width, instead of a call to `memcpy`.
-    unsafe {
-        match bytes {
-            1 => places.each(|from, to| copy::<1>(from, to, 0)),
-            2 => places.each(|from, to| copy::<2>(from, to, 0)),
-            4 => places.each(|from, to| copy::<4>(from, to, 0)),
-            8 => places.each(|from, to| copy::<8>(from, to, 0)),
-            16 => places.each(|from, to| copy::<16>(from, to, 0)),
-            3 => places.each(|from, to| copy_ends::<2>(from, to, 3)),
-            5..8 => places.each(|from, to| copy_ends::<4>(from, to, bytes)),
-            9..16 => places.each(|from, to| copy_ends::<8>(from, to, bytes)),
-            17..=32 => places.each(|from, to| copy_ends::<16>(from, to, bytes)),
-            33..=64 => places.each(|from, to| copy_ends::<32>(from, to, bytes)),
-            65..=128 => places.each(|from, to| copy_ends::<64>(from, to, bytes)),
-            _ => places.each(|from, to| from.copy_to_nonoverlapping(to, bytes)),
+    pub(super) fn new(tile: &Tile) -> Moves {
+        let mut others = tile.axes.clone();
+        let rectangle = [(); 2].map(|()| {
+            let longest = (0..others.len()).min_by_key(|&place| Reverse(others[place].len));
+            longest.map_or(Axis::ABSENT, |place| others.remove(place))
+        });
+        Moves { element_bytes: tile.element_bytes, rectangle, others }
+    }
+
+    /// # Safety
+    ///
+    /// The tile is readable from `src`, and writable from `dst` on other bytes.
+    #[inline(always)]
+    pub(super) unsafe fn move_tile(&self, src: *const u8, dst: *mut u8) {
+        let mut at = Odometer::at(&self.others, 0);
+        for _ in 0..indices(&self.others) {
+            let (src, dst) =
+                (src.wrapping_offset(at.src_offset), dst.wrapping_offset(at.dst_offset));
+            // SAFETY: the rectangle is within the tile.
+            unsafe { move_rectangle(self.element_bytes, self.rectangle, src, dst) };
+            at.advance();
         }
     }
 }
 
-/// Some elements, and where they go.
-trait Places {
-    fn each(self, visit: impl Fn(*const u8, *mut u8));
-}
-
-struct Strided {
-    from: *const u8,
-    to: *mut u8,
-    axes: [Axis; 2],
-}
-
-impl Places for Strided {
-    #[inline(always)]
-    fn each(self, visit: impl Fn(*const u8, *mut u8)) {
-        let Strided { from, to, axes: [inner, outer] } = self;
-        along(outer, from, to, |from, to| along(inner, from, to, &visit));
+/// Moves the elements of two axes, of which the first is the inner loop.
+///
+/// # Safety
+///
+/// They are readable from `src`, and writable from `dst` on other bytes.
+#[inline(always)]
+unsafe fn move_rectangle(bytes: usize, [inner, outer]: [Axis; 2], src: *const u8, dst: *mut u8) {
+    macro_rules! each {
+        ($visit:expr) => {
+            along(outer, src, dst, |src, dst| along(inner, src, dst, $visit))
+        };
     }
-}
-
-struct Listed<'a> {
-    from: *const u8,
-    to: *mut u8,
-    element_bytes: usize,
-    offsets: &'a [isize],
-    outer: Axis,
-}
-
-impl Places for Listed<'_> {
-    #[inline(always)]
-    fn each(self, visit: impl Fn(*const u8, *mut u8)) {
-        along(self.outer, self.from, self.to, |from, mut to| {
-            for &offset in self.offsets {
-                visit(from.wrapping_offset(offset), to);
-                to = to.wrapping_add(self.element_bytes);
-            }
-        });
+    // SAFETY: each element has `bytes` to read and to write, and every arm copies exactly those.
+    // Most do it in moves of a constant width, instead of a call to `memcpy`.
+    unsafe {
+        match bytes {
+            1 => each!(|from, to| copy::<1>(from, to, 0)),
+            2 => each!(|from, to| copy::<2>(from, to, 0)),
+            4 => each!(|from, to| copy::<4>(from, to, 0)),
+            8 => each!(|from, to| copy::<8>(from, to, 0)),
+            16 => each!(|from, to| copy::<16>(from, to, 0)),
+            3 => each!(|from, to| copy_ends::<2>(from, to, 3)),
+            5..8 => each!(|from, to| copy_ends::<4>(from, to, bytes)),
+            9..16 => each!(|from, to| copy_ends::<8>(from, to, bytes)),
+            17..=32 => each!(|from, to| copy_ends::<16>(from, to, bytes)),
+            33..=64 => each!(|from, to| copy_ends::<32>(from, to, bytes)),
+            65..=128 => each!(|from, to| copy_ends::<64>(from, to, bytes)),
+            129..=TILE_BYTES => each!(|from, to| {
+                starts(bytes, LINE_BYTES).for_each(|at| copy::<LINE_BYTES>(from, to, at));
+            }),
+            _ => each!(|from, to| from.copy_to_nonoverlapping(to, bytes)),
+        }
     }
 }
 

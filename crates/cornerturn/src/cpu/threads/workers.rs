@@ -27,7 +27,7 @@ impl<'team> WorkerSet<'_, 'team> {
     }
 
     #[inline]
-    pub(super) fn threads(&self) -> usize {
+    pub(in crate::cpu) fn threads(&self) -> usize {
         match *self {
             WorkerSet::Pool(threads) | WorkerSet::Team(_, threads) => threads,
             WorkerSet::Alone(_) => 1,
@@ -46,7 +46,7 @@ impl<'team> WorkerSet<'_, 'team> {
 
     /// Calls `work` once on each thread, with its staging buffer and the ranges of `0..count` that
     /// it claims, each of which is `at_once` long.
-    pub(super) fn share(
+    pub(in crate::cpu) fn share(
         self,
         count: usize,
         at_once: usize,

@@ -17,7 +17,7 @@
 use std::mem::MaybeUninit;
 
 use super::pair::TilePair;
-use crate::cpu::dense::turn_micro_tiles;
+use crate::cpu::dense::{Pitched, turn_panel};
 use crate::cpu::runner::Runner;
 use crate::cpu::valid::Valid;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, step};
@@ -113,13 +113,10 @@ impl LineSquare {
         mut to: *mut u8,
         pitch_bytes: usize,
     ) {
-        let (copy_pitch, pitch) = (LINE_BYTES as isize, pitch_bytes as isize);
         for lane in 0..LINE_LANES {
+            let from = Pitched(self.0[lane * LANE_BYTES..].as_ptr().cast(), LINE_BYTES as isize);
             // SAFETY: this lane of every loaded row becomes a line in each of the next `N` rows.
-            unsafe {
-                let from = self.0.as_ptr().cast::<u8>().add(lane * LANE_BYTES);
-                turn_micro_tiles::<V, E, N, LINE_LANES>(from, copy_pitch, to, pitch, false);
-            }
+            unsafe { turn_panel::<V, E, N>(from, Pitched(to, pitch_bytes as isize), N, false) };
             to = to.wrapping_add(N * pitch_bytes);
         }
     }

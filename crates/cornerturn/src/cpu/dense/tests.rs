@@ -1,0 +1,73 @@
+//! The choice of kernels, and their work on vectors of four lanes, which any processor can test.
+
+use std::collections::BTreeSet;
+
+use cornerturn_conformance::{Case, shape_cases};
+
+use super::*;
+use crate::cpu::options::Tuning;
+use crate::cpu::runner::FourLanes;
+use crate::cpu::testing::{check, layout_of};
+use crate::layout::Layout;
+
+/// The kernel for a form, as plans print it but without the size of its tiles.
+fn chosen(form: &Form, tuning: Tuning) -> (Kernel, String) {
+    struct Described<'a>(Kernel, &'a Form);
+    impl fmt::Display for Described<'_> {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            self.0.describe(FourLanes, self.1, f)
+        }
+    }
+    let kernel = Kernel::choose(form, FourLanes, &tuning.options().thresholds);
+    let name = Described(kernel, form).to_string();
+    (kernel, name.split_once("-byte tiles ").map_or(&*name, |(_, steps)| steps).to_owned())
+}
+
+#[test]
+fn the_cases_reach_every_step_and_pass_on_four_lanes() {
+    let mut reached = BTreeSet::new();
+    let random = (0..100).flat_map(|seed| [Case::random(seed), Case::random_short_axes(seed)]);
+    for case in shape_cases().into_iter().chain(random) {
+        let layout = layout_of(&case);
+        let form = layout.form();
+        let mut kernels = Tuning::FOR_PLAN.map(|tuning| chosen(form, tuning)).to_vec();
+        kernels.dedup_by(|one, other| one.1 == other.1);
+        for (kernel, name) in kernels.into_iter().filter(|_| form.element_bytes > 0) {
+            // SAFETY: the case's buffers span its layout, which the kernel was chosen for.
+            check(&case, &name, |src, dst| unsafe {
+                kernel.run_all(FourLanes, form, src, dst, WorkerSet::Pool(1));
+            });
+            reached.insert(name);
+        }
+    }
+    let turns = ["zips", "shuffles"].map(|way| format!("loaded and turned by {way}"));
+    let turns = ["zips", "shuffles", "moves"]
+        .map(|way| format!("turned by {way}"))
+        .into_iter()
+        .chain(turns);
+    let tiles = turns.flat_map(|turn| [format!("{turn} with streaming stores"), turn]);
+    let others =
+        ["plain copy", "elementwise", "direct micro-tiles", "turned by shuffles that stream"]
+            .map(String::from);
+    assert_eq!(reached, tiles.chain(others).collect());
+}
+
+#[test]
+fn the_kernel_follows_size_pitch_and_sides() {
+    let permuted = |shape: &[usize], axes: &[usize], element_bytes| {
+        chosen(Layout::permuted(shape, axes, element_bytes).unwrap().form(), Tuning::Default).1
+    };
+    let matrix = |rows, cols, element_bytes| permuted(&[rows, cols], &[1, 0], element_bytes);
+    assert_eq!(matrix(1, 9000, 4), "plain copy");
+    assert_eq!(matrix(9, 9, 11), "elementwise");
+    assert_eq!(matrix(900, 900, 4), "direct micro-tiles");
+    assert_eq!(matrix(900, 900, 3), "turned by zips");
+    assert_eq!(matrix(700, 1024, 4), "loaded and turned by zips");
+    assert_eq!(matrix(900, 1024, 4), "loaded and turned by zips with streaming stores");
+    assert_eq!(matrix(9000, 900, 4), "turned by zips with streaming stores");
+    assert_eq!(matrix(3, 9_000_000, 4), "turned by shuffles that stream");
+    assert_eq!(matrix(9_000_000, 3, 1), "turned by shuffles that stream");
+    assert_eq!(matrix(9_000_001, 3, 1), "turned by shuffles with streaming stores");
+    assert_eq!(matrix(90, 90, 4000), "turned by moves with streaming stores");
+    assert_eq!(permuted(&[9000, 3, 3], &[0, 2, 1], 4), "turned by shuffles");
+}

@@ -1,0 +1,264 @@
+//! Choosing the shape of a tile, and the order in which tiles are visited.
+//!
+//! A tile takes the destination's densest axes until it has a few lines of each destination run,
+//! and the source's densest until it has a line of each source run. It is small, so that it is
+//! turned within the first-level cache, and so that memory is never left idle for long.
+//!
+//! Memory is fast only in longer runs than that. So tiles follow the source, across a *panel* of as
+//! many destination runs as the writer has tails, and then carry those runs on:
+//!
+//! ```text
+//!          panel 0      panel 1
+//!        +--+--+--+   +--+--+--+
+//!        | 0| 1| 2|   | 6| 7| 8|      the source, with the tiles' numbers
+//!        +--+--+--+   +--+--+--+
+//!        | 3| 4| 5|   | 9|10|11|
+//!        +--+--+--+   +--+--+--+
+//! ```
+//!
+//! All tiles have the same shape. One that would overhang the array overlaps its neighbour instead.
+
+use arrayvec::ArrayVec;
+
+use super::tile::{Runs, Tile, src_rank};
+use crate::axis::{Axis, MAX_AXES};
+use crate::cpu::tuning;
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
+use crate::form::Form;
+
+/// The most axes that can be cut: the array's, and the bytes of a wide element.
+pub(super) const MOST_CUTS: usize = MAX_AXES + 1;
+
+/// An axis of the array, and how it is cut into tiles.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cut {
+    pub(super) axis: Axis,
+    /// The indices in a tile.
+    pub(super) extent: usize,
+    /// How many indices early all tiles but the first start, so as to start on a line.
+    pub(super) early: usize,
+    /// Into how many panels the axis is divided.
+    pub(super) panels: usize,
+    /// How far the writer's slot moves on with each tile. It is 0 where runs carry on.
+    pub(super) slot_step: usize,
+}
+
+impl Cut {
+    pub(super) fn tiles(&self) -> usize {
+        (self.axis.len + self.early).div_ceil(self.extent)
+    }
+
+    /// The first index of a tile.
+    #[inline]
+    pub(super) fn start(&self, tile: usize) -> usize {
+        (tile * self.extent).saturating_sub(self.early).min(self.axis.len - self.extent)
+    }
+
+    /// The most ranges of tiles that do not overlap each other. Tiles overlap only at the ends, so
+    /// two to a range are enough.
+    pub(super) fn most_ranges(&self) -> usize {
+        let overlaps = self.early > 0 || !self.axis.len.is_multiple_of(self.extent);
+        if overlaps { (self.tiles() / 2).max(1) } else { self.tiles() }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.extent == self.axis.len
+    }
+}
+
+/// The tiles of an array.
+#[derive(Clone, Debug)]
+pub(super) struct Tiling {
+    pub(super) tile: Tile,
+    /// The axes with more than one tile. The first changes fastest.
+    pub(super) cuts: ArrayVec<Cut, MOST_CUTS>,
+    /// How many tiles come before one that carries on the destination runs of the first.
+    pub(super) slots: usize,
+}
+
+/// All the axes of an array, with the destination's densest first.
+struct Cuts {
+    element_bytes: usize,
+    cuts: ArrayVec<Cut, MOST_CUTS>,
+    /// The places in `cuts`, with the source's densest first.
+    src_order: ArrayVec<usize, MOST_CUTS>,
+}
+
+impl Tiling {
+    /// Cuts up a form whose first element is at these addresses. Only an array that is streamed
+    /// has panels, which have about this many bytes of each source run. In the cache, tiles follow
+    /// the destination.
+    pub(super) fn new(form: &Form, panel_bytes: Option<usize>, [src, dst]: [usize; 2]) -> Tiling {
+        let mut cuts = Cuts::of(form);
+        cuts.grow(tuning::least_tile(cuts.element_bytes, panel_bytes.is_some()));
+        cuts.align(src, dst);
+        let tile = cuts.tile();
+        let mut tiling = Tiling { slots: 1, tile, cuts: ArrayVec::new() };
+        if let Some(panel_bytes) = panel_bytes {
+            tiling.follow_source(&mut cuts, panel_bytes);
+        }
+        tiling.cuts.extend(cuts.cuts.into_iter().filter(|cut| !cut.is_whole()));
+        tiling
+    }
+
+    /// Whether tiles follow each other forwards through a few long runs of both buffers, and start
+    /// on a lane of the destination at `dst`. Those at the ends of a run need not.
+    pub(super) fn is_sequential(&self, dst: usize, least_run_bytes: usize) -> bool {
+        let Some((cut, outer)) = self.cuts.split_first() else { return false };
+        let Axis { len, src_stride_bytes, dst_stride_bytes } = cut.axis;
+        let carries_on = |runs: Runs, stride_bytes: isize| {
+            runs.count <= tuning::MOST_SEQUENCES
+                && stride_bytes.checked_mul(cut.extent as isize) == Some(runs.bytes as isize)
+                && stride_bytes as usize * len >= least_run_bytes
+        };
+        let dst_runs = self.tile.dst_runs();
+        let steps = outer.iter().map(|cut| cut.axis.dst_stride_bytes as usize);
+        let second_tile = dst.wrapping_add(cut.start(1) * dst_stride_bytes as usize);
+        steps.chain([second_tile, dst_runs.bytes]).all(|bytes| bytes.is_multiple_of(LANE_BYTES))
+            && carries_on(self.tile.src_runs(0), src_stride_bytes)
+            && carries_on(dst_runs, dst_stride_bytes)
+    }
+
+    /// Takes the source's densest axes as the innermost loops, until they span a panel. Each that
+    /// it takes is left whole in `all`.
+    fn follow_source(&mut self, all: &mut Cuts, panel_bytes: usize) {
+        let (mut src_run_bytes, runs) = (all.element_bytes, self.tile.dst_runs().count);
+        for &place in &all.src_order {
+            // Steps along this axis carry on the destination's runs, and need no more tails.
+            let carries_on = all.cuts[..place].iter().all(Cut::is_whole);
+            let cut = &mut all.cuts[place];
+            if !cut.is_whole() {
+                let wanted = panel_bytes.div_ceil(src_run_bytes * cut.extent);
+                let room = wanted.min(tuning::MOST_TAILS / (runs * self.slots));
+                if !carries_on {
+                    if room < 2 {
+                        return;
+                    }
+                    cut.panels = cut.tiles().div_ceil(room).min(cut.most_ranges());
+                    cut.slot_step = self.slots;
+                    self.slots *= cut.tiles().div_ceil(cut.panels);
+                }
+                self.cuts.push(*cut);
+                cut.extent = cut.axis.len;
+            }
+            src_run_bytes *= cut.axis.len;
+            if cut.panels > 1 {
+                return;
+            }
+        }
+    }
+}
+
+impl Cuts {
+    /// Tiles of one element.
+    fn of(form: &Form) -> Cuts {
+        let cut = |axis: &Axis| Cut { axis: *axis, extent: 1, early: 0, panels: 1, slot_step: 0 };
+        let mut cuts: ArrayVec<Cut, MOST_CUTS> = form.axes().map(cut).collect();
+        let mut element_bytes = form.element_bytes;
+        if element_bytes > tuning::TILE_BYTES {
+            // So wide an element is cut up too, as a run of bytes.
+            cuts.push(cut(&Axis { len: element_bytes, src_stride_bytes: 1, dst_stride_bytes: 1 }));
+            element_bytes = 1;
+        }
+        cuts.sort_unstable_by_key(|cut| cut.axis.dst_stride_bytes);
+        let mut src_order: ArrayVec<usize, MOST_CUTS> = (0..cuts.len()).collect();
+        src_order.sort_unstable_by_key(|&place| (src_rank(&cuts[place].axis), place));
+        Cuts { element_bytes, cuts, src_order }
+    }
+
+    /// Grows the tile until both buffers have their shortest runs, and then until it is large
+    /// enough to outweigh the cost of starting on it.
+    fn grow(&mut self, least: tuning::LeastTile) {
+        let dst_order: ArrayVec<usize, MOST_CUTS> = (0..self.cuts.len()).collect();
+        let src_order = self.src_order.clone();
+        let (mut dst_bytes, mut src_bytes) = (least.dst_run_bytes, least.src_run_bytes);
+        loop {
+            let is_all = self.cover(&dst_order, dst_bytes) | self.cover(&src_order, src_bytes);
+            let elements: usize = self.cuts.iter().map(|cut| cut.extent).product();
+            if is_all || elements * self.element_bytes >= least.bytes {
+                return;
+            } else if src_bytes < dst_bytes {
+                src_bytes *= 2;
+            } else {
+                dst_bytes *= 2;
+            }
+        }
+    }
+
+    /// Takes in about the first `bytes` of the array, with its axes in this order. Returns whether
+    /// that is all of it.
+    fn cover(&mut self, order: &[usize], bytes: usize) -> bool {
+        let mut covered_bytes = self.element_bytes;
+        for &place in order {
+            let cut = &mut self.cuts[place];
+            if 4 * covered_bytes * cut.extent < 3 * bytes {
+                cut.extent = cut.extent.max(even_extent(cut.axis.len, covered_bytes, bytes));
+            }
+            if !cut.is_whole() {
+                return false;
+            }
+            covered_bytes *= cut.axis.len;
+        }
+        true
+    }
+
+    /// Moves tiles to start on a line of the destination, and of the source, where one offset does
+    /// that for all their runs.
+    fn align(&mut self, src: usize, dst: usize) {
+        let dst_order = 0..self.cuts.len();
+        align(&mut self.cuts, self.src_order.iter().copied(), src, |axis| axis.src_stride_bytes);
+        align(&mut self.cuts, dst_order, dst, |axis| axis.dst_stride_bytes);
+    }
+
+    /// The tile that these extents make. A run that both buffers share becomes its element.
+    fn tile(&self) -> Tile {
+        let mut tile = Tile { element_bytes: self.element_bytes, axes: ArrayVec::new() };
+        for cut in self.cuts.iter().filter(|cut| cut.extent > 1) {
+            let width = tile.element_bytes as isize;
+            if tile.axes.is_empty() && cut.axis.stays() && cut.axis.dst_stride_bytes == width {
+                tile.element_bytes *= cut.extent;
+            } else {
+                tile.axes.push(Axis { len: cut.extent, ..cut.axis });
+            }
+        }
+        tile
+    }
+}
+
+/// The extent along an axis that has about `wanted_bytes`, at `index_bytes` for each index, and
+/// leaves tiles overlapping the least.
+fn even_extent(len: usize, index_bytes: usize, wanted_bytes: usize) -> usize {
+    let wanted = wanted_bytes.div_ceil(index_bytes);
+    // A power of two makes whole micro-tiles, and often whole lines.
+    let round = len.min(1 << (wanted + wanted / 2).ilog2());
+    if len >= tuning::MANY_TILES * round {
+        return round;
+    }
+    let work = |&extent: &usize| {
+        len.div_ceil(extent) * (extent * index_bytes).next_multiple_of(LANE_BYTES)
+    };
+    let tiles = (len + wanted / 2) / wanted;
+    [round, len.div_ceil(tiles.max(1))].into_iter().min_by_key(work).unwrap_or(round)
+}
+
+/// Sets `early` for the axis that ends a tile's runs in one buffer.
+fn align(
+    cuts: &mut [Cut],
+    order: impl Iterator<Item = usize> + Clone,
+    first: usize,
+    stride: impl Fn(&Axis) -> isize,
+) {
+    let mut order = order.skip_while(|&place| cuts[place].is_whole());
+    let Some(place) = order.next() else { return };
+    let (cut, stride_bytes) = (cuts[place], stride(&cuts[place].axis));
+    let is_lines = |bytes: isize| bytes % LINE_BYTES as isize == 0;
+    if stride_bytes > 0
+        && cut.axis.len >= tuning::MANY_TILES * cut.extent
+        && is_lines(stride_bytes * cut.extent as isize)
+        && order.all(|other| is_lines(stride(&cuts[other].axis)))
+    {
+        let aligns =
+            |&early: &usize| is_lines((first as isize).wrapping_sub(early as isize * stride_bytes));
+        cuts[place].early = (0..cut.extent.min(LINE_BYTES)).find(aligns).unwrap_or(cut.early);
+    }
+}

@@ -1,0 +1,373 @@
+//! Transposing a matrix in micro-tiles, by zipping their rows together.
+//!
+//! Zips stay within lanes, so a vector holds one row of several micro-tiles. In a *high* band, which
+//! makes a line of each column, these lie above each other. Each result is then a vector of a column:
+//!
+//! ```text
+//!  a0 a1
+//!  b0 b1     gather     a0 a1 | c0 c1   interleave   a0 b0 | c0 d0
+//!  -----      -->       b0 b1 | d0 d1      -->       a1 b1 | c1 d1
+//!  c0 c1
+//!  d0 d1
+//! ```
+//!
+//! The rows that are left go in *low* bands, whose micro-tiles lie side by side. Elements of 3, 5, 6
+//! or 7 bytes are spread out to 4 or 8 for the zips. At the edges, micro-tiles overlap.
+
+use crate::cpu::short_copy::{copy_each, copy_ends};
+use crate::cpu::tuning;
+use crate::cpu::vector::{
+    LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, can_shuffle, interleave, starts, step,
+    unrolled,
+};
+
+/// A place among the starts of a matrix's rows in the source, or of its columns in the destination.
+pub(in crate::cpu) trait Cursor: Copy {
+    /// The same place, this many bytes along the row or column.
+    fn shifted(self, bytes: isize) -> Self;
+
+    /// The place this many rows or columns on.
+    fn skip(self, count: usize) -> Self;
+
+    /// # Safety
+    ///
+    /// The place is one of the matrix's.
+    unsafe fn address(self) -> *mut u8;
+
+    /// The next place, in a loop.
+    #[inline(always)]
+    fn next(self) -> Self {
+        self.skip(1)
+    }
+
+    /// Returns this place, and moves on to the next.
+    #[inline(always)]
+    fn take(&mut self) -> Self {
+        std::mem::replace(self, self.next())
+    }
+}
+
+/// For a side of one axis. It is a third faster than a list.
+#[derive(Clone, Copy)]
+pub(in crate::cpu) struct Pitched(pub(in crate::cpu) *const u8, pub(in crate::cpu) isize);
+
+impl Cursor for Pitched {
+    #[inline(always)]
+    fn shifted(self, bytes: isize) -> Self {
+        Pitched(self.0.wrapping_offset(bytes), self.1)
+    }
+
+    #[inline(always)]
+    fn skip(self, count: usize) -> Self {
+        self.shifted(self.1.wrapping_mul(count as isize))
+    }
+
+    #[inline(always)]
+    unsafe fn address(self) -> *mut u8 {
+        self.0.cast_mut()
+    }
+
+    #[inline(always)]
+    fn next(self) -> Self {
+        Pitched(step(self.0, self.1), self.1)
+    }
+}
+
+/// For a side of several axes: an address, and a place in a list of offsets from it.
+#[derive(Clone, Copy)]
+pub(super) struct Listed(pub(super) *const u8, pub(super) *const isize);
+
+impl Cursor for Listed {
+    #[inline(always)]
+    fn shifted(self, bytes: isize) -> Self {
+        Listed(step(self.0, bytes), self.1)
+    }
+
+    #[inline(always)]
+    fn skip(self, count: usize) -> Self {
+        Listed(self.0, self.1.wrapping_add(count))
+    }
+
+    #[inline(always)]
+    unsafe fn address(self) -> *mut u8 {
+        // SAFETY: the list has an offset for each of the matrix's places.
+        self.0.wrapping_offset(unsafe { self.1.read() }).cast_mut()
+    }
+}
+
+/// The size of a matrix.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub(super) element_bytes: usize,
+    pub(super) rows: usize,
+    pub(super) cols: usize,
+}
+
+impl Size {
+    /// The side of a micro-tile.
+    pub(super) fn side(self) -> usize {
+        LANE_BYTES >> self.element_bytes.next_power_of_two().ilog2()
+    }
+
+    /// Whether it can be zipped in vectors of this many lanes.
+    pub(super) fn suits(self, lanes: usize) -> bool {
+        match self.element_bytes {
+            1 | 2 | 4 | 8 | 16 => true,
+            3 | 5..8 => {
+                can_shuffle(lanes) && self.rows >= lanes * self.side() && !self.reads_beyond()
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether loads of whole lanes would pass the end of a row.
+    pub(super) fn reads_beyond(self) -> bool {
+        self.cols * self.element_bytes < LANE_BYTES
+    }
+
+    /// How many high bands it has, and how many low ones.
+    #[inline(always)]
+    fn bands(self, side: usize) -> [usize; 2] {
+        let micro_tiles = self.rows.div_ceil(side);
+        // The last high band may overlap the one before. That pays if it saves three low ones.
+        let high = if self.rows >= LINE_LANES * side { (micro_tiles + 1) / LINE_LANES } else { 0 };
+        [high, micro_tiles.saturating_sub(high * LINE_LANES)]
+    }
+
+    /// Roughly how many instructions it takes.
+    pub(super) fn cost(self, lanes: usize) -> usize {
+        let (side, stored) = (self.side(), self.side().min(self.cols));
+        let (panels, turn) = (self.cols.div_ceil(side), side * (2 * lanes + side.ilog2() as usize));
+        if !self.element_bytes.is_power_of_two() {
+            return self.rows.div_ceil(lanes * side) * panels * (8 + turn + side * (3 + lanes));
+        }
+        let lane_store = if self.rows.min(self.cols) < side { 8 } else { 3 };
+        let [high, low] = self.bands(side);
+        let high_band = panels * LINE_LANES / lanes * (4 + turn + 2 * stored);
+        let low_band = panels.div_ceil(lanes) * (8 + turn + lanes * lane_store * stored);
+        10 + high * high_band + low * low_band
+    }
+}
+
+/// Transposes a matrix whose elements are `WIDTH` bytes, so that a lane holds `SIDE`.
+///
+/// # Safety
+///
+/// Its rows are readable, each for at least a lane. Its columns are writable, and on other bytes.
+#[inline(always)]
+pub(super) unsafe fn transpose<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    size: Size,
+    src: impl Cursor,
+    dst: impl Cursor,
+) {
+    let [high, low] = size.bands(SIDE);
+    let height = LINE_LANES * SIDE;
+    if high > 0 {
+        let end = size.rows.min(high * height);
+        // SAFETY: the matrix has these rows, and at least one column.
+        unsafe { turn_high_bands::<V, WIDTH, SIDE>(Size { rows: end, ..size }, src, dst) };
+    }
+    for band in 0..low {
+        let top = (high * height + band * SIDE).min(size.rows.saturating_sub(SIDE));
+        // SAFETY: the band starts within the matrix, and ends there unless that is lower.
+        unsafe {
+            turn_low_band::<V, WIDTH, SIDE>(
+                size,
+                src.skip(top),
+                dst.shifted((top * WIDTH) as isize),
+            )
+        };
+    }
+}
+
+/// # Safety
+///
+/// As for [`transpose`], and the matrix is at least one high band high.
+#[inline(always)]
+unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    Size { rows, cols, .. }: Size,
+    src: impl Cursor,
+    dst: impl Cursor,
+) {
+    let (height, panel_cols) = (LINE_LANES * SIDE, tuning::ZIP_PANEL_BYTES / WIDTH);
+    // SAFETY: every band is within the matrix's rows, and every micro-tile within its columns.
+    unsafe {
+        // In long columns, one more band makes all the others start on a line of the first.
+        let is_long = rows >= tuning::MANY_TILES * height;
+        let early = if is_long { dst.address().addr() % LINE_BYTES / WIDTH } else { 0 };
+        for panel in (0..cols).step_by(panel_cols) {
+            for band in (0..rows + early).step_by(height) {
+                let top = band.saturating_sub(early).min(rows - height);
+                let (src, dst) = (src.skip(top), dst.shifted((top * WIDTH) as isize));
+                if cols < SIDE {
+                    turn_panel::<V, WIDTH, SIDE>(src, dst, cols, false);
+                    continue;
+                }
+                let (mut left, end) = (panel, cols.min(panel + panel_cols));
+                while left < end {
+                    left = left.min(cols - SIDE);
+                    let src = src.shifted((left * WIDTH) as isize);
+                    turn_panel::<V, WIDTH, SIDE>(src, dst.skip(left), SIDE, true);
+                    left += SIDE;
+                }
+            }
+        }
+    }
+}
+
+/// Turns a lane of each row of a high band into a line of each of `cols` columns. With `prefetch`,
+/// it fetches the lines that the band below will write.
+///
+/// # Safety
+///
+/// Those lanes are readable, and those lines are writable.
+#[inline(always)]
+pub(in crate::cpu) unsafe fn turn_panel<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    mut src: impl Cursor,
+    dst: impl Cursor,
+    cols: usize,
+    prefetch: bool,
+) {
+    for part in 0..LINE_LANES / V::LANES {
+        // SAFETY: the parts go through the band's rows, and each makes a vector of the lines.
+        unsafe {
+            let vectors = interleave::<V, WIDTH, SIDE>(gather_down(src));
+            let mut dst = dst;
+            unrolled!(col in 0..SIDE, {
+                if col < cols {
+                    let to = dst.take().address();
+                    if prefetch && part == 0 {
+                        // The line is named by its last byte, in case the column is not aligned.
+                        V::prefetch_to_write(to.wrapping_add(2 * LINE_BYTES - 1));
+                    }
+                    vectors[col].store(to.add(part * V::BYTES));
+                }
+            });
+        }
+        src = src.skip(V::LANES * SIDE);
+    }
+}
+
+/// Loads as many micro-tiles, one above the other, as a vector has lanes.
+///
+/// # Safety
+///
+/// A lane is readable in each of their rows.
+#[inline(always)]
+unsafe fn gather_down<V: Vector, const SIDE: usize>(mut src: impl Cursor) -> [V; SIDE] {
+    let mut vectors = [V::splat_lane(&[0; _]); SIDE];
+    unrolled!(row in 0..SIDE, {
+        let src = src.take();
+        // SAFETY: this is a row of each of those micro-tiles.
+        vectors[row] = unsafe { V::gather(|lane| src.skip(lane * SIDE).address()) };
+    });
+    vectors
+}
+
+/// # Safety
+///
+/// As for [`transpose`], and the cursors are at a low band.
+#[inline(always)]
+unsafe fn turn_low_band<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    size: Size,
+    src: impl Cursor,
+    dst: impl Cursor,
+) {
+    let (rows, cols) = (SIDE.min(size.rows), SIDE.min(size.cols));
+    for first in (0..size.cols).step_by(V::LANES * SIDE) {
+        let left = |lane: usize| (first + lane * SIDE).min(size.cols - cols);
+        let (mut vectors, mut src) = ([V::splat_lane(&[0; _]); SIDE], src);
+        // SAFETY: only the matrix's own rows are loaded, and only their elements are stored.
+        unsafe {
+            unrolled!(row in 0..SIDE, {
+                if row < rows {
+                    let from = src.take().address();
+                    vectors[row] = V::gather(|lane| from.add(left(lane) * WIDTH));
+                }
+            });
+            let vectors = interleave::<V, WIDTH, SIDE>(vectors);
+            if rows.min(cols) == SIDE {
+                unrolled!(lane in 0..V::LANES, {
+                    let mut dst = dst.skip(left(lane));
+                    unrolled!(col in 0..SIDE, {
+                        vectors[col].store_lane(lane, dst.take().address());
+                    });
+                });
+            } else {
+                // Only a part of each micro-tile is in the matrix, and is copied from the stack.
+                let mut copy = vectors;
+                let copy = copy.as_mut_ptr().cast::<u8>();
+                for lane in 0..V::LANES.min((size.cols - first).div_ceil(SIDE)) {
+                    let (from, dst) = (copy.add(lane * LANE_BYTES), dst.skip(left(lane)));
+                    let pair = |col: usize| [from.add(col * V::BYTES), dst.skip(col).address()];
+                    copy_each((0..cols).map(pair), rows * WIDTH);
+                }
+            }
+        }
+    }
+}
+
+/// For each odd width, the shuffles that spread out a lane's elements, from each number of bytes
+/// into the lane. The last packs them again.
+static ODD_SHUFFLES: [[[u8; LANE_BYTES]; 8]; 8] = {
+    let (mut shuffles, mut index) = ([[[NO_BYTE; LANE_BYTES]; 8]; 8], 3 * 7 * LANE_BYTES);
+    while index < 8 * 7 * LANE_BYTES {
+        let (width, skipped, spread) =
+            (index / LANE_BYTES / 7, index / LANE_BYTES % 7, index % LANE_BYTES);
+        let (element, byte) =
+            (spread / width.next_power_of_two(), spread % width.next_power_of_two());
+        if byte < width && skipped + element * width + byte < LANE_BYTES {
+            shuffles[width][skipped][spread] = (skipped + element * width + byte) as u8;
+            shuffles[width][7][element * width + byte] = spread as u8;
+        }
+        index += 1;
+    }
+    shuffles
+};
+
+/// Transposes a matrix whose elements are spread out to `WIDTH` bytes.
+///
+/// # Safety
+///
+/// As for [`transpose`], and its size suits these vectors.
+#[inline(always)]
+pub(super) unsafe fn transpose_odd<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    Size { element_bytes: width, rows, cols }: Size,
+    src: impl Cursor,
+    dst: impl Cursor,
+) {
+    let width = if WIDTH == 4 { 3 } else { width };
+    let (shuffles, lane_bytes) = (&ODD_SHUFFLES[width], SIDE * width);
+    let pack = V::splat_lane(&shuffles[7]);
+    for left in starts(cols, SIDE) {
+        // The last load of a row ends with it, and so starts early.
+        let start = (left * width).min(cols * width - LANE_BYTES);
+        let spread = V::splat_lane(&shuffles[left * width - start]);
+        let (src, dst) = (src.shifted(start as isize), dst.skip(left));
+        for top in starts(rows, V::LANES * SIDE) {
+            let mut dst = dst.shifted((top * width) as isize);
+            // SAFETY: every load is within a row. A whole lane ends in a few bytes of rubbish, so
+            // it is stored only where the column goes on, and a later store overwrites those.
+            unsafe {
+                let mut vectors: [V; SIDE] = gather_down(src.skip(top));
+                unrolled!(row in 0..SIDE, { vectors[row] = vectors[row].shuffle(spread) });
+                let vectors = interleave::<V, WIDTH, SIDE>(vectors);
+                let is_last = (rows - top) * width < (V::LANES - 1) * lane_bytes + LANE_BYTES;
+                unrolled!(col in 0..SIDE, {
+                    let (vector, to) = (vectors[col].shuffle(pack), dst.take().address());
+                    for lane in 0..V::LANES - 1 {
+                        vector.store_lane(lane, to.add(lane * lane_bytes));
+                    }
+                    let (last, to) = (V::LANES - 1, to.add((V::LANES - 1) * lane_bytes));
+                    if is_last {
+                        let mut copy = [0; LANE_BYTES];
+                        vector.store_lane(last, copy.as_mut_ptr());
+                        copy_ends::<8>(copy.as_ptr(), to, lane_bytes);
+                    } else {
+                        vector.store_lane(last, to);
+                    }
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The three ways to turn a tile, and the choice among them.
+//!
+//! | Way | Suits |
+//! |---|---|
+//! | [Zips](zips) | A lane or so of contiguous elements on both sides |
+//! | [Shuffles](shuffles) | Narrow elements with a short, reversed or strided side |
+//! | [Moves](super::elementwise) | Wide elements, and anything else |
+//!
+//! Each writes just the tile's elements. The choice goes by a rough count of instructions.
+
+mod micro_tiles;
+mod pattern;
+mod shuffles;
+mod zips;
+
+use std::fmt;
+
+use super::elementwise::Moves;
+use super::load;
+use super::tile::{Runs, Tile};
+use super::workspace::Workspace;
+use crate::cpu::runner::Runner;
+use crate::cpu::tuning::MOST_LOADED_BYTES;
+use crate::cpu::vector::{LANE_BYTES, Vector, VectorJob};
+pub(in crate::cpu) use micro_tiles::{Pitched, turn_panel};
+use pattern::Pattern;
+use shuffles::Shuffles;
+use zips::Sides;
+pub(super) use zips::{Zips, rows_per_set};
+
+/// A way to turn a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Method {
+    /// With this many of the tile's axes as its rows.
+    Zips {
+        row_axes: usize,
+    },
+    Shuffles,
+    Moves,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Method::Zips { .. } => "zips",
+            Method::Shuffles => "shuffles",
+            Method::Moves => "moves",
+        })
+    }
+}
+
+/// The cheapest way to turn a tile.
+#[derive(Debug)]
+pub(super) struct Choice {
+    pub(super) method: Method,
+    /// Whether the tile must first be [loaded](super::load) into a buffer, as these runs.
+    pub(super) load: Option<Runs>,
+}
+
+impl Choice {
+    /// For an array of this many tiles. Rows are crowded if more than `rows_per_set` share a set.
+    pub(super) fn new(tile: &Tile, tiles: usize, lanes: usize, rows_per_set: usize) -> Choice {
+        let runs = load::runs(tile, lanes);
+        let fits = runs.count * runs.pitch_bytes() <= MOST_LOADED_BYTES;
+        let load_cost = runs.count * (6 + 4 * runs.bytes.div_ceil(lanes * LANE_BYTES));
+
+        let mut best = (Moves::cost(tile, lanes), Method::Moves, false);
+        let mut consider = |cost: usize, method, loads: bool| {
+            let cost = cost + usize::from(loads) * load_cost;
+            if cost < best.0 && (fits || !loads) {
+                best = (cost, method, loads);
+            }
+        };
+        // Shuffles cannot beat large, whole micro-tiles, and are not even worked out then.
+        let mut fills_lanes = false;
+        for sides in Sides::all(tile, lanes) {
+            let (size, is_crowded) = (sides.size(), fits && sides.rows_per_set() > rows_per_set);
+            let method = Method::Zips { row_axes: sides.row_axes() };
+            consider(sides.cost(lanes), method, size.reads_beyond() || is_crowded);
+            fills_lanes |= size.rows.min(size.cols) >= size.side().max(8);
+        }
+        if let Some(pattern) = (!fills_lanes).then(|| Pattern::find(tile, lanes)).flatten() {
+            consider(pattern.cost(tiles, lanes), Method::Shuffles, pattern.reads_beyond());
+        }
+        Choice { method: best.1, load: best.2.then_some(runs) }
+    }
+
+    /// Whether the turn can stream straight from the source to the destination.
+    pub(super) fn can_stream(&self, tile: &Tile, lanes: usize) -> bool {
+        self.method == Method::Shuffles
+            && self.load.is_none()
+            && Pattern::find(tile, lanes).is_some_and(|pattern| pattern.is_in_order(lanes))
+    }
+}
+
+/// A method with its tables.
+#[expect(clippy::large_enum_variant, reason = "there is one for a call, which must not allocate")]
+pub(super) enum Turn<'a> {
+    Zips(Zips<'a>),
+    Shuffles(Shuffles<'a>),
+    Moves(Moves),
+}
+
+impl<'a> Turn<'a> {
+    /// The method was chosen for this tile, or for the same one with its runs elsewhere. A turn
+    /// that `streams` must be followed by a fence.
+    pub(super) fn new(
+        method: Method,
+        tile: &Tile,
+        lanes: usize,
+        streams: bool,
+        workspace: &mut Workspace<'a>,
+    ) -> Option<Self> {
+        match method {
+            Method::Zips { row_axes } => {
+                Sides::new(tile, row_axes).tables(workspace).map(Turn::Zips)
+            }
+            Method::Shuffles => {
+                Pattern::find(tile, lanes)?.tables(lanes, streams, workspace).map(Turn::Shuffles)
+            }
+            Method::Moves => Some(Turn::Moves(Moves::new(tile))),
+        }
+    }
+
+    /// Turns the tile whose first element is at these addresses.
+    ///
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`], and the tables were made for this level's lanes.
+    #[inline(always)]
+    pub(super) unsafe fn run(&self, level: impl Runner, src: *const u8, dst: *mut u8) {
+        // SAFETY: these all have this function's conditions.
+        unsafe {
+            match self {
+                Turn::Zips(zips) => zips.run(level, src, dst),
+                Turn::Shuffles(shuffles) => shuffles.run(level, src, dst),
+                Turn::Moves(moves) => moves.run(level, src, dst),
+            }
+        }
+    }
+}
+
+impl TurnTile for &Moves {
+    #[inline(always)]
+    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
+        // SAFETY: the tile is readable and writable. Inlined here, it has this level's moves.
+        unsafe { self.move_tile(src, dst) }
+    }
+}
+
+/// One method's tables, for one width where that matters.
+trait TurnTile: Sized {
+    /// # Safety
+    ///
+    /// The tile that the tables were made for is readable from `src`, and writable from `dst` on
+    /// other bytes. If its [`Choice`] was to load it, a lane is readable after each source run.
+    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8);
+
+    /// Does that with this level's vectors.
+    ///
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`].
+    #[inline(always)]
+    unsafe fn run(self, level: impl Runner, src: *const u8, dst: *mut u8) {
+        struct Job<T>(T, *const u8, *mut u8);
+        impl<T: TurnTile> VectorJob for Job<T> {
+            #[inline(always)]
+            fn run<V: Vector>(self) {
+                // SAFETY: only this function makes such a job, from its own arguments.
+                unsafe { self.0.turn::<V>(self.1, self.2) }
+            }
+        }
+        level.run(Job(self, src, dst));
+    }
+}

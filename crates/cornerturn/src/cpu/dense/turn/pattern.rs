@@ -1,0 +1,195 @@
+//! Finding the part of a tile that repeats, and working out its [shuffles](super::shuffles).
+
+use std::ops::Range;
+
+use super::shuffles::{Group, MOST_SHARED, Shuffles};
+use crate::axis::Axis;
+use crate::cpu::dense::load;
+use crate::cpu::dense::tile::{Axes, Offset, Runs, Tile, indices};
+use crate::cpu::dense::workspace::Workspace;
+use crate::cpu::odometer::Odometer;
+use crate::cpu::tuning::{MOST_PATTERN_BYTES, PATTERN_LANE_COST};
+use crate::cpu::vector::{LANE_BYTES, can_shuffle};
+
+/// A few lanes of a destination run, which repeat all over a tile.
+pub(super) struct Pattern {
+    element_bytes: usize,
+    /// The tile's first axes, of which the last may be cut short.
+    axes: Axes,
+    /// The length of that last axis in the tile.
+    last_len: usize,
+    /// Another axis whose runs take their bytes from the same lanes of the source, as planes do
+    /// from pixels. It is 1 long if there is none.
+    planes: Axis,
+    /// The tile's other axes.
+    outer: Axes,
+    /// The tile's runs in the source. Loads keep within the pattern's share of one.
+    src_runs: Runs,
+}
+
+impl Pattern {
+    /// Nothing if the tile's destination runs are shorter than a lane, or hold no two elements
+    /// in one.
+    pub(super) fn find(tile: &Tile, lanes: usize) -> Option<Pattern> {
+        let (element_bytes, dst_runs) = (tile.element_bytes, tile.dst_runs());
+        if !can_shuffle(lanes) || element_bytes > LANE_BYTES / 2 || dst_runs.bytes < LANE_BYTES {
+            return None;
+        }
+        // This many indices of any axis are whole lanes, in both buffers.
+        let period = LANE_BYTES >> element_bytes.trailing_zeros();
+        let (mut axes, mut bytes, mut last_len) = (Axes::new(), element_bytes, 0);
+        // The pattern takes in axes until it is a lane or more, and its lanes are nearly full.
+        for axis in &tile.axes[..dst_runs.leading_axes()] {
+            let wastes_lanes = 8 * (bytes.next_multiple_of(LANE_BYTES) - bytes) > bytes;
+            let fits = |len: usize| bytes * len <= MOST_PATTERN_BYTES;
+            // Repeats along such an axis would overlap too much, so it is taken whole.
+            let is_ragged = !axis.len.is_multiple_of(period) && axis.len < 8 * period;
+            let len = if is_ragged && fits(axis.len) { axis.len } else { period.min(axis.len) };
+            if bytes >= LANE_BYTES && !(wastes_lanes && fits(len)) {
+                break;
+            }
+            axes.push(Axis { len, ..*axis });
+            (bytes, last_len) = (bytes * len, axis.len);
+            if len < axis.len {
+                break;
+            }
+        }
+
+        let (src_runs, pattern_lanes) = (load::runs(tile, lanes), bytes.div_ceil(LANE_BYTES));
+        let mut outer: Axes = tile.axes[axes.len()..].iter().copied().collect();
+        let planes = outer.iter().zip(axes.len()..).position(|(axis, place)| {
+            src_runs.has_axis(place)
+                && axis.src_stride_bytes.unsigned_abs() == element_bytes
+                && axis.len * pattern_lanes <= MOST_SHARED
+        });
+        let planes = planes.map_or(Axis::ABSENT, |place| outer.remove(place));
+        Some(Pattern { element_bytes, axes, last_len, planes, outer, src_runs })
+    }
+
+    /// The bytes that it has of a destination run.
+    fn bytes(&self) -> usize {
+        indices(&self.axes) * self.element_bytes
+    }
+
+    fn lanes(&self) -> usize {
+        self.bytes().div_ceil(LANE_BYTES) * self.planes.len
+    }
+
+    /// The pattern's share of a source run, from its first element in that run.
+    fn src_span(&self) -> Range<isize> {
+        let mut span = 0..self.element_bytes as isize;
+        let within = self.axes.iter().enumerate().filter(|(at, _)| self.src_runs.has_axis(*at));
+        for axis in within.map(|(_, axis)| axis).chain([&self.planes]) {
+            let reach = (axis.signed_len() - 1) * axis.src_stride_bytes;
+            span = span.start + reach.min(0)..span.end + reach.max(0);
+        }
+        span
+    }
+
+    /// Whether loads of whole lanes would read a gap, or pass the end of a run.
+    pub(super) fn reads_beyond(&self) -> bool {
+        self.src_runs.has_gaps || self.src_span().len() < LANE_BYTES
+    }
+
+    /// The loads and shuffles that make these lanes. Nothing if they are too many for a group.
+    fn group(&self, lanes: Range<usize>) -> Option<Group> {
+        // Loads start whole lanes into the span, so that neighbours share them. The last ends
+        // with the span instead.
+        let span = self.src_span();
+        let last_load = span.start.max(span.end - LANE_BYTES as isize);
+        // With these strides, an odometer's second offset is that within a source run.
+        let within_run = |(place, axis): (usize, &Axis)| Axis {
+            dst_stride_bytes: if self.src_runs.has_axis(place) { axis.src_stride_bytes } else { 0 },
+            ..*axis
+        };
+        let axes: Axes = self.axes.iter().enumerate().map(within_run).collect();
+
+        let mut group = Group::of(lanes.len())?;
+        for (store, lane) in lanes.enumerate() {
+            let plane = Offset::default().along(&self.planes, lane % self.planes.len);
+            let start = (lane / self.planes.len * LANE_BYTES).min(self.bytes() - LANE_BYTES);
+            group.stores[store] = plane.dst + start as isize;
+            let mut element = Odometer::at(&axes, start / self.element_bytes);
+            let mut byte = start % self.element_bytes;
+            for place in 0..LANE_BYTES {
+                let run = element.src_offset - element.dst_offset;
+                let within = plane.src + element.dst_offset + byte as isize;
+                let load = last_load.min(within - (within - span.start) % LANE_BYTES as isize);
+                group.indices_of(run + load, store)?[place] = (within - load) as u8;
+                byte += 1;
+                if byte == self.element_bytes {
+                    byte = 0;
+                    element.advance();
+                }
+            }
+        }
+        Some(group)
+    }
+
+    /// The axis along which the pattern repeats in a run. Its last repeat may overhang.
+    fn repeats_in_run(&self) -> Axis {
+        let last = self.axes[self.axes.len() - 1];
+        Axis {
+            len: self.last_len.div_ceil(last.len),
+            src_stride_bytes: last.src_stride_bytes.wrapping_mul(last.signed_len()),
+            dst_stride_bytes: last.dst_stride_bytes * last.signed_len(),
+        }
+    }
+
+    /// One group for all its lanes, if that is cheaper than one for each. Also roughly how many
+    /// instructions it then takes to make a vector of each lane.
+    fn shared(&self, vector_lanes: usize) -> (Option<Group>, usize) {
+        let middle = self.group(self.lanes() / 2..self.lanes() / 2 + 1);
+        let apart = self.lanes() * middle.map_or(0, |group| group.cost(vector_lanes));
+        let shared = self.group(0..self.lanes()).filter(|all| all.cost(vector_lanes) <= apart);
+        (shared, shared.map_or(apart, |all| all.cost(vector_lanes)))
+    }
+
+    /// Whether one pass writes each destination run from start to end, in lanes that are aligned
+    /// if the first is.
+    pub(super) fn is_in_order(&self, vector_lanes: usize) -> bool {
+        let strides =
+            self.outer.iter().chain([&self.planes]).map(|axis| axis.dst_stride_bytes as usize);
+        strides.chain([self.bytes()]).all(|bytes| bytes.is_multiple_of(LANE_BYTES))
+            && self.last_len.is_multiple_of(self.axes[self.axes.len() - 1].len)
+            && self.shared(vector_lanes).0.is_some()
+    }
+
+    /// Roughly how many instructions each of this many tiles takes, with its share of the tables.
+    pub(super) fn cost(&self, tiles: usize, vector_lanes: usize) -> usize {
+        let vectors = (self.repeats_in_run().len * indices(&self.outer)).div_ceil(vector_lanes);
+        vectors * self.shared(vector_lanes).1 + self.lanes() * (20 + PATTERN_LANE_COST / tiles)
+    }
+
+    pub(super) fn tables<'a>(
+        &self,
+        vector_lanes: usize,
+        streams: bool,
+        workspace: &mut Workspace<'a>,
+    ) -> Option<Shuffles<'a>> {
+        let groups = match self.shared(vector_lanes).0 {
+            Some(all) => workspace.take(1, all)?,
+            None => {
+                let groups = workspace.take(self.lanes(), Group::of(1)?)?;
+                for (lane, group) in groups.iter_mut().enumerate() {
+                    *group = self.group(lane..lane + 1)?;
+                }
+                groups
+            }
+        };
+
+        let (in_run, last) = (self.repeats_in_run(), self.axes[self.axes.len() - 1]);
+        let axes: Axes = [in_run].into_iter().chain(self.outer.iter().copied()).collect();
+        let repeats = workspace.offsets(&axes, vector_lanes)?;
+        for run in repeats[..indices(&axes)].chunks_exact_mut(in_run.len) {
+            // The last repeat of a run overlaps the one before.
+            run[in_run.len - 1] = run[0].along(&last, self.last_len - last.len);
+        }
+        let follows = |pair: &[Offset]| pair[1].dst == pair[0].dst + LANE_BYTES as isize;
+        let is_adjacent = repeats.chunks(vector_lanes).all(|vector| vector.windows(2).all(follows));
+        let vectors = repeats.iter().step_by(vector_lanes).map(|repeat| repeat.dst);
+        let low_bits =
+            vectors.chain(groups[0].stores).fold(0, |bits, offset| bits | offset as usize);
+        Some(Shuffles { groups, repeats, is_adjacent, streams: streams.then_some(low_bits) })
+    }
+}

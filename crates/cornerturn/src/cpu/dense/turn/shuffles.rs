@@ -1,0 +1,229 @@
+//! Turning a tile by shuffles, where a side is too short for micro-tiles or is reversed.
+//!
+//! A few lanes of a destination run are a [*pattern*](super::pattern), which repeats all over the
+//! tile. Each of its lanes takes its bytes from a few lanes of the source, which are loaded and
+//! shuffled into place. For three planes into pixels, this is the first of three lanes:
+//!
+//! ```text
+//!  r0 r1 r2 r3             r0 .  .  r1
+//!  g0 g1 g2 g3   shuffle   .  g0 .  .     or    r0 g0 b0 r1
+//!  b0 b1 b2 b3     -->     .  .  b0 .     -->
+//! ```
+//!
+//! A vector has the same lane of several repeats, so the shuffles' indices stay in registers.
+
+use std::array;
+
+use super::TurnTile;
+use crate::cpu::dense::tile::Offset;
+use crate::cpu::tuning::SHUFFLE_LEAD_BYTES;
+use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector};
+
+/// The most lanes that share their loads.
+pub(super) const MOST_SHARED: usize = 4;
+
+/// For each byte of a lane that is stored, its place in a lane that was loaded, or [`NO_BYTE`].
+type Indices = [u8; LANE_BYTES];
+
+/// Lanes of a pattern that are made from the same loads.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    store_count: usize,
+    load_count: usize,
+    /// Where each lane goes in the destination.
+    pub(super) stores: [isize; MOST_SHARED],
+    /// Where each load starts in the source. One lane may need a load for each of its bytes.
+    loads: [isize; LANE_BYTES],
+    /// For each load in turn, its shuffle for each store.
+    indices: [Indices; 6 * MOST_SHARED],
+}
+
+impl Group {
+    /// A group of this many lanes, with no loads yet. Nothing if they are too many.
+    pub(super) fn of(store_count: usize) -> Option<Group> {
+        let (stores, loads, indices) = ([0; _], [0; _], [[NO_BYTE; _]; _]);
+        let group = Group { store_count, load_count: 0, stores, loads, indices };
+        (store_count <= MOST_SHARED).then_some(group)
+    }
+
+    /// The shuffle from the load at this offset to one of the lanes. The load is added if it is
+    /// new, unless there is no room for it.
+    #[inline]
+    pub(super) fn indices_of(&mut self, src_offset: isize, store: usize) -> Option<&mut Indices> {
+        let known = self.loads[..self.load_count].iter().rposition(|&load| load == src_offset);
+        let load = known.unwrap_or(self.load_count);
+        *self.loads.get_mut(load)? = src_offset;
+        self.load_count = self.load_count.max(load + 1);
+        self.indices.get_mut(load * self.store_count..)?.get_mut(..self.store_count)?.get_mut(store)
+    }
+
+    /// Roughly how many instructions it takes to make a vector of each of its lanes.
+    pub(super) fn cost(&self, vector_lanes: usize) -> usize {
+        let (loads, stores) = (self.load_count, self.store_count);
+        loads * (vector_lanes + 2 * stores) + (2 + stores) * vector_lanes
+    }
+}
+
+/// The tables of this turn.
+pub(in crate::cpu::dense) struct Shuffles<'a> {
+    pub(super) groups: &'a [Group],
+    /// Where the pattern is found, padded to whole vectors.
+    pub(super) repeats: &'a [Offset],
+    /// Whether the lanes of each vector follow each other in the destination.
+    pub(super) is_adjacent: bool,
+    /// Set if the stores go past the cache, which takes one group whose lanes are all aligned with
+    /// the tile. It has the bits of the offsets of all vectors, to tell whether those are too.
+    pub(super) streams: Option<usize>,
+}
+
+impl TurnTile for &Shuffles<'_> {
+    #[inline(always)]
+    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
+        for group in self.groups {
+            // SAFETY: this is the tile that the group was worked out for, and each arm is for the
+            // counts that it names.
+            unsafe {
+                match (group.store_count, group.load_count) {
+                    (1, 1) => self.repeat_few::<V, 1, 1>(group, src, dst),
+                    (1, 2) => self.repeat_few::<V, 1, 2>(group, src, dst),
+                    (1, 3) => self.repeat_few::<V, 1, 3>(group, src, dst),
+                    (1, 4) => self.repeat_few::<V, 1, 4>(group, src, dst),
+                    (2, 2) => self.repeat_few::<V, 2, 2>(group, src, dst),
+                    (3, 3) => self.repeat_few::<V, 3, 3>(group, src, dst),
+                    (4, 4) => self.repeat_few::<V, 4, 4>(group, src, dst),
+                    (1, _) => self.repeat_many::<V, 1>(group, src, dst),
+                    (2, _) => self.repeat_many::<V, 2>(group, src, dst),
+                    (3, _) => self.repeat_many::<V, 3>(group, src, dst),
+                    _ => self.repeat_many::<V, MOST_SHARED>(group, src, dst),
+                }
+            }
+        }
+    }
+}
+
+impl Shuffles<'_> {
+    /// Works from a copy of the group, which the compiler knows not to change, and so keeps in
+    /// registers.
+    ///
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`], and the group has this many stores and loads.
+    #[inline(always)]
+    unsafe fn repeat_few<V: Vector, const STORES: usize, const LOADS: usize>(
+        &self,
+        group: &Group,
+        src: *const u8,
+        dst: *mut u8,
+    ) {
+        let loads: [isize; LOADS] = array::from_fn(|load| group.loads[load]);
+        let indices: [_; LOADS] = array::from_fn(|load| group.indices.as_chunks().0[load]);
+        // SAFETY: these are the group's own loads, shuffles and stores.
+        unsafe { self.repeat::<V, STORES>(&loads, &indices, &group.stores, src, dst) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`], and the group has this many stores.
+    #[inline(always)]
+    unsafe fn repeat_many<V: Vector, const STORES: usize>(
+        &self,
+        group: &Group,
+        src: *const u8,
+        dst: *mut u8,
+    ) {
+        let (loads, indices) = (&group.loads[..group.load_count], group.indices.as_chunks().0);
+        // SAFETY: these are the group's own loads, shuffles and stores.
+        unsafe { self.repeat::<V, STORES>(loads, indices, &group.stores, src, dst) }
+    }
+
+    /// Makes the lanes of one group, wherever the pattern repeats.
+    ///
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`], and the loads and stores are those of a group.
+    #[inline(always)]
+    unsafe fn repeat<V: Vector, const STORES: usize>(
+        &self,
+        loads: &[isize],
+        indices: &[[Indices; STORES]],
+        stores: &[isize; MOST_SHARED],
+        src: *const u8,
+        dst: *mut u8,
+    ) {
+        let dsts = stores.map(|offset| dst.wrapping_offset(offset));
+        // A tile at the end of a run may not be aligned, and is then stored in the ordinary way.
+        let streams = self.streams.filter(|_| dst.addr().is_multiple_of(LANE_BYTES));
+        let is_aligned = streams.is_none_or(|bits| (bits | dst.addr()).is_multiple_of(V::BYTES));
+        let (streams, is_whole) = (streams.is_some(), self.is_adjacent && is_aligned);
+        for repeats in self.repeats.chunks_exact(V::LANES) {
+            let mut vectors = [V::splat_lane(&[0; _]); STORES];
+            for (index, (&load, indices)) in loads.iter().zip(indices).enumerate() {
+                let from =
+                    |lane: usize| src.wrapping_offset(load).wrapping_offset(repeats[lane].src);
+                if streams {
+                    // Taking the lanes in turn reaches every line, if the loads are neighbours too.
+                    V::prefetch(from(index % V::LANES).wrapping_offset(SHUFFLE_LEAD_BYTES));
+                }
+                // SAFETY: each load is within a source run, or else the tile was loaded into a
+                // buffer that has a lane to spare.
+                let loaded = unsafe { V::gather(from) };
+                for (vector, indices) in vectors.iter_mut().zip(indices) {
+                    *vector = vector.or(loaded.shuffle(V::splat_lane(indices)));
+                }
+            }
+            // SAFETY: these are lanes within the destination's runs. Those that are streamed were
+            // seen to be aligned, and the tile loop ends with a fence.
+            unsafe {
+                match (is_whole, streams) {
+                    (true, false) => put(
+                        vectors,
+                        dsts,
+                        &repeats[..1],
+                        #[inline(always)]
+                        |vector, _, to| vector.store(to),
+                    ),
+                    (true, true) => put(
+                        vectors,
+                        dsts,
+                        &repeats[..1],
+                        #[inline(always)]
+                        |vector, _, to| vector.stream(to),
+                    ),
+                    (false, false) => put(
+                        vectors,
+                        dsts,
+                        repeats,
+                        #[inline(always)]
+                        |vector, lane, to| vector.store_lane(lane, to),
+                    ),
+                    (false, true) => put(
+                        vectors,
+                        dsts,
+                        repeats,
+                        #[inline(always)]
+                        |vector, lane, to| {
+                            let mut copy = [0; LANE_BYTES];
+                            vector.store_lane(lane, copy.as_mut_ptr());
+                            V::stream_lane(copy.as_ptr(), to);
+                        },
+                    ),
+                }
+            }
+        }
+    }
+}
+
+/// Calls `store` with each vector, and each lane that has a repeat, and the place for that.
+#[inline(always)]
+fn put<V: Vector, const STORES: usize>(
+    vectors: [V; STORES],
+    dsts: [*mut u8; MOST_SHARED],
+    repeats: &[Offset],
+    store: impl Fn(V, usize, *mut u8),
+) {
+    for (lane, &Offset { dst: offset, .. }) in repeats.iter().enumerate() {
+        for (vector, dst) in vectors.into_iter().zip(dsts) {
+            store(vector, lane, dst.wrapping_offset(offset));
+        }
+    }
+}

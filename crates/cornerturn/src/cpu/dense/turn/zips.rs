@@ -1,0 +1,208 @@
+//! Turning a tile as a batch of matrices, in [micro-tiles](super::micro_tiles).
+//!
+//! The rows of those matrices are the destination's densest axes, and the columns are the source's.
+//! So short axes add up to a long side, whichever way they run in the source.
+
+use super::TurnTile;
+use super::micro_tiles::{self, Cursor, Listed, Pitched, Size};
+use crate::axis::Axis;
+use crate::cpu::dense::tile::{Axes, Offset, Tile, indices};
+use crate::cpu::dense::workspace::Workspace;
+use crate::cpu::runner::Runner;
+use crate::cpu::tuning::CACHE_WAY_BYTES;
+use crate::cpu::vector::{LINE_BYTES, Vector};
+
+/// A tile's axes, sorted into a batch of matrices.
+pub(super) struct Sides {
+    element_bytes: usize,
+    /// These are contiguous in the destination.
+    rows: Axes,
+    /// These are contiguous in the source, and run forwards there.
+    cols: Axes,
+    /// From the tile's first element to the first column.
+    first_col: Offset,
+    batch: Axes,
+}
+
+impl Sides {
+    /// Each way to sort a tile's axes, if its elements can be zipped at all.
+    pub(super) fn all(tile: &Tile, lanes: usize) -> impl Iterator<Item = Sides> {
+        let all = (1..=tile.dst_runs().leading_axes()).map(|row_axes| Sides::new(tile, row_axes));
+        all.take_while(|sides| !sides.cols.is_empty())
+            .filter(move |sides| sides.size().suits(lanes))
+    }
+
+    /// With this many of the tile's first axes as rows. The columns end where the source goes on
+    /// with one of those.
+    pub(super) fn new(tile: &Tile, row_axes: usize) -> Sides {
+        let element_bytes = tile.element_bytes;
+        let [rows, mut batch]: [Axes; 2] = [&tile.axes[..row_axes], &tile.axes[row_axes..]]
+            .map(|axes| axes.iter().copied().collect());
+        let (mut cols, mut first_col) = (Axes::new(), Offset::default());
+        let carries_on = |axis: &Axis, cols: &Axes| {
+            axis.src_stride_bytes.unsigned_abs() == indices(cols) * element_bytes
+        };
+        while let Some(place) = batch.iter().position(|axis| carries_on(axis, &cols)) {
+            cols.push(forwards(batch.remove(place), &mut first_col));
+        }
+        Sides { element_bytes, rows, cols, first_col, batch }
+    }
+
+    pub(super) fn row_axes(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(super) fn size(&self) -> Size {
+        Size {
+            element_bytes: self.element_bytes,
+            rows: indices(&self.rows),
+            cols: indices(&self.cols),
+        }
+    }
+
+    pub(super) fn rows_per_set(&self) -> usize {
+        rows_per_set(self.rows[0], self.element_bytes)
+    }
+
+    /// Roughly how many instructions a tile takes.
+    pub(super) fn cost(&self, lanes: usize) -> usize {
+        indices(&self.batch) * self.size().cost(lanes)
+    }
+
+    pub(super) fn tables<'a>(&self, workspace: &mut Workspace<'a>) -> Option<Zips<'a>> {
+        let starts = match (&self.rows[..], &self.cols[..]) {
+            ([rows], [cols]) => Starts::Pitched([rows.src_stride_bytes, cols.dst_stride_bytes]),
+            (rows, cols) => {
+                Starts::Listed([workspace.src_offsets(rows, 0)?, workspace.dst_offsets(cols, 0)?])
+            }
+        };
+        let batch = workspace.offsets(&self.batch, 1)?;
+        Some(Zips { size: self.size(), first_col: self.first_col, starts, batch })
+    }
+}
+
+/// The most rows of a high band that fall into the same set of the first-level cache.
+pub(in crate::cpu::dense) fn rows_per_set(rows: Axis, element_bytes: usize) -> usize {
+    let mut sets = [0u8; CACHE_WAY_BYTES / LINE_BYTES];
+    // Rows that share a line do not evict each other.
+    let pitch_bytes = rows.src_stride_bytes.unsigned_abs().max(LINE_BYTES);
+    for row in 0..rows.len.min(LINE_BYTES / element_bytes) {
+        sets[pitch_bytes.wrapping_mul(row) % CACHE_WAY_BYTES / LINE_BYTES] += 1;
+    }
+    sets.into_iter().max().map_or(0, usize::from)
+}
+
+/// Makes an axis of columns run forwards in the source, by starting from its other end if need be.
+fn forwards(cols: Axis, first_col: &mut Offset) -> Axis {
+    if cols.src_stride_bytes >= 0 {
+        return cols;
+    }
+    *first_col = first_col.along(&cols, cols.len - 1);
+    cols.reversed()
+}
+
+/// The tables of this turn.
+pub(in crate::cpu::dense) struct Zips<'a> {
+    size: Size,
+    first_col: Offset,
+    starts: Starts<'a>,
+    batch: &'a [Offset],
+}
+
+/// Where a matrix's rows start in the source, and its columns in the destination.
+#[derive(Clone, Copy)]
+enum Starts<'a> {
+    Pitched([isize; 2]),
+    Listed([&'a [isize]; 2]),
+}
+
+impl Zips<'_> {
+    /// For a matrix as a whole, which needs no tables. Nothing if it does not suit micro-tiles.
+    #[inline]
+    pub(in crate::cpu::dense) fn for_matrix(
+        element_bytes: usize,
+        rows: Axis,
+        cols: Axis,
+        lanes: usize,
+    ) -> Option<Self> {
+        let mut first_col = Offset::default();
+        let cols = forwards(cols, &mut first_col);
+        let size = Size { element_bytes, rows: rows.len, cols: cols.len };
+        let is_pitched =
+            [rows.dst_stride_bytes, cols.src_stride_bytes] == [element_bytes as isize; 2];
+        let starts = Starts::Pitched([rows.src_stride_bytes, cols.dst_stride_bytes]);
+        let suits =
+            is_pitched && size.suits(lanes) && !size.reads_beyond() && size.rows >= size.side();
+        suits.then_some(Zips { size, first_col, starts, batch: &[Offset { src: 0, dst: 0 }] })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`].
+    #[inline(always)]
+    pub(in crate::cpu::dense) unsafe fn run(
+        &self,
+        level: impl Runner,
+        src: *const u8,
+        dst: *mut u8,
+    ) {
+        let (src, dst) =
+            (src.wrapping_offset(self.first_col.src), dst.wrapping_offset(self.first_col.dst));
+        // SAFETY: each arm is for the width that it names.
+        unsafe {
+            match self.size.element_bytes {
+                1 => ZipsOf::<1, 16, false>(self).run(level, src, dst),
+                2 => ZipsOf::<2, 8, false>(self).run(level, src, dst),
+                3 => ZipsOf::<4, 4, true>(self).run(level, src, dst),
+                4 => ZipsOf::<4, 4, false>(self).run(level, src, dst),
+                5..8 => ZipsOf::<8, 2, true>(self).run(level, src, dst),
+                8 => ZipsOf::<8, 2, false>(self).run(level, src, dst),
+                _ => ZipsOf::<16, 1, false>(self).run(level, src, dst),
+            }
+        }
+    }
+}
+
+/// This turn for elements that take `WIDTH` bytes of a lane, which holds `SIDE` of them. They are
+/// narrower than that if `ODD`.
+struct ZipsOf<'a, const WIDTH: usize, const SIDE: usize, const ODD: bool>(&'a Zips<'a>);
+
+impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> TurnTile
+    for ZipsOf<'_, WIDTH, SIDE, ODD>
+{
+    #[inline(always)]
+    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
+        // SAFETY: the cursors are at the starts of the tile's first matrix.
+        unsafe {
+            match self.0.starts {
+                Starts::Pitched([rows, cols]) => {
+                    self.each_matrix::<V>(Pitched(src, rows), Pitched(dst, cols))
+                }
+                Starts::Listed([rows, cols]) => {
+                    self.each_matrix::<V>(Listed(src, rows.as_ptr()), Listed(dst, cols.as_ptr()))
+                }
+            }
+        }
+    }
+}
+
+impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> ZipsOf<'_, WIDTH, SIDE, ODD> {
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`].
+    #[inline(always)]
+    unsafe fn each_matrix<V: Vector>(&self, src: impl Cursor, dst: impl Cursor) {
+        for matrix in self.0.batch {
+            let (src, dst) = (src.shifted(matrix.src), dst.shifted(matrix.dst));
+            // SAFETY: the matrix is in the tile. If its rows are shorter than a lane, the tile was
+            // loaded into a buffer with a lane to spare.
+            unsafe {
+                if ODD {
+                    micro_tiles::transpose_odd::<V, WIDTH, SIDE>(self.0.size, src, dst);
+                } else {
+                    micro_tiles::transpose::<V, WIDTH, SIDE>(self.0.size, src, dst);
+                }
+            }
+        }
+    }
+}

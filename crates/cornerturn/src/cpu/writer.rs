@@ -1,0 +1,213 @@
+//! Streaming runs to memory as whole lines.
+//!
+//! Only a whole line can be streamed, and runs seldom start or end on one. So the writer holds back
+//! the bytes after a run's last whole line, its *tail*. If a later run carries on from there, the
+//! two parts of the line are joined and streamed:
+//!
+//! ```text
+//!  destination lines   |       |       |       |       |       |
+//!  first run             part..streamed........tail
+//!  second run                                  streamed........part
+//! ```
+//!
+//! What is left over is a part of a line, which the processor must read before it can write. A
+//! store that waits for that holds up all the later ones, so such parts queue while their lines are
+//! prefetched.
+
+use std::ptr;
+
+use super::short_copy::copy_short;
+use super::tuning::QUEUED_PARTS;
+use super::vector::{LINE_BYTES, Vector, line_vectors};
+
+type Line = [u8; LINE_BYTES];
+
+/// Writes tiles past the cache. Nothing is certain to be written before [`Writer::finish`].
+pub(super) struct Writer<'a> {
+    /// Where each of a tile's runs starts, from its first.
+    offsets: &'a [isize],
+    run_bytes: usize,
+    /// Whether runs are whole lines, if the first starts on one.
+    is_aligned: bool,
+    /// For each slot, where the first run of its last tile ended, or 0.
+    ends: &'a mut [usize],
+    /// For each slot, the lines that the runs of its last tile ended in.
+    tails: &'a mut [Line],
+    queue: Queue,
+    /// Any address in the destination, which lends its provenance to those in `ends`.
+    dst: *mut u8,
+}
+
+/// Parts of lines, each waiting for the line that it will be stored in.
+struct Queue {
+    parts: [(Line, *mut u8, usize); QUEUED_PARTS],
+    oldest: usize,
+}
+
+impl<'a> Writer<'a> {
+    /// The memory that a writer takes, for tiles of this many runs.
+    pub(super) const fn memory_bytes(slots: usize, runs: usize) -> usize {
+        slots * (runs * LINE_BYTES + size_of::<usize>())
+    }
+
+    /// A writer for tiles of the buffer at `dst`, whose runs are a line or more. Its `memory`
+    /// starts on a line. Each slot holds the tails of one tile.
+    pub(super) fn new(
+        dst: *mut u8,
+        offsets: &'a [isize],
+        run_bytes: usize,
+        slots: usize,
+        memory: &'a mut [u8],
+    ) -> Self {
+        assert!(run_bytes >= LINE_BYTES);
+        let (tails, ends) = memory.split_at_mut(slots * offsets.len() * LINE_BYTES);
+        let (tails, ends) = (bytemuck::cast_slice_mut(tails), bytemuck::cast_slice_mut(ends));
+        ends.fill(0);
+        let low_bits = offsets.iter().fold(run_bytes, |bits, &offset| bits | offset as usize);
+        let queue = Queue { parts: [([0; LINE_BYTES], ptr::null_mut(), 0); _], oldest: 0 };
+        Writer {
+            offsets,
+            run_bytes,
+            is_aligned: low_bits % LINE_BYTES == 0,
+            ends,
+            tails,
+            queue,
+            dst,
+        }
+    }
+
+    /// Copies the runs of a tile, and calls `each_line` for every line that it streams. A tile may
+    /// overlap the one before in its slot, if both have the same bytes there.
+    ///
+    /// # Safety
+    ///
+    /// The runs are readable from `from`, `pitch_bytes` apart, with a line more at each end. They
+    /// are writable from `to`, and no other thread touches them there until the writer finishes.
+    #[inline(always)]
+    pub(super) unsafe fn write<V: Vector>(
+        &mut self,
+        slot: usize,
+        (mut from, pitch_bytes): (*const u8, usize),
+        to: *mut u8,
+        mut each_line: impl FnMut(),
+    ) {
+        /// From `LINE_BYTES - n` on, the mask of a line's first `n` bytes.
+        static MASKS: [Line; 2] = [[0xFF; LINE_BYTES], [0; LINE_BYTES]];
+        let Writer { offsets, run_bytes, .. } = *self;
+        let overlap = self.ends[slot].wrapping_sub(to.addr());
+        let carries_on = overlap < run_bytes;
+        if !carries_on {
+            self.release::<V>(slot);
+        }
+        self.ends[slot] = to.addr() + run_bytes;
+        // SAFETY: every load is within a line of a run. Only lines within a run are streamed, and
+        // the one that it shares with the run before, whose tail was held for that.
+        unsafe {
+            if self.is_aligned && to.addr().is_multiple_of(LINE_BYTES) {
+                for &offset in offsets {
+                    stream_lines::<V>(from, to.offset(offset), 0, run_bytes, &mut each_line);
+                    from = from.add(pitch_bytes);
+                }
+                return;
+            }
+            let tails = &mut self.tails[slot * offsets.len()..];
+            for (&offset, tail) in offsets.iter().zip(tails) {
+                let (to, tail) = (to.offset(offset), tail.as_mut_ptr());
+                // The bytes before the run's first whole line.
+                let mut done = to.addr().wrapping_neg() % LINE_BYTES;
+                if !carries_on {
+                    self.queue.push::<V>(from, to, done);
+                } else if overlap >= done {
+                    done += (overlap - done) / LINE_BYTES * LINE_BYTES;
+                } else {
+                    let (from, to) = (from.add(done).sub(LINE_BYTES), to.add(done).sub(LINE_BYTES));
+                    let mask = MASKS.as_ptr().cast::<u8>().add(done);
+                    for at in line_vectors::<V>() {
+                        let line = V::load(from.add(at));
+                        line.blend(V::load(tail.add(at)), V::load(mask.add(at))).stream(to.add(at));
+                    }
+                    each_line();
+                }
+                done = stream_lines::<V>(from, to, done, run_bytes, &mut each_line);
+                for at in line_vectors::<V>() {
+                    V::load(from.add(done + at)).store(tail.add(at));
+                }
+                from = from.add(pitch_bytes);
+            }
+        }
+    }
+
+    /// Queues the tails that a slot holds.
+    #[inline(always)]
+    fn release<V: Vector>(&mut self, slot: usize) {
+        let end = self.dst.with_addr(self.ends[slot]);
+        if end.is_null() || self.is_aligned && end.addr().is_multiple_of(LINE_BYTES) {
+            return;
+        }
+        for (&offset, tail) in self.offsets.iter().zip(&self.tails[slot * self.offsets.len()..]) {
+            let end = end.wrapping_offset(offset);
+            let bytes = end.addr() % LINE_BYTES;
+            // SAFETY: these are the last bytes of a run, which is writable until the writer
+            // finishes.
+            unsafe { self.queue.push::<V>(tail.as_ptr(), end.wrapping_sub(bytes), bytes) };
+        }
+    }
+
+    /// Writes all that is held or queued, and orders the streaming stores before later accesses.
+    #[inline(always)]
+    pub(super) fn finish<V: Vector>(mut self) {
+        for slot in 0..self.ends.len() {
+            self.release::<V>(slot);
+        }
+        for (line, to, bytes) in &self.queue.parts {
+            // SAFETY: each part belongs to a run, or is empty.
+            unsafe { copy_short(line.as_ptr(), *to, *bytes) };
+        }
+        V::fence();
+    }
+}
+
+/// Streams the whole lines of a run from `done` bytes into it, and returns where they end.
+///
+/// # Safety
+///
+/// The run is readable and writable, and a line of the destination starts at `done`.
+#[inline(always)]
+unsafe fn stream_lines<V: Vector>(
+    from: *const u8,
+    to: *mut u8,
+    mut done: usize,
+    run_bytes: usize,
+    each_line: &mut impl FnMut(),
+) -> usize {
+    while done <= run_bytes - LINE_BYTES {
+        for at in line_vectors::<V>() {
+            // SAFETY: this line is within the run, and aligned in the destination.
+            unsafe { V::load(from.add(done + at)).stream(to.add(done + at)) };
+        }
+        each_line();
+        done += LINE_BYTES;
+    }
+    done
+}
+
+impl Queue {
+    /// Queues the first `bytes` of a line, if any, and stores the oldest part to make room.
+    ///
+    /// # Safety
+    ///
+    /// A line is readable at `from`. The bytes are fewer than that, and are part of a run at `to`.
+    #[inline(always)]
+    unsafe fn push<V: Vector>(&mut self, from: *const u8, to: *mut u8, bytes: usize) {
+        if bytes > 0 {
+            V::prefetch_to_write(to);
+            let oldest = &mut self.parts[self.oldest % QUEUED_PARTS];
+            // SAFETY: the oldest part was pushed on these same conditions, or is empty.
+            unsafe {
+                copy_short(oldest.0.as_ptr(), oldest.1, oldest.2);
+                *oldest = (from.cast::<Line>().read(), to, bytes);
+            }
+            self.oldest += 1;
+        }
+    }
+}
