@@ -4,6 +4,10 @@ use bytemuck::NoUninit;
 
 use crate::{Error, InPlacePlan, Layout, Plan, Strides, buffers, memory};
 
+/// A plain loop finishes a matrix of up to this size in the time that making a plan takes.
+const TINY_ELEMENTS: usize = 256;
+const TINY_BYTES: usize = 4096;
+
 /// Transposes the row-major `rows` x `cols` matrix in `src` into `dst`.
 ///
 /// ```
@@ -24,6 +28,15 @@ pub fn transpose<T: NoUninit>(
     rows: usize,
     cols: usize,
 ) -> Result<(), Error> {
+    let is_tiny = src.len() <= TINY_ELEMENTS && (1..=TINY_BYTES).contains(&size_of_val(src));
+    if is_tiny && rows.checked_mul(cols) == Some(src.len()) && dst.len() == src.len() {
+        for (col, dst_row) in dst.chunks_mut(rows).enumerate() {
+            for (row, element) in dst_row.iter_mut().enumerate() {
+                *element = src[row * cols + col];
+            }
+        }
+        return Ok(());
+    }
     let plan = Plan::new(&buffers::matrix_of::<T>(rows, cols, src.len(), dst.len())?);
     // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
     unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
