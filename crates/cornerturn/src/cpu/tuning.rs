@@ -25,8 +25,8 @@ pub(super) struct Thresholds {
 impl Thresholds {
     /// The values in use.
     pub(super) const TUNED: Thresholds = Thresholds {
-        // Planning takes about a microsecond.
-        planned_from_elements: 1024,
+        // Planning takes one or two microseconds.
+        planned_from_elements: 4096,
         // Streaming draws level between 4 and 8 MiB, even with a last-level cache of 32 MiB.
         cached_bytes: 6 << 20,
         // That cache has this many ways. With more rows, each line is fetched once for each of its
@@ -71,7 +71,7 @@ pub(super) const BAND_ROWS: usize = 32;
 
 /// About how much faster the direct kernel is than the elementwise one, even with a short side. It
 /// takes this many times the elements for tiles to repay their planning.
-pub(super) const DIRECT_SPEEDUP: usize = 8;
+pub(super) const DIRECT_SPEEDUP: usize = 4;
 
 /// Micro-tiles go down panels of this width. Wider ones write more destination rows at once than
 /// the first-level cache holds at a power-of-two pitch.

@@ -26,7 +26,9 @@ fn chosen(form: &Form, tuning: Tuning) -> (Kernel, String) {
 #[test]
 fn the_cases_reach_every_step_and_pass_on_four_lanes() {
     let mut reached = BTreeSet::new();
-    let random = (0..100).flat_map(|seed| [Case::random(seed), Case::random_short_axes(seed)]);
+    let random = (0..100).flat_map(|seed| {
+        [Case::random, Case::random_short_axes, Case::random_permutation].map(|case| case(seed))
+    });
     for case in shape_cases().into_iter().chain(random) {
         let layout = layout_of(&case);
         let form = layout.form();

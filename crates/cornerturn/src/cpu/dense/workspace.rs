@@ -26,6 +26,12 @@ impl<'a> Workspace<'a> {
         }
     }
 
+    pub(super) fn copy(&mut self, offsets: &[isize]) -> Option<&'a [isize]> {
+        let copy = self.take(offsets.len(), 0)?;
+        copy.copy_from_slice(offsets);
+        Some(copy)
+    }
+
     /// The offsets of all indices of `axes`, of which the first changes fastest. Copies of the
     /// first offset pad the table to a multiple of `grain`.
     pub(super) fn offsets(&mut self, axes: &[Axis], grain: usize) -> Option<&'a mut [Offset]> {

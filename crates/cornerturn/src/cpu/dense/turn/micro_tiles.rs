@@ -11,14 +11,13 @@
 //!  d0 d1
 //! ```
 //!
-//! The rows that are left go in *low* bands, whose micro-tiles lie side by side. Elements of 3, 5, 6
-//! or 7 bytes are spread out to 4 or 8 for the zips. At the edges, micro-tiles overlap.
+//! The rows that are left go in *low* bands, whose micro-tiles lie side by side. At the edges,
+//! micro-tiles overlap.
 
-use crate::cpu::short_copy::{copy_each, copy_ends};
+use crate::cpu::short_copy::copy_each;
 use crate::cpu::tuning;
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, LINE_LANES, NO_BYTE, Vector, can_shuffle, interleave, starts, step,
-    unrolled,
+    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, can_shuffle, interleave, step, unrolled,
 };
 
 /// A place among the starts of a matrix's rows in the source, or of its columns in the destination.
@@ -113,9 +112,7 @@ impl Size {
     pub(super) fn suits(self, lanes: usize) -> bool {
         match self.element_bytes {
             1 | 2 | 4 | 8 | 16 => true,
-            3 | 5..8 => {
-                can_shuffle(lanes) && self.rows >= lanes * self.side() && !self.reads_beyond()
-            }
+            3 | 5..8 => can_shuffle(lanes) && self.rows >= self.side() && !self.reads_beyond(),
             _ => false,
         }
     }
@@ -302,71 +299,6 @@ unsafe fn turn_low_band<V: Vector, const WIDTH: usize, const SIDE: usize>(
                     let pair = |col: usize| [from.add(col * V::BYTES), dst.skip(col).address()];
                     copy_each((0..cols).map(pair), rows * WIDTH);
                 }
-            }
-        }
-    }
-}
-
-/// For each odd width, the shuffles that spread out a lane's elements, from each number of bytes
-/// into the lane. The last packs them again.
-static ODD_SHUFFLES: [[[u8; LANE_BYTES]; 8]; 8] = {
-    let (mut shuffles, mut index) = ([[[NO_BYTE; LANE_BYTES]; 8]; 8], 3 * 7 * LANE_BYTES);
-    while index < 8 * 7 * LANE_BYTES {
-        let (width, skipped, spread) =
-            (index / LANE_BYTES / 7, index / LANE_BYTES % 7, index % LANE_BYTES);
-        let (element, byte) =
-            (spread / width.next_power_of_two(), spread % width.next_power_of_two());
-        if byte < width && skipped + element * width + byte < LANE_BYTES {
-            shuffles[width][skipped][spread] = (skipped + element * width + byte) as u8;
-            shuffles[width][7][element * width + byte] = spread as u8;
-        }
-        index += 1;
-    }
-    shuffles
-};
-
-/// Transposes a matrix whose elements are spread out to `WIDTH` bytes.
-///
-/// # Safety
-///
-/// As for [`transpose`], and its size suits these vectors.
-#[inline(always)]
-pub(super) unsafe fn transpose_odd<V: Vector, const WIDTH: usize, const SIDE: usize>(
-    Size { element_bytes: width, rows, cols }: Size,
-    src: impl Cursor,
-    dst: impl Cursor,
-) {
-    let width = if WIDTH == 4 { 3 } else { width };
-    let (shuffles, lane_bytes) = (&ODD_SHUFFLES[width], SIDE * width);
-    let pack = V::splat_lane(&shuffles[7]);
-    for left in starts(cols, SIDE) {
-        // The last load of a row ends with it, and so starts early.
-        let start = (left * width).min(cols * width - LANE_BYTES);
-        let spread = V::splat_lane(&shuffles[left * width - start]);
-        let (src, dst) = (src.shifted(start as isize), dst.skip(left));
-        for top in starts(rows, V::LANES * SIDE) {
-            let mut dst = dst.shifted((top * width) as isize);
-            // SAFETY: every load is within a row. A whole lane ends in a few bytes of rubbish, so
-            // it is stored only where the column goes on, and a later store overwrites those.
-            unsafe {
-                let mut vectors: [V; SIDE] = gather_down(src.skip(top));
-                unrolled!(row in 0..SIDE, { vectors[row] = vectors[row].shuffle(spread) });
-                let vectors = interleave::<V, WIDTH, SIDE>(vectors);
-                let is_last = (rows - top) * width < (V::LANES - 1) * lane_bytes + LANE_BYTES;
-                unrolled!(col in 0..SIDE, {
-                    let (vector, to) = (vectors[col].shuffle(pack), dst.take().address());
-                    for lane in 0..V::LANES - 1 {
-                        vector.store_lane(lane, to.add(lane * lane_bytes));
-                    }
-                    let (last, to) = (V::LANES - 1, to.add((V::LANES - 1) * lane_bytes));
-                    if is_last {
-                        let mut copy = [0; LANE_BYTES];
-                        vector.store_lane(last, copy.as_mut_ptr());
-                        copy_ends::<8>(copy.as_ptr(), to, lane_bytes);
-                    } else {
-                        vector.store_lane(last, to);
-                    }
-                });
             }
         }
     }

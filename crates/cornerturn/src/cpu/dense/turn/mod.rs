@@ -9,6 +9,7 @@
 //! Each writes just the tile's elements. The choice goes by a rough count of instructions.
 
 mod micro_tiles;
+mod odd_widths;
 mod pattern;
 mod shuffles;
 mod zips;
@@ -35,7 +36,10 @@ pub(super) enum Method {
     Zips {
         row_axes: usize,
     },
-    Shuffles,
+    /// With this many lanes in a group.
+    Shuffles {
+        shared: usize,
+    },
     Moves,
 }
 
@@ -43,7 +47,7 @@ impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Method::Zips { .. } => "zips",
-            Method::Shuffles => "shuffles",
+            Method::Shuffles { .. } => "shuffles",
             Method::Moves => "moves",
         })
     }
@@ -80,16 +84,17 @@ impl Choice {
             fills_lanes |= size.rows.min(size.cols) >= size.side().max(8);
         }
         if let Some(pattern) = (!fills_lanes).then(|| Pattern::find(tile, lanes)).flatten() {
-            consider(pattern.cost(tiles, lanes), Method::Shuffles, pattern.reads_beyond());
+            let (shared, cost) = pattern.cost(tiles, lanes);
+            consider(cost, Method::Shuffles { shared }, pattern.reads_beyond());
         }
         Choice { method: best.1, load: best.2.then_some(runs) }
     }
 
     /// Whether the turn can stream straight from the source to the destination.
     pub(super) fn can_stream(&self, tile: &Tile, lanes: usize) -> bool {
-        self.method == Method::Shuffles
-            && self.load.is_none()
-            && Pattern::find(tile, lanes).is_some_and(|pattern| pattern.is_in_order(lanes))
+        let Method::Shuffles { shared } = self.method else { return false };
+        self.load.is_none()
+            && Pattern::find(tile, lanes).is_some_and(|pattern| pattern.is_in_order(shared))
     }
 }
 
@@ -115,9 +120,9 @@ impl<'a> Turn<'a> {
             Method::Zips { row_axes } => {
                 Sides::new(tile, row_axes).tables(workspace).map(Turn::Zips)
             }
-            Method::Shuffles => {
-                Pattern::find(tile, lanes)?.tables(lanes, streams, workspace).map(Turn::Shuffles)
-            }
+            Method::Shuffles { shared } => Pattern::find(tile, lanes)?
+                .tables(shared, lanes, streams, workspace)
+                .map(Turn::Shuffles),
             Method::Moves => Some(Turn::Moves(Moves::new(tile))),
         }
     }

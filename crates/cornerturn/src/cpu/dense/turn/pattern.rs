@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::shuffles::{Group, MOST_SHARED, Shuffles};
+use arrayvec::ArrayVec;
+
+use super::shuffles::{Group, Indices, MOST_SHARED, Shuffles};
 use crate::axis::Axis;
 use crate::cpu::dense::load;
 use crate::cpu::dense::tile::{Axes, Offset, Runs, Tile, indices};
 use crate::cpu::dense::workspace::Workspace;
 use crate::cpu::odometer::Odometer;
 use crate::cpu::tuning::{MOST_PATTERN_BYTES, PATTERN_LANE_COST};
-use crate::cpu::vector::{LANE_BYTES, can_shuffle};
+use crate::cpu::vector::{LANE_BYTES, NO_BYTE, can_shuffle};
 
 /// A few lanes of a destination run, which repeat all over a tile.
 pub(super) struct Pattern {
@@ -60,7 +62,8 @@ impl Pattern {
         let planes = outer.iter().zip(axes.len()..).position(|(axis, place)| {
             src_runs.has_axis(place)
                 && axis.src_stride_bytes.unsigned_abs() == element_bytes
-                && axis.len * pattern_lanes <= MOST_SHARED
+                && axis.len * element_bytes <= MOST_SHARED * LANE_BYTES
+                && axis.len * pattern_lanes <= LANE_BYTES
         });
         let planes = planes.map_or(Axis::ABSENT, |place| outer.remove(place));
         Some(Pattern { element_bytes, axes, last_len, planes, outer, src_runs })
@@ -91,8 +94,8 @@ impl Pattern {
         self.src_runs.has_gaps || self.src_span().len() < LANE_BYTES
     }
 
-    /// The loads and shuffles that make these lanes. Nothing if they are too many for a group.
-    fn group(&self, lanes: Range<usize>) -> Option<Group> {
+    /// The loads and shuffles that make these lanes. Nothing if they need too many loads.
+    fn draft(&self, lanes: Range<usize>) -> Option<Draft> {
         // Loads start whole lanes into the span, so that neighbours share them. The last ends
         // with the span instead.
         let span = self.src_span();
@@ -104,18 +107,18 @@ impl Pattern {
         };
         let axes: Axes = self.axes.iter().enumerate().map(within_run).collect();
 
-        let mut group = Group::of(lanes.len())?;
+        let mut draft = Draft::default();
         for (store, lane) in lanes.enumerate() {
             let plane = Offset::default().along(&self.planes, lane % self.planes.len);
             let start = (lane / self.planes.len * LANE_BYTES).min(self.bytes() - LANE_BYTES);
-            group.stores[store] = plane.dst + start as isize;
+            draft.stores.push(plane.dst + start as isize);
             let mut element = Odometer::at(&axes, start / self.element_bytes);
             let mut byte = start % self.element_bytes;
             for place in 0..LANE_BYTES {
                 let run = element.src_offset - element.dst_offset;
                 let within = plane.src + element.dst_offset + byte as isize;
                 let load = last_load.min(within - (within - span.start) % LANE_BYTES as isize);
-                group.indices_of(run + load, store)?[place] = (within - load) as u8;
+                draft.shuffles_of(run + load)?[store][place] = (within - load) as u8;
                 byte += 1;
                 if byte == self.element_bytes {
                     byte = 0;
@@ -123,7 +126,7 @@ impl Pattern {
                 }
             }
         }
-        Some(group)
+        Some(draft)
     }
 
     /// The axis along which the pattern repeats in a run. Its last repeat may overhang.
@@ -136,47 +139,55 @@ impl Pattern {
         }
     }
 
-    /// One group for all its lanes, if that is cheaper than one for each. Also roughly how many
-    /// instructions it then takes to make a vector of each lane.
-    fn shared(&self, vector_lanes: usize) -> (Option<Group>, usize) {
-        let middle = self.group(self.lanes() / 2..self.lanes() / 2 + 1);
-        let apart = self.lanes() * middle.map_or(0, |group| group.cost(vector_lanes));
-        let shared = self.group(0..self.lanes()).filter(|all| all.cost(vector_lanes) <= apart);
-        (shared, shared.map_or(apart, |all| all.cost(vector_lanes)))
+    /// How many lanes should share their loads, and roughly how many instructions it then takes to
+    /// make a vector of every lane. Those in the middle of the pattern stand for all.
+    fn sharing(&self, vector_lanes: usize) -> (usize, usize) {
+        let cost = |size: usize| {
+            let first = (self.lanes() - size) / 2;
+            let loads = self.draft(first..first + size)?.loads.len();
+            let group = loads * (vector_lanes + 2 * size) + (2 + size) * vector_lanes;
+            Some((size, group * self.lanes() / size))
+        };
+        let even_size = self.lanes().div_ceil(self.lanes().div_ceil(MOST_SHARED));
+        let costs = [even_size, 1].into_iter().filter_map(cost);
+        costs.min_by_key(|&(_, cost)| cost).expect("one lane always makes a group")
     }
 
     /// Whether one pass writes each destination run from start to end, in lanes that are aligned
     /// if the first is.
-    pub(super) fn is_in_order(&self, vector_lanes: usize) -> bool {
+    pub(super) fn is_in_order(&self, shared: usize) -> bool {
         let strides =
             self.outer.iter().chain([&self.planes]).map(|axis| axis.dst_stride_bytes as usize);
         strides.chain([self.bytes()]).all(|bytes| bytes.is_multiple_of(LANE_BYTES))
             && self.last_len.is_multiple_of(self.axes[self.axes.len() - 1].len)
-            && self.shared(vector_lanes).0.is_some()
+            && shared == self.lanes()
     }
 
-    /// Roughly how many instructions each of this many tiles takes, with its share of the tables.
-    pub(super) fn cost(&self, tiles: usize, vector_lanes: usize) -> usize {
+    /// How many lanes should share their loads, and roughly how many instructions each of this many
+    /// tiles then takes, with its share of the tables.
+    pub(super) fn cost(&self, tiles: usize, vector_lanes: usize) -> (usize, usize) {
+        let (shared, vector) = self.sharing(vector_lanes);
         let vectors = (self.repeats_in_run().len * indices(&self.outer)).div_ceil(vector_lanes);
-        vectors * self.shared(vector_lanes).1 + self.lanes() * (20 + PATTERN_LANE_COST / tiles)
+        (shared, vectors * vector + self.lanes() * (20 + PATTERN_LANE_COST / tiles))
     }
 
+    /// With groups of `shared` lanes, where their loads allow it.
     pub(super) fn tables<'a>(
         &self,
+        shared: usize,
         vector_lanes: usize,
         streams: bool,
         workspace: &mut Workspace<'a>,
     ) -> Option<Shuffles<'a>> {
-        let groups = match self.shared(vector_lanes).0 {
-            Some(all) => workspace.take(1, all)?,
-            None => {
-                let groups = workspace.take(self.lanes(), Group::of(1)?)?;
-                for (lane, group) in groups.iter_mut().enumerate() {
-                    *group = self.group(lane..lane + 1)?;
-                }
-                groups
-            }
-        };
+        let groups = workspace.take(self.lanes(), Group::default())?;
+        let (mut lane, mut count) = (0, 0);
+        while lane < self.lanes() {
+            let draft = self.draft(lane..self.lanes().min(lane + shared));
+            let draft = draft.or_else(|| self.draft(lane..lane + 1))?;
+            groups[count] = draft.kept_in(workspace)?;
+            (lane, count) = (lane + draft.stores.len(), count + 1);
+        }
+        let groups = &groups[..count];
 
         let (in_run, last) = (self.repeats_in_run(), self.axes[self.axes.len() - 1]);
         let axes: Axes = [in_run].into_iter().chain(self.outer.iter().copied()).collect();
@@ -188,8 +199,40 @@ impl Pattern {
         let follows = |pair: &[Offset]| pair[1].dst == pair[0].dst + LANE_BYTES as isize;
         let is_adjacent = repeats.chunks(vector_lanes).all(|vector| vector.windows(2).all(follows));
         let vectors = repeats.iter().step_by(vector_lanes).map(|repeat| repeat.dst);
-        let low_bits =
-            vectors.chain(groups[0].stores).fold(0, |bits, offset| bits | offset as usize);
+        let low_bits = vectors
+            .chain(groups[0].stores.iter().copied())
+            .fold(0, |bits, offset| bits | offset as usize);
         Some(Shuffles { groups, repeats, is_adjacent, streams: streams.then_some(low_bits) })
+    }
+}
+
+/// A [`Group`] that is being worked out. It has room for one lane to need a load for each byte.
+#[derive(Default)]
+struct Draft {
+    stores: ArrayVec<isize, MOST_SHARED>,
+    loads: ArrayVec<isize, LANE_BYTES>,
+    shuffles: ArrayVec<[Indices; MOST_SHARED], LANE_BYTES>,
+}
+
+impl Draft {
+    /// The shuffles of the load at this offset, which is added if it is new and there is room.
+    #[inline]
+    fn shuffles_of(&mut self, src_offset: isize) -> Option<&mut [Indices; MOST_SHARED]> {
+        if let Some(known) = self.loads.iter().rposition(|&load| load == src_offset) {
+            return self.shuffles.get_mut(known);
+        }
+        self.loads.try_push(src_offset).ok()?;
+        self.shuffles.push([[NO_BYTE; _]; _]);
+        self.shuffles.last_mut()
+    }
+
+    fn kept_in<'a>(&self, workspace: &mut Workspace<'a>) -> Option<Group<'a>> {
+        let count = self.stores.len();
+        let indices = workspace.take(self.loads.len() * count, [NO_BYTE; _])?;
+        for (kept, shuffles) in indices.chunks_exact_mut(count).zip(&self.shuffles) {
+            kept.copy_from_slice(&shuffles[..count]);
+        }
+        let (stores, loads) = (workspace.copy(&self.stores)?, workspace.copy(&self.loads)?);
+        Some(Group { stores, loads, indices })
     }
 }

@@ -17,56 +17,28 @@ use std::array;
 use super::TurnTile;
 use crate::cpu::dense::tile::Offset;
 use crate::cpu::tuning::SHUFFLE_LEAD_BYTES;
-use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector};
+use crate::cpu::vector::{LANE_BYTES, Vector};
 
 /// The most lanes that share their loads.
 pub(super) const MOST_SHARED: usize = 4;
 
-/// For each byte of a lane that is stored, its place in a lane that was loaded, or [`NO_BYTE`].
-type Indices = [u8; LANE_BYTES];
+/// For each byte of a lane that is stored, its place in a lane that was loaded, or `NO_BYTE`.
+pub(super) type Indices = [u8; LANE_BYTES];
 
 /// Lanes of a pattern that are made from the same loads.
-#[derive(Clone, Copy)]
-pub(super) struct Group {
-    store_count: usize,
-    load_count: usize,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Group<'a> {
     /// Where each lane goes in the destination.
-    pub(super) stores: [isize; MOST_SHARED],
-    /// Where each load starts in the source. One lane may need a load for each of its bytes.
-    loads: [isize; LANE_BYTES],
+    pub(super) stores: &'a [isize],
+    /// Where each load starts in the source.
+    pub(super) loads: &'a [isize],
     /// For each load in turn, its shuffle for each store.
-    indices: [Indices; 6 * MOST_SHARED],
-}
-
-impl Group {
-    /// A group of this many lanes, with no loads yet. Nothing if they are too many.
-    pub(super) fn of(store_count: usize) -> Option<Group> {
-        let (stores, loads, indices) = ([0; _], [0; _], [[NO_BYTE; _]; _]);
-        let group = Group { store_count, load_count: 0, stores, loads, indices };
-        (store_count <= MOST_SHARED).then_some(group)
-    }
-
-    /// The shuffle from the load at this offset to one of the lanes. The load is added if it is
-    /// new, unless there is no room for it.
-    #[inline]
-    pub(super) fn indices_of(&mut self, src_offset: isize, store: usize) -> Option<&mut Indices> {
-        let known = self.loads[..self.load_count].iter().rposition(|&load| load == src_offset);
-        let load = known.unwrap_or(self.load_count);
-        *self.loads.get_mut(load)? = src_offset;
-        self.load_count = self.load_count.max(load + 1);
-        self.indices.get_mut(load * self.store_count..)?.get_mut(..self.store_count)?.get_mut(store)
-    }
-
-    /// Roughly how many instructions it takes to make a vector of each of its lanes.
-    pub(super) fn cost(&self, vector_lanes: usize) -> usize {
-        let (loads, stores) = (self.load_count, self.store_count);
-        loads * (vector_lanes + 2 * stores) + (2 + stores) * vector_lanes
-    }
+    pub(super) indices: &'a [Indices],
 }
 
 /// The tables of this turn.
 pub(in crate::cpu::dense) struct Shuffles<'a> {
-    pub(super) groups: &'a [Group],
+    pub(super) groups: &'a [Group<'a>],
     /// Where the pattern is found, padded to whole vectors.
     pub(super) repeats: &'a [Offset],
     /// Whether the lanes of each vector follow each other in the destination.
@@ -83,7 +55,7 @@ impl TurnTile for &Shuffles<'_> {
             // SAFETY: this is the tile that the group was worked out for, and each arm is for the
             // counts that it names.
             unsafe {
-                match (group.store_count, group.load_count) {
+                match (group.stores.len(), group.loads.len()) {
                     (1, 1) => self.repeat_few::<V, 1, 1>(group, src, dst),
                     (1, 2) => self.repeat_few::<V, 1, 2>(group, src, dst),
                     (1, 3) => self.repeat_few::<V, 1, 3>(group, src, dst),
@@ -118,7 +90,7 @@ impl Shuffles<'_> {
         let loads: [isize; LOADS] = array::from_fn(|load| group.loads[load]);
         let indices: [_; LOADS] = array::from_fn(|load| group.indices.as_chunks().0[load]);
         // SAFETY: these are the group's own loads, shuffles and stores.
-        unsafe { self.repeat::<V, STORES>(&loads, &indices, &group.stores, src, dst) }
+        unsafe { self.repeat::<V, STORES>(&loads, &indices, group.stores, src, dst) }
     }
 
     /// # Safety
@@ -131,9 +103,9 @@ impl Shuffles<'_> {
         src: *const u8,
         dst: *mut u8,
     ) {
-        let (loads, indices) = (&group.loads[..group.load_count], group.indices.as_chunks().0);
+        let Group { stores, loads, indices } = *group;
         // SAFETY: these are the group's own loads, shuffles and stores.
-        unsafe { self.repeat::<V, STORES>(loads, indices, &group.stores, src, dst) }
+        unsafe { self.repeat::<V, STORES>(loads, indices.as_chunks().0, stores, src, dst) }
     }
 
     /// Makes the lanes of one group, wherever the pattern repeats.
@@ -146,11 +118,11 @@ impl Shuffles<'_> {
         &self,
         loads: &[isize],
         indices: &[[Indices; STORES]],
-        stores: &[isize; MOST_SHARED],
+        stores: &[isize],
         src: *const u8,
         dst: *mut u8,
     ) {
-        let dsts = stores.map(|offset| dst.wrapping_offset(offset));
+        let dsts = array::from_fn(|store| dst.wrapping_offset(stores[store]));
         // A tile at the end of a run may not be aligned, and is then stored in the ordinary way.
         let streams = self.streams.filter(|_| dst.addr().is_multiple_of(LANE_BYTES));
         let is_aligned = streams.is_none_or(|bits| (bits | dst.addr()).is_multiple_of(V::BYTES));
@@ -217,7 +189,7 @@ impl Shuffles<'_> {
 #[inline(always)]
 fn put<V: Vector, const STORES: usize>(
     vectors: [V; STORES],
-    dsts: [*mut u8; MOST_SHARED],
+    dsts: [*mut u8; STORES],
     repeats: &[Offset],
     store: impl Fn(V, usize, *mut u8),
 ) {

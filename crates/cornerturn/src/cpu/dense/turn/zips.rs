@@ -5,6 +5,7 @@
 
 use super::TurnTile;
 use super::micro_tiles::{self, Cursor, Listed, Pitched, Size};
+use super::odd_widths;
 use crate::axis::Axis;
 use crate::cpu::dense::tile::{Axes, Offset, Tile, indices};
 use crate::cpu::dense::workspace::Workspace;
@@ -198,7 +199,7 @@ impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> ZipsOf<'_, WIDTH, S
             // loaded into a buffer with a lane to spare.
             unsafe {
                 if ODD {
-                    micro_tiles::transpose_odd::<V, WIDTH, SIDE>(self.0.size, src, dst);
+                    odd_widths::transpose::<V, WIDTH, SIDE>(self.0.size, src, dst);
                 } else {
                     micro_tiles::transpose::<V, WIDTH, SIDE>(self.0.size, src, dst);
                 }
