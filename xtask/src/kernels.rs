@@ -12,10 +12,11 @@ use crate::nvrtc::Nvrtc;
 pub(crate) const SOURCES: &str = "crates/cornerturn-cuda/kernels";
 const PTX: &str = "crates/cornerturn-cuda/ptx";
 /// The files that define kernels.
-const HEADERS: [&str; 13] = [
+const HEADERS: [&str; 14] = [
     "bands",
     "boxes",
     "chains",
+    "convert_elements",
     "evict",
     "gather",
     "packed_gather",
@@ -84,7 +85,12 @@ fn compile(nvrtc: &Nvrtc, kernel: Kernel) -> Result<String> {
     let ptx = nvrtc.compile(&source, &options)?;
     ensure!(!ptx.contains(".local"), "it uses local memory: an array is indexed at run time");
     ensure!(!ptx.contains(".ftz"), "it flushes the subnormal floats that `divide_small` needs");
-    let lines =
-        ptx.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//"));
+    // NVRTC defines a variable for every constant in any header, though it has folded them all.
+    let is_unused = |line: &str| {
+        let name = line.split([' ', ';', '[']).find(|word| word.starts_with("_Z"));
+        line.starts_with(".global ") && name.is_some_and(|name| ptx.matches(name).count() == 1)
+    };
+    let is_needed = |line: &&str| !line.is_empty() && !line.starts_with("//") && !is_unused(line);
+    let lines = ptx.lines().map(str::trim).filter(is_needed);
     Ok(lines.fold(NOTICE.to_owned(), |text, line| text + &line.replace(" \t", " ") + "\n"))
 }

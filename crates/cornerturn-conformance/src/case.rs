@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use cornerturn::{Error, Layout, Pitches};
+use cornerturn::{Error, Layout, Pitches, Scaling};
 
 use crate::GuardedBuffer;
+use crate::converted::Converted;
 use crate::reference::{Dense, Mismatch, Packed, Strided, UNTOUCHED, fill_source};
 
 /// Why a case did not pass.
@@ -23,13 +24,14 @@ pub(crate) enum Reference {
     Dense(Dense),
     Strided(Strided),
     Packed(Packed),
+    Converted(Box<Converted>),
 }
 
 /// A valid layout, placed at given offsets from aligned addresses.
 #[derive(Clone, Debug)]
 pub struct Case {
     layout: Layout,
-    reference: Reference,
+    pub(crate) reference: Reference,
     /// The source's distance from an aligned address.
     pub src_offset: usize,
     /// The destination's distance from an aligned address.
@@ -53,10 +55,26 @@ impl Case {
         &self.layout
     }
 
+    /// The values to run it with. They are empty unless it converts.
+    pub fn scaling(&self) -> Scaling<'_> {
+        match &self.reference {
+            Reference::Converted(reference) => reference.scaling(),
+            _ => Scaling::default(),
+        }
+    }
+
+    /// Fills its source, from the lowest address.
+    pub fn fill_source(&self, src: &mut [u8]) {
+        match &self.reference {
+            Reference::Converted(reference) => reference.fill_source(src),
+            _ => fill_source(src),
+        }
+    }
+
     /// A filled source and an untouched destination.
     pub fn buffers(&self) -> Result<(GuardedBuffer, GuardedBuffer), Error> {
         let mut src = GuardedBuffer::new(self.layout.src_bytes(), self.src_offset)?;
-        fill_source(&mut src);
+        self.fill_source(&mut src);
         Ok((src, GuardedBuffer::new(self.layout.dst_bytes(), self.dst_offset)?))
     }
 
@@ -67,6 +85,7 @@ impl Case {
             Reference::Dense(reference) => reference.clear_gaps(data),
             Reference::Strided(reference) => reference.clear_gaps(data),
             Reference::Packed(reference) => reference.clear_gaps(data),
+            Reference::Converted(_) => unreachable!("nothing is converted in place"),
         }
     }
 
@@ -89,6 +108,9 @@ impl Case {
             Reference::Dense(reference) => reference.first_mismatch(dst),
             Reference::Strided(reference) => reference.first_mismatch(dst),
             Reference::Packed(reference) => reference.first_mismatch(dst),
+            Reference::Converted(reference) => {
+                reference.first_mismatch(self.layout.src_bytes(), dst)
+            }
         };
         mismatch.map_or(Ok(()), Err)
     }
@@ -128,6 +150,7 @@ impl fmt::Display for Case {
                  {src_strides_bytes:?}, destination pitch {dst_pitch_bytes}"
             ),
             Reference::Strided(reference) => write!(f, "{reference:?}"),
+            Reference::Converted(reference) => reference.fmt(f),
             Reference::Packed(Packed { pitches: Pitches { src_bytes, dst_bytes }, .. }) => {
                 write!(f, "{}, pitches {src_bytes} and {dst_bytes}", self.layout)
             }

@@ -4,8 +4,11 @@
 mod buffer;
 mod case;
 mod constructors;
+mod conversions;
+mod converted;
 mod flips;
 mod in_place;
+mod numbers;
 mod on_device;
 mod permutations;
 mod random;
@@ -18,6 +21,7 @@ use std::io::Write;
 
 pub use buffer::GuardedBuffer;
 pub use case::{Case, Failure};
+pub use conversions::{conversion_cases, large_conversion_cases};
 /// The crate that the layouts of cases belong to. Its own unit tests are compiled as a second copy.
 pub use cornerturn;
 pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};

@@ -27,7 +27,7 @@ pub(crate) fn random_shape(
 }
 
 /// The strides of a view into a larger array: sliced, stepped, reversed and stored in any order.
-fn view(
+pub(crate) fn view(
     below: &mut impl FnMut(usize) -> usize,
     shape: &[usize],
     element_bytes: usize,

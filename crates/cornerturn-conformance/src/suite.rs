@@ -10,7 +10,7 @@ use crate::permutations::known_permutations;
 const TUNED_WIDTHS: [usize; 5] = [1, 2, 4, 8, 16];
 
 /// Known corners, every alignment class of every tuned width, `random` random matrices, as many
-/// permutations and as many packed ones. None is over a few megabytes.
+/// permutations, packed ones and conversions. None is over a few megabytes.
 pub fn small_cases(random: u64) -> Vec<Case> {
     let mut cases = vec![
         Case::matrix(2, 3, 4),
@@ -60,6 +60,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
     cases.extend(known_permutations().into_iter().chain((0..random).map(Case::random_permutation)));
     cases.extend((0..random).map(Case::random).chain((0..random / 2).map(Case::random_packed)));
     cases.extend((0..random / 2).map(Case::random_short_packed));
+    cases.extend(crate::conversion_cases(random));
     cases
 }
 
@@ -134,6 +135,7 @@ pub fn large_cases() -> Vec<Case> {
         Case::packed(9001, 5003, packing(2, LsbFirst, 8)),
     ];
     cases.extend(large_flips());
+    cases.extend(crate::large_conversion_cases());
     cases
 }
 

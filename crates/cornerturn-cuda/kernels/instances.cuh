@@ -5,6 +5,7 @@
 #include "bands.cuh"
 #include "boxes.cuh"
 #include "chains.cuh"
+#include "convert_elements.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
 #include "packed_gather.cuh"
@@ -96,6 +97,8 @@ using chains32_tall = Chains<u32, 64, 4, Direction::ToSegments>;
 using swap_elements128 = SwapElements<Vector, 256>;
 using chains128_tall = Chains<Vector, 64, 8, Direction::ToSegments>;
 using chains128_wide = Chains<Vector, 64, 8, Direction::ToSlots>;
+using convert_elements32 = ConvertElements<float, 256>;
+using convert_elements64 = ConvertElements<double, 256>;
 }  // namespace cornerturn
 
 #define CORNERTURN_FOR_EACH_KERNEL(X) \
@@ -177,4 +180,6 @@ using chains128_wide = Chains<Vector, 64, 8, Direction::ToSlots>;
   X(chains32_tall) \
   X(swap_elements128) \
   X(chains128_tall) \
-  X(chains128_wide)
+  X(chains128_wide) \
+  X(convert_elements32) \
+  X(convert_elements64)

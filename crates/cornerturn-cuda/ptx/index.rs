@@ -79,4 +79,6 @@
     ("swap_elements128", include_str!("swap_elements128.ptx")),
     ("chains128_tall", include_str!("chains128_tall.ptx")),
     ("chains128_wide", include_str!("chains128_wide.ptx")),
+    ("convert_elements32", include_str!("convert_elements32.ptx")),
+    ("convert_elements64", include_str!("convert_elements64.ptx")),
 ]

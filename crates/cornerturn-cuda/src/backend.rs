@@ -5,16 +5,19 @@
 //! of these items, the worst outcome is a panic.
 
 use cornerturn::Layout;
-use cornerturn::backend::Tuning;
 use cornerturn::backend::in_place::Limits;
+use cornerturn::backend::{Tuning, Values};
 
 pub use crate::catalog::{Fit, Kernel, Outline};
 use crate::device::Device;
 use crate::error::Error;
 pub use crate::hardware::OLDEST_MAJOR;
 use crate::in_place::InPlacePlan;
+pub use crate::launch::MOST_HOST_VALUES;
 pub use crate::pinned::Pinned;
+use crate::plan::Plan;
 pub use crate::stopwatch::Stopwatch;
+use crate::stream::Stream;
 
 /// [`InPlacePlan::new`], but with tiny segments if `tuning` asks for them, so that tests reach both
 /// passes with small matrices. The kernels trust those sizes, so no others can be chosen.
@@ -29,4 +32,22 @@ pub fn plan_in_place(
         }
         _ => InPlacePlan::new(device, layout),
     }
+}
+
+/// [`Plan::run_raw`], with a conversion's scale and offset.
+///
+/// # Safety
+///
+/// As for [`Plan::run_raw`]. Values on the device are aligned and readable by the GPU, and until the
+/// stream has done the work they stay so and nothing writes them.
+pub unsafe fn convert_raw(
+    plan: &Plan,
+    stream: &Stream,
+    [src, dst]: [u64; 2],
+    values: [Values; 2],
+) -> Result<(), Error> {
+    let operation = plan.operation(stream, src, dst, values)?;
+    // SAFETY: the operation stays within the layout and the values, which are valid and free of
+    // conflicting uses until it is done, by this function's contract.
+    unsafe { stream.queue(&[operation], &[]) }
 }

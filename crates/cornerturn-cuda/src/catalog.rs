@@ -65,6 +65,8 @@ pub enum Kernel {
     SmallBoxes,
     /// `gather.cuh` for units of this many bits, or `packed_gather.cuh` if that is less than 8.
     Gather(usize),
+    /// `convert_elements.cuh`, for arithmetic in this many bits.
+    ConvertElements(usize),
     /// `swap_tiles.cuh`, for elements of this many bits.
     SwapTiles(usize, Fit),
     /// `swap_boxes.cuh`, for units of this many bytes.
@@ -106,6 +108,7 @@ impl Kernel {
             all.extend([SwapElements(unit), Chains(unit, Direction::ToSegments)]);
         }
         all.push(Chains(VECTOR_BYTES, Direction::ToSlots));
+        all.extend([32, 64].map(ConvertElements));
         all
     }
 }
@@ -130,6 +133,7 @@ impl fmt::Display for Kernel {
             Kernel::SwapPacked(bits) => write!(f, "swap_packed{bits}"),
             Kernel::Bands(bytes, direction) => write!(f, "bands{}_{}", 8 * bytes, way(direction)),
             Kernel::Chains(bytes, direction) => write!(f, "chains{}_{}", 8 * bytes, way(direction)),
+            Kernel::ConvertElements(bits) => write!(f, "convert_elements{bits}"),
             Kernel::Evict => f.write_str("evict"),
         }
     }

@@ -119,6 +119,16 @@ pub enum Error {
         bytes: usize,
     },
 
+    /// A scale or an offset has more values than can travel with a launch.
+    #[error(
+        "a GPU takes at most 16 values of a scale or an offset from the host, and there are \
+         {given}; put them in the GPU's memory"
+    )]
+    TooManyHostValues {
+        /// How many there are.
+        given: usize,
+    },
+
     /// Any other failure of the driver, which may be left over from earlier work on the GPU.
     #[error("{call} failed: {message} (CUDA error {code})")]
     Driver {

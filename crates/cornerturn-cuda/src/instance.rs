@@ -47,6 +47,10 @@ impl Kernel {
                 let depth = tuning::chain_depth(bytes);
                 format!("Chains<{}, {threads}, {depth}, Direction::{way:?}>", unit(bytes))
             }
+            Kernel::ConvertElements(bits) => {
+                let working = if bits == 64 { "double" } else { "float" };
+                format!("ConvertElements<{working}, {threads}>")
+            }
             Kernel::Evict => format!("Evict<{threads}>"),
         }
     }

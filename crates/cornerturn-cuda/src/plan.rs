@@ -4,13 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cornerturn::{Layout, backend};
+use cornerturn::Layout;
+use cornerturn::backend::{self, Values};
 
 use crate::buffer::Buffer;
 use crate::device::{Device, PlanKey};
 use crate::error::Error;
+use crate::factor::Factor;
 use crate::hardware::WIDE_FETCH_BYTES;
-use crate::launch::{Operation, choose_operation};
+use crate::launch::{ConversionParams, Operation, choose_operation};
 use crate::stream::Stream;
 
 /// Queues the transpose of the row-major `rows` x `cols` matrix in `src` into `dst`.
@@ -104,13 +106,57 @@ impl Plan {
         src: &Buffer<T>,
         dst: &mut Buffer<T>,
     ) -> Result<(), Error> {
+        self.convert(stream, src, dst, Factor::Host(&[]), Factor::Host(&[]))
+    }
+
+    /// [`Plan::run`] for a layout that [converts](Layout::converting), with the values of its scale
+    /// and offset.
+    ///
+    /// ```
+    /// # cornerturn_emulator::install();
+    /// use cornerturn::{Conversion, Layout, NumberType, Strides};
+    /// use cornerturn_cuda::{Buffer, Device, Factor, Plan, Stream};
+    ///
+    /// // Three samples of two channels, to a row for each channel, which has its own gain.
+    /// let conversion = Conversion::new(NumberType::I16, NumberType::F32).with_scale().along(0);
+    /// let layout = Layout::converting(&[3, 2], &[1, 0], &[], conversion, Strides::default())?;
+    /// let stream = Stream::new(Device::open(0)?)?;
+    /// let samples = Buffer::from_slice(&stream, &[1i16, 2, 3, 4, 5, 6])?;
+    /// let gains = Buffer::from_slice(&stream, &[0.5f32, 10.0])?;
+    /// let mut rows = Buffer::<f32>::zeroed(&stream, 6)?;
+    /// let plan = Plan::new(stream.device(), &layout)?;
+    /// plan.convert(&stream, &samples, &mut rows, Factor::F32(&gains), Factor::Host(&[]))?;
+    /// assert_eq!(rows.to_vec(&stream)?, [0.5, 1.5, 2.5, 20.0, 40.0, 60.0]);
+    /// # Ok::<(), cornerturn_cuda::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Plan::run`], [`Error::TooManyHostValues`], and [`Error::Invalid`] if the number
+    /// of values does not suit the layout.
+    pub fn convert<S: Pod, D: Pod>(
+        &self,
+        stream: &Stream,
+        src: &Buffer<S>,
+        dst: &mut Buffer<D>,
+        scale: Factor<'_>,
+        offset: Factor<'_>,
+    ) -> Result<(), Error> {
         stream.device().require(src.device())?;
         stream.device().require(dst.device())?;
         backend::check_sizes(&self.layout, src.bytes(), dst.bytes())?;
-        let operation = self.operation(stream, src.claimed_address(), dst.claimed_address())?;
+        let [(scale, scale_buffer), (offset, offset_buffer)] = [scale, offset].map(Factor::claim);
+        let (from, to) = (src.claimed_address(), dst.claimed_address());
+        let operation = self.operation(stream, from, to, [scale, offset])?;
+        let mut claims = vec![src.read(), dst.write()];
+        for (device, claim) in [scale_buffer, offset_buffer].into_iter().flatten() {
+            stream.device().require(device)?;
+            claims.push(claim);
+        }
         // SAFETY: the operation stays within the layout, which `check_sizes` has found both buffers
-        // to hold. They are on the stream's GPU, and claimed for what it does to them.
-        unsafe { stream.queue(&[operation], &[src.read(), dst.write()]) }
+        // to hold, and within the values. All are on the stream's GPU, and claimed for what it does
+        // to them.
+        unsafe { stream.queue(&[operation], &claims) }
     }
 
     /// Queues a transpose between buffers given by their lowest device addresses, at any alignment.
@@ -128,23 +174,38 @@ impl Plan {
     /// that the GPU can read and write. Until the stream has done the work they stay so, nothing
     /// else writes the elements of either, and nothing reads the destination's.
     pub unsafe fn run_raw(&self, stream: &Stream, src: u64, dst: u64) -> Result<(), Error> {
-        let operation = self.operation(stream, src, dst)?;
+        let operation = self.operation(stream, src, dst, [Values::NONE; 2])?;
         // SAFETY: the operation stays within the layout, whose two ranges are valid and free of
         // conflicting uses until it is done, by this function's contract.
         unsafe { stream.queue(&[operation], &[]) }
     }
 
-    /// The operation for buffers at these addresses.
-    fn operation(&self, stream: &Stream, src: u64, dst: u64) -> Result<Operation, Error> {
+    /// The operation for buffers at these addresses, with this scale and offset.
+    pub(crate) fn operation(
+        &self,
+        stream: &Stream,
+        src: u64,
+        dst: u64,
+        values: [Values; 2],
+    ) -> Result<Operation, Error> {
         stream.device().require(self.device)?;
         backend::check_disjoint(&self.layout, src, dst)?;
+        let orders = backend::value_orders(&self.layout, values.map(|values| values.count()))?;
         // Only alignment affects planning, so plans are made and kept for the lowest addresses
         // that have the same alignment, and then moved.
         let lowest = [src, dst].map(|address| address % WIDE_FETCH_BYTES as u64);
         let moved = |planned: &[Operation]| planned[0].moved(src - lowest[0], dst - lowest[1]);
-        Ok(match lowest {
+        let operation = match lowest {
             [0, 0] => moved(&self.aligned),
             _ => moved(&prepare(self.device, &self.layout, lowest)?),
+        };
+        let form = backend::form(&self.layout);
+        Ok(match (operation, &form.conversion) {
+            (Operation::Launch(launch), Some(conversion)) => {
+                let params = ConversionParams::new(form, conversion, values, orders)?;
+                Operation::Convert(launch, Box::new(params))
+            }
+            (operation, _) => operation,
         })
     }
 }

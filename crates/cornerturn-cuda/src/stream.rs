@@ -7,7 +7,7 @@ use crate::device::Device;
 use crate::driver::{Current, CurrentStream, Handle};
 use crate::error::Error;
 use crate::history::{Claim, in_order};
-use crate::launch::{Launch, Operation};
+use crate::launch::{Converting, Launch, Operation};
 
 /// A CUDA stream: work queued on it runs in order, while the caller goes on.
 #[derive(Debug)]
@@ -99,8 +99,16 @@ impl Stream {
         claims: &[Claim],
     ) -> Result<(), Error> {
         let stream = self.within(self.device.enter()?);
-        // SAFETY: the operations' memory is valid and theirs, by this function's contract. Every
-        // kernel takes one parameter, a prefix of `Params`, which the driver copies at once.
+        // SAFETY: the kernel's memory is valid and its own, by this function's contract. It takes
+        // one parameter, a prefix of what `param` points to, which the driver copies at once.
+        let launch = |&Launch { module, blocks, .. }: &Launch, param: *const c_void| unsafe {
+            let (function, threads) =
+                (self.device.function(module, &stream)?, module.kernel.threads() as u32);
+            let mut params = [param.cast_mut()];
+            let (params, extra) = (params.as_mut_ptr(), ptr::null_mut());
+            stream.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, self.raw, params, extra)
+        };
+        // SAFETY: the operations' memory is valid and theirs, by this function's contract.
         let queue = |operation: &Operation| unsafe {
             match *operation {
                 Operation::Copy { bytes: 0, .. } | Operation::Zero { bytes: 0, .. } => Ok(()),
@@ -108,14 +116,10 @@ impl Stream {
                     stream.cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw)
                 }
                 Operation::Zero { dst, bytes } => stream.cuMemsetD8Async(dst, 0, bytes, self.raw),
-                Operation::Launch(Launch { module, blocks, ref params }) => {
-                    let (function, threads) =
-                        (self.device.function(module, &stream)?, module.kernel.threads() as u32);
-                    let mut params = [ptr::from_ref(params).cast_mut().cast::<c_void>()];
-                    let (params, extra) = (params.as_mut_ptr(), ptr::null_mut());
-                    stream.cuLaunchKernel(
-                        function, blocks, 1, 1, threads, 1, 1, 0, self.raw, params, extra,
-                    )
+                Operation::Launch(ref plain) => launch(plain, ptr::from_ref(&plain.params).cast()),
+                Operation::Convert(ref plain, ref conversion) => {
+                    let param = Converting((**conversion).clone(), plain.params.clone());
+                    launch(plain, ptr::from_ref(&param).cast())
                 }
             }
         };

@@ -30,6 +30,7 @@ pub(crate) fn block_size(kernel: Kernel) -> BlockSize {
         // A block lasts as long as its longest chain, so it should have few.
         Kernel::Chains(..) => (64, 12),
         Kernel::SwapPacked(_) => (512, 2),
+        Kernel::ConvertElements(_) => (256, 4),
         Kernel::Gather(_) | Kernel::SwapElements(_) | Kernel::Evict => (256, 4),
     };
     BlockSize { threads, resident }

@@ -2,8 +2,9 @@
 
 use std::ops::DerefMut;
 
+use cornerturn::Scaling;
 #[cfg(feature = "cuda")]
-use cornerturn_cuda::Buffer;
+use cornerturn_cuda::{Buffer, Factor};
 
 use crate::queue::Backend;
 use crate::{Error, Plan, Queue};
@@ -51,13 +52,25 @@ impl Offload {
     ///
     /// If the plan is for a GPU, and this was made for the CPU.
     pub fn run(&mut self, plan: &Plan, src: &[u8], dst: &mut [u8]) -> Result<(), Error> {
+        self.convert(plan, src, dst, Scaling::default())
+    }
+
+    /// [`Offload::run`], with a conversion's scale and offset.
+    pub fn convert(
+        &mut self,
+        plan: &Plan,
+        src: &[u8],
+        dst: &mut [u8],
+        scaling: Scaling,
+    ) -> Result<(), Error> {
         match plan {
-            Plan::Cpu(plan, _) => Ok(plan.run(src, dst)?),
+            Plan::Cpu(plan, _) => Ok(plan.convert(src, dst, scaling)?),
             #[cfg(feature = "cuda")]
             Plan::Cuda(plan, stream) => {
                 let [gpu_src, gpu_dst] = self.on_gpu.as_mut().expect("it was made for a GPU");
                 gpu_src.copy_from(stream, src)?;
-                plan.run(stream, gpu_src, gpu_dst)?;
+                let (scale, offset) = (Factor::Host(scaling.scale), Factor::Host(scaling.offset));
+                plan.convert(stream, gpu_src, gpu_dst, scale, offset)?;
                 Ok(gpu_dst.copy_to(stream, dst)?)
             }
         }

@@ -2,12 +2,13 @@
 //!
 //! An address is a `u64` on every device. On the CPU it is a pointer whose provenance was exposed.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance_mut;
 
-use cornerturn::backend::Tuning;
-use cornerturn::{Layout, Level};
+use cornerturn::backend::{Tuning, Values};
+use cornerturn::{Layout, Level, Scaling};
 #[cfg(feature = "cuda")]
 use cornerturn_cuda::Stream;
 
@@ -133,6 +134,57 @@ impl Plan<'_> {
             }
         }
     }
+
+    /// [`Plan::run`], with a conversion's scale and offset.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Plan::run`]. Values on the device are readable, and on a GPU aligned. Until the work
+    /// is done they stay so, and nothing writes them.
+    pub unsafe fn convert(&self, src: u64, dst: u64, values: [Values; 2]) -> Result<(), Error> {
+        // SAFETY: this function's contract is that of both back ends, and the CPU is its own device.
+        unsafe {
+            match self {
+                Plan::Cpu(plan, _) => {
+                    let [scale, offset] = values.map(|values| read_on_host(values));
+                    let scaling = Scaling { scale: &scale, offset: &offset };
+                    Ok(plan.convert_raw(pointer(src), pointer(dst), scaling)?)
+                }
+                #[cfg(feature = "cuda")]
+                Plan::Cuda(plan, stream) => {
+                    Ok(cornerturn_cuda::backend::convert_raw(plan, stream, [src, dst], values)?)
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// Values on the device are readable memory of the host.
+unsafe fn read_on_host(values: Values<'_>) -> Cow<'_, [f64]> {
+    let (first, len, is_f64) = match values {
+        Values::Host(values) => return Cow::Borrowed(values),
+        Values::Device { address, len, is_f64 } => (pointer(address), len, is_f64),
+    };
+    // SAFETY: there are `len` readable values of that type from `first`.
+    let read = |index| unsafe {
+        match is_f64 {
+            true => first.cast::<f64>().add(index).read_unaligned(),
+            false => exactly(first.cast::<u32>().add(index).read_unaligned()),
+        }
+    };
+    (0..len).map(read).collect()
+}
+
+/// The `f32` with these bits. A cast would give 0 for a subnormal one on a thread that flushes them.
+fn exactly(bits: u32) -> f64 {
+    const SIGN: u32 = 1 << 31;
+    if bits & !SIGN >= f32::MIN_POSITIVE.to_bits() {
+        return f32::from_bits(bits).into();
+    }
+    let magnitude = f64::from(bits & !SIGN) * 2f64.powi(-149);
+    if bits & SIGN == 0 { magnitude } else { -magnitude }
 }
 
 impl InPlacePlan<'_> {

@@ -1,4 +1,6 @@
 // The real kernels, compiled for the host: CUDA's built-ins in plain C++, and then the source.
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "block.h"
@@ -42,6 +44,25 @@ static To same_bits(From from) {
 }
 #define __uint_as_float same_bits<float>
 #define __float_as_uint same_bits<uint32_t>
+#define __longlong_as_double same_bits<double>
+#define __double_as_longlong same_bits<int64_t>
+
+// The result goes through memory, so that the host's compiler cannot fuse it into a later sum.
+template <class Float>
+static Float rounded(Float value) {
+  const volatile Float stored = value;
+  return stored;
+}
+static float __fmul_rn(float a, float b) { return rounded(a * b); }
+static float __fadd_rn(float a, float b) { return rounded(a + b); }
+static double __dmul_rn(double a, double b) { return rounded(a * b); }
+static double __dadd_rn(double a, double b) { return rounded(a + b); }
+
+static int __double2int_rn(double value) {
+  if (std::isnan(value)) return INT32_MIN;
+  return int(std::nearbyint(std::clamp(value, double(INT32_MIN), double(INT32_MAX))));
+}
+static int __float2int_rn(float value) { return std::isnan(value) ? 0 : __double2int_rn(value); }
 
 // Only `divide_small` calls this. A CPU is slow with subnormal floats, so the product is taken of
 // their bits, which count steps of 2^-149.

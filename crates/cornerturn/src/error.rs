@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::axis::MAX_AXES;
 use crate::level::Level;
+use crate::number::{CONVERTIBLE, NumberType};
 
 /// One of the two buffers of a transpose. The one buffer of a transpose in place is its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,6 +220,41 @@ pub enum Error {
         /// How many such axes it has.
         axes: usize,
     },
+
+    /// One type is complex, and the other is not.
+    #[error("cannot convert {from} to {to}: {CONVERTIBLE}")]
+    UnsupportedConversion {
+        /// The source's type.
+        from: NumberType,
+        /// The result's type.
+        to: NumberType,
+    },
+
+    /// Complex numbers were given an offset, or channels.
+    #[error("complex numbers take one scale for the whole array, and no offset")]
+    ComplexScaling,
+
+    /// A scale has the wrong number of values.
+    #[error("the scale has {given} values, but the conversion takes {needed}")]
+    ScaleCount {
+        /// The number of channels, 2 for complex numbers, or 0 if the conversion has no scale.
+        needed: usize,
+        /// How many there are.
+        given: usize,
+    },
+
+    /// An offset has the wrong number of values.
+    #[error("the offset has {given} values, but the conversion takes {needed}")]
+    OffsetCount {
+        /// The number of channels, or 0 if the conversion has no offset.
+        needed: usize,
+        /// How many there are.
+        given: usize,
+    },
+
+    /// A layout to be run in place has a conversion.
+    #[error("a transpose in place cannot convert; convert into a second buffer")]
+    ConversionInPlace,
 
     /// This processor lacks the instruction set that was asked for.
     #[error("this processor does not support {level}; its best level is {}", Level::detect())]

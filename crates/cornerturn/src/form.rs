@@ -10,17 +10,21 @@
 //!
 //! What is left is a batch of matrices. A buffer is *densest* along the axis with the smallest
 //! stride.
+//!
+//! With a conversion, an element is one or more numbers, and may differ in width between the two
+//! buffers. The channel axis neither merges nor joins the element, so an element has one channel.
 
 use std::cmp::Reverse;
 use std::fmt;
 
 use crate::Packing;
 use crate::axis::Axis;
+use crate::conversion::Conversion;
 
-/// A batch of matrices of opaque elements.
+/// A batch of matrices, whose elements are opaque unless there is a conversion.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
-    /// The width of an element, rounded up; 0 if there is nothing to move.
+    /// The width of an element in the source, rounded up; 0 if there is nothing to move.
     pub element_bytes: usize,
     /// Set for elements narrower than a byte. Strides within a row are then 0.
     pub packing: Option<Packing>,
@@ -30,6 +34,10 @@ pub struct Form {
     pub cols: Axis,
     /// The remaining axes, the destination's densest first.
     pub batch: Vec<Axis>,
+    /// What is done to each number. It always changes something, and elements are then not packed.
+    /// Here its channel axis is 0 for `rows`, 1 for `cols` and `2 + k` for `batch[k]`, and is set
+    /// only if there are several channels.
+    pub conversion: Option<Conversion>,
 }
 
 impl Form {
@@ -40,11 +48,38 @@ impl Form {
         rows: Axis::ABSENT,
         cols: Axis::ABSENT,
         batch: Vec::new(),
+        conversion: None,
     };
 
     /// Normalises the axes of a non-empty array whose spans fit in `isize`, using `axes` as its
     /// workspace. Allocates only if a batch remains.
-    pub(crate) fn normalise(mut element_bytes: usize, axes: &mut [Axis]) -> Form {
+    pub(crate) fn normalise(element_bytes: usize, axes: &mut [Axis]) -> Form {
+        Form::merge([element_bytes; 2], axes, |_| true)
+    }
+
+    /// The same with a conversion, whose channel axis is an index into `axes`.
+    pub(crate) fn normalise_converting(
+        element_bytes: usize,
+        axes: &mut [Axis],
+        mut conversion: Conversion,
+    ) -> Form {
+        // Unless the destination overlaps itself, no two axes have the same stride in it.
+        let stride = |axis: &Axis| axis.dst_stride_bytes.unsigned_abs();
+        let channel_stride = conversion.channel_axis.map(|index| stride(&axes[index]));
+        let is_channel = |axis: &Axis| Some(stride(axis)) == channel_stride;
+        let dst_bytes = element_bytes / conversion.from.bytes() * conversion.to.bytes();
+        let form = Form::merge([element_bytes, dst_bytes], axes, |axis| !is_channel(axis));
+        conversion.channel_axis = form.axes().position(is_channel);
+        Form { conversion: Some(conversion), ..form }
+    }
+
+    /// Takes the width of an element in each buffer, and leaves alone any axis that may not merge.
+    #[inline]
+    fn merge(
+        [mut element_bytes, mut dst_bytes]: [usize; 2],
+        axes: &mut [Axis],
+        may_merge: impl Fn(&Axis) -> bool,
+    ) -> Form {
         for axis in axes.iter_mut().filter(|axis| axis.len > 1 && axis.dst_stride_bytes < 0) {
             *axis = axis.reversed();
         }
@@ -53,12 +88,18 @@ impl Form {
         let mut kept = 0;
         for index in 0..axes.len() {
             let axis = axes[index];
-            let run = element_bytes as isize;
+            let is_run = axis.src_stride_bytes == element_bytes as isize
+                && axis.dst_stride_bytes == dst_bytes as isize;
             if axis.len == 1 {
                 continue;
-            } else if kept == 0 && (axis.src_stride_bytes, axis.dst_stride_bytes) == (run, run) {
+            } else if kept == 0 && is_run && may_merge(&axis) {
                 element_bytes *= axis.len;
-            } else if kept > 0 && axis.continues(&axes[kept - 1]) {
+                dst_bytes *= axis.len;
+            } else if kept > 0
+                && axis.continues(&axes[kept - 1])
+                && may_merge(&axis)
+                && may_merge(&axes[kept - 1])
+            {
                 axes[kept - 1].len *= axis.len;
             } else {
                 axes[kept] = axis;
@@ -78,12 +119,31 @@ impl Form {
             return Form { element_bytes, rows, ..Form::EMPTY };
         };
         rest[..=densest].rotate_right(1);
-        Form { element_bytes, packing: None, rows, cols: rest[0], batch: rest[1..].to_vec() }
+        Form { element_bytes, rows, cols: rest[0], batch: rest[1..].to_vec(), ..Form::EMPTY }
     }
 
     /// The axes longer than 1.
     pub fn axes(&self) -> impl Iterator<Item = &Axis> + Clone {
         [&self.rows, &self.cols].into_iter().chain(&self.batch).filter(|axis| axis.len > 1)
+    }
+
+    /// The axis along which a conversion's scale or offset may vary.
+    pub fn channel(&self) -> Option<&Axis> {
+        self.axes().nth(self.conversion?.channel_axis?)
+    }
+
+    /// The numbers of one element, as an axis. Without a conversion they are its bytes.
+    pub fn within_element(&self) -> Axis {
+        let [from, to] = self.conversion.map_or([1; 2], |it| [it.from.bytes(), it.to.bytes()]);
+        let len = self.element_bytes / from;
+        Axis { len, src_stride_bytes: from as isize, dst_stride_bytes: to as isize }
+    }
+
+    /// The width of an element in the destination.
+    #[inline]
+    pub fn dst_element_bytes(&self) -> usize {
+        let converted = |it: Conversion| self.element_bytes / it.from.bytes() * it.to.bytes();
+        self.conversion.map_or(self.element_bytes, converted)
     }
 
     /// How far the first element is from the source's lowest address. In the destination it is
@@ -97,9 +157,14 @@ impl Form {
         self.batch.iter().map(|axis| axis.len).product()
     }
 
-    /// The number of bytes that move.
+    /// The number of bytes that move: the mean of those that are read and those that are written.
     pub fn bytes(&self) -> usize {
-        self.matrices() * self.cols.len * self.row_bytes(self.rows.len)
+        let dst_rows = self.matrices() * self.cols.len;
+        if self.conversion.is_none() {
+            return dst_rows * self.row_bytes(self.rows.len);
+        }
+        // A broadcast source may be read more often than a `usize` counts.
+        (dst_rows * self.rows.len).saturating_mul(self.element_bytes + self.dst_element_bytes()) / 2
     }
 
     /// The width of an element. A very wide one saturates.
@@ -112,7 +177,7 @@ impl Form {
         self.packing.map_or(0, Packing::position_mask)
     }
 
-    /// The bytes that a row of this many elements takes.
+    /// The bytes that a row of this many elements takes, before any conversion.
     pub fn row_bytes(&self, elements: usize) -> usize {
         self.packing
             .map_or_else(|| elements * self.element_bytes, |packing| packing.row_bytes(elements))
@@ -120,22 +185,30 @@ impl Form {
 
     /// How many bytes of the destination come before its first gap.
     pub(crate) fn leading_dst_bytes(&self) -> usize {
-        let mut bytes = self.row_bytes(if self.packing.is_some() { self.rows.len } else { 1 });
+        let mut bytes = match self.packing {
+            Some(packing) => packing.row_bytes(self.rows.len),
+            None => self.dst_element_bytes(),
+        };
         while let Some(next) = self.axes().find(|axis| axis.dst_stride_bytes == bytes as isize) {
             bytes *= next.len;
         }
         bytes
     }
 
-    /// Whether everything moves as one contiguous run.
-    pub fn is_copy(&self) -> bool {
+    /// Whether it is one element, and so one run that is contiguous in both buffers.
+    pub fn is_run(&self) -> bool {
         self.rows.len == 1 && self.packing.is_none()
+    }
+
+    /// Whether it is one run, whose bytes stay as they are.
+    pub fn is_copy(&self) -> bool {
+        self.is_run() && self.conversion.is_none()
     }
 
     /// Whether the rows of both buffers are contiguous, as the tuned kernels need.
     pub fn is_pitched(&self) -> bool {
-        let element = self.element_bytes as isize;
-        self.cols.src_stride_bytes == element && self.rows.dst_stride_bytes == element
+        self.cols.src_stride_bytes == self.element_bytes as isize
+            && self.rows.dst_stride_bytes == self.dst_element_bytes() as isize
     }
 }
 
@@ -144,13 +217,19 @@ impl fmt::Display for Form {
         if self.is_copy() {
             return write!(f, "{} contiguous bytes", self.element_bytes);
         }
+        let numbers = self.within_element().len;
+        if let Some(conversion) = self.conversion.filter(|_| self.is_run()) {
+            return write!(f, "{numbers} contiguous numbers, {conversion}");
+        }
         if !self.batch.is_empty() {
             write!(f, "{} matrices of ", self.matrices())?;
         }
         write!(f, "{}x{} ", self.rows.len, self.cols.len)?;
-        match self.packing {
-            Some(packing) => packing.fmt(f),
-            None => write!(f, "{}-byte elements", self.element_bytes),
+        match (self.packing, self.conversion) {
+            (Some(packing), _) => packing.fmt(f),
+            (_, Some(conversion)) if numbers == 1 => write!(f, "numbers, {conversion}"),
+            (_, Some(conversion)) => write!(f, "elements of {numbers} numbers, {conversion}"),
+            _ => write!(f, "{}-byte elements", self.element_bytes),
         }
     }
 }
@@ -194,6 +273,22 @@ mod tests {
         );
         assert_eq!(form.to_string(), "2 matrices of 3x20 1-byte elements");
         assert_eq!(form.batch, [axis(2, 60, 60)]);
+    }
+
+    #[test]
+    fn the_channel_axis_stays_apart_and_other_runs_widen() {
+        use crate::NumberType::{F32, U8};
+        // A 4x5 RGB image, converted where it is.
+        let form = |conversion| {
+            let axes = &mut [axis(4, 15, 60), axis(5, 3, 12), axis(3, 1, 4)];
+            Form::normalise_converting(1, axes, conversion)
+        };
+        let scaled = Conversion::new(U8, F32).with_scale();
+        assert_eq!(form(scaled).to_string(), "60 contiguous numbers, uint8 to float32, scaled");
+        assert_eq!((form(scaled).is_copy(), form(scaled).dst_element_bytes()), (false, 240));
+        let (by_row, by_colour) = (form(scaled.along(0)), form(scaled.along(2)));
+        assert_eq!((by_row.element_bytes, by_row.channel()), (15, Some(&axis(4, 15, 60))));
+        assert_eq!((by_colour.cols, by_colour.channel()), (axis(20, 3, 12), Some(&axis(3, 1, 4))));
     }
 
     #[test]

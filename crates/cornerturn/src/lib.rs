@@ -35,6 +35,7 @@ mod axis;
 #[doc(hidden)]
 pub mod backend;
 mod buffers;
+mod conversion;
 mod cpu;
 mod error;
 mod form;
@@ -44,14 +45,17 @@ mod level;
 mod memory;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
+mod number;
 mod packed_slices;
 mod packing;
 mod slices;
 
+pub use conversion::{Conversion, Scaling};
 pub use cpu::{InPlacePlan, Options, Plan};
 pub use error::{Error, Side};
 pub use layout::{Layout, Pitches, Strides};
 pub use level::Level;
+pub use number::NumberType;
 pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
 pub use slices::{

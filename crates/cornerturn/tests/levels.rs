@@ -43,7 +43,8 @@ fn many_threads(level: Level) {
 }
 
 fn verdict(case: &Case, plan: &Plan) -> Result<(), String> {
-    case.run(|src, dst| plan.run(src, dst)).map_err(|why| format!("{case}: {plan}: {why}"))
+    case.run(|src, dst| plan.convert(src, dst, case.scaling()))
+        .map_err(|why| format!("{case}: {plan}: {why}"))
 }
 
 fn verdict_on_each_path(level: Level, case: &Case) -> Result<(), String> {
@@ -100,7 +101,7 @@ fn short_sides() -> impl Iterator<Item = Case> {
 /// Sanitizers do not see streaming stores or reads within a vector, but the page tables do.
 #[cfg(unix)]
 fn guard_pages(level: Level) {
-    use cornerturn_conformance::{UNTOUCHED, fill_source};
+    use cornerturn_conformance::UNTOUCHED;
 
     /// Room between two ranges that fault on any access.
     struct Guarded(*mut u8);
@@ -136,9 +137,9 @@ fn guard_pages(level: Level) {
         {
             let src = src.touching(end, case.layout().src_bytes());
             let dst = dst.touching(end, case.layout().dst_bytes());
-            fill_source(src);
+            case.fill_source(src);
             dst.fill(UNTOUCHED);
-            plan.run(src, dst).unwrap();
+            plan.convert(src, dst, case.scaling()).unwrap();
             assert_eq!(case.check_bytes(dst), Ok(()), "{case}: {plan}");
         }
     }

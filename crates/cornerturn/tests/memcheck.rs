@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 
 use cornerturn::backend::Tuning;
 use cornerturn::{InPlacePlan, Level, Plan};
-use cornerturn_conformance::{Case, UNTOUCHED, fill_source, in_place_cases, small_cases};
+use cornerturn_conformance::{Case, UNTOUCHED, in_place_cases, small_cases};
 
 /// Valgrind is some fifty times slower than the processor, so larger cases are left out.
 const MOST_BYTES: usize = 250_000;
@@ -41,9 +41,9 @@ fn into_another_buffer() {
             plans.into_iter().map(Result::unwrap).filter(|plan| seen.insert(plan.to_string()))
         {
             with_exact_buffer(layout.src_bytes(), case.src_offset, |src| {
-                fill_source(src);
+                case.fill_source(src);
                 with_exact_buffer(layout.dst_bytes(), case.dst_offset, |dst| {
-                    on_new_thread(|| plan.run(src, dst).unwrap());
+                    on_new_thread(|| plan.convert(src, dst, case.scaling()).unwrap());
                     assert_eq!(case.check_bytes(dst), Ok(()), "{case}: {plan}");
                 });
             });

@@ -5,7 +5,7 @@ use cornerturn::Layout;
 use super::operation::Operation;
 use super::packed_strips::StripGrid;
 use super::request::Request;
-use super::{boxes, gather, tiles};
+use super::{boxes, convert, gather, tiles};
 use crate::error::Error;
 use crate::hardware::Hardware;
 
@@ -21,7 +21,9 @@ pub(crate) fn choose_operation(
         return Ok(Operation::Copy { src, dst, bytes: form.element_bytes });
     }
     let request = Request::new(hardware, layout, src, dst);
-    let launch = if let Some(strips) = StripGrid::of(&request) {
+    let launch = if let Some(conversion) = &form.conversion {
+        convert::plan(&request, conversion)
+    } else if let Some(strips) = StripGrid::of(&request) {
         strips.plan(&request)
     } else if tiles::suit(&request) {
         tiles::plan(&request)

@@ -6,6 +6,7 @@
 
 mod boxes;
 mod choose;
+mod convert;
 mod gather;
 mod in_place;
 mod operation;
@@ -17,3 +18,5 @@ mod tiles;
 pub(crate) use choose::choose_operation;
 pub(crate) use in_place::InPlaceSchedule;
 pub(crate) use operation::{Launch, Operation};
+pub use params::MOST_HOST_VALUES;
+pub(crate) use params::{ConversionParams, Converting};

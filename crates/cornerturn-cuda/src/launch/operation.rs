@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::params::Params;
+use super::params::{ConversionParams, Params};
 use crate::catalog::Kernel;
 use crate::hardware::VECTOR_BYTES;
 use crate::module::Module;
@@ -11,9 +11,18 @@ use crate::module::Module;
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a `Box` would allocate on every call")]
 pub(crate) enum Operation {
-    Copy { src: u64, dst: u64, bytes: usize },
-    Zero { dst: u64, bytes: usize },
+    Copy {
+        src: u64,
+        dst: u64,
+        bytes: usize,
+    },
+    Zero {
+        dst: u64,
+        bytes: usize,
+    },
     Launch(Launch),
+    /// The launch of a converting kernel. Planning gives only the launch, and each run adds the rest.
+    Convert(Launch, Box<ConversionParams>),
 }
 
 /// One launch of a kernel, whose number of threads is fixed.
@@ -32,7 +41,9 @@ impl Operation {
         match &mut moved {
             Operation::Copy { src, dst, .. } => (*src, *dst) = (*src + src_bytes, *dst + dst_bytes),
             Operation::Zero { dst, .. } => *dst += dst_bytes,
-            Operation::Launch(launch) => launch.params.move_by(src_bytes, dst_bytes),
+            Operation::Launch(launch) | Operation::Convert(launch, _) => {
+                launch.params.move_by(src_bytes, dst_bytes)
+            }
         }
         moved
     }
@@ -48,7 +59,8 @@ impl fmt::Display for Operation {
             Operation::Copy { bytes: 0, .. } => f.write_str("nothing to do"),
             Operation::Copy { .. } => f.write_str("plain copy"),
             Operation::Zero { .. } => f.write_str("clearing counters"),
-            Operation::Launch(Launch { module, blocks, params }) => {
+            Operation::Launch(launch) | Operation::Convert(launch, _) => {
+                let Launch { module, blocks, params } = launch;
                 write!(f, "{module} in {blocks} blocks of {} threads", module.kernel.threads())?;
                 match module.kernel {
                     Kernel::Boxes(_)

@@ -14,12 +14,15 @@ use crate::form::Form;
 pub(super) enum Kernel {
     Dense(dense::Kernel),
     Packed(packed::Kernel),
+    /// [`convert::run_all`](super::convert::run_all), which also needs the scale and the offset.
+    Converting,
 }
 
 impl Kernel {
     #[inline]
     pub(super) fn choose(form: &Form, level: Supported, thresholds: &Thresholds) -> Kernel {
         match form.packing {
+            None if form.conversion.is_some() => Kernel::Converting,
             None => Kernel::Dense(dense::Kernel::choose(form, level, thresholds)),
             Some(_) => Kernel::Packed(packed::Kernel::choose(form, thresholds)),
         }
@@ -48,6 +51,7 @@ impl Kernel {
         unsafe {
             match self {
                 Kernel::Dense(kernel) => kernel.run_all(level, form, src, dst, workers),
+                Kernel::Converting => unreachable!("only a plan has a conversion's values"),
                 Kernel::Packed(kernel) => {
                     kernel.run_all(level, form, PackedRows::pitched(form, src, dst), workers);
                 }
@@ -65,6 +69,7 @@ impl Kernel {
         match self {
             Kernel::Dense(kernel) => kernel.describe(level, form, f),
             Kernel::Packed(kernel) => write!(f, "{kernel}"),
+            Kernel::Converting => f.write_str("elementwise"),
         }
     }
 }
@@ -90,7 +95,9 @@ impl PreparedKernel {
     /// The most that it asks of each worker's staging buffer.
     pub(super) fn staging_bytes(&self) -> usize {
         match self.kernel {
-            Kernel::Dense(_) | Kernel::Packed(packed::Kernel::Elementwise) => 0,
+            Kernel::Dense(_) | Kernel::Converting | Kernel::Packed(packed::Kernel::Elementwise) => {
+                0
+            }
             Kernel::Packed(_) => tuning::PACKED_IN_PLACE_STAGING_BYTES,
         }
     }

@@ -3,16 +3,18 @@
 use std::fmt;
 use std::mem::MaybeUninit;
 
-use bytemuck::Pod;
+use bytemuck::{NoUninit, Pod};
 
+use super::convert::{self, Factor};
 use super::kernel::Kernel;
 use super::options::Options;
 use super::packed::PackedRows;
 use super::runner::Supported;
 use super::threads::WorkerSet;
 use crate::buffers;
+use crate::conversion::Scaling;
 use crate::error::Error;
-use crate::layout::Layout;
+use crate::layout::{Layout, value_orders};
 use crate::level::Level;
 
 /// A [`Layout`] and the way that this processor will run it.
@@ -91,6 +93,24 @@ impl Plan {
         unsafe { self.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
     }
 
+    /// [`Plan::run`] for a layout that [converts](Layout::converting), with the values of its scale
+    /// and offset. The slices are taken as bytes here too, whatever the conversion's types.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooShort`], [`Error::ScaleCount`] or [`Error::OffsetCount`]. `run` gives the
+    /// last two as well, if the conversion needs values.
+    pub fn convert<S: NoUninit, D: Pod>(
+        &self,
+        src: &[S],
+        dst: &mut [D],
+        scaling: Scaling<'_>,
+    ) -> Result<(), Error> {
+        buffers::check_sizes(&self.layout, size_of_val(src), size_of_val(dst))?;
+        // SAFETY: both slices span the layout, and any bytes make a valid `D`.
+        unsafe { self.convert_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast(), scaling) }
+    }
+
     /// Transposes `src` into uninitialised memory, and returns the part of `dst` that is now
     /// initialised: all of a contiguous result, or the first row of one with gaps.
     ///
@@ -138,6 +158,10 @@ impl Plan {
     /// readable, and the destination's are writable. Until the call returns, nothing else writes
     /// to either, or reads the destination's.
     pub unsafe fn run_raw(&self, src: *const u8, dst: *mut u8) -> Result<(), Error> {
+        if let Kernel::Converting = self.kernel {
+            // SAFETY: the conditions are the same, and there are no values to overlap anything.
+            return unsafe { self.convert_raw(src, dst, Scaling::default()) };
+        }
         buffers::check_disjoint(&self.layout, src.addr() as u64, dst.addr() as u64)?;
         let form = self.layout.form();
         if form.element_bytes == 0 {
@@ -146,6 +170,34 @@ impl Plan {
         // SAFETY: the form is not empty, and is the one that the kernel was chosen for. The buffers
         // were just checked not to overlap, and are otherwise as this function's conditions say.
         unsafe { self.kernel.run(self.level, form, src, dst, WorkerSet::Pool(self.threads)) };
+        Ok(())
+    }
+
+    /// [`Plan::run_raw`], with the values of a conversion's scale and offset.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Plan::run_raw`], [`Error::ScaleCount`] and [`Error::OffsetCount`].
+    ///
+    /// # Safety
+    ///
+    /// As for [`Plan::run_raw`], and the values are not among the destination's elements.
+    pub unsafe fn convert_raw(
+        &self,
+        src: *const u8,
+        dst: *mut u8,
+        scaling: Scaling<'_>,
+    ) -> Result<(), Error> {
+        let orders = value_orders(&self.layout, [scaling.scale.len(), scaling.offset.len()])?;
+        let Kernel::Converting = self.kernel else {
+            // SAFETY: this function's conditions include those.
+            return unsafe { self.run_raw(src, dst) };
+        };
+        buffers::check_disjoint(&self.layout, src.addr() as u64, dst.addr() as u64)?;
+        let (factors, workers) = (Factor::both(scaling, orders), WorkerSet::Pool(self.threads));
+        // SAFETY: this kernel is chosen for forms with a conversion. The buffers were just checked
+        // not to overlap, and are otherwise as this function's conditions say.
+        unsafe { convert::run_all(self.layout.form(), factors, src, dst, workers) };
         Ok(())
     }
 }

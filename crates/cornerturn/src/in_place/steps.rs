@@ -39,7 +39,9 @@ pub struct Subarrays {
 /// The steps that leave a buffer as `layout` would leave a second one.
 pub fn plan_steps(layout: &Layout, limits: &Limits) -> Result<Vec<Step>, Error> {
     let form = layout.form();
-    if form.packing.is_none() && form.axes().all(Axis::stays) {
+    if form.conversion.is_some() {
+        return Err(Error::ConversionInPlace);
+    } else if form.packing.is_none() && form.axes().all(Axis::stays) {
         return Ok(Vec::new());
     } else if is_square(form) {
         return Ok(vec![Step::Squares(layout.clone())]);

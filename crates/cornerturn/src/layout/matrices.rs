@@ -84,11 +84,11 @@ impl Layout {
         let dst_pitch = pitch(Side::Destination, pitches.dst_bytes, Some(dst_row_bytes), cols)?;
         let rows = Axis { len: rows, src_stride_bytes: src_pitch, dst_stride_bytes: 0 };
         let cols = Axis { len: cols, src_stride_bytes: 0, dst_stride_bytes: dst_pitch };
-        Ok(Layout {
-            src: Span::of(Side::Source, src_row_bytes, &[rows])?,
-            dst: Span::of(Side::Destination, dst_row_bytes, &[cols])?,
-            form: Form { element_bytes: 1, packing: Some(packing), rows, cols, batch: Vec::new() },
-        })
+        Ok(Layout::new(
+            Form { element_bytes: 1, packing: Some(packing), rows, cols, ..Form::EMPTY },
+            Span::of(Side::Source, src_row_bytes, &[rows])?,
+            Span::of(Side::Destination, dst_row_bytes, &[cols])?,
+        ))
     }
 
     /// Packed matrices with these axes, which are part of a valid layout. Axes of the batch that
@@ -152,11 +152,14 @@ impl Layout {
         };
         self.src.bytes = Span::of(Side::Source, self.src.bytes, &[axis])?.bytes;
         self.dst.bytes = Span::of(Side::Destination, self.dst.bytes, &[axis])?.bytes;
-        let Form { element_bytes, packing, rows, cols, batch } = &mut self.form;
+        let Form { element_bytes, packing, rows, cols, batch, conversion } = &mut self.form;
         batch.push(axis);
         if packing.is_none() {
-            self.form =
-                Form::normalise(*element_bytes, &mut [&[*rows, *cols], &batch[..]].concat());
+            let axes = &mut [&[*rows, *cols], &batch[..]].concat();
+            self.form = match *conversion {
+                Some(conversion) => Form::normalise_converting(*element_bytes, axes, conversion),
+                None => Form::normalise(*element_bytes, axes),
+            };
         }
         Ok(self)
     }

@@ -1,5 +1,6 @@
 //! Describing a transpose, and validating the description once for every back end.
 
+mod converting;
 mod matrices;
 mod overlap;
 mod permutation;
@@ -10,6 +11,7 @@ use std::fmt;
 use crate::axis::Axis;
 use crate::form::Form;
 use crate::{Error, Side};
+pub use converting::value_orders;
 pub use matrices::Pitches;
 pub use permutation::Permutation;
 pub use permuted::Strides;
@@ -26,6 +28,7 @@ pub use permuted::Strides;
 /// | A matrix of 1, 2 or 4 bits | [`Layout::packed`] | [`Layout::packed_pitched`] |
 /// | Any number of axes | [`Layout::permuted`] | [`Layout::permuted_strided`] |
 /// | The same, flipped or rotated | [`Layout::flipped`], [`Layout::rot90`] | The same two |
+/// | The same, with its numbers converted | [`Layout::converting`] | The same |
 ///
 /// [`Layout::batched`] repeats any of them. The text of a layout or a plan may change in any
 /// release.
@@ -45,6 +48,8 @@ pub struct Layout {
     form: Form,
     src: Span,
     dst: Span,
+    /// Whether the form walks the channel axis from the result's last channel to its first.
+    channels_reversed: bool,
 }
 
 /// The bytes that an array touches, from its lowest address to its highest.
@@ -57,14 +62,18 @@ struct Span {
 
 impl Layout {
     fn empty() -> Self {
-        Layout { form: Form::EMPTY, src: Span::default(), dst: Span::default() }
+        Layout::new(Form::EMPTY, Span::default(), Span::default())
+    }
+
+    fn new(form: Form, src: Span, dst: Span) -> Self {
+        Layout { form, src, dst, channels_reversed: false }
     }
 
     /// A dense layout that is not empty. The destination must not overlap itself.
     pub(crate) fn from_axes(element_bytes: usize, axes: &mut [Axis]) -> Result<Self, Error> {
         let src = Span::of(Side::Source, element_bytes, axes)?;
         let dst = Span::of(Side::Destination, element_bytes, axes)?;
-        Ok(Layout { form: Form::normalise(element_bytes, axes), src, dst })
+        Ok(Layout::new(Form::normalise(element_bytes, axes), src, dst))
     }
 
     /// The least size of a source buffer.
@@ -98,9 +107,9 @@ pub fn form(layout: &Layout) -> &Form {
     layout.form()
 }
 
-/// A dense layout, with only the first `len` indices of one of its form's axes.
+/// A dense layout that does not convert, with only the first `len` indices of one of its form's axes.
 pub fn shortened(layout: &Layout, axis: &Axis, len: usize) -> Layout {
-    assert!(layout.form.packing.is_none());
+    assert!(layout.form.packing.is_none() && layout.form.conversion.is_none());
     let shorten =
         |own: &Axis| if own == axis { Axis { len: len.clamp(1, own.len), ..*own } } else { *own };
     let mut axes: Vec<Axis> = layout.form.axes().map(shorten).collect();

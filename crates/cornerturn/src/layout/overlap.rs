@@ -22,10 +22,10 @@ pub(super) fn check_destination(form: &Form) -> Result<(), Error> {
     let mut axes: Vec<_> = form.axes().collect();
     axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
     let mut axes_inside = Vec::new();
-    let (mut reach, mut steps_left) = (form.element_bytes as i128 - 1, MOST_STEPS);
+    let (mut reach, mut steps_left) = (form.dst_element_bytes() as i128 - 1, MOST_STEPS);
     for axis in axes {
         let (last, stride) = (axis.len as i128 - 1, axis.dst_stride_bytes as i128);
-        if stride < form.element_bytes as i128 {
+        if stride < form.dst_element_bytes() as i128 {
             return Err(Error::SelfOverlap);
         }
         // Of two elements that clash, one is further along the last axis in which they differ.

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use super::permutation::{QuarterTurns, check_distinct};
 use super::{Layout, Permutation, Span, overlap, signed};
 use crate::axis::{Axis, MAX_AXES};
+use crate::conversion::Conversion;
 use crate::form::Form;
 use crate::{Error, Side};
 
@@ -113,7 +114,13 @@ impl Layout {
         strides: Strides<'_>,
     ) -> Result<Self, Error> {
         let turn = QuarterTurns::new(k, plane, shape.len())?;
-        Self::reordered(shape, |to| turn.source_axis(to), turn.flip(), element_bytes, strides)
+        Self::reordered(
+            shape,
+            |to| turn.source_axis(to),
+            turn.flip(),
+            (element_bytes, None),
+            strides,
+        )
     }
 
     /// A flip alone, between contiguous arrays.
@@ -123,15 +130,16 @@ impl Layout {
         element_bytes: usize,
     ) -> Result<Self, Error> {
         check_distinct(flip, shape.len())?;
-        Self::reordered(shape, |to| to, flip, element_bytes, Strides::default())
+        Self::reordered(shape, |to| to, flip, (element_bytes, None), Strides::default())
     }
 
-    /// `source_axis` is a permutation: it gives the source's axis for each of the result's.
-    fn reordered(
+    /// `source_axis` is a permutation: it gives the source's axis for each of the result's. With a
+    /// conversion, which has been simplified, an element is one number.
+    pub(super) fn reordered(
         shape: &[usize],
         source_axis: impl Fn(usize) -> usize,
         flip: &[usize],
-        element_bytes: usize,
+        (element_bytes, conversion): (usize, Option<Conversion>),
         strides: Strides<'_>,
     ) -> Result<Layout, Error> {
         let mut given = [strides.src_bytes, strides.dst_bytes].into_iter().flatten();
@@ -148,7 +156,8 @@ impl Layout {
 
         let mut axes = [Axis::ABSENT; MAX_AXES];
         let axes = &mut axes[..count];
-        let mut dst_sweep_bytes = element_bytes;
+        let dst_element_bytes = conversion.map_or(element_bytes, |it| it.to.bytes());
+        let mut dst_sweep_bytes = dst_element_bytes;
         let long_axes = || (0..shape.len()).rev().filter(|&to| shape[source_axis(to)] > 1);
         for (axis, to) in axes.iter_mut().zip(long_axes()) {
             let from = source_axis(to);
@@ -169,13 +178,21 @@ impl Layout {
         // A flip walks the source from its other end. The source's first element stays where it
         // is, so its span comes from the strides as they were given.
         let src = Span::of(Side::Source, element_bytes, axes)?;
-        let dst = Span::of(Side::Destination, element_bytes, axes)?;
+        let dst = Span::of(Side::Destination, dst_element_bytes, axes)?;
         if !flip.is_empty() {
             for (axis, _) in axes.iter_mut().zip(long_axes()).filter(|(_, to)| flip.contains(to)) {
                 axis.src_stride_bytes = -axis.src_stride_bytes;
             }
         }
-        let layout = Layout { form: Form::normalise(element_bytes, axes), src, dst };
+        let layout = if let Some(mut conversion) = conversion {
+            let channel = long_axes().position(|to| Some(to) == conversion.channel_axis);
+            let channels_reversed = channel.is_some_and(|index| axes[index].dst_stride_bytes < 0);
+            conversion.channel_axis = channel;
+            let form = Form::normalise_converting(element_bytes, axes, conversion);
+            Layout { form, src, dst, channels_reversed }
+        } else {
+            Layout::new(Form::normalise(element_bytes, axes), src, dst)
+        };
         if strides.dst_bytes.is_some() {
             overlap::check_destination(&layout.form)?;
         }
@@ -193,6 +210,6 @@ impl<L: Deref<Target = [usize]>> Permutation<L> {
     ) -> Result<Layout, Error> {
         let order: &[usize] = self;
         assert_eq!(order.len(), shape.len());
-        Layout::reordered(shape, |to| order[to], self.flip(), element_bytes, strides)
+        Layout::reordered(shape, |to| order[to], self.flip(), (element_bytes, None), strides)
     }
 }

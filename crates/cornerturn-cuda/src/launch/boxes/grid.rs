@@ -88,7 +88,14 @@ impl BoxGrid {
 
         let src = choice.geometry.src;
         BoxGrid {
-            form: Form { element_bytes: space.unit_bytes, packing: None, rows, cols, batch },
+            form: Form {
+                element_bytes: space.unit_bytes,
+                packing: None,
+                rows,
+                cols,
+                batch,
+                conversion: None,
+            },
             counts: splits.map(|split| split.map_or(1, |axis| space.boxes_along(choice, axis))),
             extents: splits.map(|split| split.map_or(1, |axis| choice.extents[axis])),
             steps: splits.map(|split| split.map_or(1, |axis| choice.steps[axis])),

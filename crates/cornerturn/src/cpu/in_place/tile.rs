@@ -31,7 +31,7 @@ pub(super) fn tile_form(
     let cols = Axis { len: cols, src_stride_bytes: along_row, dst_stride_bytes: dst_pitch };
     match packing {
         None => Form::normalise(element_bytes, &mut [rows, cols]),
-        Some(_) => Form { element_bytes, packing, rows, cols, batch: Vec::new() },
+        Some(_) => Form { element_bytes, packing, rows, cols, ..Form::EMPTY },
     }
 }
 

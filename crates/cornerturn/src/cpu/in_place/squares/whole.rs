@@ -70,7 +70,7 @@ fn forms(form: &Form, count: usize) -> [Form; 2] {
     let group = Axis { len: count, src_stride_bytes: tight_stride, dst_stride_bytes: stride };
     let back = if packing.is_some() {
         let batch = if count > 1 { vec![group] } else { Vec::new() };
-        Form { element_bytes, packing, rows, cols, batch }
+        Form { element_bytes, packing, rows, cols, batch, conversion: None }
     } else {
         Form::normalise(element_bytes, &mut [rows, cols, group])
     };
