@@ -64,12 +64,14 @@ pub use transpose::{inspect_file, transpose_file, transpose_file_with_progress};
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::engine::stored::{Place, Step, Store, StoredPass, StoredPlan, StoredTranspose};
     pub use crate::format::format_names;
     pub use crate::job::LEAST_BUDGET_BYTES;
-    pub use crate::memory::available_bytes;
+    pub use crate::memory::{available_bytes, default_budget_bytes};
     pub use crate::message::{Spelling, spell};
     pub use crate::parts::{Parts, StagedOutput};
     pub use crate::remedy::OptionValue;
     pub use crate::size::ByteSize;
+    pub use crate::storage::fragments::FragmentFile;
     pub use crate::transpose::{transpose_bytes, unspelled_inspect, unspelled_transpose};
 }

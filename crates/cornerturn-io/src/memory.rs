@@ -47,7 +47,7 @@ pub fn available_bytes() -> usize {
 }
 
 /// The budget of a transpose that was given none.
-pub(crate) fn default_budget_bytes() -> usize {
+pub fn default_budget_bytes() -> usize {
     match available_bytes() {
         usize::MAX => BLIND_DEFAULT_BYTES,
         bytes => (bytes / DEFAULT_SHARE).max(LEAST_DEFAULT_BYTES),

@@ -23,6 +23,8 @@ pub(super) struct FileForm {
     pub(super) lens: Vec<usize>,
     /// The axes from outermost to innermost: in the source, where they count up, and in the result.
     orders: [Vec<usize>; 2],
+    /// The extents that every box is a multiple of, if a library stores the array in chunks.
+    chunk: Option<Vec<usize>>,
     /// Whether each axis runs backwards in the source.
     pub(super) flipped: Vec<bool>,
     pub(super) packing: Option<Packing>,
@@ -72,7 +74,13 @@ impl FileForm {
     pub(super) fn copy(lens: Vec<usize>) -> FileForm {
         let (order, flipped): (Vec<usize>, _) =
             ((0..lens.len()).collect(), vec![false; lens.len()]);
-        FileForm { lens, orders: [order.clone(), order], flipped, packing: None }
+        FileForm { lens, orders: [order.clone(), order], chunk: None, flipped, packing: None }
+    }
+
+    /// An array whose boxes are whole chunks, and whose result has its axes in this order.
+    pub(super) fn chunked(lens: Vec<usize>, dst_order: Vec<usize>, chunk: Vec<usize>) -> FileForm {
+        let orders = [(0..lens.len()).collect(), dst_order];
+        FileForm { orders, chunk: Some(chunk), ..FileForm::copy(lens) }
     }
 
     /// Whether the axes stay in their order, so that a box has the same runs on both sides.
@@ -101,8 +109,11 @@ impl FileForm {
         &self.orders[usize::from(side == Side::Destination)]
     }
 
-    /// Boxes start at multiples of this along `axis`, so that no two share a word.
+    /// Boxes start at multiples of this along `axis`, so that no two share a word or a chunk.
     fn grain(&self, axis: usize) -> usize {
+        if let Some(chunk) = &self.chunk {
+            return chunk[axis];
+        }
         let is_packed = self.orders.iter().any(|order| order.last() == Some(&axis));
         self.packing.filter(|_| is_packed).map_or(1, backend::word_elements)
     }

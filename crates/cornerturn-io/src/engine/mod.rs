@@ -26,6 +26,7 @@
 //! | [`read`], [`packed_rows`] | Reading a piece, and flipping it if it is packed |
 //! | [`warm`], [`workers`] | Bringing the source into the page cache; the threads |
 //! | [`parts`] | One pass, shared among processes |
+//! | [`stored`] | The passes over an array that another library keeps in chunks |
 //!
 //! Each call advances the job's progress by the size of the array in the input.
 
@@ -39,6 +40,7 @@ mod pass;
 mod plan;
 mod read;
 mod run;
+pub(crate) mod stored;
 #[cfg(test)]
 mod tests;
 mod tuning;

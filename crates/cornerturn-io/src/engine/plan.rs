@@ -228,19 +228,19 @@ fn assembly_cost(pass: &Pass) -> f64 {
         + tuning::STORE_RUN_COST / pass.store_run_bytes() as f64
 }
 
-fn cheapest<T>(choices: impl Iterator<Item = T>, cost: impl Fn(&T) -> f64) -> Option<T> {
+pub(super) fn cheapest<T>(choices: impl Iterator<Item = T>, cost: impl Fn(&T) -> f64) -> Option<T> {
     let priced = choices.map(|choice| (cost(&choice), choice));
     priced.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| choice)
 }
 
 /// `bytes`, half of that, and so on down to a few.
-fn halvings(bytes: usize) -> impl Iterator<Item = usize> {
+pub(super) fn halvings(bytes: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(bytes), |&bytes| (bytes >= 16).then_some(bytes / 2))
 }
 
 /// The extents of boxes of up to `bytes` within `whole`. The first box has the longest runs on
 /// `sides[0]`, and each later one trades half of that length for longer runs on `sides[1]`.
-fn shapes<'a>(
+pub(super) fn shapes<'a>(
     form: &'a FileForm,
     sides: [Side; 2],
     whole: &'a [usize],

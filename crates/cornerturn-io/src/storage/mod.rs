@@ -6,6 +6,7 @@ pub(crate) mod batch;
 pub(crate) mod buffer;
 pub(crate) mod deflate;
 pub(crate) mod disk;
+pub(crate) mod fragments;
 mod gzip;
 pub(crate) mod input;
 pub(crate) mod os;

@@ -15,7 +15,7 @@ const LARGE_TEMP_DIR: &str = "/var/tmp";
 
 /// Where temporary files go: where the user says, or else the first of these that is not in memory.
 /// The output's directory comes first, since it was chosen to hold a file of this size.
-fn directory(given: Option<&Path>, output_dir: Option<&Path>) -> PathBuf {
+pub(super) fn directory(given: Option<&Path>, output_dir: Option<&Path>) -> PathBuf {
     if let Some(given) = given {
         return given.into();
     }

@@ -98,7 +98,7 @@ impl Staging {
     }
 }
 
-fn with_fresh_name<T>(
+pub(super) fn with_fresh_name<T>(
     directory: &Path,
     make: impl FnMut(&Path) -> io::Result<T>,
 ) -> io::Result<NamedTempFile<T>> {
