@@ -123,6 +123,11 @@ def test_it_is_named_whatever_it_is_called(cornerturn, tmp_path, name, contents)
         assert piped(contents, shape, "--dtype=u8", "--ignore-trailing").returncode == 1
 
 
+@pytest.mark.parametrize("name", ["HDF5", "netCDF-4", "netCDF", "TIFF", "BigTIFF", "Zarr"])
+def test_a_stored_array_is_pointed_to_python_and_its_page(name):
+    assert b"transpose_stored in Python; see docs/stored.md" in piped(dict(FOREIGN)[name]).stderr
+
+
 def test_a_long_stream_is_refused_by_its_start():
     cut_short = gzip.compress(HDF5 + bytes(4 << 20))[:-100]
     assert b"HDF5" in piped(cut_short).stderr

@@ -20,6 +20,7 @@ from cornerturn._arrays import (
 )
 from cornerturn._files import transpose_file
 from cornerturn._native import VERSION as _VERSION
+from cornerturn._stored import transpose_stored
 
 __version__: str = _VERSION
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "transpose_inplace",
     "transpose_packed",
     "transpose_packed_inplace",
+    "transpose_stored",
 ]

@@ -11,7 +11,8 @@ from typing import Literal, SupportsIndex
 from cornerturn._flips import quarter_turns
 from cornerturn._libraries import NUMPY, SEEN, library_of
 from cornerturn._native import UNINTERRUPTED
-from cornerturn._types import Array, Axes, BitOrder, Flip, Threads, Transposable
+from cornerturn._stored import make_job
+from cornerturn._types import Array, Axes, BitOrder, Flip, Shaped, Threads, Transposable
 
 
 def transpose(
@@ -235,11 +236,25 @@ def transpose_packed_inplace(
     return result
 
 
-def explain(x: Transposable[object], axes: Axes = None, *, flip: Flip = ()) -> str:
+def explain(
+    x: Transposable[object] | Shaped,
+    axes: Axes = None,
+    *,
+    flip: Flip = (),
+    dst: object = None,
+    memory: int | str | None = None,
+) -> str:
     """Tells how `transpose(x, axes, flip=flip)` would be done, in words that may change.
+
+    Given `dst`, it tells the passes and the temporary space of `transpose_stored(x, dst, axes)`
+    within `memory`, and reads and writes nothing.
 
     >>> import numpy as np
     >>> explain(np.zeros((480, 640, 3), np.uint8), (1, 0, 2))  # doctest: +ELLIPSIS
     '480x640 3-byte elements: ...'
     """
+    if dst is not None:
+        return str(make_job(x, dst, axes, flip, memory, None).plan)
+    if memory is not None:
+        raise TypeError("memory is the budget of transpose_stored, whose plan needs dst too")
     return library_of(x).explain(x, axes, flip)

@@ -93,10 +93,10 @@ def transpose_file(
         fill: The cell that completes short rows, which are otherwise an error.
         no_quotes: Whether quotes in a text table are ordinary characters.
         progress: True for a bar on standard error, and False for none. By default there is one if
-            that is a terminal. A function is called instead, several times a second and at the
-            start and the end, with the bytes done and their total, which is None for a pipe. Each
-            stage of the work, such as decompressing, counts from 0. If the function raises before
-            the end, the transpose is cancelled.
+            that is a terminal or a notebook. A function is called instead, several times a second
+            and at the start and the end, with the bytes done and their total, which is None for a
+            pipe. Each stage of the work, such as decompressing, counts from 0. If the function
+            raises before the end, the transpose is cancelled.
 
     Raises:
         OSError: A file cannot be read or written, or the disk is full.

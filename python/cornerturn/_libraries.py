@@ -67,6 +67,8 @@ def _advice(x: object) -> str:
         return "; for a file, use transpose_file(src, dst)"
     if packages[:2] == ["dask", "array"]:
         return "; use cornerturn.dask.transpose"
+    if packages[0] in ("h5py", "zarr", "netCDF4", "tifffile"):
+        return "; for a stored array, use transpose_stored(x, dst), or explain(x, dst=dst)"
     if "sparse" in packages:
         return "; a sparse matrix has its own x.transpose(), and stays sparse"
     if packages[:2] == ["torch", "fx"]:

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from typing import Any
 
 import numpy
 from numpy.lib.format import MAGIC_PREFIX, open_memmap
@@ -15,14 +16,20 @@ from cornerturn._warnings import warn
 _WORTH_A_SEARCH_BYTES = 64 << 20
 
 
-def file_of_ndarray(x: object) -> Path | None:
-    """The file that writes to `x` reach, if it is a `numpy.memmap` or any view of one."""
+def mapping_of(x: object) -> "numpy.memmap[Any, Any] | None":
+    """The `numpy.memmap` that `x` is, or is any view of."""
     while x is not None:
         # Only the array that made the mapping is sure to have the right mode and name.
         if isinstance(x, numpy.memmap) and isinstance(x.base, mmap.mmap):
-            return None if x.mode == "c" else x.filename
+            return x
         x = x.obj if isinstance(x, memoryview) else getattr(x, "base", None)
     return None
+
+
+def file_of_ndarray(x: object) -> Path | None:
+    """The file that writes to `x` reach, if it is a `numpy.memmap` or any view of one."""
+    mapping = mapping_of(x)
+    return None if mapping is None or mapping.mode == "c" else mapping.filename
 
 
 def file_at(address: int, moved_bytes: int) -> Path | None:

@@ -1,6 +1,9 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar, final
+
+from numpy import uint8
+from numpy.typing import NDArray
 
 from cornerturn._adapter import Adapter
 from cornerturn._types import Array, Axes, Flip, Threads, Transposable
@@ -60,6 +63,50 @@ class Parts:
     def stage_output(self) -> StagedOutput: ...
     def run(self, part: int, staged: _Path, sync: bool) -> None: ...
 
+@final
+class StoredPlan:
+    passes: list[StoredPass]
+    temporary_bytes: int
+    def __new__(
+        cls,
+        shape: Sequence[int],
+        axes: Sequence[int],
+        flip: Sequence[int],
+        src: object,
+        dst: object,
+        memory: int | str | None,
+        threads: Threads,
+    ) -> StoredPlan: ...
+
+@final
+class StoredPass:
+    slab_count: int
+    slab_bytes: int
+    slabs_held: int
+    workers: tuple[int, int]
+    def slab_shape(self, slab: int) -> list[int]: ...
+    def temporary_range(self, slab: int) -> tuple[int, int] | None: ...
+    def filling(self, slab: int) -> Iterator[tuple[tuple[slice, ...], tuple[slice, ...] | int]]: ...
+    def draining(
+        self, slab: int
+    ) -> Iterator[tuple[tuple[slice, ...], tuple[slice, ...] | int]]: ...
+
+@final
+class FragmentFile:
+    path: Path | None
+    def __new__(
+        cls, temp_dir: _Path | None, output_dir: _Path | None, len_bytes: int, is_shared: bool
+    ) -> FragmentFile: ...
+    @staticmethod
+    def open(path: _Path) -> FragmentFile: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def read_at(self, offset: int, bytes: NDArray[uint8]) -> None: ...
+    def write_at(self, offset: int, bytes: NDArray[uint8]) -> None: ...
+    def discard(self, start: int, end: int) -> None: ...
+    def sync(self) -> None: ...
+
+def result_axes(axes: Axes, flip: Flip, rank: int) -> tuple[list[int], list[int]]: ...
 def transpose_file(
     src: _Path,
     dst: _Path,

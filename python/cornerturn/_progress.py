@@ -22,7 +22,7 @@ def watching(progress: Progress) -> Iterator[Watcher | None]:
         yield lambda _stage, done_bytes, total_bytes: progress(done_bytes, total_bytes)
     elif progress is not None and not isinstance(progress, bool):
         raise TypeError(f"progress must be True, False, None or a function, not {progress!r}")
-    elif sys.stderr is not None and (progress or (progress is None and sys.stderr.isatty())):
+    elif sys.stderr is not None and (progress or (progress is None and _is_watched())):
         bar = _Bar(delay_seconds=0 if progress else _SECONDS_BETWEEN_DRAWINGS)
         try:
             yield bar.update
@@ -30,6 +30,11 @@ def watching(progress: Progress) -> Iterator[Watcher | None]:
             bar.close()
     else:
         yield None
+
+
+def _is_watched() -> bool:
+    """Whether standard error is a terminal, or a notebook's cell, which says that it is none."""
+    return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel.")
 
 
 class _Bar:

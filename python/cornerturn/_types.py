@@ -22,6 +22,13 @@ class Transposable(Protocol[_Result_co]):
     def T(self) -> _Result_co: ...
 
 
+class Shaped(Protocol):
+    """An array of any library, such as an `h5py.Dataset` or a `zarr.Array`."""
+
+    @property
+    def shape(self) -> object: ...
+
+
 class TorchDevice(Protocol):
     """A `torch.device`, which prints as the command line takes it."""
 

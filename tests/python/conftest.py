@@ -1,5 +1,6 @@
 """Tests of the Python package. Most run on every library and device that can be had."""
 
+import logging
 import os
 
 import pytest
@@ -38,3 +39,28 @@ library = fixture_of(*STRIDED, "jax-cpu", "jax-cuda")
 mutable = fixture_of(*STRIDED)
 pytorch = fixture_of("torch-cpu", "torch-cuda")
 xla = fixture_of("jax-cpu", "jax-cuda")
+
+
+@pytest.fixture
+def stores(tmp_path):
+    """It makes stored arrays. Their libraries are optional, and so are imported only here."""
+    from stores import Stores
+
+    with Stores(tmp_path) as stores:
+        yield stores
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A Dask cluster of worker processes on loopback."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.Client(
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit="1GiB",
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+        set_as_default=False,
+    ) as client:
+        yield client

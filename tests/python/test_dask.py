@@ -2,7 +2,6 @@
 
 import doctest
 import functools
-import logging
 import os
 import signal
 
@@ -20,20 +19,6 @@ distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 cornerturn_dask = pytest.importorskip("cornerturn.dask")
 transpose, transpose_file = cornerturn_dask.transpose, cornerturn_dask.transpose_file
-
-
-@pytest.fixture(scope="module")
-def client():
-    with distributed.Client(
-        n_workers=2,
-        threads_per_worker=1,
-        memory_limit="1GiB",
-        host="127.0.0.1",
-        dashboard_address=None,
-        silence_logs=logging.CRITICAL,
-        set_as_default=False,
-    ) as client:
-        yield client
 
 
 @pytest.fixture
@@ -155,7 +140,7 @@ def test_an_npy_file(client, matrix, memory):
 
 def test_workers_on_other_machines(client, matrix, monkeypatch):
     array, src, dst = matrix
-    monkeypatch.setattr(cornerturn_dask._files, "_machine", lambda: "elsewhere")
+    monkeypatch.setattr(cornerturn_dask._files, "machine", lambda: "elsewhere")
     transpose_file(src, dst, client=client, memory="4M")
     assert_same(np.load(dst), array.T)
 

@@ -115,6 +115,7 @@ const TESTED: &str =
 
 fn test(no_skips: bool) -> Result<()> {
     Python::with("files")?;
+    Python::with("stored")?;
     let python = Python::with("test")?;
     // With the tests in the same build, both commands get the same features, and share all of it.
     cargo(&format!("build {TESTED} --lib --bins --examples --tests")).run()?;

@@ -3,7 +3,8 @@
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
 //! `arguments` into an `operation`, and runs that at the array's `place`. For JAX the last step
 //! happens later, when XLA calls `xla`. `in_place` and `signals` see to it that an exception never
-//! leaves an array scrambled. `files` wraps the file engine.
+//! leaves an array scrambled. `files` wraps the file engine, and `stored` its plan for arrays that
+//! other libraries keep.
 
 mod arguments;
 mod array;
@@ -17,6 +18,7 @@ mod library;
 mod operation;
 mod place;
 mod signals;
+mod stored;
 mod xla;
 
 #[pyo3::pymodule]
@@ -33,6 +35,7 @@ mod _native {
             transpose_file,
         },
         library::Library,
+        stored::{FragmentFile, StoredPass, StoredPlan, result_axes},
         xla::xla_handlers,
     };
 

@@ -3,6 +3,7 @@
 try:
     from cornerturn.dask._arrays import transpose
     from cornerturn.dask._files import transpose_file
+    from cornerturn.dask._stored import transpose_stored
 except ModuleNotFoundError as missing:
     _package = str(missing.name).partition(".")[0]
     missing.add_note(
@@ -10,4 +11,4 @@ except ModuleNotFoundError as missing:
     )
     raise
 
-__all__ = ["transpose", "transpose_file"]
+__all__ = ["transpose", "transpose_file", "transpose_stored"]

@@ -8,23 +8,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import dask
-import dask.system
 import distributed
 
 import cornerturn
 from cornerturn import _native
 from cornerturn._files import raw_options
 from cornerturn._types import Axes, BitOrder, Flip, Path, RawShape
+from cornerturn.dask._cluster import RETRIES, current_client, machine, task_bytes
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
-
-# Dask starts to spill at 60% of a worker's limit, and the worker has other things to hold.
-_SHARE_OF_LIMIT = 4
-# For a worker that has no limit, or has not arrived yet.
-_DEFAULT_WORKER_BYTES = 512 << 20
-# Shared file systems fail now and then, and a part that fails for good does so at once.
-_RETRIES = 2
 
 
 def transpose_file(
@@ -73,9 +66,9 @@ def transpose_file(
         OSError: A file cannot be read or written, here or by a worker.
         ValueError: The input is malformed, or the options do not fit it.
     """
-    client = client or _current_client()
+    client = client or current_client()
     options = {
-        "memory": _task_bytes(client, memory),
+        "memory": task_bytes(client, memory),
         "axes": axes,
         "flip": flip,
         "rotate": rotate,
@@ -92,10 +85,10 @@ def transpose_file(
     src, dst = os.path.realpath(src), os.fspath(dst)
     parts = _native.Parts(src, dst, options)
     with parts.stage_output() as staged:
-        job = _Job(src, dst, staged.path, options, _identity(src, parts), _machine())
+        job = _Job(src, dst, staged.path, options, _identity(src, parts), machine())
         # In order, the output fills from its start, which a disk takes twice as fast.
         name = f"cornerturn-part-{uuid.uuid4().hex}"
-        with dask.annotate(retries=_RETRIES, priority=_earlier_first):
+        with dask.annotate(retries=RETRIES, priority=_earlier_first):
             run = dask.delayed(job.run)
             tasks = [run(part, dask_key_name=(name, part)) for part in range(len(parts))]
         dask.compute(*tasks, scheduler=client)
@@ -124,7 +117,7 @@ class _Job:
             if _identity(self.src, parts) != self.identity:
                 raise OSError(f"{self.src} has changed, or cornerturn's version differs")
             # The client syncs its own machine's cache at the end, and then in order.
-            parts.run(part, self.staged, self.machine is None or self.machine != _machine())
+            parts.run(part, self.staged, self.machine is None or self.machine != machine())
         except OSError as error:
             message = f"part {part} failed on {socket.gethostname()}: {error.strerror or error}"
             if isinstance(error, FileNotFoundError):
@@ -135,39 +128,3 @@ class _Job:
 def _identity(src: str, parts: _native.Parts) -> str:
     """Parts of two plans, or from two versions of the input, would not make one output."""
     return f"{cornerturn.__version__} {os.stat(src).st_mtime_ns} {parts}"
-
-
-def _machine() -> str | None:
-    """What processes that share a page cache have in common, where that is known."""
-    try:
-        with open("/proc/sys/kernel/random/boot_id") as file:
-            return file.read()
-    except OSError:
-        return None
-
-
-def _current_client() -> distributed.Client | None:
-    try:
-        return distributed.get_client()
-    except ValueError:
-        return None
-
-
-def _task_bytes(client: distributed.Client | None, memory: int | str | None) -> int:
-    """The budget that suits the worker with the least memory for each of its threads."""
-    if client is None:
-        limits = [(_native.available_memory_bytes(), dask.system.CPU_COUNT)]
-    else:
-        workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        limits = [(worker["memory_limit"], worker["nthreads"]) for worker in workers] or [(0, 1)]
-    given = None if memory is None else _native.size_in_bytes(memory)
-    task_bytes = min(
-        int(given or (limit or 0) // _SHARE_OF_LIMIT or _DEFAULT_WORKER_BYTES) // int(threads)
-        for limit, threads in limits
-    )
-    if task_bytes < _native.LEAST_BUDGET_BYTES:
-        raise ValueError(
-            f"memory leaves {task_bytes} bytes for each of a worker's threads, and they need "
-            f"{_native.LEAST_BUDGET_BYTES}; give a unit, as in '512M'"
-        )
-    return task_bytes

@@ -9,16 +9,23 @@ use serde::de::IgnoredAny;
 use super::suspect::Suspect;
 use crate::formats::handler::Evidence;
 
+/// The advice for a format that Python transposes, through the library that opens it.
+macro_rules! stored {
+    ($open:literal) => {
+        concat!($open, ", and give it to cornerturn.transpose_stored in Python; see docs/stored.md")
+    };
+}
+
 const DECOMPRESS: &str = "decompress it, perhaps into a pipe, and give - as the input";
 const EXTRACT: &str = "extract the file that is to be transposed";
 const EXPORT: &str = "save the matrix as .npy or CSV";
 const IMAGE: &str = "convert it to PNG or Netpbm";
 const SPREADSHEET: &str = "save the sheet as CSV";
-const HDF5: &str = "read the dataset with h5py, and save it as .npy";
-const NETCDF: &str = "read the variable with xarray or netCDF4, and save it as .npy";
+const HDF5: &str = stored!("open the dataset with h5py");
+const NETCDF: &str = stored!("open the variable with netCDF4 or xarray");
 const ARROW: &str = "read it with pyarrow or pandas, and save it as CSV or .npy";
 const SPARSE: &str = "transpose it with scipy.io.mmwrite(OUTPUT, scipy.io.mmread(INPUT).T)";
-const TIFF: &str = "read it with tifffile and save it as .npy, or convert it to PNG or Netpbm";
+const TIFF: &str = stored!("convert it to PNG or Netpbm, or open it with tifffile");
 const FITS: &str = "read it with astropy.io.fits, and save the data as .npy";
 const MAT: &str = "read it with scipy.io.loadmat, and save the variable as .npy";
 const PYTORCH: &str = "load it with torch.load, and save the tensors as safetensors";
@@ -27,7 +34,7 @@ const GGUF: &str = "its tensors may be quantised in groups, so use the model's s
 const AUDIO: &str = "decode its samples to a raw file, as sox or ffmpeg can";
 const LFS: &str = "it only stands for the file, which `git lfs pull` fetches";
 const MARKUP: &str = "if it is a download that failed, fetch it again; or else save it as CSV";
-pub(super) const ZARR: &str = "read the array with zarr, and save it as .npy";
+pub(super) const ZARR: &str = stored!("open the array with zarr");
 
 /// A name, what to do with such a file, and its test.
 type Row = (&'static str, &'static str, fn(&Suspect) -> Evidence);

@@ -1,0 +1,131 @@
+"""The arrays of h5py and netCDF4, which both rest on HDF5's C library."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Iterator
+
+from cornerturn._adapter import Shape
+from cornerturn._stored.store import HDF5_LOCK, Foreign, Location, Opener, Store, is_a
+
+
+class H5pyStore(Store):
+    shared_lock = HDF5_LOCK
+
+    def locations(self) -> list[Location]:
+        # A dataset may have several names, or none.
+        info = sys.modules["h5py"].h5o.get_info(self.array.id)
+        in_file = Location.in_file(self.array.file.filename, self.array.name or str(info.addr))
+        return [Location(("h5py", info.fileno, info.addr)), *in_file]
+
+    def check_writable(self) -> None:
+        if self.array.file.mode == "r":
+            raise ValueError("dst is read-only; open its file with the mode 'r+'")
+
+    def opener(self) -> Opener:
+        path = _readable_elsewhere(self, is_writable=self.array.file.mode != "r")
+        return functools.partial(_open_h5py, path, self.array.name)
+
+    def serial_writer(self) -> str | None:
+        return "an HDF5 dataset"
+
+
+@contextlib.contextmanager
+def _open_h5py(path: str, name: str) -> Iterator[object]:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        yield file[name]
+
+
+def _readable_elsewhere(store: Store, is_writable: bool) -> str:
+    """The path of an HDF5 or netCDF file. While it is open for writing, HDF5 locks others out."""
+    path = store.path()
+    if path is None or is_writable:
+        raise ValueError("workers open src by its path, so it must be a file opened with mode 'r'")
+    return path
+
+
+class NetCdfStore(Store):
+    shared_lock = HDF5_LOCK
+
+    def __init__(self, array: Foreign, name: str) -> None:
+        super().__init__(array, name)
+        # A variable of an MFDataset is made of one in each file.
+        self._variables = getattr(array, "_recVar", [array])
+        if is_a(self._variables[0].datatype, "netCDF4", "VLType"):
+            raise TypeError(f"{name} must hold single values of a fixed size, not a VLType")
+
+    def chunks_and_shards(self) -> tuple[object, object]:
+        return self._variables[0].chunking(), None
+
+    def _name(self) -> str:
+        first = self._variables[0]
+        return f"{first.group().path.rstrip('/')}/{first.name}"
+
+    def locations(self) -> list[Location]:
+        paths = (variable.group().filepath() for variable in self._variables)
+        return [it for path in paths for it in Location.in_file(path, self._name())]
+
+    def can_take(self, shape: Shape) -> bool:
+        """An unlimited dimension grows as it is written."""
+        sides = zip(self._variables[0].get_dims(), self.shape, shape, strict=False)
+        return len(shape) == len(self.shape) and all(
+            now == wanted or (dimension.isunlimited() and now < wanted)
+            for dimension, now, wanted in sides
+        )
+
+    def _is_writable(self) -> bool:
+        # A dataset does not tell its mode. This changes nothing, and the mode is checked first.
+        absent = "an attribute that cornerturn expects to be absent"
+        try:
+            self._variables[0].renameAttribute(absent, absent)
+        except (RuntimeError, AttributeError) as error:
+            return "read only" not in str(error)
+        return True
+
+    def check_writable(self) -> None:
+        if not self._is_writable():
+            raise ValueError("dst is read-only; open its dataset with the mode 'r+'")
+
+    @contextlib.contextmanager
+    def as_stored(self) -> Iterator[None]:
+        undo = contextlib.ExitStack()
+        try:
+            with self.lock:
+                for variable in self._variables:
+                    for switch in "mask", "scale", "chartostring":
+                        turn = getattr(variable, f"set_auto_{switch}")
+                        undo.callback(turn, getattr(variable, switch))
+                        turn(False)
+                    if _can_resize_cache(variable):
+                        # It would fill a cache of 64 MiB with chunks that are used once.
+                        undo.callback(variable.set_var_chunk_cache, *variable.get_var_chunk_cache())
+                        variable.set_var_chunk_cache(size=0)
+            yield
+        finally:
+            with self.lock:
+                undo.close()
+
+    def opener(self) -> Opener:
+        path = _readable_elsewhere(self, self._is_writable())
+        if len(self._variables) > 1:
+            raise TypeError("workers cannot open an MFDataset; transpose its files one by one")
+        return functools.partial(_open_netcdf, path, self._name())
+
+    def serial_writer(self) -> str | None:
+        return "a netCDF variable"
+
+
+def _can_resize_cache(variable: Foreign) -> bool:
+    # netCDF reopens the variable by its name, and finds the dimension if one has the same name.
+    is_chunked = isinstance(variable.chunking(), list)
+    return is_chunked and variable.name not in variable.group().dimensions
+
+
+@contextlib.contextmanager
+def _open_netcdf(path: str, name: str) -> Iterator[object]:
+    import netCDF4
+
+    with netCDF4.Dataset(path) as dataset:
+        yield dataset[name]
