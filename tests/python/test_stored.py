@@ -274,6 +274,15 @@ def test_netcdf_characters_stay_characters(stores):
     assert_same(dst, letters.T)
 
 
+def test_the_chunks_behind_xarray_are_found(stores):
+    src, dst = stores.holding("xarray", STACK, FRAME_CHUNKS), series(stores)
+    plan = ct.explain(src, TO_SERIES, dst=dst, memory=TWO_PASSES)
+    (bare := src.copy(deep=False)).encoding = {}
+    for same in src.rename(axis0="time"), bare:
+        assert ct.explain(same, TO_SERIES, dst=dst, memory=TWO_PASSES) == plan
+    assert ct.explain(src.load(), TO_SERIES, dst=dst, memory=TWO_PASSES).startswith("one pass")
+
+
 def test_xarray_gives_stored_values_or_says_that_it_decodes(stores, tmp_path):
     values = write_packed(path := tmp_path / "in.nc")
     with xarray.open_dataset(path, mask_and_scale=False) as dataset:
@@ -315,6 +324,14 @@ def test_chunks_that_were_never_written_give_their_fill_value(stores, tmp_path):
         dst = file.create_dataset("y", SERIES, "i2", chunks=SERIES_CHUNKS, fillvalue=1)
         ct.transpose_stored(src, dst, TO_SERIES, memory=TWO_PASSES)
         assert_same(dst[...], np.where(np.arange(23) == 5, TURNED, np.int16(-7)))
+
+
+def test_a_tiff_that_was_written_a_frame_at_a_time(stores, tmp_path):
+    for frame in STACK:
+        tifffile.imwrite(tmp_path / "in.tif", frame, append=True, byteorder=">")
+    with tifffile.TiffFile(tmp_path / "in.tif", is_shaped=False) as tiff:
+        ct.transpose_stored(tiff, dst := series(stores), TO_SERIES, memory=TWO_PASSES)
+    assert_same(dst[...], TURNED)
 
 
 def test_a_tiff_as_a_zarr_store_and_as_a_memmap(stores, tmp_path):

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import sys
 from collections.abc import Iterator
 
 from cornerturn._adapter import Shape
@@ -13,10 +12,12 @@ class H5pyStore(Store):
     shared_lock = HDF5_LOCK
 
     def locations(self) -> list[Location]:
-        # A dataset may have several names, or none.
-        info = sys.modules["h5py"].h5o.get_info(self.array.id)
-        in_file = Location.in_file(self.array.file.filename, self.array.name or str(info.addr))
-        return [Location(("h5py", info.fileno, info.addr)), *in_file]
+        # A dataset may have several names or none, but its identifiers are equal under any.
+        name = self.array.name or str(self.array.id.id)
+        return [
+            Location(("h5py", self.array.id)),
+            *Location.in_file(self.array.file.filename, name),
+        ]
 
     def check_writable(self) -> None:
         if self.array.file.mode == "r":

@@ -22,12 +22,17 @@ class LazyStore(Store):
         self._encoding = getattr(self.array, "encoding", {})
         arrays = _arrays_behind(getattr(self.array, "_data", self.array))
         self._behind = [store for store in map(describe, arrays) if store]
+        if self._behind and not self.array.chunks:
+            self.lock = self._behind[0].lock
 
     def chunks_and_shards(self) -> tuple[object, object]:
-        chunks = self._encoding.get("preferred_chunks")
-        if self.array.chunks or not chunks:
+        if self.array.chunks or self.is_in_memory():
             return self.array.chunks, None
-        return [chunks.get(dimension, 1) for dimension in self.array.dims], None
+        # The names follow a transpose or a selection, but not a renaming.
+        by_name = self._encoding.get("preferred_chunks", {})
+        if all(dimension in by_name for dimension in self.array.dims):
+            return [by_name[dimension] for dimension in self.array.dims], None
+        return self._behind[0].chunks_and_shards() if self._behind else (None, None)
 
     def is_in_memory(self) -> bool:
         return bool(self._behind) and all(store.is_in_memory() for store in self._behind)
