@@ -10,7 +10,7 @@ pub enum Level {
     Portable,
     /// NEON, on 64-bit Arm.
     Neon,
-    /// AVX2, on x86-64.
+    /// AVX2 and F16C, on x86-64.
     Avx2,
     /// AVX-512 F and BW, on x86-64.
     Avx512,
@@ -32,7 +32,7 @@ impl Level {
             #[cfg(target_arch = "aarch64")]
             Level::Neon => std::arch::is_aarch64_feature_detected!("neon"),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => is_x86_feature_detected!("avx2"),
+            Level::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c"),
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => {
                 is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")

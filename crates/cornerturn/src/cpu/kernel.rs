@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::convert::Factor;
 use super::dense;
 use super::packed::{self, PackedRows};
 use super::runner::Supported;
@@ -14,15 +15,12 @@ use crate::form::Form;
 pub(super) enum Kernel {
     Dense(dense::Kernel),
     Packed(packed::Kernel),
-    /// [`convert::run_all`](super::convert::run_all), which also needs the scale and the offset.
-    Converting,
 }
 
 impl Kernel {
     #[inline]
     pub(super) fn choose(form: &Form, level: Supported, thresholds: &Thresholds) -> Kernel {
         match form.packing {
-            None if form.conversion.is_some() => Kernel::Converting,
             None => Kernel::Dense(dense::Kernel::choose(form, level, thresholds)),
             Some(_) => Kernel::Packed(packed::Kernel::choose(form, thresholds)),
         }
@@ -46,12 +44,30 @@ impl Kernel {
         dst: *mut u8,
         workers: WorkerSet,
     ) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.run_with(level, form, src, dst, Factor::NONE, workers) }
+    }
+
+    /// The same for a form that may have a conversion, with these factors.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::run`].
+    #[inline]
+    pub(super) unsafe fn run_with(
+        self,
+        level: Supported,
+        form: &Form,
+        src: *const u8,
+        dst: *mut u8,
+        factors: [Factor; 2],
+        workers: WorkerSet,
+    ) {
         // SAFETY: the conditions above make every matrix of the form valid, and the kernel suits
         // it.
         unsafe {
             match self {
-                Kernel::Dense(kernel) => kernel.run_all(level, form, src, dst, workers),
-                Kernel::Converting => unreachable!("only a plan has a conversion's values"),
+                Kernel::Dense(kernel) => kernel.run_all(level, form, src, dst, factors, workers),
                 Kernel::Packed(kernel) => {
                     kernel.run_all(level, form, PackedRows::pitched(form, src, dst), workers);
                 }
@@ -69,7 +85,6 @@ impl Kernel {
         match self {
             Kernel::Dense(kernel) => kernel.describe(level, form, f),
             Kernel::Packed(kernel) => write!(f, "{kernel}"),
-            Kernel::Converting => f.write_str("elementwise"),
         }
     }
 }
@@ -95,9 +110,7 @@ impl PreparedKernel {
     /// The most that it asks of each worker's staging buffer.
     pub(super) fn staging_bytes(&self) -> usize {
         match self.kernel {
-            Kernel::Dense(_) | Kernel::Converting | Kernel::Packed(packed::Kernel::Elementwise) => {
-                0
-            }
+            Kernel::Dense(_) | Kernel::Packed(packed::Kernel::Elementwise) => 0,
             Kernel::Packed(_) => tuning::PACKED_IN_PLACE_STAGING_BYTES,
         }
     }

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use bytemuck::{NoUninit, Pod};
 
-use super::convert::{self, Factor};
+use super::convert::Factor;
 use super::kernel::Kernel;
 use super::options::Options;
 use super::packed::PackedRows;
@@ -158,19 +158,8 @@ impl Plan {
     /// readable, and the destination's are writable. Until the call returns, nothing else writes
     /// to either, or reads the destination's.
     pub unsafe fn run_raw(&self, src: *const u8, dst: *mut u8) -> Result<(), Error> {
-        if let Kernel::Converting = self.kernel {
-            // SAFETY: the conditions are the same, and there are no values to overlap anything.
-            return unsafe { self.convert_raw(src, dst, Scaling::default()) };
-        }
-        buffers::check_disjoint(&self.layout, src.addr() as u64, dst.addr() as u64)?;
-        let form = self.layout.form();
-        if form.element_bytes == 0 {
-            return Ok(());
-        }
-        // SAFETY: the form is not empty, and is the one that the kernel was chosen for. The buffers
-        // were just checked not to overlap, and are otherwise as this function's conditions say.
-        unsafe { self.kernel.run(self.level, form, src, dst, WorkerSet::Pool(self.threads)) };
-        Ok(())
+        // SAFETY: the conditions are the same, and there are no values to overlap anything.
+        unsafe { self.convert_raw(src, dst, Scaling::default()) }
     }
 
     /// [`Plan::run_raw`], with the values of a conversion's scale and offset.
@@ -189,15 +178,15 @@ impl Plan {
         scaling: Scaling<'_>,
     ) -> Result<(), Error> {
         let orders = value_orders(&self.layout, [scaling.scale.len(), scaling.offset.len()])?;
-        let Kernel::Converting = self.kernel else {
-            // SAFETY: this function's conditions include those.
-            return unsafe { self.run_raw(src, dst) };
-        };
         buffers::check_disjoint(&self.layout, src.addr() as u64, dst.addr() as u64)?;
+        let form = self.layout.form();
+        if form.element_bytes == 0 {
+            return Ok(());
+        }
         let (factors, workers) = (Factor::both(scaling, orders), WorkerSet::Pool(self.threads));
-        // SAFETY: this kernel is chosen for forms with a conversion. The buffers were just checked
-        // not to overlap, and are otherwise as this function's conditions say.
-        unsafe { convert::run_all(self.layout.form(), factors, src, dst, workers) };
+        // SAFETY: the form is not empty, and is the one that the kernel was chosen for. The buffers
+        // were just checked not to overlap, and are otherwise as this function's conditions say.
+        unsafe { self.kernel.run_with(self.level, form, src, dst, factors, workers) };
         Ok(())
     }
 }

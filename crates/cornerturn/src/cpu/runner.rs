@@ -65,7 +65,7 @@ impl Runner for Supported {
             // SAFETY: `Level::is_supported` found AVX-512 F and BW before `self` was made.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { arch::avx512::run(job) },
-            // SAFETY: `Level::is_supported` found AVX2 before `self` was made.
+            // SAFETY: `Level::is_supported` found AVX2 and F16C before `self` was made.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { arch::avx2::run(job) },
             // SAFETY: `Level::is_supported` found NEON before `self` was made.

@@ -92,24 +92,31 @@ pub(super) struct LeastTile {
     pub(super) dst_run_bytes: usize,
 }
 
-/// Streaming stores are fastest in runs of four lines or more. Bytes get half of each run, since
-/// their tile and its copy would otherwise overflow the first-level cache.
-pub(super) const fn least_tile(element_bytes: usize, stream: bool) -> LeastTile {
-    match (stream, element_bytes) {
-        (false, _) => LeastTile { bytes: 4096, src_run_bytes: 128, dst_run_bytes: 128 },
-        (true, 1) => LeastTile { bytes: TILE_BYTES, src_run_bytes: 64, dst_run_bytes: 128 },
-        (true, _) => LeastTile { bytes: TILE_BYTES, src_run_bytes: 128, dst_run_bytes: 256 },
-    }
+/// For elements of these widths in the source and the destination. Memory is fastest with two lines
+/// or more of each source run, and four of each destination run. A side gets half of that where the
+/// tile and its copies would otherwise overflow the first-level cache.
+pub(super) fn least_tile([src_bytes, dst_bytes]: [usize; 2], stream: bool) -> LeastTile {
+    let (src_run_bytes, dst_run_bytes) = match (src_bytes, dst_bytes) {
+        _ if src_bytes == dst_bytes && !stream => (128, 128),
+        _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
+        _ if src_bytes == dst_bytes => (128, 256),
+        (4, 2) if stream => (128, 128),
+        _ => (64, 256),
+    };
+    LeastTile { bytes: if stream { TILE_BYTES } else { 4096 }, src_run_bytes, dst_run_bytes }
 }
+
+/// The most that a tile holds, so that a copy of it always fits the workspace.
+pub(super) const MOST_TILE_BYTES: usize = WORKSPACE_BYTES / 2;
 
 /// The most destination runs in a panel. Each takes a line of the staging buffer for its tail, and
 /// an entry of the processor's cache of page tables.
 pub(super) const MOST_TAILS: usize = 2048;
 
-/// The stack that a thread has for the tables of a tile, and for a copy of it.
+/// The stack that a thread has for the tables of a tile, and for copies of it.
 pub(super) const WORKSPACE_BYTES: usize = 64 << 10;
 
-/// The largest such copy. It should leave room in the first-level cache for the turned tile.
+/// The largest copy that a tile is loaded into. It should leave room in the first-level cache for the turned tile.
 pub(super) const MOST_LOADED_BYTES: usize = 24 << 10;
 
 /// The largest pattern of shuffles, and about how many instructions working out one lane takes.
@@ -135,6 +142,14 @@ pub(super) const LONG_RUN_BYTES: usize = 1024;
 
 /// How many parts of lines wait in the writer while those lines are fetched.
 pub(super) const QUEUED_PARTS: usize = 16;
+
+// Conversions.
+
+/// The numbers that go through all stages of a conversion before the next do.
+pub(super) const PIECE_NUMBERS: usize = 256;
+
+/// A run of this many numbers repays the cost of starting on it.
+pub(super) const LONG_RUN_NUMBERS: usize = 48;
 
 // The packed kernels.
 

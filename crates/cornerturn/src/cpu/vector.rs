@@ -12,6 +12,10 @@ pub(super) const LINE_LANES: usize = LINE_BYTES / LANE_BYTES;
 /// The index for which [`Vector::shuffle`] gives zero.
 pub(super) const NO_BYTE: u8 = 0x80;
 
+/// The numbers that are converted together. As `f32`s they fill a line.
+pub(super) const BLOCK: usize = 16;
+pub(super) type Block<T> = [T; BLOCK];
+
 /// Work that is written once for every kind of vector. A `Runner` chooses the kind.
 pub(super) trait VectorJob {
     /// Does the work. Everything that it calls with `V` must be `#[inline(always)]`, so as to be
@@ -160,6 +164,18 @@ pub(super) unsafe trait Vector: Copy {
     #[inline(always)]
     fn transpose_bit_squares(self) -> Self {
         transpose_bit_squares_slowly(self)
+    }
+
+    /// Converts IEEE 754's half precision to `f32`, if there is an instruction for that.
+    #[inline(always)]
+    fn widen_halves(_halves: Block<u16>) -> Option<Block<f32>> {
+        None
+    }
+
+    /// The reverse, rounding to nearest with ties to even.
+    #[inline(always)]
+    fn narrow_to_halves(_floats: Block<f32>) -> Option<Block<u16>> {
+        None
     }
 
     /// Prepares a distance of less than a lane.

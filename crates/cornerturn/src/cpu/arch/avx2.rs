@@ -1,12 +1,14 @@
-//! AVX2: two lanes.
+//! AVX2: two lanes. Every processor that has it also has F16C, which converts half precision.
 
 use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::sse2::cache_control;
-use crate::cpu::vector::{Vector, VectorJob, even_fields, ramp};
+use bytemuck::cast;
 
-#[target_feature(enable = "avx2")]
+use super::sse2::cache_control;
+use crate::cpu::vector::{Block, Vector, VectorJob, even_fields, ramp};
+
+#[target_feature(enable = "avx2,f16c")]
 #[inline(never)]
 pub(in crate::cpu) fn run(job: impl VectorJob) {
     job.run::<Avx2>();
@@ -16,7 +18,8 @@ pub(in crate::cpu) fn run(job: impl VectorJob) {
 #[repr(transparent)]
 struct Avx2(__m256i);
 
-// SAFETY: it is 32 plain bytes, and only `run` uses it, which may be called only with AVX2.
+// SAFETY: it is 32 plain bytes, and only `run` uses it, which may be called only with AVX2 and
+// F16C.
 unsafe impl Vector for Avx2 {
     const LANES: usize = 2;
 
@@ -107,6 +110,21 @@ unsafe impl Vector for Avx2 {
             let odd = _mm256_slli_epi64::<BITS>(even);
             (Self(_mm256_xor_si256(self.0, odd)), Self(_mm256_xor_si256(other.0, even)))
         }
+    }
+
+    #[inline(always)]
+    fn widen_halves(halves: Block<u16>) -> Option<Block<f32>> {
+        let [low, high]: [__m128i; 2] = cast(halves);
+        // SAFETY: `Self` proves F16C.
+        Some(cast(unsafe { [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)] }))
+    }
+
+    #[inline(always)]
+    fn narrow_to_halves(floats: Block<f32>) -> Option<Block<u16>> {
+        const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
+        let [low, high]: [__m256; 2] = cast(floats);
+        // SAFETY: `Self` proves F16C.
+        Some(cast(unsafe { [_mm256_cvtps_ph::<NEAREST>(low), _mm256_cvtps_ph::<NEAREST>(high)] }))
     }
 
     #[inline(always)]

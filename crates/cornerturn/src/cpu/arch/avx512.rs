@@ -2,10 +2,13 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use bytemuck::cast;
 
 use super::sse2::cache_control;
 use crate::cpu::vector::{
-    LANE_BYTES, Vector, VectorJob, even_fields, ramp, transpose_bit_squares_slowly,
+    Block, LANE_BYTES, Vector, VectorJob, even_fields, ramp, transpose_bit_squares_slowly,
 };
 
 #[target_feature(enable = "avx512f,avx512bw")]
@@ -144,6 +147,20 @@ unsafe impl<const GFNI: bool> Vector for Avx512<GFNI> {
         let unit_vectors = 0x8040_2010_0804_0201_u64 as i64;
         // SAFETY: `Self` proves AVX-512, and with that constant set it proves GFNI too.
         Self(unsafe { _mm512_gf2p8affine_epi64_epi8::<0>(_mm512_set1_epi64(unit_vectors), self.0) })
+    }
+
+    #[inline(always)]
+    fn widen_halves(halves: Block<u16>) -> Option<Block<f32>> {
+        // SAFETY: `Self` proves AVX-512, and any bits make each of these types.
+        Some(unsafe { transmute::<__m512, Block<f32>>(_mm512_cvtph_ps(cast(halves))) })
+    }
+
+    #[inline(always)]
+    fn narrow_to_halves(floats: Block<f32>) -> Option<Block<u16>> {
+        // SAFETY: `Self` proves AVX-512, and any bits make each of these types.
+        Some(cast(unsafe {
+            _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(transmute::<Block<f32>, __m512>(floats))
+        }))
     }
 
     #[inline(always)]

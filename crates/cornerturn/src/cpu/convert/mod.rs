@@ -1,37 +1,173 @@
-//! Converting numbers on the CPU.
+//! Converting runs of contiguous numbers. The dense kernels' tile loop finds the runs.
 
-mod elementwise;
+mod arithmetic;
+mod factors;
 mod float_mode;
-mod scalar;
+mod real;
+mod stages;
 
-use crate::conversion::{Scaling, ValueOrder};
-pub(super) use elementwise::run_all;
+use arrayvec::ArrayVec;
 
-/// The values of a scale or an offset, by their index along a form's channel axis.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Factor<'a> {
-    values: &'a [f64],
-    order: ValueOrder,
+use super::runner::Runner;
+use super::tuning::PIECE_NUMBERS;
+use super::vector::{BLOCK, Vector, VectorJob};
+use crate::conversion::{Conversion, works_in_f64};
+use crate::number::part_type;
+use arithmetic::{Operands, Room};
+pub(super) use factors::{Channels, Factor};
+pub(super) use float_mode::in_default_mode;
+use stages::{Piece, Stage, stages};
+
+/// The memory that a [`Converter`] works in.
+#[derive(Clone, Copy)]
+pub(super) struct Rooms {
+    operands: Operands,
+    between_stages: [Room; 2],
 }
 
-impl<'a> Factor<'a> {
-    /// The scale and the offset. An absent scale is 1 and an absent offset is -0, since those leave
-    /// every real number as it is, both zeros included.
-    pub(super) fn both(scaling: Scaling<'a>, orders: [ValueOrder; 2]) -> [Factor<'a>; 2] {
-        let or = |values: &'a [f64], neutral| if values.is_empty() { neutral } else { values };
-        [
-            Factor { values: or(scaling.scale, &[1.0]), order: orders[0] },
-            Factor { values: or(scaling.offset, &[-0.0]), order: orders[1] },
-        ]
+impl Rooms {
+    pub(super) const EMPTY: Rooms = {
+        let two = [Room([0.0; _]); 2];
+        Rooms { operands: Operands { uniform: [0.0; 2], by_number: two }, between_stages: two }
+    };
+}
+
+/// Converts runs that are all alike, but for their first channel. It must be used
+/// [in the default mode](in_default_mode).
+pub(super) struct Converter<'a, R> {
+    level: R,
+    conversion: Conversion,
+    factors: [Factor<'a>; 2],
+    stages: ArrayVec<Stage<R>, 4>,
+    /// The width of a real number in the source and in the destination.
+    widths: [usize; 2],
+    /// The real numbers in a run, and in each piece of it but the last.
+    run_len: usize,
+    piece_len: usize,
+    channels: Channels,
+    /// The first channel and the phase that the operands were last laid out for.
+    laid_out: Option<[usize; 2]>,
+    rooms: &'a mut Rooms,
+}
+
+impl<'a, R: Runner> Converter<'a, R> {
+    /// For runs of `len` numbers.
+    pub(super) fn new(
+        level: R,
+        conversion: Conversion,
+        factors: [Factor<'a>; 2],
+        len: usize,
+        channels: Channels,
+        rooms: &'a mut Rooms,
+    ) -> Self {
+        let is_complex = conversion.from.is_complex();
+        if is_complex && conversion.scale {
+            rooms.operands.uniform = factors[0].complex();
+        } else if !is_complex {
+            rooms.operands.uniform = factors.map(|factor| factor.at(0));
+        }
+        // If a piece is whole cycles of the channels, its operands also serve the next.
+        let cycle = if channels.count == 1 { 1 } else { channels.count * channels.numbers_each };
+        let grain = [cycle * BLOCK, cycle].into_iter().find(|&grain| grain <= PIECE_NUMBERS);
+        let run_len = len << u8::from(is_complex);
+        Converter {
+            level,
+            conversion,
+            factors,
+            stages: stages(&conversion, channels.count > 1),
+            widths: [conversion.from, conversion.to].map(|number| part_type(number).bytes()),
+            run_len,
+            piece_len: grain
+                .map_or(PIECE_NUMBERS, |grain| PIECE_NUMBERS / grain * grain)
+                .min(run_len),
+            channels,
+            laid_out: None,
+            rooms,
+        }
     }
 
+    /// Converts a run whose first number has this channel.
+    ///
+    /// # Safety
+    ///
+    /// Its numbers are readable at `src`, and writable on other bytes at `dst`.
+    #[inline]
+    pub(super) unsafe fn run(&mut self, src: *const u8, dst: *mut u8, channel: usize) {
+        if self.conversion.channel_axis.is_some() && self.channels.count == 1 {
+            self.rooms.operands.uniform =
+                [self.factors[0].at(channel), self.factors[1].at(channel)];
+        }
+        let ([src_bytes, dst_bytes], mut done) = (self.widths, 0);
+        while done < self.run_len {
+            if self.channels.count > 1 {
+                self.lay_out(channel, done);
+            }
+            let len = self.piece_len.min(self.run_len - done);
+            // SAFETY: these are numbers of the run, and each function has as many as it needs.
+            unsafe {
+                let piece =
+                    Piece { src: src.add(done * src_bytes), dst: dst.add(done * dst_bytes), len };
+                if len < BLOCK { self.convert_few(piece) } else { self.convert(piece) }
+            }
+            done += len;
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The piece is part of a run, or a copy of one, and has at least a block of numbers.
+    #[inline]
+    unsafe fn convert(&mut self, Piece { mut src, dst, len }: Piece) {
+        let Rooms { operands, between_stages } = self.rooms;
+        let rooms = between_stages.as_mut_ptr();
+        for (index, stage) in self.stages.iter().enumerate() {
+            let is_last = index + 1 == self.stages.len();
+            let dst = if is_last { dst } else { rooms.wrapping_add(index % 2).cast() };
+            // SAFETY: each stage reads what the one before wrote, and a room holds any piece.
+            unsafe { stage(self.level, &Piece { src, dst, len }, operands) };
+            src = dst;
+        }
+    }
+
+    /// Converts a copy that is padded to a block.
+    ///
+    /// # Safety
+    ///
+    /// The piece is part of a run, and has less than a block of numbers.
+    #[cold]
+    unsafe fn convert_few(&mut self, Piece { src, dst, len }: Piece) {
+        let (mut from, mut to) = ([0u64; BLOCK], [0u64; BLOCK]);
+        let (from, to) = (from.as_mut_ptr().cast::<u8>(), to.as_mut_ptr().cast::<u8>());
+        // SAFETY: each copy has room for a block of any real type.
+        unsafe {
+            from.copy_from_nonoverlapping(src, len * self.widths[0]);
+            self.convert(Piece { src: from, dst: to, len: BLOCK });
+            dst.copy_from_nonoverlapping(to, len * self.widths[1]);
+        }
+    }
+
+    /// Lays out the operands of the piece that is `done` numbers into a run, unless they already are.
+    #[inline]
+    fn lay_out(&mut self, channel: usize, done: usize) {
+        let wanted = [channel, done % (self.channels.count * self.channels.numbers_each)];
+        if self.laid_out.replace(wanted) != Some(wanted) {
+            self.level.run(LayOut(self, wanted));
+        }
+    }
+}
+
+/// It is a job so that its loops use vectors.
+struct LayOut<'a, 'b, R>(&'a mut Converter<'b, R>, [usize; 2]);
+
+impl<R> VectorJob for LayOut<'_, '_, R> {
     #[inline(always)]
-    pub(super) fn at(&self, channel: usize) -> f64 {
-        self.values[self.order.first.wrapping_add_signed(channel as isize * self.order.step)]
-    }
-
-    /// The real and the imaginary part of the one scale that complex numbers have.
-    pub(super) fn complex(&self) -> [f64; 2] {
-        [self.values[0], self.values[1]]
+    fn run<V: Vector>(self) {
+        let LayOut(Converter { conversion, factors, piece_len, channels, rooms, .. }, start) = self;
+        for (factor, room) in factors.iter().zip(&mut rooms.operands.by_number) {
+            match works_in_f64(conversion) {
+                true => factor.lay_out::<f64>(room, *channels, start, *piece_len),
+                false => factor.lay_out::<f32>(room, *channels, start, *piece_len),
+            }
+        }
     }
 }

@@ -7,15 +7,11 @@ use std::slice;
 
 use super::store::Lookahead;
 use super::tile::{Offset, Runs, Tile};
-use super::workspace::Workspace;
+use super::workspace::{Line, Workspace};
 use crate::cpu::short_copy::copy_short;
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle, line_vectors, starts,
 };
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u8; LINE_BYTES]);
 
 /// The runs that a tile would be loaded as. If they are a line or more, they bridge short gaps, such
 /// as the alpha bytes of an image whose other channels are wanted.
@@ -40,7 +36,7 @@ impl<'a> Load<'a> {
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let lines = (runs.count * runs.pitch_bytes()).div_ceil(LINE_BYTES) + 1;
-        let buffer = workspace.take(lines, Line([0; _]))?;
+        let buffer = workspace.take(lines, Line::ZERO)?;
         let run_starts = workspace.src_offsets(&tile.between(runs), runs.start)?;
         let run_pieces = runs.bytes.div_ceil(LINE_BYTES);
         let pieces = workspace.take(runs.count * run_pieces, Offset::default())?;

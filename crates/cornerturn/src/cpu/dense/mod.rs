@@ -3,6 +3,7 @@
 //! The [tile loop](tile_loop) takes any array. The others are short cuts for those that have
 //! nothing to gain from planning tiles.
 
+mod convert;
 mod elementwise;
 mod load;
 mod prefetch;
@@ -18,6 +19,7 @@ mod workspace;
 
 use std::fmt;
 
+use super::convert::Factor;
 use super::matrix::Matrix;
 use super::runner::Runner;
 use super::threads::{self, WorkerSet};
@@ -50,6 +52,9 @@ impl Kernel {
         let &Form { element_bytes, rows, cols, .. } = form;
         let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
         let tiles = |stream| Kernel::Tiles(Settings { stream, rows_per_set, panel_bytes });
+        if form.conversion.is_some() {
+            return tiles(form.bytes() > thresholds.cached_bytes);
+        }
         let elements = form.matrices() * rows.len * cols.len;
 
         let can_zip = Zips::for_matrix(element_bytes, rows, cols, level.lanes()).is_some();
@@ -73,7 +78,8 @@ impl Kernel {
         }
     }
 
-    /// Transposes every matrix of a form, between buffers given by their lowest addresses.
+    /// Transposes every matrix of a form, between buffers given by their lowest addresses. The
+    /// factors are those of its conversion, if it has one.
     ///
     /// # Safety
     ///
@@ -85,13 +91,14 @@ impl Kernel {
         form: &Form,
         src: *const u8,
         dst: *mut u8,
+        factors: [Factor; 2],
         workers: WorkerSet,
     ) {
         let (first, lanes) = (&Matrix::first_of(form, src, dst), level.lanes());
         if let Kernel::Tiles(settings) = self {
             let tiles = TileLoop::new(form, lanes, settings, [first.src.addr(), first.dst.addr()]);
             // SAFETY: the tiles were just planned for this form and level.
-            return unsafe { tiles.run(level, first, workers) };
+            return unsafe { tiles.run(level, first, factors, workers) };
         }
         let (sides, bits) =
             ([first.rows.len, first.cols.len], first.element_bytes.saturating_mul(8));

@@ -37,7 +37,7 @@ fn the_cases_reach_every_step_and_pass_on_four_lanes() {
         for (kernel, name) in kernels.into_iter().filter(|_| form.element_bytes > 0) {
             // SAFETY: the case's buffers span its layout, which the kernel was chosen for.
             check(&case, &name, |src, dst| unsafe {
-                kernel.run_all(FourLanes, form, src, dst, WorkerSet::Pool(1));
+                kernel.run_all(FourLanes, form, src, dst, Factor::NONE, WorkerSet::Pool(1));
             });
             reached.insert(name);
         }

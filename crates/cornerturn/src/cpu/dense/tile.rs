@@ -30,8 +30,12 @@ impl Offset {
 #[derive(Clone, Debug)]
 pub(super) struct Tile {
     pub(super) element_bytes: usize,
+    /// It differs from that only in a conversion.
+    pub(super) dst_element_bytes: usize,
     /// The destination's densest comes first, and all run forwards there.
     pub(super) axes: Axes,
+    /// The place in `axes` of a conversion's channel axis.
+    pub(super) channel_axis: Option<usize>,
 }
 
 /// The runs that a tile makes in one buffer, all of the same length.
@@ -48,6 +52,27 @@ pub(super) struct Runs {
 }
 
 impl Tile {
+    /// One element, with these widths in the source and the destination.
+    pub(super) fn element([element_bytes, dst_element_bytes]: [usize; 2]) -> Tile {
+        Tile { element_bytes, dst_element_bytes, axes: Axes::new(), channel_axis: None }
+    }
+
+    /// Adds an outer axis. A run that both buffers share becomes a wider element instead.
+    pub(super) fn push(&mut self, axis: Axis) {
+        let widths = [self.element_bytes, self.dst_element_bytes].map(|bytes| bytes as isize);
+        if self.axes.is_empty() && [axis.src_stride_bytes, axis.dst_stride_bytes] == widths {
+            self.element_bytes *= axis.len;
+            self.dst_element_bytes *= axis.len;
+        } else {
+            self.axes.push(axis);
+        }
+    }
+
+    /// Its size in the source.
+    pub(super) fn bytes(&self) -> usize {
+        self.elements() * self.element_bytes
+    }
+
     pub(super) fn elements(&self) -> usize {
         indices(&self.axes)
     }
@@ -61,7 +86,7 @@ impl Tile {
 
     /// Its runs in the source, which bridge gaps of up to `most_gap_bytes` between elements.
     pub(super) fn src_runs(&self, most_gap_bytes: usize) -> Runs {
-        let mut runs = self.single_elements();
+        let mut runs = self.single_elements(self.element_bytes);
         for place in self.src_order() {
             let Axis { len, src_stride_bytes: stride, .. } = self.axes[place];
             if stride.unsigned_abs() <= runs.bytes + most_gap_bytes {
@@ -75,7 +100,7 @@ impl Tile {
 
     /// Its runs in the destination.
     pub(super) fn dst_runs(&self) -> Runs {
-        let mut runs = self.single_elements();
+        let mut runs = self.single_elements(self.dst_element_bytes);
         for (place, axis) in self.axes.iter().enumerate() {
             if axis.dst_stride_bytes != runs.bytes as isize {
                 break;
@@ -85,14 +110,8 @@ impl Tile {
         runs
     }
 
-    fn single_elements(&self) -> Runs {
-        Runs {
-            bytes: self.element_bytes,
-            start: 0,
-            inner: 0,
-            count: self.elements(),
-            has_gaps: false,
-        }
+    fn single_elements(&self, bytes: usize) -> Runs {
+        Runs { bytes, start: 0, inner: 0, count: self.elements(), has_gaps: false }
     }
 
     /// The axes that step from one of these runs to another.

@@ -1,29 +1,33 @@
-//! The tile loop: load, turn, store.
+//! The tile loop: load, turn, convert, store.
 //!
 //! ```text
-//!            load               turn               store
-//!  source  - - - ->  buffer  -------->  buffer  - - - - ->  destination
+//!           load              turn             convert             store
+//!  source  ------>  buffer  ------>  buffer  --------->  buffer  ------->  destination
 //! ```
 //!
-//! Only the turn is always there. It reads the source itself unless it needs a copy, and in the
-//! cache it writes the destination itself. Each step is set up with the tile as it will find it,
-//! that is, with the strides of a buffer on whichever side has one.
+//! A step that an array does not need is left out, along with a buffer. So a plain transpose in the
+//! cache may be only the turn, from the source to the destination. Each step is set up with the tile
+//! as it will find it, that is, with the strides of a buffer on whichever side has one.
 
 use std::fmt;
 use std::mem::MaybeUninit;
 
+use super::convert::{self, Convert};
 use super::elementwise::Moves;
 use super::load::Load;
 use super::prefetch::Prefetch;
 use super::store::Store;
+use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
 use super::turn::{Choice, Turn};
 use super::walk::{Parts, Position, Walk};
 use super::workspace::Workspace;
+use crate::conversion::Conversion;
+use crate::cpu::convert::{Factor, in_default_mode};
 use crate::cpu::matrix::Matrix;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
-use crate::cpu::threads::WorkerSet;
+use crate::cpu::threads::{Claims, WorkerSet};
 use crate::cpu::tuning::WORKSPACE_BYTES;
 use crate::form::Form;
 
@@ -49,7 +53,9 @@ enum Streaming {
 /// How an array is moved in tiles.
 pub(super) struct TileLoop {
     tiling: Tiling,
-    choice: Choice,
+    conversion: Option<Conversion>,
+    /// The tile as the turn sees it, and how it is turned. Only a conversion may have no turn.
+    turn: Option<(Tile, Choice)>,
     streaming: Streaming,
     lanes: usize,
 }
@@ -57,22 +63,30 @@ pub(super) struct TileLoop {
 impl TileLoop {
     /// For vectors of this many lanes, and a form whose first element is at these addresses.
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
-        let Settings { stream, rows_per_set, panel_bytes } = settings;
+        let (Settings { stream, rows_per_set, panel_bytes }, conversion) =
+            (settings, form.conversion);
         let plan = |streaming| {
             let panel_bytes = (streaming == Streaming::Store).then_some(panel_bytes);
             let tiling = Tiling::new(form, panel_bytes, first);
             let tiles = tiling.cuts.iter().map(Cut::tiles).product();
-            let choice = Choice::new(&tiling.tile, tiles, lanes, rows_per_set);
-            TileLoop { tiling, choice, streaming, lanes }
+            let turned = match &conversion {
+                Some(conversion) => convert::turned(&tiling.tile, conversion),
+                None => Some(tiling.tile.clone()),
+            };
+            let turn = turned.map(|tile| {
+                let choice = Choice::new(&tile, tiles, lanes, rows_per_set);
+                (tile, choice)
+            });
+            TileLoop { tiling, conversion, turn, streaming, lanes }
         };
         if !stream {
             return plan(Streaming::None);
         }
-        let unbuffered = plan(Streaming::Turn);
-        let TileLoop { tiling, choice, .. } = &unbuffered;
-        let suits = tiling.is_sequential(first[1], 2 * panel_bytes)
-            && choice.can_stream(&tiling.tile, lanes);
-        if suits { unbuffered } else { plan(Streaming::Store) }
+        let unbuffered = conversion.is_none().then(|| plan(Streaming::Turn)).filter(|plan| {
+            plan.tiling.is_sequential(first[1], 2 * panel_bytes)
+                && plan.turn.as_ref().is_some_and(|(tile, choice)| choice.can_stream(tile, lanes))
+        });
+        unbuffered.unwrap_or_else(|| plan(Streaming::Store))
     }
 
     /// Moves every tile of the array that starts with `first`.
@@ -82,12 +96,21 @@ impl TileLoop {
     /// The array has the form that this was planned for, on this level. Its source elements are
     /// readable, and its destination elements are writable and lie on other bytes. No other thread
     /// writes to either, or reads the destination's.
-    pub(super) unsafe fn run(&self, level: impl Runner, first: &Matrix, workers: WorkerSet) {
+    pub(super) unsafe fn run(
+        &self,
+        level: impl Runner,
+        first: &Matrix,
+        factors: [Factor; 2],
+        workers: WorkerSet,
+    ) {
         let parts = Parts::new(&self.tiling, workers.threads());
-        workers.share(parts.count(), 1, &|claims, staging| {
+        let work = |claims: &Claims, staging: &mut StagingBuffer| {
             let mut memory = [MaybeUninit::uninit(); WORKSPACE_BYTES];
-            let steps = self.steps(first, &mut Workspace(&mut memory), staging);
-            let mut steps = steps.unwrap_or_else(|| self.steps_without_tables());
+            let mut steps =
+                match self.steps(level, first, factors, &mut Workspace(&mut memory), staging) {
+                    Some(steps) => steps,
+                    None => self.steps_without_tables(level, factors, &mut Workspace(&mut memory)),
+                };
             for part in claims.flatten() {
                 // SAFETY: these are tiles of the array, and no other part has their elements.
                 unsafe { steps.move_tiles(level, first, parts.tiles_of(part)) };
@@ -97,81 +120,122 @@ impl TileLoop {
             } else if self.streaming == Streaming::Turn {
                 level.fence();
             }
+        };
+        workers.share(parts.count(), 1, &|claims, staging| match self.conversion {
+            Some(_) => in_default_mode(&mut || work(claims, staging)),
+            None => work(claims, staging),
         });
     }
 
     /// Nothing if the tables do not fit, which takes a tile of a dozen axes.
-    fn steps<'a>(
+    fn steps<'a, R: Runner>(
         &'a self,
+        level: R,
         first: &Matrix,
+        factors: [Factor<'a>; 2],
         workspace: &mut Workspace<'a>,
         staging: &'a mut StagingBuffer,
-    ) -> Option<Steps<'a>> {
-        let mut tile = self.tiling.tile.clone();
-        let load = match &self.choice.load {
-            Some(runs) => Some(Load::new(&mut tile, runs, workspace)?),
-            None => None,
-        };
-        let store = match self.streaming == Streaming::Store {
-            true => Store::new(&mut tile, self.tiling.slots, first.dst, workspace, staging),
-            false => None,
-        };
-        let streams = self.streaming == Streaming::Turn;
-        let turn = Turn::new(self.choice.method, &tile, self.lanes, streams, workspace)?;
-        let prefetch = || Prefetch::new(&self.tiling, workspace);
-        let prefetch = (self.streaming == Streaming::Store).then(prefetch).flatten();
-        Some(Steps { load, turn, store, prefetch: prefetch.unwrap_or_default() })
+    ) -> Option<Steps<'a, R>> {
+        let (mut steps, mut stored) = (Steps::none(), self.tiling.tile.clone());
+        if self.streaming == Streaming::Store {
+            steps.store = Store::new(&mut stored, self.tiling.slots, first.dst, workspace, staging);
+        }
+        if let Some(conversion) = self.conversion {
+            steps.convert = Some(Convert::new(
+                level,
+                &stored,
+                self.turn.is_some(),
+                conversion,
+                factors,
+                workspace,
+            )?);
+        }
+        if let Some((turned, Choice { method, load })) = &self.turn {
+            let mut tile = if steps.convert.is_some() { turned.clone() } else { stored };
+            if let Some(runs) = load {
+                steps.load = Some(Load::new(&mut tile, runs, workspace)?);
+            }
+            let streams = self.streaming == Streaming::Turn;
+            steps.turn = Some(Turn::new(*method, &tile, self.lanes, streams, workspace)?);
+        }
+        if self.streaming == Streaming::Store {
+            steps.prefetch = Prefetch::new(&self.tiling, workspace).unwrap_or_default();
+        }
+        Some(steps)
     }
 
-    fn steps_without_tables(&self) -> Steps<'_> {
-        let turn = Turn::Moves(Moves::new(&self.tiling.tile));
-        Steps { load: None, turn, store: None, prefetch: Prefetch::default() }
+    fn steps_without_tables<'a, R: Runner>(
+        &self,
+        level: R,
+        factors: [Factor<'a>; 2],
+        workspace: &mut Workspace<'a>,
+    ) -> Steps<'a, R> {
+        let turn = self.turn.as_ref().map(|(tile, _)| Turn::Moves(Moves::new(tile)));
+        let convert = self.conversion.map(|conversion| {
+            Convert::new(level, &self.tiling.tile, turn.is_some(), conversion, factors, workspace)
+                .expect("a tile is at most half of the workspace")
+        });
+        Steps { turn, convert, ..Steps::none() }
     }
 }
 
 impl fmt::Display for TileLoop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tile, Choice { method, load }) = (&self.tiling.tile, &self.choice);
-        let loaded = if load.is_some() { " loaded and" } else { "" };
-        let streamed = match self.streaming {
+        write!(f, "{}-byte tiles", self.tiling.tile.bytes())?;
+        if let Some((_, Choice { method, load })) = &self.turn {
+            let loaded = if load.is_some() { " loaded and" } else { "" };
+            write!(f, "{loaded} turned by {method}")?;
+        }
+        f.write_str(match self.streaming {
             Streaming::None => "",
             Streaming::Store => " with streaming stores",
             Streaming::Turn => " that stream",
-        };
-        let bytes = tile.elements() * tile.element_bytes;
-        write!(f, "{bytes}-byte tiles{loaded} turned by {method}{streamed}")
+        })
     }
 }
 
 /// One thread's tables and buffers.
-struct Steps<'a> {
+struct Steps<'a, R> {
     load: Option<Load<'a>>,
-    turn: Turn<'a>,
+    turn: Option<Turn<'a>>,
+    convert: Option<Convert<'a, R>>,
     store: Option<Store<'a>>,
     prefetch: Prefetch<'a>,
 }
 
-impl Steps<'_> {
+impl<R: Runner> Steps<'_, R> {
+    fn none() -> Self {
+        Steps { load: None, turn: None, convert: None, store: None, prefetch: Prefetch::default() }
+    }
+
     /// # Safety
     ///
     /// These are tiles of the array that starts with `first`, and are this thread's alone.
-    unsafe fn move_tiles(&mut self, level: impl Runner, first: &Matrix, tiles: Walk) {
-        let Steps { load, turn, store, prefetch } = self;
+    unsafe fn move_tiles(&mut self, level: R, first: &Matrix, tiles: Walk) {
+        let Steps { load, turn, convert, store, prefetch } = self;
         let src_of = |tile: &Position| first.src.wrapping_offset(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());
         let mut ahead = (prefetch.lead_tiles > 0).then(|| tiles.clone().skip(lead_tiles));
         let mut tiles = tiles.peekable();
-        // SAFETY: each tile is valid at both its addresses. The turn's tables were made for the
-        // strides of whichever buffers the other two steps have.
+        // SAFETY: each tile is valid at both its addresses. Each step was set up for the strides of
+        // whichever buffers the steps around it have.
         unsafe {
             if let Some((load, tile)) = load.as_mut().zip(tiles.peek()) {
                 level.run(load.of(src_of(tile)));
             }
             while let Some(tile) = tiles.next() {
                 let dst = first.dst.wrapping_offset(tile.offset.dst);
-                let from = load.as_ref().map_or(src_of(&tile), Load::buffer);
-                turn.run(level, from, store.as_mut().map_or(dst, Store::buffer));
+                let mut from = load.as_ref().map_or(src_of(&tile), Load::buffer);
+                let to = store.as_mut().map_or(dst, Store::buffer);
+                if let Some(turn) = turn {
+                    let turned = convert.as_mut().map_or(to, Convert::buffer);
+                    turn.run(level, from, turned);
+                    from = turned;
+                }
+                if let Some(convert) = convert {
+                    convert.run(from, to, tile.channel);
+                }
 
                 let coming = ahead.as_mut().and_then(Iterator::next);
                 let lines = coming.map(|tile| prefetch.lines(src_of(&tile))).unwrap_or_default();

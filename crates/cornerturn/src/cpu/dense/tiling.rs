@@ -33,6 +33,8 @@ pub(super) const MOST_CUTS: usize = MAX_AXES + 1;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cut {
     pub(super) axis: Axis,
+    /// Whether it is a conversion's channel axis.
+    pub(super) is_channel: bool,
     /// The indices in a tile.
     pub(super) extent: usize,
     /// How many indices early all tiles but the first start, so as to start on a line.
@@ -78,7 +80,8 @@ pub(super) struct Tiling {
 
 /// All the axes of an array, with the destination's densest first.
 struct Cuts {
-    element_bytes: usize,
+    /// The width of an element in the source and in the destination.
+    widths: [usize; 2],
     cuts: ArrayVec<Cut, MOST_CUTS>,
     /// The places in `cuts`, with the source's densest first.
     src_order: ArrayVec<usize, MOST_CUTS>,
@@ -90,7 +93,8 @@ impl Tiling {
     /// the destination.
     pub(super) fn new(form: &Form, panel_bytes: Option<usize>, [src, dst]: [usize; 2]) -> Tiling {
         let mut cuts = Cuts::of(form);
-        cuts.grow(tuning::least_tile(cuts.element_bytes, panel_bytes.is_some()));
+        cuts.grow(tuning::least_tile(cuts.widths, panel_bytes.is_some()));
+        cuts.limit();
         cuts.align(src, dst);
         let tile = cuts.tile();
         let mut tiling = Tiling { slots: 1, tile, cuts: ArrayVec::new() };
@@ -122,7 +126,7 @@ impl Tiling {
     /// Takes the source's densest axes as the innermost loops, until they span a panel. Each that
     /// it takes is left whole in `all`.
     fn follow_source(&mut self, all: &mut Cuts, panel_bytes: usize) {
-        let (mut src_run_bytes, runs) = (all.element_bytes, self.tile.dst_runs().count);
+        let (mut src_run_bytes, runs) = (all.widths[0], self.tile.dst_runs().count);
         for &place in &all.src_order {
             // Steps along this axis carry on the destination's runs, and need no more tails.
             let carries_on = all.cuts[..place].iter().all(Cut::is_whole);
@@ -152,18 +156,26 @@ impl Tiling {
 impl Cuts {
     /// Tiles of one element.
     fn of(form: &Form) -> Cuts {
-        let cut = |axis: &Axis| Cut { axis: *axis, extent: 1, early: 0, panels: 1, slot_step: 0 };
+        let cut = |axis: &Axis| Cut {
+            axis: *axis,
+            is_channel: form.channel() == Some(axis),
+            extent: 1,
+            early: 0,
+            panels: 1,
+            slot_step: 0,
+        };
         let mut cuts: ArrayVec<Cut, MOST_CUTS> = form.axes().map(cut).collect();
-        let mut element_bytes = form.element_bytes;
-        if element_bytes > tuning::TILE_BYTES {
-            // So wide an element is cut up too, as a run of bytes.
-            cuts.push(cut(&Axis { len: element_bytes, src_stride_bytes: 1, dst_stride_bytes: 1 }));
-            element_bytes = 1;
+        let mut widths = [form.element_bytes, form.dst_element_bytes()];
+        if widths[0].max(widths[1]) > tuning::TILE_BYTES {
+            // So wide an element is cut up too, as a run of bytes or of numbers.
+            let within = form.within_element();
+            cuts.push(cut(&within));
+            widths = widths.map(|bytes| bytes / within.len);
         }
         cuts.sort_unstable_by_key(|cut| cut.axis.dst_stride_bytes);
         let mut src_order: ArrayVec<usize, MOST_CUTS> = (0..cuts.len()).collect();
         src_order.sort_unstable_by_key(|&place| (src_rank(&cuts[place].axis), place));
-        Cuts { element_bytes, cuts, src_order }
+        Cuts { widths, cuts, src_order }
     }
 
     /// Grows the tile until both buffers have their shortest runs, and then until it is large
@@ -173,9 +185,9 @@ impl Cuts {
         let src_order = self.src_order.clone();
         let (mut dst_bytes, mut src_bytes) = (least.dst_run_bytes, least.src_run_bytes);
         loop {
-            let is_all = self.cover(&dst_order, dst_bytes) | self.cover(&src_order, src_bytes);
-            let elements: usize = self.cuts.iter().map(|cut| cut.extent).product();
-            if is_all || elements * self.element_bytes >= least.bytes {
+            let is_all = self.cover(&dst_order, self.widths[1], dst_bytes)
+                | self.cover(&src_order, self.widths[0], src_bytes);
+            if is_all || self.tile_bytes() >= least.bytes {
                 return;
             } else if src_bytes < dst_bytes {
                 src_bytes *= 2;
@@ -185,10 +197,23 @@ impl Cuts {
         }
     }
 
-    /// Takes in about the first `bytes` of the array, with its axes in this order. Returns whether
-    /// that is all of it.
-    fn cover(&mut self, order: &[usize], bytes: usize) -> bool {
-        let mut covered_bytes = self.element_bytes;
+    /// Halves the longest sides of a tile that short axes have made too large.
+    fn limit(&mut self) {
+        while self.tile_bytes() > tuning::MOST_TILE_BYTES
+            && let Some(longest) = self.cuts.iter_mut().max_by_key(|cut| cut.extent)
+        {
+            longest.extent = longest.extent.div_ceil(2);
+        }
+    }
+
+    fn tile_bytes(&self) -> usize {
+        self.cuts.iter().fold(self.widths[0], |bytes, cut| bytes * cut.extent)
+    }
+
+    /// Takes in about the first `bytes` of one buffer, whose axes have this order and whose elements
+    /// have this width. Returns whether that is all of it.
+    fn cover(&mut self, order: &[usize], element_bytes: usize, bytes: usize) -> bool {
+        let mut covered_bytes = element_bytes;
         for &place in order {
             let cut = &mut self.cuts[place];
             if 4 * covered_bytes * cut.extent < 3 * bytes {
@@ -210,15 +235,16 @@ impl Cuts {
         align(&mut self.cuts, dst_order, dst, |axis| axis.dst_stride_bytes);
     }
 
-    /// The tile that these extents make. A run that both buffers share becomes its element.
+    /// The tile that these extents make.
     fn tile(&self) -> Tile {
-        let mut tile = Tile { element_bytes: self.element_bytes, axes: ArrayVec::new() };
+        let mut tile = Tile::element(self.widths);
         for cut in self.cuts.iter().filter(|cut| cut.extent > 1) {
-            let width = tile.element_bytes as isize;
-            if tile.axes.is_empty() && cut.axis.stays() && cut.axis.dst_stride_bytes == width {
-                tile.element_bytes *= cut.extent;
+            let axis = Axis { len: cut.extent, ..cut.axis };
+            if cut.is_channel {
+                tile.channel_axis = Some(tile.axes.len());
+                tile.axes.push(axis);
             } else {
-                tile.axes.push(Axis { len: cut.extent, ..cut.axis });
+                tile.push(axis);
             }
         }
         tile

@@ -15,6 +15,8 @@ pub(super) struct Position {
     pub(super) offset: Offset,
     /// The writer's slot for the tails of its runs.
     pub(super) slot: usize,
+    /// Its first index along a conversion's channel axis.
+    pub(super) channel: usize,
 }
 
 /// A grid of boxes of tiles, which cover the array. No two have an element in common.
@@ -75,10 +77,12 @@ struct Loop<'a> {
 impl Loop<'_> {
     /// A position, moved along this loop to its current tile.
     #[inline]
-    fn moved(&self, Position { offset, slot }: Position) -> Position {
+    fn moved(&self, Position { offset, slot, channel }: Position) -> Position {
+        let start = self.cut.start(self.tile);
         Position {
-            offset: offset.along(&self.cut.axis, self.cut.start(self.tile)),
+            offset: offset.along(&self.cut.axis, start),
             slot: slot + (self.tile - self.tiles.start) * self.cut.slot_step,
+            channel: if self.cut.is_channel { start } else { channel },
         }
     }
 

@@ -1,4 +1,4 @@
-//! The memory on the stack where a thread keeps its tables of offsets, and its copy of a tile.
+//! The memory on the stack where a thread keeps its tables of offsets, and its copies of a tile.
 //!
 //! Tables are what lets the tile loop ignore how many axes there are: an axis that is too short to
 //! loop over is only a pattern in a table. They are on the stack so that a call in the cache
@@ -8,6 +8,16 @@ use std::mem::MaybeUninit;
 
 use super::tile::{Offset, indices};
 use crate::axis::Axis;
+use crate::cpu::vector::LINE_BYTES;
+
+/// What the buffers for tiles are made of.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(super) struct Line([u8; LINE_BYTES]);
+
+impl Line {
+    pub(super) const ZERO: Line = Line([0; _]);
+}
 
 /// What is still free of some memory, which is handed out from the front.
 pub(super) struct Workspace<'a>(pub(super) &'a mut [MaybeUninit<u8>]);

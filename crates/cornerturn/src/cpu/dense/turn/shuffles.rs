@@ -17,7 +17,7 @@ use std::array;
 use super::TurnTile;
 use crate::cpu::dense::tile::Offset;
 use crate::cpu::tuning::SHUFFLE_LEAD_BYTES;
-use crate::cpu::vector::{LANE_BYTES, Vector};
+use crate::cpu::vector::{LANE_BYTES, Vector, can_shuffle};
 
 /// The most lanes that share their loads.
 pub(super) const MOST_SHARED: usize = 4;
@@ -51,6 +51,10 @@ pub(in crate::cpu::dense) struct Shuffles<'a> {
 impl TurnTile for &Shuffles<'_> {
     #[inline(always)]
     unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
+        // The other vectors never come here, so nothing need be compiled for them.
+        if const { !can_shuffle(V::LANES) } {
+            unreachable!("shuffles were chosen for vectors that have none");
+        }
         for group in self.groups {
             // SAFETY: this is the tile that the group was worked out for, and each arm is for the
             // counts that it names.
