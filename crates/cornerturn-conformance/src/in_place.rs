@@ -21,6 +21,9 @@ pub fn in_place_cases(random: u64) -> Vec<Case> {
         Case::permuted(&[7, 7, 7], &[2, 1, 0], 1),
         Case::permuted(&[64, 64, 10, 3], &[3, 2, 1, 0], 2),
         Case::permuted(&[5, 9, 11, 4], &[0, 3, 1, 2], 4),
+        // Permutations that a GPU does in two passes, with long rows on both sides.
+        Case::permuted(&[13, 90, 7], &[2, 1, 0], 1).at(3, 3),
+        Case::permuted(&[6, 5, 70, 9], &[3, 1, 2, 0], 4),
         Case::permuted(&[4001, 3, 4], &[0, 2, 1], 1),
         Case::squares(1001, 3, 4, [0, 0]),
         Case::squares(40, 17, 2, [6, 10]),

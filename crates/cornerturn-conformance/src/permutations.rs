@@ -76,6 +76,12 @@ pub(crate) fn known_permutations() -> Vec<Case> {
         Case::permuted(&[9001, 3, 3], &[0, 2, 1], 1),
         Case::permuted(&[20, 30, 160], &[1, 0, 2], 4),
         Case::permuted(&[2; 17], &[16, 3, 14, 1, 12, 5, 10, 7, 8, 9, 6, 11, 4, 13, 2, 15, 0], 1),
+        // Short axes that a GPU splits as if they were one: with and without a halo, and for each
+        // unit.
+        Case::permuted(&[7, 50, 11, 263], &[3, 1, 2, 0], 1),
+        Case::permuted(&[5, 37, 9, 131], &[3, 2, 1, 0], 2).at(2, 6),
+        Case::permuted(&[4, 7, 24, 11, 13], &[3, 4, 0, 2, 1], 4),
+        Case::permuted(&[3, 5, 7, 4, 2, 9, 6, 11], &[6, 7, 4, 5, 0, 3, 2, 1], 1).at(1, 3),
         // Elements wider than a box, at no alignment.
         Case::matrix(3, 2, 70_001),
         // A destination whose axes interleave, and a quarter turn.

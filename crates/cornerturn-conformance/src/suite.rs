@@ -148,6 +148,8 @@ pub fn huge_cases() -> Vec<Case> {
         // One side alone is past 2^31.
         Case::matrix(2_200_000_000, 2, 1),
         Case::matrix(37_839, 37_841, 3),
+        // So many boxes each way that a GPU takes them in bands, of which the last is short.
+        Case::matrix(15_013, 9001, 5),
         Case::packed(196_896, 196_896, packing(1, MsbFirst, 32)),
         Case::packed(196_896, 196_896, packing(1, LsbFirst, 32)),
         Case::packed(100_003, 90_001, packing(4, MsbFirst, 8)),

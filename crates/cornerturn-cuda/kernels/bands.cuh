@@ -1,10 +1,8 @@
-// The pass over bands of a rectangle in place: the box kernel, between a matrix's short rows and
-// the slots that lag behind them in the same memory. For a tall matrix:
+// The pass over bands of an array in place: the box kernel, from the source to the slots that lag
+// behind it in the same memory. Each long row of the source looks like this:
 //
-//   | slots, written | free |  band, loaded  | short rows, still to be loaded |
+//   | slots, written | free |  band, loaded  | still to be loaded |
 //                        ^----------'
-//
-// A wide matrix goes from slots to short rows, starting at the far end, and the rest is the same.
 //
 // Each block moves one box of a band. It stores over memory that earlier bands load, so it must
 // wait until they have. One launch does the whole pass, with a counter for each band:
@@ -38,67 +36,49 @@
 
 namespace cornerturn {
 
-template <class Unit, int BLOCK_THREADS, int LOADS, int SHARED_BYTES, Direction DIRECTION>
+template <class Unit, int BLOCK_THREADS, int LOADS, int SHARED_BYTES>
 struct Bands {
   static constexpr int THREADS = BLOCK_THREADS;
   // The fence is slow while other blocks store. So the last warp ends with it and stores nothing,
   // and the others do not wait for it.
   static constexpr int STORING_THREADS = THREADS - WARP;
-  static constexpr bool IS_TALL = DIRECTION == Direction::ToSegments;
-  using Params = RectangleLaunch;
+  using Params = PassLaunch;
 
   struct Shared {
-    BoxShared<SHARED_BYTES> box;
-    u32 ticket;
+    BoxShared<Unit, SHARED_BYTES> box;
+    BoxView view;
+    int band;
   };
 
-  // A ticket's coordinates are the box within a band, and the band.
+  // A ticket is the index of a box. The planner orders them by band, and the last axis of the grid
+  // has the boxes of one band.
   static CT_DEVICE void run(const Params& params, Shared& shared) {
-    const Launch& launch = params.boxes.launch;
-    const BoxShape& box = params.boxes.box;
-    if (threadIdx.x == 0) shared.ticket = take_ticket(params.passes.counters);
-    __syncthreads();
-    u32 band = shared.ticket;
-    const u32 in_band = launch.grid[0].take_coordinate(band);
-
-    const InSlots in_slots{params.segments};
-    if constexpr (IS_TALL) {
-      // A box whose slots lag further waits as if it were in the band before.
-      const int waits_as = band - (in_band < params.passes.far_lagging_boxes);
-      const BoxView view = BoxView::of(box, launch.first, band, in_band);
-      move_box(params, view, Unmapped{}, in_slots, band, waits_as, shared);
-    } else {
-      // The pass runs backwards, so such a box comes late and is counted with the band after.
-      const u32 down = u32(launch.grid[0].value) - 1 - in_band;
-      const u32 counts_as = band + (down < params.passes.far_lagging_boxes);
-      const BoxView view = BoxView::of(box, launch.first, down, launch.grid[1].value - 1 - band);
-      move_box(params, view, in_slots, Unmapped{}, counts_as, band, shared);
-    }
-  }
-
-  // Loads a box through the map `from`, and stores it through `to`. It adds to the counter of the
-  // band `counts_as`, and waits for those that the band `waits_as` must.
-  template <class From, class To>
-  static CT_DEVICE void move_box(const Params& params, const BoxView& view, const From& from,
-                                 const To& to, u32 counts_as, int waits_as, Shared& shared) {
-    const BoxShape& box = params.boxes.box;
     const PassParams& passes = params.passes;
-    BoxLoad<THREADS, LOADS>(params.boxes, view.src, box.src_runs, from).stage(box, shared.box);
+    const BoxShape& box = params.boxes.box;
+    const Divisor& band_boxes = params.boxes.launch.grid[4];
+    if (threadIdx.x == THREADS - 1) {
+      const u32 ticket = take_ticket(passes.counters);
+      shared.band = band_boxes.divide(ticket), shared.view = BoxView::of(params.boxes, ticket);
+    }
+    shared.box.tabulate(box.in_run);
+    __syncthreads();
+    BoxLoad<THREADS, LOADS>(params.boxes, shared.view.source, box.src_runs)
+        .stage(box, shared.box);
     __syncthreads();
 
     u32* loaded = passes.counters + 1;
-    if (threadIdx.x == STORING_THREADS) count_loaded(loaded + counts_as);
+    const int band = shared.band;
+    if (threadIdx.x == STORING_THREADS) count_loaded(loaded + band);
     if (threadIdx.x >= STORING_THREADS) return;
     if (threadIdx.x < WARP) {
-      const int farthest = at_most(waits_as, passes.farthest_band);
+      const int farthest = at_most(band, passes.farthest_band);
       for (int back = passes.nearest_band + threadIdx.x; back <= farthest; back += WARP) {
-        // Going backwards, the first band has no band before it to make up its count.
-        const u32 missing = !IS_TALL && back == waits_as ? passes.far_lagging_boxes : 0;
-        await_count(loaded + (waits_as - back), u32(params.boxes.launch.grid[0].value) - missing);
+        await_count(loaded + (band - back), u32(band_boxes.value));
       }
     }
     sync_first_threads(STORING_THREADS);
-    store_box<Unit, STORING_THREADS>(box, view.target, shared.box, to);
+    store_box<Unit, STORING_THREADS>(box, shared.view.target(box), shared.box,
+                                     InSlots{params.segments});
   }
 };
 

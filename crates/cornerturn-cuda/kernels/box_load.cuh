@@ -3,82 +3,109 @@
 
 #include "box_shape.cuh"
 #include "memory.cuh"
+#include "registers.cuh"
 
 namespace cornerturn {
+
+// Where one box comes from.
+struct BoxSource {
+  const u8* start;  // The address of run 0 of the walk,
+  u32 offset;       // and where it is in shared memory, or would be if the box had it.
+  u32 first_run;    // The box's own first run, which is 0 unless it has a phase.
+
+  // `first` is the box's first element, or that of the period in which it starts.
+  static CT_DEVICE BoxSource of(const BoxShape& box, const u8* first, u32 phase = 0) {
+    const u8* start = first - box.first_element_bytes;
+    const u32 lead = misalignment(start, VECTOR_BYTES);
+    const u32 first_run = phase * box.fusion.runs_per_index;
+    const u32 skipped = phase == 0 ? 0 : box.src_walk.at(first_run, {lead}).shared;
+    return {start, lead - skipped / VECTOR_BYTES * VECTOR_BYTES, first_run};
+  }
+};
+
+// Some of a box's vectors, which are numbered through its runs.
+template <int COUNT>
+struct BoxVectors {
+  static constexpr u32 NOWHERE = ~0u;
+
+  const u8* from[COUNT];
+  u32 offsets[COUNT];  // In shared memory, or NOWHERE for a vector beyond its run.
+
+  CT_DEVICE BoxVectors(const BoxShape& box, const BoxSource& source, RunSize runs, u32 first,
+                       u32 step) {
+    u32 run[COUNT];
+    i64 global[COUNT];
+#pragma unroll
+    for (int i = 0; i < COUNT; ++i) {
+      run[i] = source.first_run + box.src_vectors.divide(first + i * step);
+      offsets[i] = source.offset, global[i] = reinterpret_cast<i64>(source.start);
+    }
+    box.src_walk.add(run, offsets, global);
+#pragma unroll
+    for (int i = 0; i < COUNT; ++i) {
+      const u32 in_box = run[i] - source.first_run, lead = global[i] & (VECTOR_BYTES - 1);
+      const int along = (first + i * step - in_box * box.src_vectors.value) * VECTOR_BYTES - lead;
+      // A run is as far into a vector in shared memory as it is in the source. Branches would cost
+      // more than the tests that they skip.
+      const bool is_wanted = (in_box < runs.count) & (along < int(runs.bytes));
+      offsets[i] = is_wanted ? offsets[i] + along : NOWHERE;
+      from[i] = reinterpret_cast<const u8*>(global[i] + along);
+    }
+  }
+};
+
+// An aligned vector may overhang a run, which is harmless unless it leaves the buffer. Only two can
+// do that. Comparing half of the address is cheaper, and a false alarm only costs time.
+CT_DEVICE bool may_overhang(const BoxLaunch& params, const u8* vector) {
+  const u32 distance = vector - params.launch.first.src;
+  return (distance == params.box.overhanging_bytes[0]) |
+         (distance == params.box.overhanging_bytes[1]);
+}
+
+// Loads what such a vector has within the buffer, byte by byte.
+CT_DEVICE Vector load_overhanging(const BoxLaunch& params, const u8* from) {
+  Vector vector = {};
+#pragma unroll 1
+  for (int byte = 0; byte < VECTOR_BYTES; ++byte) {
+    const i64 distance = from + byte - params.launch.first.src;
+    const bool is_inside =
+        distance >= params.box.buffer_start_bytes && distance < params.box.buffer_end_bytes;
+    const u32* old = vector.dwords;
+    const u32 dwords[] = {old[0], old[1], old[2], old[3],
+                          is_inside ? load<u8, Access::InPlace>(from + byte) : 0u};
+    vector = funnel<4>(dwords, 1);
+  }
+  return vector;
+}
 
 // One thread's share of a box. The constructor issues the loads, and `stage` waits for them and
 // writes them to shared memory.
 template <int THREADS, int LOADS>
 struct BoxLoad {
-  static constexpr u32 NOWHERE = ~0u;
+  using Own = BoxVectors<LOADS>;
 
   Vector vectors[LOADS];
-  u32 offsets[LOADS];  // Where each goes in shared memory, or NOWHERE if it was not loaded.
-  // This thread's byte of a vector that overhangs the buffer, and where it goes.
-  u32 edge_byte = 0;
-  u32 edge_offset = NOWHERE;
+  u32 offsets[LOADS];
 
-  // `first` is the box's first element, and `map` translates the address of each vector.
-  template <class Map>
-  CT_DEVICE BoxLoad(const BoxLaunch& params, const u8* first, RunSize runs, const Map& map) {
-    const BoxShape& box = params.box;
-    const u8* lowest = first + box.lowest_bytes;
-    const u32 lead = misalignment(lowest, VECTOR_BYTES);
-    u32 start = 0, end = NOWHERE;
-    const u8* inner = params.launch.first.src + box.buffer_start_bytes + VECTOR_BYTES;
-    if (Map::HAS_ENDS && u64(lowest - inner) >= box.inner_bytes) {
-      take_edges(params, lowest, runs, start, end);
-    }
-
-    u32 run[LOADS];
-    i64 global[LOADS];
+  CT_DEVICE BoxLoad(const BoxLaunch& params, const BoxSource& source, RunSize runs) {
+    const Own own(params.box, source, runs, threadIdx.x, THREADS);
+    bool has_overhang = false;
 #pragma unroll
     for (int i = 0; i < LOADS; ++i) {
-      run[i] = box.src_vectors.divide(i * THREADS + threadIdx.x);
-      offsets[i] = lead, global[i] = reinterpret_cast<i64>(lowest);
+      const bool overhangs = may_overhang(params, own.from[i]);
+      if ((own.offsets[i] != Own::NOWHERE) & !overhangs) {
+        vectors[i] = load<Vector, Access::InPlace>(own.from[i]);
+      }
+      offsets[i] = own.offsets[i], has_overhang |= overhangs;
     }
-    box.src_walk.add(run, offsets, global);
+#pragma unroll 1
+    for (int round = 0; has_overhang && round < LOADS; ++round) {
+      const BoxVectors<1> one(params.box, source, runs, threadIdx.x + round * THREADS, 0);
+      if (one.offsets[0] == Own::NOWHERE || !may_overhang(params, one.from[0])) continue;
+      const Vector vector = load_overhanging(params, one.from[0]);
+      // Registers cannot be indexed at run time.
 #pragma unroll
-    for (int i = 0; i < LOADS; ++i) {
-      // A run is as far into a vector in shared memory as it is in the source.
-      const u32 along = (i * THREADS + threadIdx.x - run[i] * box.src_vectors.value) * VECTOR_BYTES;
-      const u32 offset = (offsets[i] + along) / VECTOR_BYTES * VECTOR_BYTES;
-      const u8* from = reinterpret_cast<const u8*>((global[i] + along) & -VECTOR_BYTES);
-      // Branches around the loads would cost more than the tests that they skip.
-      const bool is_wanted = (run[i] < runs.count) & (offset - start < end - start) &
-                             (along < runs.bytes + offsets[i] % VECTOR_BYTES);
-      if (is_wanted) vectors[i] = load<Vector, Access::InPlace>(map(from));
-      offsets[i] = is_wanted ? offset : NOWHERE;
-    }
-  }
-
-  // An aligned vector may overhang a run, which is harmless unless it leaves the buffer. Only the
-  // lowest and the highest of a box can do that. This loads such vectors with a thread for each
-  // byte, and narrows `start` and `end`, the range of offsets that whole loads fill, to leave them
-  // out.
-  CT_DEVICE void take_edges(const BoxLaunch& params, const u8* lowest, RunSize runs, u32& start,
-                            u32& end) {
-    const BoxShape& box = params.box;
-    const u8* buffer = params.launch.first.src;
-    const Walk::Offsets last_run = box.src_walk.at(runs.count - 1);
-    const u8* highest = lowest + last_run.global + runs.bytes - 1;
-    const u32 lead = misalignment(lowest, VECTOR_BYTES);
-    const u32 top = (lead + last_run.shared + runs.bytes - 1) / VECTOR_BYTES * VECTOR_BYTES;
-    const u8 *low_vector = lowest - lead,
-             *high_vector = highest - misalignment(highest, VECTOR_BYTES);
-    const bool low = low_vector < buffer + box.buffer_start_bytes;
-    const bool high = high_vector + VECTOR_BYTES > buffer + box.buffer_end_bytes;
-    if (!low && !high) return;
-
-    start = low ? VECTOR_BYTES : 0;
-    end = !high ? NOWHERE : top > start ? top : start;
-    const bool is_low = threadIdx.x < VECTOR_BYTES;
-    const u8* from = (is_low ? low_vector : high_vector) + threadIdx.x % VECTOR_BYTES;
-    if (threadIdx.x < 2 * VECTOR_BYTES && (is_low ? low : high) && from >= lowest &&
-        from <= highest) {
-      edge_byte = load<u8, Access::InPlace>(from);
-      // If one vector is both the lowest and the highest, only one set of threads writes it.
-      if (is_low || !low || top > 0) edge_offset = (is_low ? 0 : top) + threadIdx.x % VECTOR_BYTES;
+      for (int i = 0; i < LOADS; ++i) vectors[i] = i == round ? vector : vectors[i];
     }
   }
 
@@ -87,21 +114,19 @@ struct BoxLoad {
     if (box.swizzle_mask == 0) {
 #pragma unroll
       for (int i = 0; i < LOADS; ++i) {
-        if (offsets[i] != NOWHERE) shared.template at<Vector>(offsets[i]) = vectors[i];
+        if (offsets[i] == Own::NOWHERE) continue;
+        shared.template at<Vector>(offsets[i]) = vectors[i];
       }
     } else {
 #pragma unroll
       for (int i = 0; i < LOADS; ++i) {
+        if (offsets[i] == Own::NOWHERE) continue;
         const u32 swizzled = offsets[i] ^ box.swizzle_key(offsets[i]);
 #pragma unroll
         for (int dword = 0; dword < 4; ++dword) {
-          if (offsets[i] == NOWHERE) continue;
           shared.template at<u32>(swizzled ^ 4 * dword) = vectors[i].dwords[dword];
         }
       }
-    }
-    if (edge_offset != NOWHERE) {
-      shared.bytes[edge_offset ^ box.swizzle_key(edge_offset)] = edge_byte;
     }
   }
 };

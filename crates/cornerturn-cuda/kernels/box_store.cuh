@@ -2,69 +2,83 @@
 // unit at a time.
 #pragma once
 
-#include "box_shape.cuh"
+#include "box_load.cuh"
 #include "memory.cuh"
-#include "registers.cuh"
 
 namespace cornerturn {
 
 // Where one box goes.
 struct BoxTarget {
-  u8* first;         // The address of its first element.
-  u32 first_offset;  // That element in shared memory.
+  u8* first;  // The address of its first element.
+  // That element is unit `first_unit` of a run that is, or would be, this far into shared memory.
+  u32 first_offset;
+  u32 first_unit;
   RunSize runs;
-  bool trims_start;  // Whether the box before stores each run up to a sector boundary,
-  bool trims_end;    // and whether the box after stores its end, from a sector boundary.
-  bool is_ragged;    // Whether any run starts or ends within a vector.
+  bool trims_start = false;  // Whether the box before stores each run up to a sector boundary,
+  bool trims_end = false;    // and whether the box after stores its end, from a sector boundary.
+  bool is_ragged;            // Whether any run starts or ends within a vector.
 
-  CT_DEVICE BoxTarget(const BoxShape& box, const u8* src, u8* dst)
+  CT_DEVICE BoxTarget(const BoxShape& box, const BoxSource& source, u8* dst, u32 phase = 0)
       : first(dst),
-        first_offset(misalignment(src + box.lowest_bytes, VECTOR_BYTES) + box.first_shared_bytes),
+        first_offset(source.offset + box.first_element_bytes),
+        first_unit(phase * box.fusion.units_per_index),
         runs(box.dst_runs),
-        trims_start(false),
-        trims_end(false),
         is_ragged(box.is_ragged) {}
-};
 
-// The part of one destination run that this box stores.
-struct Window {
-  u8* run;         // The start of the whole run in the destination,
-  u32 run_offset;  // and in shared memory.
-  int start;       // These three are in bytes from the start of the run.
-  int first_vector;
-  int end;
-
-  CT_DEVICE Window(const BoxShape& box, const BoxTarget& target, u32 index) {
-    const Walk::Offsets offsets =
-        box.dst_walk.at(index, {target.first_offset, reinterpret_cast<i64>(target.first)});
-    run = reinterpret_cast<u8*>(offsets.global), run_offset = offsets.shared;
-    const u32 address = offsets.global;
-    const u32 skipped = target.trims_start ? box.halo_bytes : VECTOR_BYTES - 1;
-    first_vector =
-        ((address + skipped) & -(target.trims_start ? SECTOR_BYTES : VECTOR_BYTES)) - address;
-    start = target.trims_start ? first_vector : 0;
-    end = ((address + target.runs.bytes) & -(target.trims_end ? SECTOR_BYTES : 1)) - address;
+  // Where a run starts, in shared memory and in the destination.
+  CT_DEVICE Walk::Offsets start_of(const BoxShape& box, u32 run) const {
+    return box.dst_walk.at(run, {first_offset, reinterpret_cast<i64>(first)});
   }
 };
 
-// Gathers the vector that starts `along` bytes into a destination run. If CLIPPED, it may reach
-// past the window's end, and repeats the last unit there so as to stay within shared memory.
-template <class Unit, bool CLIPPED, class Shared>
-CT_DEVICE Vector gather_vector(const BoxShape& box, const Window& window, u32 along,
-                               Shared& shared) {
-  constexpr int PER_DWORD = 4 / sizeof(Unit), COUNT = 4 * PER_DWORD;
-  const u32 last = window.end / sizeof(Unit) - 1;
-  u32 index[COUNT], offsets[COUNT];
-  i64 unused[COUNT] = {};
+// Finds the units of the vector that starts at unit `first` of a run. Two offsets share each dword,
+// as in the patterns, which halves the arithmetic.
+template <class Shared>
+CT_DEVICE typename Shared::Pairs locate_units(const BoxShape& box, u32 run_offset, u32 first,
+                                              const Shared& shared) {
+  constexpr u32 UNITS = Shared::UNITS, PAIRS = Shared::PAIRS, BOTH_HALVES = 0x10001;
+  const RunOrder& order = box.in_run;
+  const u32 repeat = order.pattern_len.divide(first);
+  auto pairs = shared.patterns[first - repeat * order.pattern_len.value];
+  u32 offset = run_offset + repeat * order.repeats.shared_stride_bytes;
+
+  // Where further axes wrap, the units from there on jump by their carries.
+  u32 jump = 0;
+#pragma unroll 1
+  for (u32 level = 0; level < order.repeats.carries; ++level) {
+    const Walk::Carry& carry = order.repeats.carry[level];
+    const u32 last_repeat = order.pattern_len.divide(first + UNITS - 1);
+    const u32 wraps = divide_small(repeat, carry.reciprocal);
+    offset += wraps * carry.shared_bytes;
+    jump += (divide_small(last_repeat, carry.reciprocal) - wraps) * carry.shared_bytes;
+  }
 #pragma unroll
-  for (int i = 0; i < COUNT; ++i) {
-    index[i] = along / sizeof(Unit) + i, offsets[i] = window.run_offset;
-    if (CLIPPED && index[i] > last) index[i] = last;
+  for (int i = 0; i < PAIRS; ++i) pairs.dwords[i] += offset * BOTH_HALVES;
+  if (jump != 0) {
+    const u32 before = (order.wrap_len.divide(first) + 1) * order.wrap_len.value - first;
+    const u32 jumping = (1 << UNITS) - (1 << before);
+    const u32 in_halves = jumping % (1 << PAIRS) | jumping >> PAIRS << 16;
+#pragma unroll
+    for (int i = 0; i < PAIRS; ++i) pairs.dwords[i] += (in_halves >> i & BOTH_HALVES) * jump;
   }
-  box.in_run.add(index, offsets, unused);
   if (box.swizzle_mask != 0) {
 #pragma unroll
-    for (int i = 0; i < COUNT; ++i) offsets[i] ^= box.swizzle_key(offsets[i]);
+    for (int i = 0; i < PAIRS; ++i) {
+      pairs.dwords[i] ^= pairs.dwords[i] >> box.swizzle_shift & box.swizzle_mask * BOTH_HALVES;
+    }
+  }
+  return pairs;
+}
+
+// Gathers that vector.
+template <class Unit, class Shared>
+CT_DEVICE Vector gather_vector(const BoxShape& box, u32 run_offset, u32 first, Shared& shared) {
+  constexpr int PER_DWORD = 4 / sizeof(Unit), PAIRS = Shared::PAIRS;
+  const auto pairs = locate_units(box, run_offset, first, shared);
+  u32 offsets[Shared::UNITS];
+#pragma unroll
+  for (int i = 0; i < Shared::UNITS; ++i) {
+    offsets[i] = i < PAIRS ? pairs.dwords[i % PAIRS] & 0xFFFF : pairs.dwords[i % PAIRS] >> 16;
   }
   Vector vector;
 #pragma unroll
@@ -85,31 +99,52 @@ CT_DEVICE Vector gather_vector(const BoxShape& box, const Window& window, u32 al
   return vector;
 }
 
-// If `wanted`, and `bytes` allow it, stores a Scalar from the front of `vector` and advances past
-// it.
-template <class Unit, class Scalar>
-CT_DEVICE void store_scalar(bool wanted, u8*& to, int& bytes, Vector& vector) {
-  constexpr int SIZE = sizeof(Scalar);
-  if (SIZE < sizeof(Unit) || !wanted || bytes < SIZE) return;
-  const u32* dwords = vector.dwords;
-  store(to, Scalar(u64(dwords[1]) << 32 | dwords[0]));
-  to += SIZE, bytes -= SIZE;
-  const u32 rest[] = {dwords[0], dwords[1], dwords[2], dwords[3], 0, 0, 0};
-  vector = funnel<4>(rest + SIZE / 4, SIZE % 4);
+// Stores what each run has before its first whole vector and after its last, with a thread for each
+// unit. The units of one vector then make one request to the cache, and those are what is scarce.
+template <class Unit, int THREADS, class Shared, class Map>
+CT_DEVICE void store_run_ends(const BoxShape& box, const BoxTarget& target, Shared& shared,
+                              const Map& map) {
+  constexpr int ROUND_RUNS = THREADS / Shared::UNITS;
+  // A thread has the same two units of every run: so far from its start, and so far from its end.
+  const u32 depth = threadIdx.x % Shared::UNITS * sizeof(Unit);
+  u32 run = threadIdx.x / Shared::UNITS;
+  if (run >= target.runs.count || depth >= target.runs.bytes) return;
+  const u32 along[] = {depth, target.runs.bytes - depth - u32(sizeof(Unit))};
+  const u32 units[] = {target.first_unit + along[0] / u32(sizeof(Unit)),
+                       target.first_unit + along[1] / u32(sizeof(Unit))};
+  u32 in_run[2] = {};
+  box.in_run.add(units, in_run);
+
+  // If a thread's runs are evenly spaced and equally aligned, it works out only the first.
+  const i64 round_bytes = ROUND_RUNS * box.dst_walk.global_stride_bytes;
+  const bool are_alike = box.dst_walk.carries == 0 && round_bytes % VECTOR_BYTES == 0;
+#pragma unroll 1
+  do {
+    Walk::Offsets start = target.start_of(box, run);
+    const u32 address = start.global;
+    const bool is_outside[] = {
+        !target.trims_start && depth < (0 - address) % VECTOR_BYTES,
+        !target.trims_end && depth < (address + target.runs.bytes) % VECTOR_BYTES};
+#pragma unroll 1
+    do {
+#pragma unroll
+      for (int i = 0; i < 2; ++i) {
+        const u32 offset = start.shared + in_run[i];
+        if (!is_outside[i]) continue;
+        store(map(reinterpret_cast<u8*>(start.global + along[i])),
+              shared.template at<Unit>(offset ^ box.swizzle_key(offset)));
+      }
+      start.shared += ROUND_RUNS * box.dst_walk.shared_stride_bytes, start.global += round_bytes;
+      run += ROUND_RUNS;
+    } while (are_alike && run < target.runs.count);
+  } while (run < target.runs.count);
 }
 
-// Stores the first `bytes` of `vector` with the fewest aligned stores. They must not cross a
-// 16-byte boundary.
-template <class Unit>
-CT_DEVICE void store_partial(u8* to, int bytes, Vector vector) {
-  store_scalar<Unit, u8>(misalignment(to, 2), to, bytes, vector);
-  store_scalar<Unit, u16>(misalignment(to, 4), to, bytes, vector);
-  store_scalar<Unit, u32>(misalignment(to, 8), to, bytes, vector);
-  store_scalar<Unit, u64>(true, to, bytes, vector);
-  store_scalar<Unit, u32>(true, to, bytes, vector);
-  store_scalar<Unit, u16>(true, to, bytes, vector);
-  store_scalar<Unit, u8>(true, to, bytes, vector);
-}
+// Stores go through a map from addresses to addresses. This is the identity, and segments.cuh has
+// the other.
+struct Unmapped {
+  CT_DEVICE u8* operator()(u8* address) const { return address; }
+};
 
 // Stores a box from shared memory. `map` translates the address of each vector.
 template <class Unit, int THREADS, class Shared, class Map>
@@ -117,28 +152,23 @@ CT_DEVICE void store_box(const BoxShape& box, const BoxTarget& target, Shared& s
                          const Map& map) {
   const bool is_inner = target.trims_start && target.trims_end;
   const SmallDivisor vectors = is_inner ? box.dst_vectors[0] : box.dst_vectors[1];
+  // A run's first vector is at a sector boundary within its halo, or else is the first whole one.
+  const u32 skipped_bytes = target.trims_start ? box.halo_bytes : VECTOR_BYTES - 1;
+  const u32 start_mask = (target.trims_start ? SECTOR_BYTES : VECTOR_BYTES) - 1;
+  const u32 end_mask = (target.trims_end ? SECTOR_BYTES : VECTOR_BYTES) - 1;
 #pragma unroll 1
   for (u32 index = threadIdx.x; index < target.runs.count * vectors.value; index += THREADS) {
     const u32 run = vectors.divide(index);
-    const Window window(box, target, run);
-    const int along = window.first_vector + (index - run * vectors.value) * VECTOR_BYTES;
-    if (along + VECTOR_BYTES > window.end) continue;
-    store(map(window.run + u32(along)), gather_vector<Unit, false>(box, window, along, shared));
+    const Walk::Offsets start = target.start_of(box, run);
+    const u32 address = start.global;
+    const u32 along = (index - run * vectors.value) * VECTOR_BYTES + skipped_bytes -
+                      ((address + skipped_bytes) & start_mask);
+    if (along + ((address + target.runs.bytes) & end_mask) >= target.runs.bytes) continue;
+    const u32 unit = target.first_unit + along / sizeof(Unit);
+    store(map(reinterpret_cast<u8*>(start.global + along)),
+          gather_vector<Unit>(box, start.shared, unit, shared));
   }
-  if (is_inner || !target.is_ragged) return;
-
-  // Two threads for each run store what it has before its first whole vector and after its last.
-#pragma unroll 1
-  for (u32 index = threadIdx.x; index < 2 * target.runs.count; index += THREADS) {
-    const Window window(box, target, index / 2);
-    const int head_end = at_most(window.first_vector, window.end);
-    const int along =
-        index % 2 ? head_end + (window.end - head_end) / VECTOR_BYTES * VECTOR_BYTES : window.start;
-    const int bytes = (index % 2 ? window.end : head_end) - along;
-    if (bytes <= 0) continue;
-    store_partial<Unit>(map(window.run + along), bytes,
-                        gather_vector<Unit, true>(box, window, along, shared));
-  }
+  if (!is_inner && target.is_ragged) store_run_ends<Unit, THREADS>(box, target, shared, map);
 }
 
 }  // namespace cornerturn

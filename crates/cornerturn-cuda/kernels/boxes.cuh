@@ -11,7 +11,8 @@
 //
 // All boxes of a launch have one shape: the last along an axis starts early instead of being short,
 // and stores some bytes a second time with the same values. Where destination runs are short,
-// neighbouring boxes overlap by a halo, so that each run can be trimmed to whole sectors.
+// neighbouring boxes overlap by a halo, so that each run can be trimmed to whole sectors. Short
+// axes of the destination are fused, so that a run and its halo may start anywhere in them.
 //
 // A box that holds whole matrices can be stored where it was loaded, so this also works in place.
 #pragma once
@@ -21,21 +22,49 @@
 
 namespace cornerturn {
 
-// Where one box of a matrix comes from, and where it goes.
+// Where one box comes from, and where it goes.
 struct BoxView {
-  const u8* src;
-  BoxTarget target;
+  BoxSource source;
+  u8* dst;
+  u32 phase;
+  u32 down;  // Its index along the rows, or NO_BOX. The grid may have a few blocks to spare.
 
-  static CT_DEVICE BoxView of(const BoxShape& box, const Matrix& matrix, u32 down, u32 across) {
+  static constexpr u32 NO_BOX = ~0u;
+
+  // Finds the box with this index. Boxes are counted in the order of the destination: down the
+  // rows, and then through the batch. The columns, and a stack of the batch's first matrices, are
+  // taken out of that order, and are crossed after each band of it. So the coordinates are the box
+  // within its band, the column, the matrix within its stack, and the band.
+  static CT_DEVICE BoxView of(const BoxLaunch& params, u32 index) {
+    const Launch& launch = params.launch;
+    const BoxShape& box = params.box;
+    const u32 in_band = launch.grid[0].take_coordinate(index);
+    const u32 across = launch.grid[1].take_coordinate(index);
+    const u32 in_stack = launch.grid[2].take_coordinate(index);
+    index = index * u32(launch.grid[0].value) + in_band;
+    const u32 down = launch.grid[3].take_coordinate(index);
+    index = index * u32(launch.grid[2].value) + in_stack;
+    const Matrix matrix = launch.take_matrix(index);
+
     const Split &rows = box.splits[0], &cols = box.splits[1];
-    const u8* src = matrix.src + rows.start(rows.src, down) + cols.start(cols.src, across);
-    u8* dst = matrix.dst + rows.start(rows.dst, down) + cols.start(cols.dst, across);
-    BoxTarget target(box, src, dst);
-    // At most one axis has a halo.
-    const u32 index = rows.has_halo ? down : across, last = rows.has_halo ? rows.last : cols.last;
-    target.trims_start = box.halo_bytes > 0 && index > 0;
-    target.trims_end = box.halo_bytes > 0 && index < last;
-    return {src, target};
+    const u8* src =
+        matrix.src + rows.src_bytes.of(down, rows.last) + cols.src_bytes.of(across, cols.last);
+    u8* dst =
+        matrix.dst + rows.dst_bytes.of(down, rows.last) + cols.dst_bytes.of(across, cols.last);
+    u32 phase = 0;
+    if (u32(box.fusion.period.value) > 1) {
+      u64 period = box.fusion.indices.of(down, rows.last);
+      phase = box.fusion.period.take_coordinate(period);
+      src += period * box.fusion.src_period_bytes;
+    }
+    return {BoxSource::of(box, src, phase), dst, phase, index == 0 ? down : NO_BOX};
+  }
+
+  CT_DEVICE BoxTarget target(const BoxShape& box) const {
+    BoxTarget target(box, source, dst, phase);
+    target.trims_start = box.halo_bytes > 0 && down > 0;
+    target.trims_end = box.halo_bytes > 0 && down < box.splits[0].last;
+    return target;
   }
 };
 
@@ -43,22 +72,17 @@ template <class Unit, int BLOCK_THREADS, int LOADS, int SHARED_BYTES>
 struct Boxes {
   static constexpr int THREADS = BLOCK_THREADS;
   using Params = BoxLaunch;
-  using Shared = BoxShared<SHARED_BYTES>;
+  using Shared = BoxShared<Unit, SHARED_BYTES>;
 
-  // A block's coordinates are down a band of boxes, across that band, and from band to band.
   static CT_DEVICE void run(const Params& params, Shared& shared) {
-    const Launch& launch = params.launch;
     const BoxShape& box = params.box;
-    u32 index = blockIdx.x;
-    const u32 in_band = launch.grid[0].take_coordinate(index);
-    const u32 across = launch.grid[1].take_coordinate(index);
-    const u32 down = launch.grid[2].take_coordinate(index) * u32(launch.grid[0].value) + in_band;
-    if (down > box.splits[0].last) return;
-    const BoxView view = BoxView::of(box, launch.take_matrix(index), down, across);
-
-    BoxLoad<THREADS, LOADS>(params, view.src, box.src_runs, Unmapped{}).stage(box, shared);
+    const BoxView view = BoxView::of(params, blockIdx.x);
+    if (view.down == BoxView::NO_BOX) return;
+    const BoxLoad<THREADS, LOADS> load(params, view.source, box.src_runs);
+    shared.tabulate(box.in_run);
+    load.stage(box, shared);
     __syncthreads();
-    store_box<Unit, THREADS>(box, view.target, shared, Unmapped{});
+    store_box<Unit, THREADS>(box, view.target(box), shared, Unmapped{});
   }
 };
 

@@ -1,4 +1,4 @@
-// The pass over segments of a rectangle in place: each segment moves once, along the chains and
+// The pass over segments of an array in place: each segment moves once, along the chains and
 // cycles of their permutation.
 //
 //   a free place  <--  segment  <--  segment  <-- ... <--  a slot in the scratch
@@ -8,7 +8,7 @@
 // two teams touch the same bytes, so none waits for another.
 //
 // The warps of one launch have three jobs, in this order. The first few move the bytes at the two
-// ends of the matrix. The next follow chains. The rest search 32 segments each for the lowest of a
+// ends of the array. The next follow chains. The rest search 32 segments each for the lowest of a
 // cycle that no chain reaches, and move those cycles. The search takes a few steps for each segment
 // and reads no memory.
 #pragma once
@@ -18,10 +18,10 @@
 
 namespace cornerturn {
 
-template <class Unit, int BLOCK_THREADS, int DEPTH, Direction DIRECTION>
+template <class Unit, int BLOCK_THREADS, int DEPTH>
 struct Chains {
   static constexpr int THREADS = BLOCK_THREADS;
-  using Params = RectangleLaunch;
+  using Params = PassLaunch;
   using Shared = NoShared;
   using Held = typename Slice<Unit>::Held;
 
@@ -41,22 +41,25 @@ struct Chains {
                             lanes);
     if (passes.parks_cuts) return park_cut(segments, slice, warp * teams + team);
 
-    // This team follows a chain or a cycle from `first + i`, for each bit `i` that is set in
-    // `starts`.
+    // This team follows a chain or a cycle from `first + i * spacing`, for each bit `i` that is set
+    // in `starts`.
     const bool are_cycles = warp >= passes.chain_warps;
+    const u32 spacing = passes.search_spacing;
     u32 first, starts;
     if (are_cycles) {
-      first = segments.first_segment + (warp - passes.chain_warps) * WARP;
-      const u32 segment = first + lane;
+      const u32 searcher = warp - passes.chain_warps;
+      if (searcher >= passes.search_warps) return;
+      first = segments.first_segment + searcher * (spacing == 1 ? WARP : 1);
+      const u32 segment = first + lane * spacing;
       const u32 leaders =
-          __ballot_sync(~0u, segment < segments.end && segments.leads_cycle<DIRECTION>(segment));
+          __ballot_sync(~0u, segment < segments.end && segments.leads_cycle(segment));
       starts = leaders & (~0u >> (WARP - lanes)) << team * lanes;
     } else {
-      first = segments.chain_start<DIRECTION>(warp * teams + team);
+      first = segments.chain_start(warp * teams + team);
       starts = first != NO_PLACE;
     }
     for (; starts != 0; starts &= starts - 1) {
-      follow(segments, slice, first + __ffs(starts) - 1, are_cycles);
+      follow(segments, slice, first + (__ffs(starts) - 1) * spacing, are_cycles);
     }
   }
 
@@ -72,8 +75,8 @@ struct Chains {
       Held held[DEPTH];
 #pragma unroll
       for (int i = 0; i < DEPTH; ++i) {
-        const u32 source = segments.source_of<DIRECTION>(place);
-        from[i] = place = place == NO_PLACE || source == start ? NO_PLACE : source;
+        if (place != NO_PLACE) place = segments.source_of(place);
+        from[i] = place = place == start ? NO_PLACE : place;
         if (place != NO_PLACE) slice.read(segments.address(place), held[i]);
       }
 #pragma unroll
@@ -90,13 +93,9 @@ struct Chains {
     u8* own = segments.before_segments + byte +
               (index < segments.len() ? segments.first_segment - 1 : segments.end) *
                   segments.segment_bytes;
-    const u64 position = own - segments.matrix;
-    if (index >= 2 * segments.len() || position >= segments.rows.value * segments.row_len.value) {
-      return;
-    }
-    u8* waiting = InSlots{segments}(own);
-    const bool to_slots = DIRECTION == Direction::ToSlots;
-    store(to_slots ? waiting : own, load<u8, Access::InPlace>(to_slots ? own : waiting));
+    const u64 bytes = segments.dst_rows.count.value * segments.dst_rows.len.value;
+    if (index >= 2 * segments.len() || u64(own - segments.array) >= bytes) return;
+    store(own, load<u8, Access::InPlace>(InSlots{segments}(own)));
   }
 
   // Copies one cut to the scratch. The pass over bands normally does that; where there is none, a

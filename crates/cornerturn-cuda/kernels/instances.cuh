@@ -79,24 +79,20 @@ using strip4_tall = TallStrip<4, 256, 32, 9216, 4>;
 using swap_tiles4_ragged = SwapTiles<4, 256, 256, Fit::Ragged>;
 using swap_packed4 = SwapPacked<4, 512>;
 using boxes8 = Boxes<u8, 256, 6, 30720>;
-using swap_boxes8 = SwapBoxes<u8, 256, 5, 21504>;
-using bands8_tall = Bands<u8, 256, 7, 31744, Direction::ToSegments>;
-using bands8_wide = Bands<u8, 256, 7, 31744, Direction::ToSlots>;
+using swap_boxes8 = SwapBoxes<u8, 512, 4, 35840>;
+using bands8 = Bands<u8, 256, 8, 38912>;
 using boxes16 = Boxes<u16, 256, 6, 30720>;
-using swap_boxes16 = SwapBoxes<u16, 256, 5, 21504>;
-using bands16_tall = Bands<u16, 256, 7, 31744, Direction::ToSegments>;
-using bands16_wide = Bands<u16, 256, 7, 31744, Direction::ToSlots>;
+using swap_boxes16 = SwapBoxes<u16, 512, 4, 35840>;
+using bands16 = Bands<u16, 256, 8, 38912>;
 using boxes32 = Boxes<u32, 256, 6, 30720>;
-using swap_boxes32 = SwapBoxes<u32, 256, 5, 21504>;
-using bands32_tall = Bands<u32, 256, 7, 31744, Direction::ToSegments>;
-using bands32_wide = Bands<u32, 256, 7, 31744, Direction::ToSlots>;
+using swap_boxes32 = SwapBoxes<u32, 512, 4, 35840>;
+using bands32 = Bands<u32, 256, 8, 38912>;
 using swap_elements8 = SwapElements<u8, 256>;
-using chains8_tall = Chains<u8, 64, 1, Direction::ToSegments>;
+using chains8 = Chains<u8, 64, 1>;
 using swap_elements32 = SwapElements<u32, 256>;
-using chains32_tall = Chains<u32, 64, 4, Direction::ToSegments>;
+using chains32 = Chains<u32, 64, 4>;
 using swap_elements128 = SwapElements<Vector, 256>;
-using chains128_tall = Chains<Vector, 64, 8, Direction::ToSegments>;
-using chains128_wide = Chains<Vector, 64, 8, Direction::ToSlots>;
+using chains128 = Chains<Vector, 64, 8>;
 using convert_elements32 = ConvertElements<float, 256>;
 using convert_elements64 = ConvertElements<double, 256>;
 }  // namespace cornerturn
@@ -164,22 +160,18 @@ using convert_elements64 = ConvertElements<double, 256>;
   X(swap_packed4) \
   X(boxes8) \
   X(swap_boxes8) \
-  X(bands8_tall) \
-  X(bands8_wide) \
+  X(bands8) \
   X(boxes16) \
   X(swap_boxes16) \
-  X(bands16_tall) \
-  X(bands16_wide) \
+  X(bands16) \
   X(boxes32) \
   X(swap_boxes32) \
-  X(bands32_tall) \
-  X(bands32_wide) \
+  X(bands32) \
   X(swap_elements8) \
-  X(chains8_tall) \
+  X(chains8) \
   X(swap_elements32) \
-  X(chains32_tall) \
+  X(chains32) \
   X(swap_elements128) \
-  X(chains128_tall) \
-  X(chains128_wide) \
+  X(chains128) \
   X(convert_elements32) \
   X(convert_elements64)

@@ -5,7 +5,7 @@
 
 namespace cornerturn {
 
-// Divides a number below 2^16, given the divisor's reciprocal rounded up, with one multiplication
+// Divides a number below 2^17, given the divisor's reciprocal rounded up, with one multiplication
 // of floats. Read as a float, the number's bits are a subnormal that counts steps of 2^-149. The
 // product is another, and rounding it towards zero drops the fraction, so its bits are the
 // quotient. That is faster than taking the high half of a product of integers.

@@ -1,9 +1,9 @@
 // Squares in place at any alignment, for elements of any width up to a kilobyte: each block swaps
 // one pair of mirrored tiles, which it loads and stores as the box kernel does.
 //
-//   . . U     Each row of a tile is one run. Both tiles are in shared memory before either is
-//   . . .     stored, and no other block writes them.
-//   L . .
+//   . . U     Each row of a tile is one run. Both tiles are loaded before either is stored, and no
+//   . . .     other block writes them. They go through shared memory one after the other, while the
+//   L . .     second waits in registers.
 #pragma once
 
 #include "box_load.cuh"
@@ -16,10 +16,7 @@ template <class Unit, int BLOCK_THREADS, int LOADS, int SHARED_BYTES>
 struct SwapBoxes {
   static constexpr int THREADS = BLOCK_THREADS;
   using Params = BoxLaunch;
-
-  struct Shared {
-    BoxShared<SHARED_BYTES> boxes[2];
-  };
+  using Shared = BoxShared<Unit, SHARED_BYTES>;
 
   static CT_DEVICE void run(const Params& params, Shared& shared) {
     const BoxShape& box = params.box;
@@ -29,19 +26,28 @@ struct SwapBoxes {
     const RunSize lower_runs = {u32(pair.rows), pair.cols * element_bytes};
     const RunSize upper_runs = {u32(pair.cols), pair.rows * element_bytes};
 
-    const BoxLoad<THREADS, LOADS> lower(params, pair.lower, lower_runs, Unmapped{});
-    const BoxLoad<THREADS, LOADS> upper(params, pair.upper, upper_runs, Unmapped{});
-    lower.stage(box, shared.boxes[0]);
-    upper.stage(box, shared.boxes[1]);
+    using Load = BoxLoad<THREADS, LOADS>;
+    const Load lower(params, BoxSource::of(box, pair.lower), lower_runs);
+    // A tile on the diagonal counts as the lower one, and has no upper one.
+    const Load upper(params, BoxSource::of(box, pair.upper),
+                     pair.is_diagonal() ? RunSize{} : upper_runs);
+    shared.tabulate(box.in_run);
+    lower.stage(box, shared);
     __syncthreads();
+    store_tile(box, pair, pair.lower, pair.upper, upper_runs, shared);
+    if (pair.is_diagonal()) return;
+    __syncthreads();
+    upper.stage(box, shared);
+    __syncthreads();
+    store_tile(box, pair, pair.upper, pair.lower, lower_runs, shared);
+  }
 
-#pragma unroll 1
-    for (int is_upper = pair.is_diagonal(); is_upper < 2; ++is_upper) {
-      BoxTarget target(box, is_upper ? pair.upper : pair.lower, is_upper ? pair.lower : pair.upper);
-      target.runs = is_upper ? lower_runs : upper_runs;
-      target.is_ragged |= pair.holds_last_row;
-      store_box<Unit, THREADS>(box, target, shared.boxes[is_upper], Unmapped{});
-    }
+  static CT_DEVICE void store_tile(const BoxShape& box, const TilePair& pair, const u8* from,
+                                   u8* to, RunSize runs, Shared& shared) {
+    BoxTarget target(box, BoxSource::of(box, from), to);
+    target.runs = runs;
+    target.is_ragged |= pair.holds_last_row;
+    store_box<Unit, THREADS>(box, target, shared, Unmapped{});
   }
 };
 

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use cornerturn::backend::in_place::Direction;
-
-use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
+use crate::hardware::DWORD_BYTES;
 
 /// The element widths of the tile kernels.
 pub(crate) const TILE_BITS: [usize; 9] = [1, 2, 4, 8, 16, 24, 32, 64, 128];
@@ -76,9 +74,9 @@ pub enum Kernel {
     /// `packed_swap.cuh`, for elements of this many bits.
     SwapPacked(usize),
     /// `bands.cuh`, for units of this many bytes.
-    Bands(usize, Direction),
+    Bands(usize),
     /// `chains.cuh`, for units of this many bytes.
-    Chains(usize, Direction),
+    Chains(usize),
     /// `evict.cuh`.
     Evict,
 }
@@ -101,13 +99,11 @@ impl Kernel {
             all.extend([SwapTiles(bits, Fit::Ragged), SwapPacked(bits)]);
         }
         for unit in BOX_UNITS {
-            all.extend([Boxes(unit), SwapBoxes(unit)]);
-            all.extend([Bands(unit, Direction::ToSegments), Bands(unit, Direction::ToSlots)]);
+            all.extend([Boxes(unit), SwapBoxes(unit), Bands(unit)]);
         }
         for unit in SLICE_UNITS {
-            all.extend([SwapElements(unit), Chains(unit, Direction::ToSegments)]);
+            all.extend([SwapElements(unit), Chains(unit)]);
         }
-        all.push(Chains(VECTOR_BYTES, Direction::ToSlots));
         all.extend([32, 64].map(ConvertElements));
         all
     }
@@ -117,7 +113,6 @@ impl Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lower = |name: &dyn fmt::Debug| format!("{name:?}").to_lowercase();
-        let way = |way| if way == Direction::ToSegments { "tall" } else { "wide" };
         match *self {
             Kernel::Tile(bits, fit, Outline::Broad) => write!(f, "tile{bits}_{}", lower(&fit)),
             Kernel::Tile(bits, fit, outline) => {
@@ -131,8 +126,8 @@ impl fmt::Display for Kernel {
             Kernel::SwapBoxes(bytes) => write!(f, "swap_boxes{}", 8 * bytes),
             Kernel::SwapElements(bytes) => write!(f, "swap_elements{}", 8 * bytes),
             Kernel::SwapPacked(bits) => write!(f, "swap_packed{bits}"),
-            Kernel::Bands(bytes, direction) => write!(f, "bands{}_{}", 8 * bytes, way(direction)),
-            Kernel::Chains(bytes, direction) => write!(f, "chains{}_{}", 8 * bytes, way(direction)),
+            Kernel::Bands(bytes) => write!(f, "bands{}", 8 * bytes),
+            Kernel::Chains(bytes) => write!(f, "chains{}", 8 * bytes),
             Kernel::ConvertElements(bits) => write!(f, "convert_elements{bits}"),
             Kernel::Evict => f.write_str("evict"),
         }

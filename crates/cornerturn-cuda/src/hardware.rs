@@ -8,6 +8,8 @@ pub(crate) const DWORD_BYTES: usize = 4;
 pub(crate) const VECTOR_BYTES: usize = 16;
 /// The least that device memory writes without first reading.
 pub(crate) const SECTOR_BYTES: usize = 32;
+/// A line of the caches, which is the most that one request to them can cover.
+pub(crate) const LINE_BYTES: usize = 128;
 /// The size of a *span*: the aligned bytes that a wide fetch brings into L2 when a load misses. No
 /// larger alignment makes a difference to a kernel.
 pub(crate) const WIDE_FETCH_BYTES: usize = 256;

@@ -42,10 +42,10 @@ impl Kernel {
             Kernel::SwapBoxes(bytes) => format!("SwapBoxes<{}>", boxes(bytes)),
             Kernel::SwapElements(bytes) => format!("SwapElements<{}, {threads}>", unit(bytes)),
             Kernel::SwapPacked(bits) => format!("SwapPacked<{bits}, {threads}>"),
-            Kernel::Bands(bytes, way) => format!("Bands<{}, Direction::{way:?}>", boxes(bytes)),
-            Kernel::Chains(bytes, way) => {
+            Kernel::Bands(bytes) => format!("Bands<{}>", boxes(bytes)),
+            Kernel::Chains(bytes) => {
                 let depth = tuning::chain_depth(bytes);
-                format!("Chains<{}, {threads}, {depth}, Direction::{way:?}>", unit(bytes))
+                format!("Chains<{}, {threads}, {depth}>", unit(bytes))
             }
             Kernel::ConvertElements(bits) => {
                 let working = if bits == 64 { "double" } else { "float" };

@@ -26,7 +26,7 @@ pub(crate) fn block_size(kernel: Kernel) -> BlockSize {
         Kernel::Boxes(_) => (256, 5),
         Kernel::SmallBoxes => (128, 16),
         Kernel::Bands(..) => (256, 4),
-        Kernel::SwapBoxes(_) => (256, 3),
+        Kernel::SwapBoxes(_) => (512, 2),
         // A block lasts as long as its longest chain, so it should have few.
         Kernel::Chains(..) => (64, 12),
         Kernel::SwapPacked(_) => (512, 2),
@@ -140,43 +140,81 @@ pub(crate) struct BoxSize {
 
 /// Loads in flight need room in the first-level cache, which has only what shared memory leaves
 /// over. A multiprocessor whose blocks take 200 KiB is a fifth slower than one whose blocks take
-/// 160. The band kernel has the largest box, since each of its blocks also spends time on a ticket
-/// and on counters.
+/// 160. The band kernel has a larger box, since each of its blocks also spends time on a ticket and
+/// on counters. A thread that swaps boxes holds its share of two, and spills if they are larger.
 pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
     match kernel {
-        Kernel::SwapBoxes(_) => BoxSize { loads: 5, shared_bytes: 21 << 10 },
-        Kernel::Bands(..) => BoxSize { loads: 7, shared_bytes: 31 << 10 },
+        Kernel::SwapBoxes(_) => BoxSize { loads: 4, shared_bytes: 35 << 10 },
+        Kernel::Bands(..) => BoxSize { loads: 8, shared_bytes: 38 << 10 },
         Kernel::SmallBoxes => BoxSize { loads: 2, shared_bytes: 5 << 10 },
         _ => BoxSize { loads: 6, shared_bytes: 30 << 10 },
     }
 }
 
-/// If a box of dwords has runs this long in both buffers, small boxes are tried. They gain 1-2% by
-/// filling the GPU more evenly. Narrower units take too many instructions for that.
-pub(crate) const SMALL_BOX_FROM_RUN_BYTES: usize = 5 << 10;
+/// What the parts of a box cost, each as the bytes that a copy would move in that time.
+pub(crate) struct BoxCosts {
+    /// Each box, however empty.
+    pub(crate) block: f32,
+    /// Each byte that it loads, wanted or not.
+    pub(crate) loaded_byte: f32,
+    /// Each source run, and what it adds if it shares lines of the cache with other boxes.
+    pub(crate) src_run: f32,
+    pub(crate) straddling_run: f32,
+    /// Each destination run, and what it adds if it shares sectors with other boxes.
+    pub(crate) dst_run: f32,
+    pub(crate) ragged_run: f32,
+}
 
-/// A small box is used only if its own runs are this long, which keeps it from splitting matrices
-/// that fit a large one.
+/// These are fitted to the times of some twenty boxes for each of 650 random arrays. Narrow units
+/// cost more, because they leave a block no time to spare.
+pub(crate) fn box_costs(unit_bytes: usize) -> BoxCosts {
+    let narrowness = (unit_bytes as f32).recip();
+    BoxCosts {
+        block: 400.0 + 1200.0 * narrowness,
+        loaded_byte: 0.05 + 0.1 * narrowness,
+        src_run: 0.6,
+        straddling_run: 3.0,
+        dst_run: 1.6,
+        ragged_run: 25.0 + 23.0 * narrowness,
+    }
+}
+
+/// Boxes of dwords are small if their runs are still this long in both buffers. They gain 1-2% by
+/// filling the GPU more evenly. Narrower units take too many instructions for that.
 pub(crate) const SMALL_BOX_LEAST_RUN_BYTES: usize = 768;
+
+/// Blocks cannot start fast enough for boxes that add less than this to the result.
+pub(crate) const SMALL_BOX_LEAST_BYTES: f32 = 3500.0;
 
 /// A gap in the source up to this long costs less to load than a new run costs to start.
 pub(crate) const BOX_GAP_BYTES: usize = 32;
 
-/// Destination runs from this length have so few partial sectors that they need no halo.
-pub(crate) const BOX_HALO_BELOW_BYTES: usize = 2048;
+/// The numbers of source runs for which the planner makes a candidate. A small array tries only
+/// every fourth.
+pub(crate) const BOX_RUN_COUNTS: [usize; 16] =
+    [1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, 256, 384, 512];
 
-/// The cost of starting a run in the source and in the destination, as the bytes that could be
-/// moved in that time.
-pub(crate) const BOX_RUN_COST_BYTES: [f32; 2] = [16.0, 20.0];
+/// Searching for the best box, and for its best layout in shared memory, takes about a hundred
+/// microseconds, which only an array this large repays.
+pub(crate) const BOX_SEARCH_FROM_BYTES: usize = 4 << 20;
 
-/// The further cost of a destination run that shares sectors with other boxes' runs.
-pub(crate) const BOX_RAGGED_RUN_COST_BYTES: f32 = 48.0;
+/// A layout in shared memory is judged by the bank conflicts of this many warps.
+pub(crate) const BOX_SAMPLED_WARPS: usize = 4;
 
-/// The share of a full box's time that a box takes however empty it is.
-pub(crate) const BOX_FIXED_COST: f32 = 0.25;
+/// Axes are fused until their destination stride is this long. Then few boxes meet their ends.
+pub(crate) const BOX_FUSE_BELOW_BYTES: usize = 4096;
 
-/// The search for a better box takes tens of microseconds, which only an array this large repays.
-pub(crate) const BOX_SEARCH_FROM_UNITS: usize = 4 << 20;
+/// A halo is at least one index. If that is longer than this, partial sectors cost less.
+pub(crate) const BOX_HALO_MOST_BYTES: usize = 64;
+
+/// A box gives up at most this fraction of its step, to make that a multiple of lines or sectors.
+pub(crate) const BOX_ROUNDING_DIVISOR: usize = 12;
+
+/// Boxes that are closer than this in the source run soon after each other.
+pub(crate) const BOX_NEIGHBOUR_BYTES: usize = 2048;
+
+/// Up to this many such boxes run side by side, and the order of the destination comes second.
+pub(crate) const BOX_MOST_SIDE_BY_SIDE: usize = 64;
 
 /// The sizes of a transpose in place.
 pub(crate) const IN_PLACE: Limits = Limits {
@@ -192,13 +230,28 @@ pub(crate) const IN_PLACE: Limits = Limits {
     // 512. Doubling that again halves the search for cycles, which is most of the work when the
     // sides are powers of two.
     segment_bytes: 1024,
-    band_bytes: 512,
+    // Shorter runs cost the pass over bands more than smaller segments cost the other pass.
+    band_bytes: 160,
     // With this lag, the bands that a block must wait for have nearly always been loaded already.
     lag_bytes: 16 << 20,
     // The pass lasts at least as long as its longest chain, which has about ten times this many
     // segments.
     cut_spacing: 32,
 };
+
+/// Two passes over a whole permutation beat three or more only with segments this long.
+pub(crate) const PERMUTATION_SEGMENT_BYTES: usize = 256;
+
+/// With bands, the cuts get at most this fraction of the scratch. Every slot of the lag ends a
+/// chain just as a cut does, so cuts are only needed for long cycles that happen to miss the lag.
+pub(crate) const CUTS_ROOM_DIVISOR: usize = 24;
+
+/// How much of `lag_bytes` must fit the scratch for segments of this size to be used. A short lag
+/// makes blocks wait, which costs the pass over bands up to a quarter of its speed. Only segments
+/// of up to 512 bytes gain enough on smaller ones to make up for that.
+pub(crate) fn least_lag_bytes(lag_bytes: usize, segment_bytes: usize) -> usize {
+    if segment_bytes > 512 { lag_bytes / 4 * 3 } else { lag_bytes / 4 }
+}
 
 /// The least by which a band advances on the one before, unless the lag limits it. That bounds the
 /// number of bands, each of which needs a counter in the scratch.
@@ -235,6 +288,10 @@ pub(crate) const TILE_FULLNESS_FROM_BYTES: usize = 2 << 20;
 
 /// Such an array still goes in boxes if its rows are shorter than this in either buffer.
 pub(crate) const TILE_LEAST_ROW_BYTES: usize = 32;
+
+/// Tiles do not take destination rows shorter than this, if those share sectors with the rows of
+/// other matrices that run much later. Bytes in rows of 225 would run at half the speed.
+pub(crate) const TILE_LEAST_INTERLEAVED_ROW_BYTES: usize = 1280;
 
 /// Packed rows shorter than this, in either buffer, are gathered a byte at a time instead.
 pub(crate) const PACKED_TILE_LEAST_ROW_BYTES: usize = 4;

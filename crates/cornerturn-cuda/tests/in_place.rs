@@ -67,8 +67,8 @@ fn after_an_error_the_array_is_as_it_was() {
         Err(Error::OutOfMemory { .. })
     ));
 
-    // At an odd address the pass over bands needs a kernel that no other test here loads. For a
-    // wide matrix it is the second pass, so loading it late would leave the first one done.
+    // At an odd address the pass over bands needs a kernel that no other test here loads. It
+    // must be loaded before anything is queued.
     let wide = plan_in_place(device, &Layout::matrix(120, 200, 2).unwrap(), TinySegments).unwrap();
     let scratch = room(&stream, wide.scratch_bytes());
     fail_next("cuModuleLoadData", 218);

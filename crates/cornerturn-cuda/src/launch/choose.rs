@@ -1,8 +1,9 @@
 //! Choosing the kernel for a transpose into a second buffer.
 
 use cornerturn::Layout;
+use cornerturn::backend::{Axis, Form};
 
-use super::operation::Operation;
+use super::operation::{Launch, Operation};
 use super::packed_strips::StripGrid;
 use super::request::Request;
 use super::{boxes, convert, gather, tiles};
@@ -25,8 +26,8 @@ pub(crate) fn choose_operation(
         convert::plan(&request, conversion)
     } else if let Some(strips) = StripGrid::of(&request) {
         strips.plan(&request)
-    } else if tiles::suit(&request) {
-        tiles::plan(&request)
+    } else if let Some(launch) = in_tiles(&request) {
+        launch
     } else if gather::suits(&request) {
         gather::plan(&request)
     } else {
@@ -35,13 +36,32 @@ pub(crate) fn choose_operation(
     launch.map(Operation::Launch)
 }
 
+/// The launch of the tile kernel, if that suits. It reads source rows only forwards, but writes
+/// destination rows in either order, so reversed columns are walked from their other end.
+fn in_tiles(request: &Request) -> Option<Result<Launch, Error>> {
+    let plan = |request: &Request| tiles::suit(request).then(|| tiles::plan(request));
+    let Axis { len, src_stride_bytes, dst_stride_bytes } = request.form.cols;
+    if src_stride_bytes >= 0 {
+        return plan(request);
+    }
+    let last = |first: u64, stride: isize| first.wrapping_add((stride * (len - 1) as isize) as u64);
+    let cols =
+        Axis { len, src_stride_bytes: -src_stride_bytes, dst_stride_bytes: -dst_stride_bytes };
+    plan(&Request {
+        form: &Form { cols, ..request.form.clone() },
+        src: last(request.src, src_stride_bytes),
+        dst: last(request.dst, dst_stride_bytes),
+        ..*request
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
 
     use cornerturn::backend::in_place::Limits;
     use cornerturn::{BitOrder, Packing, Pitches};
-    use cornerturn_conformance::{in_place_cases, small_cases};
+    use cornerturn_conformance::{Case, in_place_cases, large_in_place_cases, small_cases};
 
     use super::*;
     use crate::catalog::Kernel;
@@ -126,6 +146,37 @@ mod tests {
         let mut missed = Kernel::all();
         missed.retain(|&kernel| reached.iter().all(|module| module.kernel != kernel));
         assert_eq!(missed, [Kernel::Evict]);
+    }
+
+    #[test]
+    fn the_self_test_reaches_fused_axes_and_permutations_in_two_passes() {
+        let fused: HashSet<(Kernel, bool)> = small_cases(0)
+            .iter()
+            .filter_map(|case| {
+                let (src, dst) = (case.src_offset as u64, case.dst_offset as u64);
+                let Ok(Operation::Launch(launch)) =
+                    choose_operation(&H100, case.layout(), src, dst)
+                else {
+                    return None;
+                };
+                let shape = launch.params.shape;
+                (shape.fusion.runs_per_index > 0)
+                    .then_some((launch.module.kernel, shape.halo_bytes > 0))
+            })
+            .collect();
+        for wanted in [(1, true), (2, true), (4, false)] {
+            assert!(fused.contains(&(Kernel::Boxes(wanted.0), wanted.1)), "{fused:?}");
+        }
+
+        let is_in_two_passes = |case: &Case, limits| {
+            let schedule = InPlaceSchedule::new(case.layout(), limits).unwrap();
+            let operations = schedule.operations(&H100, 0, 1 << 40).unwrap();
+            cornerturn::backend::form(case.layout()).batch.iter().any(|axis| !axis.stays())
+                && matches!(operations[..], [Operation::Zero { .. }, _, _])
+        };
+        assert!(in_place_cases(0).iter().any(|case| is_in_two_passes(case, &Limits::TINY)));
+        let limits = &crate::tuning::IN_PLACE;
+        assert!(large_in_place_cases().iter().any(|case| is_in_two_passes(case, limits)));
     }
 
     /// The self-test reaches these with tiny segments.

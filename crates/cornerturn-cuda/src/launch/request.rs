@@ -83,6 +83,11 @@ impl<'a> Request<'a> {
         self.module(kernel, wanted, [row_bytes, gap_bytes.min(WIDE_FETCH_BYTES)])
     }
 
+    /// How many blocks that each fetch this much can run before L2 forgets what the first fetched.
+    pub(super) fn close_blocks(&self, fetched_bytes: usize) -> usize {
+        (self.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR).div_ceil(fetched_bytes).max(1)
+    }
+
     /// How many bands to divide a grid of `down` by `across` tiles into, if each tile fetches
     /// `fetched_bytes` and shares sectors with those beside it.
     ///
@@ -90,8 +95,7 @@ impl<'a> Request<'a> {
     /// tiles that share sectors must also run soon after each other, to find them in L2. So blocks
     /// walk down only as far as the end of a band, and then move across.
     pub(super) fn bands(&self, down: usize, across: usize, fetched_bytes: usize) -> usize {
-        let close =
-            (self.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR).div_ceil(fetched_bytes).max(1);
+        let close = self.close_blocks(fetched_bytes);
         if down <= close {
             1
         } else if across <= close {

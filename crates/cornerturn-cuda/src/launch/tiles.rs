@@ -56,9 +56,22 @@ fn are_full(request: &Request) -> bool {
     if request.form.bytes() < tuning::TILE_FULLNESS_FROM_BYTES {
         return rows.len.min(cols.len) * element_bytes >= tuning::TILE_LEAST_ROW_BYTES;
     }
+    if shares_sectors_late(request) {
+        return false;
+    }
     let TileGrid { down, across, own_rows, own_cols, .. } = TileGrid::of(request);
     let room = (own_rows * own_cols) as f64 * down as f64 * across as f64;
     rows.len as f64 * cols.len as f64 >= tuning::tile_least_fullness(element_bytes) * room
+}
+
+/// Whether short destination rows share sectors with those of the next matrix, and a matrix is so
+/// large that L2 has written back one part of such a sector before the other comes.
+fn shares_sectors_late(request: &Request) -> bool {
+    let Form { element_bytes, rows, .. } = *request.form;
+    stack(request.form) > 1
+        && request.dst_row_alignment() < SECTOR_BYTES
+        && rows.len * element_bytes < tuning::TILE_LEAST_INTERLEAVED_ROW_BYTES
+        && request.matrix_bytes() > request.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR / 4
 }
 
 /// Whether the source's rows fill most of a narrow tile.

@@ -67,7 +67,8 @@ impl Limits {
         cut_spacing: 16,
     };
 
-    pub(super) fn is_wide(&self, element_bytes: usize) -> bool {
+    /// Whether elements of this width are segments already.
+    pub fn is_wide(&self, element_bytes: usize) -> bool {
         element_bytes
             >= if element_bytes.is_multiple_of(4) { self.wide_bytes } else { self.odd_wide_bytes }
     }

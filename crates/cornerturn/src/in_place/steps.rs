@@ -78,7 +78,7 @@ fn is_square(form: &Form) -> bool {
 
 impl Step {
     /// How many times it reads and writes the buffer.
-    fn passes(&self, limits: &Limits) -> usize {
+    pub fn passes(&self, limits: &Limits) -> usize {
         match self {
             Step::Squares(_) => 1,
             Step::Rectangles(_, matrix) if limits.is_wide(matrix.element_bytes) => 1,

@@ -6,15 +6,37 @@
 //! into those that select the bank undoes any one regular stride exactly. A box of several axes has
 //! an irregular pattern, so each candidate is tried on a few sample warps.
 
-use crate::hardware::{VECTOR_BYTES, WARP};
+use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES, WARP};
 use crate::launch::params::{BoxShape, Swizzle};
+use crate::tuning;
 
 const BANKS: usize = 32;
+
+/// The offsets that some warp reads together, for a box that goes to `dst`. It follows `store_box`
+/// in `kernels/box_store.cuh`, since where the vectors of each run start decides most conflicts.
+fn gathered(shape: &BoxShape, unit_bytes: u32, dst: u32, sample: u32) -> [u32; WARP] {
+    let [vector_bytes, sector_bytes] = [VECTOR_BYTES, SECTOR_BYTES].map(|bytes| bytes as u32);
+    let (vectors, skipped_bytes, grain_bytes) = match shape.halo_bytes {
+        0 => (shape.dst_vectors[1].value, vector_bytes - 1, vector_bytes),
+        halo_bytes => (shape.dst_vectors[0].value, halo_bytes, sector_bytes),
+    };
+    std::array::from_fn(|lane| {
+        // Steps of three warps and five units come to all kinds of places in a few samples.
+        let index = 3 * sample * WARP as u32 + lane as u32;
+        let [shared, global] = shape.dst_walk.at(index / vectors % shape.dst_runs.count);
+        let past_grain = dst.wrapping_add(global).wrapping_add(skipped_bytes) % grain_bytes;
+        let along = index % vectors * vector_bytes + skipped_bytes - past_grain;
+        let unit = along / unit_bytes + 5 * sample % (vector_bytes / unit_bytes);
+        shape.first_element_bytes.wrapping_add(shared).wrapping_add(shape.in_run.shared_at(unit))
+    })
+}
 
 impl Swizzle {
     /// The one for threads that are an odd multiple of `2^power` bytes apart.
     fn for_stride(power: u32) -> Swizzle {
-        Swizzle { shift: power.max(7) - 2, mask: (1 << power.min(7)) - 4 }
+        // The kernel swizzles two offsets in one dword, so the mask must not reach the upper one.
+        let shift = power.max(7) - 2;
+        Swizzle { shift, mask: ((1 << power.min(7)) - 4) & 0xFFFF >> shift }
     }
 
     /// The wavefronts, or separate accesses, in which shared memory serves a warp: the most dwords
@@ -33,29 +55,20 @@ impl Swizzle {
 
     /// The best swizzle for a box, and its cost: the wavefronts in which a warp writes and gathers
     /// a vector for each lane.
-    pub(super) fn best(shape: &BoxShape, unit_bytes: usize) -> (Swizzle, usize) {
+    pub(super) fn best(shape: &BoxShape, unit_bytes: usize, dst: u64) -> (Swizzle, usize) {
         let units = (VECTOR_BYTES / unit_bytes) as u32;
-        let (vectors, runs) = (shape.dst_vectors[0].value, shape.dst_runs.count);
-        let samples = [0, 1, 2, 3].map(|warp| {
-            std::array::from_fn::<u32, WARP, _>(|lane| {
-                let index = (3 * warp * WARP + lane) as u32;
-                let unit = index % vectors * units + warp as u32 * units / 4;
-                let offset = shape
-                    .dst_walk
-                    .shared_at(index / vectors % runs)
-                    .wrapping_add(shape.in_run.shared_at(unit));
-                shape.first_shared_bytes.wrapping_add_signed(offset)
-            })
+        let samples: [_; tuning::BOX_SAMPLED_WARPS] = std::array::from_fn(|sample| {
+            gathered(shape, unit_bytes as u32, dst as u32, sample as u32)
         });
         let cost = |swizzle: Swizzle| {
             let gathers: usize = samples.iter().map(|warp| swizzle.wavefronts(warp)).sum();
             let stored: [u32; WARP] = std::array::from_fn(|lane| (lane * VECTOR_BYTES) as u32);
-            // With a swizzle, a vector is written as four dwords. Each unit also takes two more
-            // instructions, which count as half a wavefront.
+            // With a swizzle, a vector is written as four dwords. Each unit also takes one more
+            // instruction, which counts as a quarter of a wavefront.
             let stores = if swizzle.mask == 0 {
                 4
             } else {
-                4 * swizzle.wavefronts(&stored) + units as usize / 2
+                4 * swizzle.wavefronts(&stored) + units as usize / 4
             };
             (swizzle, gathers * units as usize / samples.len() + stores)
         };

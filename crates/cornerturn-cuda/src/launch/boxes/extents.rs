@@ -1,211 +1,263 @@
 //! Choosing a box: its *extent*, or number of indices, along each axis, and its *step* to the next
 //! box.
 //!
-//! An axis is *open* while the box does not cover it whole. A box grows only along the open axis
-//! with the smallest stride in the destination, or that in the source, since only those lengthen
-//! its runs. So at most two axes end up *split* among boxes. Each of the others is covered whole,
-//! or has extent 1 and joins the batch.
+//! A candidate starts as one source run of some length, which takes in the source's axes from the
+//! densest. It then grows through the destination's axes in the same way, until it is full. So each
+//! buffer leaves at most one axis *split* among boxes. Each of the others is covered whole, or has
+//! extent 1 and joins the batch. The candidate with the least [`cost`](super::cost) wins.
 
-use cornerturn::backend::{Axis, MAX_AXES};
+use std::ops::Range;
 
-use super::space::{BoxGeometry, BoxSpace, PerAxis};
-use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES};
+use cornerturn::backend::Axis;
+
+use super::space::{BoxChoice, BoxSpace, Side};
+use crate::hardware::{DWORD_BYTES, LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
+use crate::launch::params::MAX_WALKED_AXES;
 use crate::launch::request::alignment;
 use crate::tuning;
 
-/// A box, and how it repeats to cover the array.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct BoxChoice {
-    pub(super) extents: PerAxis<usize>,
-    /// From one box to the next: the extent, less any halo.
-    pub(super) steps: PerAxis<usize>,
-    pub(super) geometry: BoxGeometry,
-    /// Whether destination runs share sectors with those of other boxes.
-    pub(super) is_ragged: bool,
+/// An axis along which a box may have only so many indices.
+pub(crate) type Limit = Option<(Axis, usize)>;
+
+/// How many times its first source run a box has room for. Only a broadcast axis adds to its
+/// elements and not to its runs.
+#[derive(Clone, Copy)]
+struct Room {
+    runs: usize,
+    elements: usize,
 }
 
 impl BoxSpace {
-    /// The best box with extents up to `most`, for a destination that starts at `dst`.
-    pub(crate) fn choose(&self, most: impl Fn(&Axis) -> usize, dst: u64) -> BoxChoice {
-        let most = self.per_axis(|axis| most(&self.axes[axis]).min(self.axes[axis].len));
-        let grown = self.grow(self.per_axis(|_| 1), &most).expect("one unit fits");
-        let mut best = self.align(grown, dst);
-        if self.axes.iter().map(|axis| axis.len).product::<usize>() < tuning::BOX_SEARCH_FROM_UNITS
-        {
-            return best;
-        }
-
-        // Doubling can miss a box that covers a short axis, or that splits it into a few equal
-        // parts. So each open axis is pinned to a few such extents, and the other is grown again.
-        let open = self.open_axes(&grown.extents);
-        for (pinned, other) in [(open[0], open[1]), (open[1], open[0])] {
-            let Some(pinned) = pinned.filter(|_| pinned != other) else { continue };
-            let (len, extent) = (self.axes[pinned].len, grown.extents[pinned]);
-            let parts = [1, 2, 3].map(|parts| len.div_ceil(parts));
-            let near = [2, 3, 6, 8].map(|quarters| (1 << extent.ilog2()) * quarters / 4);
-            for extent in
-                parts.into_iter().chain(near).filter(|extent| (1..=most[pinned]).contains(extent))
-            {
-                let (mut start, mut most) = (grown.extents, most);
-                (start[pinned], most[pinned]) = (extent, extent);
-                other.inspect(|&other| start[other] = 1);
-                let tried = self.grow(start, &most).map(|tried| self.align(tried, dst));
-                best = tried.filter(|tried| self.cost(tried) < self.cost(&best)).unwrap_or(best);
-            }
-        }
-        best
+    /// The best box.
+    pub(crate) fn choose(&self, limit: Limit) -> BoxChoice {
+        let costed = self.candidates(limit).map(|choice| (self.cost(&choice), choice));
+        costed.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a run of one unit fits").1
     }
 
     /// The largest box that holds whole matrices, if one fits: it covers every axis that the
-    /// transpose moves. It splits at most one other axis, whose stride is returned with its extent.
-    pub(crate) fn around_matrices(&self) -> Option<(BoxChoice, Option<(isize, usize)>)> {
-        let lens = self.per_axis(|axis| self.axes[axis].len);
-        let start =
-            self.per_axis(|axis| if self.axes[axis].stays() && axis > 0 { 1 } else { lens[axis] });
-        let choice = self.grow(start, &lens)?;
-        let split = self.split_axes(&choice).next();
-        Some((choice, split.map(|axis| (self.axes[axis].dst_stride_bytes, choice.extents[axis]))))
+    /// transpose moves. It splits at most one other axis, which is returned with its extent.
+    pub(crate) fn around_matrices(&self) -> Option<(BoxChoice, Option<(Axis, usize)>)> {
+        let sides = self.sides(|index, axis| if axis.stays() && index > 0 { 1 } else { axis.len });
+        let mut choice = self.measure(sides, 0..0)?;
+        for (index, axis) in self.axes.iter().enumerate() {
+            let with = |extent| {
+                let mut sides = choice.sides.clone();
+                sides[index] = Side::new(axis.len, extent);
+                self.measure(sides, 0..0)
+            };
+            let extent = largest(choice.sides[index].extent, axis.len, |most| with(most).is_some());
+            choice = with(extent)?;
+            if extent < axis.len {
+                return Some((choice, Some((*axis, extent))));
+            }
+        }
+        Some((choice, None))
     }
 
     /// The square box that divides a square matrix into the fewest tiles of about equal size, and
     /// its side.
-    pub(crate) fn square(&self, side: usize, element_bytes: usize) -> (BoxChoice, usize) {
-        let of_side = |side| {
-            self.exactly(self.per_axis(|axis| match self.axes[axis] {
-                moving if !moving.stays() => side,
-                element if axis == 0 => element.len,
+    pub(crate) fn square(
+        &self,
+        side: usize,
+        element_bytes: usize,
+        row_alignment: usize,
+    ) -> (BoxChoice, usize) {
+        let of_side = |side: usize| {
+            let sides = self.sides(|index, axis| match index {
+                _ if !axis.stays() => side.min(axis.len),
+                0 => axis.len,
                 _ => 1,
-            }))
+            });
+            self.measure(sides, 0..0)
         };
         let most = largest(2, side.min(self.room_vectors), |side| of_side(side).is_some());
-        let grain = grain(element_bytes as isize, SECTOR_BYTES);
+        // Whole sectors are worth a smaller tile only if the rows start on them.
+        let grain = grain(element_bytes as isize, row_alignment.clamp(DWORD_BYTES, SECTOR_BYTES));
         let grain = if most >= 2 * grain { grain } else { 1 };
-        let side =
-            side.div_ceil(side.div_ceil(most / grain * grain)).next_multiple_of(grain).max(2);
-        (of_side(side).expect("two elements of each of two rows fit"), side)
+        let even = side.div_ceil(side.div_ceil(most / grain * grain)).next_multiple_of(grain);
+        let fitting = [even.clamp(2, side), most].into_iter();
+        fitting.filter_map(|side| Some((of_side(side)?, side))).next().expect("two rows fit")
     }
 
-    fn per_axis(&self, value: impl Fn(usize) -> usize) -> PerAxis<usize> {
-        let mut values = [1; MAX_AXES + 1];
-        (0..self.axes.len()).for_each(|axis| values[axis] = value(axis));
-        values
+    fn candidates(&self, limit: Limit) -> impl Iterator<Item = BoxChoice> {
+        // The numbers of source runs to try are a ladder, and those that cover whole axes of the
+        // destination.
+        let wholes = self.axes.iter().scan(1, |runs: &mut usize, axis| {
+            *runs = runs.saturating_mul(axis.len);
+            Some(*runs)
+        });
+        let counts = tuning::BOX_RUN_COUNTS
+            .into_iter()
+            .step_by(if self.is_searched { 1 } else { 4 })
+            .chain(wholes);
+        let mut runs: Vec<(usize, usize)> = vec![(0, 1)];
+        for count in counts.filter(|&count| count <= self.room_vectors) {
+            runs.extend(self.src_runs_within(self.room_vectors / count * VECTOR_BYTES, limit));
+        }
+        runs.sort_unstable();
+        runs.dedup();
+        runs.into_iter().filter_map(move |(axes, extent)| self.grow(axes, extent, limit))
     }
 
-    /// The box with these extents and no halo, if it fits.
-    fn exactly(&self, extents: PerAxis<usize>) -> Option<BoxChoice> {
-        Some(BoxChoice {
-            extents,
-            steps: extents,
-            geometry: self.measure(&extents, 0)?,
-            is_ragged: true,
-        })
+    fn most_extent(&self, axis: usize, limit: Limit) -> usize {
+        let most = limit.filter(|limit| limit.0 == self.axes[axis]).map(|limit| limit.1);
+        self.axes[axis].len.min(most.unwrap_or(usize::MAX))
     }
 
-    /// The open axes with the smallest stride in the destination and in the source.
-    fn open_axes(&self, extents: &PerAxis<usize>) -> [Option<usize>; 2] {
-        let is_open = |&axis: &usize| extents[axis] < self.axes[axis].len;
-        [(0..self.axes.len()).find(is_open), self.by_src.iter().copied().find(is_open)]
+    /// The longest source run whose vectors fit so many bytes, and the longest such run of whole
+    /// axes. Each is given as its number of axes, and its extent along the last.
+    fn src_runs_within(&self, most_bytes: usize, limit: Limit) -> [(usize, usize); 2] {
+        let (mut whole, mut bytes) = ((0, 1), self.unit_bytes);
+        for (index, &axis) in self.by_src.iter().enumerate() {
+            if !self.continues_run(axis, bytes) {
+                break;
+            }
+            let Axis { len, src_stride_bytes, .. } = self.axes[axis];
+            let stride_bytes = src_stride_bytes.unsigned_abs();
+            let outer = self.by_src[index + 1..].iter().map(|&axis| &self.axes[axis]);
+            let whole_alignment = alignment(self.src, outer.map(|axis| axis.src_stride_bytes));
+            let fitting = |alignment: usize| {
+                let slack_bytes = VECTOR_BYTES.saturating_sub(alignment);
+                let steps = most_bytes.saturating_sub(bytes + slack_bytes) / stride_bytes;
+                self.most_extent(axis, limit).min(steps + 1)
+            };
+            if fitting(whole_alignment) < len {
+                // The last box along the axis ends where that does, and so may be less aligned.
+                let extent =
+                    fitting(whole_alignment.min(alignment((len * stride_bytes) as u64, [])));
+                return [whole, if extent > 1 { (index + 1, extent) } else { whole }];
+            }
+            (whole, bytes) = ((index + 1, len), bytes + (len - 1) * stride_bytes);
+        }
+        [whole; 2]
     }
 
-    /// The axes of which a box has some indices, but not all.
-    pub(super) fn split_axes(&self, choice: &BoxChoice) -> impl Iterator<Item = usize> {
-        (0..self.axes.len())
-            .filter(|&axis| (2..self.axes[axis].len).contains(&choice.extents[axis]))
-    }
-
-    /// Grows a box from `start`, if that fits. It doubles whichever open axis lengthens the runs
-    /// more, and then uses up what room is left.
-    fn grow(&self, start: PerAxis<usize>, most: &PerAxis<usize>) -> Option<BoxChoice> {
-        let with = |choice: &BoxChoice, axis: usize, extent| {
-            let mut extents = choice.extents;
-            extents[axis] = extent;
-            self.exactly(extents)
+    /// Grows a box from a source run with this many axes, and up to this extent along the last.
+    fn grow(&self, run_axes: usize, extent: usize, limit: Limit) -> Option<BoxChoice> {
+        let run = &self.by_src[..run_axes];
+        let mut sides = self.sides(|index, axis| if run.contains(&index) { axis.len } else { 1 });
+        if let Some(&last) = run.last() {
+            // The destination's runs will reach this axis if all that is inside it fits.
+            let covered = (0..last).chain(run.iter().copied().filter(|&axis| axis > last));
+            let lens = covered.map(|axis| self.axes[axis].len);
+            let bytes = lens.fold(extent * self.unit_bytes, usize::saturating_mul);
+            let in_dst_run = self.is_contiguous(last) && bytes <= self.room_vectors * VECTOR_BYTES;
+            sides[last] = self.split(last..last + 1, extent, [true, in_dst_run]);
+        }
+        let run_only = self.measure(sides, 0..0)?;
+        let run_bytes = run_only.sides.iter().fold(self.unit_bytes, |all, side| all * side.extent);
+        let mut room = Room {
+            runs: self.room_vectors / run_only.src_vectors,
+            elements: self.room_vectors * VECTOR_BYTES / run_bytes,
         };
-        let mut choice = self.exactly(start)?;
+        // Shared memory, or the kernel's walks, may have less room than the threads do.
         loop {
-            let open = self.open_axes(&choice.extents).into_iter().flatten();
-            let growing = open.filter(|&axis| choice.extents[axis] < most[axis]);
-            let doubled = growing
-                .filter_map(|axis| with(&choice, axis, most[axis].min(2 * choice.extents[axis])));
-            match doubled.min_by(|a, b| run_cost(&a.geometry).total_cmp(&run_cost(&b.geometry))) {
-                Some(larger) => choice = larger,
-                None => break,
+            let (sides, fused) = self.fill(run_only.sides.clone(), run, room, limit);
+            if let Some(choice) = self.measure(sides, fused) {
+                return Some(choice);
             }
+            let less = |count: usize| count - count.div_ceil(12).min(count - 1);
+            room = Room { runs: less(room.runs), elements: less(room.elements) };
         }
-        for axis in self.open_axes(&choice.extents).into_iter().flatten() {
-            let (least, most) = (choice.extents[axis], most[axis].min(2 * choice.extents[axis]));
-            choice = with(
-                &choice,
-                axis,
-                largest(least, most, |extent| with(&choice, axis, extent).is_some()),
-            )?;
-        }
-        Some(choice)
     }
 
-    /// Adjusts a grown box to the sectors of a destination that starts at `dst`. Each split axis
-    /// shrinks to equal steps, aligned where that is cheap. Short destination runs that cannot be
-    /// aligned get a halo.
-    fn align(&self, choice: BoxChoice, dst: u64) -> BoxChoice {
-        let (
-            BoxChoice { mut extents, mut steps, .. },
-            BoxGeometry { src: src_runs, dst: dst_runs, .. },
-        ) = (choice, choice.geometry);
-        let run_starts = self.axes[dst_runs.axes..].iter().map(|axis| axis.dst_stride_bytes);
-        let on_sectors = alignment(dst, run_starts) >= SECTOR_BYTES;
-        let mut is_ragged = !on_sectors;
-        for index in self.split_axes(&choice) {
-            let (axis, extent) = (self.axes[index], extents[index]);
-            let (mut halo, mut multiple) = (0, 1);
-            if index < dst_runs.axes {
-                let sector = grain(axis.dst_stride_bytes, SECTOR_BYTES);
-                let needed = SECTOR_BYTES.div_ceil(axis.dst_stride_bytes.unsigned_abs());
-                if on_sectors && extent >= 2 * sector {
-                    multiple = sector;
-                } else if dst_runs.bytes < tuning::BOX_HALO_BELOW_BYTES && extent >= 2 * needed {
-                    halo = needed;
+    /// Takes in the destination's axes in turn, and splits the first for which there is no room. It
+    /// is fused with its neighbours, as far as they are not in the source's `run`.
+    fn fill(
+        &self,
+        mut sides: Vec<Side>,
+        run: &[usize],
+        room: Room,
+        limit: Limit,
+    ) -> (Vec<Side>, Range<usize>) {
+        let is_broadcast = |axis: usize| self.axes[axis].src_stride_bytes == 0;
+        let may_fuse = |axis: usize| {
+            axis < self.axes.len().min(MAX_WALKED_AXES)
+                && self.is_contiguous(axis)
+                && !run.contains(&axis)
+                && !is_broadcast(axis)
+                && limit.is_none_or(|limit| limit.0 != self.axes[axis])
+        };
+        // The extent that an axis has room for, given those inside it.
+        let fitting = |sides: &[Side], axis: usize| {
+            let mut left = room;
+            for inner in (0..axis).filter(|inner| !run.contains(inner)) {
+                left.elements /= sides[inner].extent;
+                left.runs /= if is_broadcast(inner) { 1 } else { sides[inner].extent };
+            }
+            if is_broadcast(axis) { left.elements } else { left.elements.min(left.runs) }
+        };
+        for (index, axis) in self.axes.iter().enumerate().filter(|(at, _)| !run.contains(at)) {
+            let extent = self.most_extent(index, limit).min(fitting(&sides, index));
+            let in_dst_run = self.is_contiguous(index)
+                && sides[..index].iter().all(|side| side.extent == side.len);
+            if extent < axis.len && in_dst_run && may_fuse(index) {
+                let start = (0..index).rfind(|&axis| !may_fuse(axis)).map_or(0, |axis| axis + 1);
+                let is_short = |axis: usize| {
+                    self.axes[axis].dst_stride_bytes.unsigned_abs() < tuning::BOX_FUSE_BELOW_BYTES
+                };
+                let end = (index + 1..).find(|&axis| !may_fuse(axis) || !is_short(axis));
+                let fused = start..end.unwrap_or(index + 1);
+                let side = self.split(fused.clone(), fitting(&sides, start), [false, true]);
+                if fused.len() > 1 && side.is_split() {
+                    sides[fused.clone()].fill(Side::new(1, 1));
+                    sides[start] = side;
+                    return (sides, fused);
                 }
-                is_ragged = (halo, multiple) == (0, 1) && !(on_sectors && sector == 1);
             }
-            // Steps of 128 bytes are better still, where that takes little off the extent.
-            let in_runs = [
-                (index < dst_runs.axes, axis.dst_stride_bytes),
-                (self.by_src[..src_runs.axes].contains(&index), axis.src_stride_bytes),
-            ];
-            for (_, stride) in in_runs.into_iter().filter(|&(in_run, _)| in_run) {
-                let grains = [128, SECTOR_BYTES].map(|bytes| grain(stride, bytes));
-                let cheap =
-                    grains.into_iter().find(|&grain| (extent - halo) % grain <= extent / 16);
-                multiple = multiple.max(cheap.unwrap_or(1));
+            if extent == axis.len || sides.iter().filter(|side| side.is_split()).count() < 2 {
+                sides[index] = self.split(index..index + 1, extent, [false, in_dst_run]);
             }
-            let boxes = (axis.len - halo).div_ceil((extent - halo) / multiple * multiple);
-            steps[index] = (axis.len - halo).div_ceil(boxes).next_multiple_of(multiple);
-            extents[index] = steps[index] + halo;
+            if extent < self.most_extent(index, limit) {
+                break;
+            }
         }
-        self.exactly(extents).map_or(choice, |aligned| BoxChoice { steps, is_ragged, ..aligned })
+        (sides, 0..0)
     }
 
-    /// The number of boxes along an axis.
-    pub(super) fn boxes_along(&self, choice: &BoxChoice, axis: usize) -> usize {
-        (self.axes[axis].len - choice.extents[axis]).div_ceil(choice.steps[axis]) + 1
+    /// Whether the destination has no gaps inside one step along this axis.
+    fn is_contiguous(&self, axis: usize) -> bool {
+        let sweep = |bytes: isize, axis: &Axis| {
+            (axis.dst_stride_bytes == bytes).then(|| bytes * axis.signed_len())
+        };
+        self.axes[..=axis].iter().try_fold(self.unit_bytes as isize, sweep).is_some()
     }
 
-    /// Roughly the share of time that is lost to short runs, and to boxes that are not full or that
-    /// overlap.
-    fn cost(&self, choice: &BoxChoice) -> f32 {
-        let new = |axis: usize| self.axes[axis].len as f32 / self.boxes_along(choice, axis) as f32;
-        let new_bytes = (0..self.axes.len()).map(new).product::<f32>() * self.unit_bytes as f32;
-        let ragged_bytes = if choice.is_ragged { tuning::BOX_RAGGED_RUN_COST_BYTES } else { 0.0 };
-        let emptiness = (self.room_vectors * VECTOR_BYTES) as f32 / new_bytes;
-        run_cost(&choice.geometry)
-            + ragged_bytes / choice.geometry.dst.bytes as f32
-            + tuning::BOX_FIXED_COST * emptiness
+    /// Splits some axes into equal steps, with an extent of up to `most`. If they end the
+    /// destination's runs, then either the steps are whole sectors or a halo lets each run be
+    /// trimmed to sectors.
+    fn split(&self, axes: Range<usize>, most: usize, [in_src_run, in_dst_run]: [bool; 2]) -> Side {
+        let len: usize = self.axes[axes.clone()].iter().map(|axis| axis.len).product();
+        if most >= len {
+            return Side::new(len, len);
+        }
+        let Axis { src_stride_bytes, dst_stride_bytes, .. } = self.axes[axes.start];
+        let (mut halo, mut multiple) = (0, 1);
+        if in_dst_run {
+            let run_starts = self.axes[axes.end..].iter().map(|axis| axis.dst_stride_bytes);
+            let sector = grain(dst_stride_bytes, SECTOR_BYTES);
+            let needed = SECTOR_BYTES.div_ceil(dst_stride_bytes.unsigned_abs());
+            if alignment(self.dst, run_starts) >= SECTOR_BYTES && most >= sector {
+                multiple = sector;
+            } else if dst_stride_bytes.unsigned_abs() <= tuning::BOX_HALO_MOST_BYTES
+                && most >= 2 * needed
+            {
+                halo = needed;
+            }
+        }
+        let most_step = most - halo;
+        // Longer multiples are better still, where that takes little off the step.
+        for (in_run, stride) in [(in_dst_run, dst_stride_bytes), (in_src_run, src_stride_bytes)] {
+            let grains = [LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES].map(|bytes| grain(stride, bytes));
+            let is_cheap =
+                |grain: &usize| most_step % grain <= most_step / tuning::BOX_ROUNDING_DIVISOR;
+            let cheap = grains.into_iter().find(is_cheap);
+            multiple = multiple.max(cheap.filter(|_| in_run).unwrap_or(1));
+        }
+        let boxes = (len - halo).div_ceil(most_step / multiple * multiple);
+        let step = (len - halo).div_ceil(boxes).next_multiple_of(multiple);
+        Side { len, extent: step + halo, step }
     }
-}
-
-fn run_cost(geometry: &BoxGeometry) -> f32 {
-    let [src_cost, dst_cost] = tuning::BOX_RUN_COST_BYTES;
-    src_cost / geometry.src.bytes as f32 + dst_cost / geometry.dst.bytes as f32
 }
 
 /// The fewest steps of this stride that make a multiple of `bytes`, a power of two.

@@ -1,9 +1,10 @@
 //! Planning the box kernel, `kernels/boxes.cuh`, and the kernels in place that are built on it.
 //!
-//! [`space`] measures a box, [`extents`] searches for the best, [`shape`] and [`banks`] describe it
-//! to the kernel, and [`grid`] covers the array with it.
+//! [`space`] measures a box, [`extents`] searches for the one with the least [`cost`], [`shape`]
+//! and [`banks`] describe it to the kernel, and [`grid`] covers the array with it.
 
 mod banks;
+mod cost;
 mod extents;
 mod grid;
 mod shape;

@@ -1,91 +1,109 @@
 //! Describing a chosen box to the kernel. `kernels/box_shape.cuh` says what each field means.
 
-use super::extents::BoxChoice;
-use super::space::{BoxSpace, vectors_touched};
+use super::space::{BoxChoice, BoxSpace, Side};
 use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES};
-use crate::launch::params::{BoxShape, RunSize, SmallDivisor, SplitAxis, Swizzle, Walk};
-use crate::launch::request::{Request, alignment};
+use crate::launch::params::{
+    BoxShape, Divisor, Fusion, RunOrder, RunSize, SmallDivisor, SplitAxis, Swizzle, Walk,
+};
+use crate::launch::request::Request;
 
-impl SplitAxis {
-    fn new(space: &BoxSpace, choice: &BoxChoice, index: usize) -> SplitAxis {
-        let (axis, extent, step) = (space.axes[index], choice.extents[index], choice.steps[index]);
-        let last = space.boxes_along(choice, index) - 1;
-        let starts = |stride: isize| {
-            [step, last * step + extent - axis.len]
-                .map(|at| (at as i64).wrapping_mul(stride as i64))
-        };
-        SplitAxis {
-            starts_bytes: [axis.src_stride_bytes, axis.dst_stride_bytes].map(starts),
-            last: last as u32,
-            has_halo: u32::from(step < extent),
-        }
-    }
+/// The step from one box to the next and how early the last starts, both times a stride.
+fn starts(side: Side, stride: isize) -> [i64; 2] {
+    let early = (side.boxes() - 1) * side.step + side.extent - side.len;
+    [side.step, early].map(|indices| (indices as i64).wrapping_mul(stride as i64))
 }
 
-impl BoxShape {
-    /// `splits` are the two axes that the launch treats as the rows and the columns of its matrix.
-    /// The swizzle is left for the caller to choose.
-    pub(super) fn new(
+impl BoxSpace {
+    /// The shape, in the layout that has the fewest bank conflicts. `splits` are the axes that the
+    /// launch treats as the rows and the columns of its matrix.
+    pub(crate) fn shape(
+        &self,
         request: &Request,
-        space: &BoxSpace,
         choice: &BoxChoice,
         splits: [Option<usize>; 2],
     ) -> BoxShape {
-        let (BoxSpace { axes, by_src, .. }, BoxChoice { extents, steps, geometry, .. }) =
-            (space, choice);
-        let (src, dst) = (geometry.src, geometry.dst);
-        let shared = |axis: usize| geometry.shared_strides[axis] as i32;
-        let signed_shared =
-            |axis: usize| shared(axis) * axes[axis].src_stride_bytes.signum() as i32;
-        let backwards = || (0..axes.len()).filter(|&axis| axes[axis].src_stride_bytes < 0);
-        let last = |axis: usize| extents[axis] as i64 - 1;
-
-        // Only the outermost axis of a destination run can be split among boxes. Its halo, its step
-        // and the start of its last box then decide where runs start and end.
-        let outermost = dst.axes.checked_sub(1);
-        let ends = outermost.map(|axis| {
-            let in_bytes = |indices: usize| indices as isize * axes[axis].dst_stride_bytes;
-            [extents[axis] - steps[axis], steps[axis], axes[axis].len - extents[axis]].map(in_bytes)
+        // Gathering single bytes causes the most conflicts, so for large arrays of them it pays to
+        // try some padding between the runs.
+        let pads = self.unit_bytes == 1 && self.is_searched;
+        let paddings = (0..if pads { 8 } else { 1 }).map(|vectors| vectors * VECTOR_BYTES);
+        let shapes = paddings.filter_map(|bytes| {
+            let choice = self.lay_out(choice.clone(), bytes)?;
+            let shape = self.unswizzled(request, &choice, splits);
+            let (swizzle, wavefronts) = Swizzle::best(&shape, self.unit_bytes, self.dst);
+            Some((BoxShape { swizzle, ..shape }, wavefronts))
         });
-        let halo_bytes = ends.map_or(0, |ends| ends[0].unsigned_abs());
-        let run_starts = axes[dst.axes..].iter().map(|axis| axis.dst_stride_bytes);
-        let all_ends = run_starts.chain(ends.into_iter().flatten()).chain([dst.bytes as isize]);
-        let inner_bytes = (dst.bytes - halo_bytes).next_multiple_of(SECTOR_BYTES);
+        shapes.min_by_key(|shape| shape.1).expect("the box fits without padding").0
+    }
 
-        let src_run_axes = by_src[src.axes..].iter().filter(|&&axis| shared(axis) > 0);
+    fn unswizzled(
+        &self,
+        request: &Request,
+        choice: &BoxChoice,
+        splits: [Option<usize>; 2],
+    ) -> BoxShape {
+        let (axes, BoxChoice { sides, src, dst, shared_strides, .. }) = (&self.axes, choice);
+        let src_walk = (self.counting_src_runs(choice))
+            .map(|(axis, len)| (len, shared_strides[axis], axes[axis].src_stride_bytes as i64));
+        let dst_walk = (self.walked(choice, dst.axes..axes.len()))
+            .map(|(axis, len)| (len, shared_strides[axis], axes[axis].dst_stride_bytes as i64));
+        let in_run = self.walked(choice, 0..dst.axes);
+        let in_run: Vec<_> = in_run.map(|(axis, len)| (len, shared_strides[axis], 0)).collect();
+
+        let halo_bytes = splits[0].filter(|&axis| axis < dst.axes).map_or(0, |axis| {
+            (sides[axis].extent - sides[axis].step) * axes[axis].dst_stride_bytes.unsigned_abs()
+        });
+        let inner_bytes = (dst.bytes - halo_bytes).next_multiple_of(SECTOR_BYTES);
+        let split = |axis: usize| {
+            // A fused side finds its place in the source by its phase.
+            let src_stride_bytes =
+                if choice.fused.contains(&axis) { 0 } else { axes[axis].src_stride_bytes };
+            SplitAxis {
+                src_bytes: starts(sides[axis], src_stride_bytes),
+                dst_bytes: starts(sides[axis], axes[axis].dst_stride_bytes),
+                last: (sides[axis].boxes() - 1) as u32,
+                padding: 0,
+            }
+        };
         let buffer_start_bytes = -(request.form.src_first_bytes() as i64);
-        let to_highest =
-            |axis: usize| (extents[axis] - 1) * axes[axis].src_stride_bytes.unsigned_abs();
-        let span_bytes = space.unit_bytes + (0..axes.len()).map(to_highest).sum::<usize>();
+        let buffer_bytes = [buffer_start_bytes, buffer_start_bytes + request.src_bytes as i64];
+        let overhanging = |end_bytes: i64| match request.src.wrapping_add_signed(end_bytes)
+            % VECTOR_BYTES as u64
+        {
+            0 => (end_bytes + 1) as u32,
+            within_bytes => (end_bytes - within_bytes as i64) as u32,
+        };
         BoxShape {
-            src_walk: Walk::new(src_run_axes.map(|&axis| {
-                (extents[axis], shared(axis), axes[axis].src_stride_bytes.abs() as i64)
-            })),
-            dst_walk: Walk::new((dst.axes..axes.len()).map(|axis| {
-                (extents[axis], signed_shared(axis), axes[axis].dst_stride_bytes as i64)
-            })),
-            in_run: Walk::new((0..dst.axes).map(|axis| (extents[axis], signed_shared(axis), 0))),
+            src_walk: Walk::new(src_walk),
+            dst_walk: Walk::new(dst_walk),
+            in_run: RunOrder::new(&in_run, VECTOR_BYTES / self.unit_bytes),
             src_runs: RunSize { count: src.count as u32, bytes: src.bytes as u32 },
             dst_runs: RunSize { count: dst.count as u32, bytes: dst.bytes as u32 },
-            src_vectors: SmallDivisor::new(vectors_touched(src.bytes)),
+            src_vectors: SmallDivisor::new(choice.src_vectors),
             dst_vectors: [inner_bytes, dst.bytes]
                 .map(|bytes| SmallDivisor::new(bytes / VECTOR_BYTES)),
-            splits: splits.map(|split| {
-                split.map_or(SplitAxis::default(), |axis| SplitAxis::new(space, choice, axis))
-            }),
-            lowest_bytes: backwards()
-                .map(|axis| last(axis) * axes[axis].src_stride_bytes as i64)
-                .sum(),
-            buffer_start_bytes,
-            buffer_end_bytes: buffer_start_bytes + request.src_bytes as i64,
-            inner_bytes: request.src_bytes.saturating_sub(span_bytes + 2 * VECTOR_BYTES) as u64,
-            first_shared_bytes: backwards()
-                .map(|axis| last(axis) as u32 * shared(axis) as u32)
-                .sum(),
+            splits: splits.map(|axis| axis.map_or(SplitAxis::default(), split)),
+            fusion: self.fusion(choice),
+            buffer_bytes,
+            overhanging_bytes: buffer_bytes.map(overhanging),
+            first_element_bytes: choice.first_element_bytes as u32,
             halo_bytes: halo_bytes as u32,
-            is_ragged: u32::from(alignment(request.dst, all_ends) < VECTOR_BYTES),
+            is_ragged: u32::from((dst.alignment | dst.bytes) % VECTOR_BYTES != 0),
             swizzle: Swizzle::default(),
             padding: 0,
+        }
+    }
+
+    fn fusion(&self, choice: &BoxChoice) -> Fusion {
+        let Some((outermost, inner)) = self.axes[choice.fused.clone()].split_last() else {
+            return Fusion::default();
+        };
+        let side = choice.sides[choice.fused.start];
+        Fusion {
+            indices: starts(side, 1),
+            period: Divisor::new(inner.iter().map(|axis| axis.len).product()),
+            src_period_bytes: outermost.src_stride_bytes as i64,
+            runs_per_index: (choice.src.count / side.extent) as u32,
+            units_per_index: (choice.dst.bytes / self.unit_bytes / side.extent) as u32,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Planning a transpose in place. The core crate divides it into steps, and `docs/in-place.md`
 //! explains each kind.
 
-mod rectangles;
+mod passes;
+mod places;
 mod schedule;
 mod small;
 mod squares;

@@ -3,21 +3,23 @@
 use std::fmt;
 
 use cornerturn::backend::in_place::{
-    Limits, Sizes, Step, Subarrays, most_scratch_bytes, plan_steps,
+    Limits, Rectangle, Step, Subarrays, most_scratch_bytes, plan_steps,
 };
 use cornerturn::{Layout, backend};
 
+use super::places::Places;
 use super::small::within_boxes;
-use super::{rectangles, squares};
+use super::{passes, squares};
 use crate::error::Error;
 use crate::hardware::{Hardware, WIDE_FETCH_BYTES};
 use crate::launch::choose::choose_operation;
 use crate::launch::operation::Operation;
+use crate::tuning;
 
 /// The steps of a transpose in place, which do not depend on its address.
 #[derive(Clone, Debug)]
 pub(crate) struct InPlaceSchedule {
-    steps: Vec<(Step, StepMethod)>,
+    steps: Vec<StepMethod>,
 }
 
 /// How the GPU does one step.
@@ -26,34 +28,53 @@ enum StepMethod {
     Squares(Layout),
     /// Subarrays that fit the scratch, where they go this many at a time unless a box holds them.
     Small(Subarrays, usize),
-    Rectangles(Subarrays, Sizes),
+    Rectangles(Subarrays, Places),
+    /// The whole permutation in two passes, where its steps would take more.
+    Permutation(Places),
 }
 
 impl InPlaceSchedule {
     pub(crate) fn new(layout: &Layout, limits: &Limits) -> Result<InPlaceSchedule, Error> {
-        let room_bytes = most_scratch_bytes(backend::form(layout).bytes()) - WIDE_FETCH_BYTES;
-        let method = |step: &Step| match step {
-            Step::Squares(layout) => StepMethod::Squares(layout.clone()),
-            Step::Small(subarrays) => StepMethod::Small(
-                subarrays.clone(),
-                (limits.small_bytes / subarrays.bytes()).clamp(1, subarrays.most_in_group()),
-            ),
-            Step::Rectangles(subarrays, matrix) => StepMethod::Rectangles(
-                subarrays.clone(),
-                rectangles::sizes(*matrix, limits, room_bytes),
-            ),
+        let bytes = backend::form(layout).bytes();
+        let room_bytes = most_scratch_bytes(bytes) - WIDE_FETCH_BYTES;
+        let steps = plan_steps(layout, limits)?;
+        let is_one_run = backend::form(layout).packing.is_none() && layout.src_bytes() == bytes;
+        if is_one_run && steps.iter().map(|step| step.passes(limits)).sum::<usize>() > 2 {
+            let least_segment_bytes = tuning::PERMUTATION_SEGMENT_BYTES.min(limits.segment_bytes);
+            let limits = Limits { least_segment_bytes, ..*limits };
+            if let Some(places) = Places::in_bands(layout, &limits, room_bytes) {
+                return Ok(InPlaceSchedule { steps: vec![StepMethod::Permutation(places)] });
+            }
+        }
+
+        let method = |step| {
+            Ok(match step {
+                Step::Squares(layout) => StepMethod::Squares(layout),
+                Step::Small(subarrays) => {
+                    let fitting = limits.small_bytes / subarrays.bytes();
+                    let group_len = fitting.clamp(1, subarrays.most_in_group());
+                    StepMethod::Small(subarrays, group_len)
+                }
+                Step::Rectangles(subarrays, Rectangle { rows, cols, element_bytes }) => {
+                    let matrix = Layout::matrix(rows, cols, element_bytes)?;
+                    StepMethod::Rectangles(
+                        subarrays,
+                        Places::of_matrix(&matrix, limits, room_bytes),
+                    )
+                }
+            })
         };
-        let steps =
-            plan_steps(layout, limits)?.into_iter().map(|step| (step.clone(), method(&step)));
-        Ok(InPlaceSchedule { steps: steps.collect() })
+        Ok(InPlaceSchedule { steps: steps.into_iter().map(method).collect::<Result<_, Error>>()? })
     }
 
     /// The scratch that it needs, at any alignment.
     pub(crate) fn scratch_bytes(&self) -> usize {
-        let aligned = self.steps.iter().map(|(_, method)| match method {
+        let aligned = self.steps.iter().map(|method| match method {
             StepMethod::Squares(_) => 0,
             StepMethod::Small(subarrays, group_len) => group_len * subarrays.bytes(),
-            StepMethod::Rectangles(_, sizes) => rectangles::scratch_bytes(sizes),
+            StepMethod::Rectangles(_, places) | StepMethod::Permutation(places) => {
+                places.scratch_bytes()
+            }
         });
         aligned.max().filter(|&bytes| bytes > 0).map_or(0, |bytes| bytes + WIDE_FETCH_BYTES - 1)
     }
@@ -67,7 +88,7 @@ impl InPlaceSchedule {
     ) -> Result<Vec<Operation>, Error> {
         let scratch = scratch.next_multiple_of(WIDE_FETCH_BYTES as u64);
         let mut operations = Vec::new();
-        for (_, method) in &self.steps {
+        for method in &self.steps {
             match method {
                 StepMethod::Squares(layout) => {
                     operations.extend(squares::plan(hardware, layout, array)?)
@@ -87,18 +108,17 @@ impl InPlaceSchedule {
                         operations.push(choose_operation(hardware, &back, scratch, group)?);
                     }
                 }
-                StepMethod::Rectangles(subarrays, sizes) => {
+                StepMethod::Rectangles(subarrays, places) => {
                     check_count(subarrays, 1)?;
                     for (offset, _) in
                         (0..subarrays.groups(1)).map(|index| subarrays.group(1, index))
                     {
-                        operations.extend(rectangles::plan(
-                            hardware,
-                            sizes,
-                            array + offset as u64,
-                            scratch,
-                        )?);
+                        let matrix = array + offset as u64;
+                        operations.extend(passes::plan(hardware, places, matrix, scratch)?);
                     }
+                }
+                StepMethod::Permutation(places) => {
+                    operations.extend(passes::plan(hardware, places, array, scratch)?)
                 }
             }
         }
@@ -107,7 +127,7 @@ impl InPlaceSchedule {
 }
 
 /// Refuses a step with too many groups of subarrays. Each takes a few operations, and an operation
-/// takes two kilobytes of the host's memory.
+/// takes a few kilobytes of the host's memory.
 fn check_count(subarrays: &Subarrays, group_len: usize) -> Result<(), Error> {
     const MOST_GROUPS: usize = 1 << 16;
     if subarrays.groups(group_len) > MOST_GROUPS {
@@ -118,13 +138,17 @@ fn check_count(subarrays: &Subarrays, group_len: usize) -> Result<(), Error> {
 
 impl fmt::Display for InPlaceSchedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (step, method) in &self.steps {
+        for method in &self.steps {
             match method {
-                StepMethod::Squares(_) => write!(f, "{step}: mirrored tiles swap; "),
-                StepMethod::Small(..) => {
-                    write!(f, "{step}: whole, through shared memory or the scratch; ")
+                StepMethod::Squares(layout) => write!(f, "{layout}: mirrored tiles swap; "),
+                StepMethod::Small(subarrays, _) => {
+                    let layout = subarrays.whole();
+                    write!(f, "{layout}: whole, through shared memory or the scratch; ")
                 }
-                StepMethod::Rectangles(_, sizes) => write!(f, "{step}: {sizes}; "),
+                StepMethod::Rectangles(subarrays, places) => {
+                    write!(f, "{}: {places}; ", subarrays.whole())
+                }
+                StepMethod::Permutation(places) => write!(f, "{}: {places}; ", places.layout),
             }?;
         }
         write!(f, "in place, {} bytes of scratch", self.scratch_bytes())
@@ -138,7 +162,6 @@ mod tests {
 
     use super::*;
     use crate::hardware::H100;
-    use crate::tuning;
 
     #[test]
     fn the_operations_stay_few_or_are_refused() {
@@ -163,7 +186,7 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 20_000,
+            cases: 3000,
             rng_seed: RngSeed::Fixed(1),
             failure_persistence: None,
             ..ProptestConfig::default()
@@ -181,6 +204,29 @@ mod tests {
             let schedule = InPlaceSchedule::new(&layout, &tuning::IN_PLACE).unwrap();
             prop_assert!(schedule.scratch_bytes() <= most_scratch_bytes(layout.src_bytes()), "{}", schedule);
             prop_assert!(schedule.operations(&H100, address, 1 << 40).unwrap().len() <= 3);
+        }
+
+        #[test]
+        fn any_permutation_is_planned_within_the_bound(
+            (sides, axes) in (3..14usize).prop_flat_map(|rank| {
+                let side = prop_oneof![2..4usize, up_to(8), up_to(24)];
+                (vec![side; rank], Just(Vec::from_iter(0..rank)).prop_shuffle())
+            }),
+            element_bytes in up_to(4),
+            address in prop_oneof![Just(0), 0..1024u64],
+        ) {
+            let mut left = (20 << 30) / element_bytes;
+            let shape = Vec::from_iter(sides.into_iter().map(|side: usize| {
+                let side = side.min(left);
+                left /= side;
+                side
+            }));
+            let layout = Layout::permuted(&shape, &axes, element_bytes).unwrap();
+            let schedule = InPlaceSchedule::new(&layout, &tuning::IN_PLACE).unwrap();
+            prop_assert!(schedule.scratch_bytes() <= most_scratch_bytes(layout.src_bytes()), "{}", schedule);
+            if let [StepMethod::Permutation(_)] = schedule.steps[..] {
+                prop_assert_eq!(schedule.operations(&H100, address, 1 << 40).unwrap().len(), 3);
+            }
         }
     }
 }

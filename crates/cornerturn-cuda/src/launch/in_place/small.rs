@@ -1,7 +1,7 @@
 //! Matrices so small that the box kernel can load them whole, and store them where they were.
 
 use cornerturn::Layout;
-use cornerturn::backend::{self, Axis};
+use cornerturn::backend;
 
 use crate::catalog::Kernel;
 use crate::error::Error;
@@ -27,11 +27,8 @@ pub(super) fn within_boxes(
     let kernel = Kernel::Boxes(BoxSpace::unit_bytes(&request));
     let space = BoxSpace::new(&request, kernel);
     let Some((choice, split)) = space.around_matrices() else { return Ok(None) };
-    let is_split = |axis: &Axis| split.is_some_and(|(stride, _)| axis.dst_stride_bytes == stride);
-    let extent = split.map_or(1, |(_, extent)| extent);
-    let Some(&axis) = request.form.axes().find(|axis| is_split(axis) && axis.len % extent != 0)
-    else {
-        let launch = BoxGrid::new(&request, &space, &choice).launch(&request, kernel)?;
+    let Some((axis, extent)) = split.filter(|(axis, extent)| axis.len % extent != 0) else {
+        let launch = BoxGrid::new(&space, &choice).launch(&request, kernel)?;
         return Ok(Some(vec![Operation::Launch(launch)]));
     };
 

@@ -7,7 +7,7 @@ use super::small::within_boxes;
 use crate::catalog::{Fit, Kernel, slice_unit};
 use crate::error::Error;
 use crate::hardware::{Hardware, VECTOR_BYTES, WARP, WIDE_FETCH_BYTES};
-use crate::launch::boxes::{BoxGrid, BoxSpace};
+use crate::launch::boxes::BoxSpace;
 use crate::launch::operation::{Launch, Operation};
 use crate::launch::params::Params;
 use crate::launch::request::Request;
@@ -66,10 +66,14 @@ fn swap_tiles(request: &Request, fit: Fit) -> Result<Launch, Error> {
 fn swap_boxes(request: &Request) -> Result<Launch, Error> {
     let kernel = Kernel::SwapBoxes(BoxSpace::unit_bytes(request));
     let space = BoxSpace::new(request, kernel);
-    let (choice, side) = space.square(request.form.rows.len, request.form.element_bytes);
+    let (choice, side) = space.square(
+        request.form.rows.len,
+        request.form.element_bytes,
+        request.src_row_alignment(),
+    );
     let module = request.module_for_rows(kernel, shares_spans(request, side));
     let mut launch = request.launch(module, &pair_grid(request.form, side, 1), 1)?;
-    launch.params.shape = BoxGrid::new(request, &space, &choice).shape;
+    launch.params.shape = space.shape(request, &choice, [None; 2]);
     Ok(launch)
 }
 

@@ -3,16 +3,19 @@
 
 use std::fmt;
 
-pub(crate) const MAX_CARRIES: usize = 7;
+use super::divisor::Divisor;
+
+const MAX_CARRIES: usize = 7;
+pub(crate) const MAX_WALKED_AXES: usize = MAX_CARRIES + 1;
 
 /// The reciprocal for `divide_small`. It is too large by at most 2^-22 of itself, so its product
-/// with a number below 2^16 rounds down to the quotient.
+/// with a number below 2^17 rounds down to the quotient.
 fn reciprocal(divisor: usize) -> f32 {
     (divisor as f32).recip().next_up()
 }
 
-fn divide_small(index: u32, reciprocal: f32) -> i32 {
-    (f64::from(index) * f64::from(reciprocal)) as i32
+fn divide_small(index: u32, reciprocal: f32) -> u32 {
+    (f64::from(index) * f64::from(reciprocal)) as u32
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +55,8 @@ impl Walk {
     pub(crate) fn new(axes: impl Iterator<Item = (usize, i32, i64)>) -> Walk {
         let (mut walk, mut count, mut sweep) = (Walk::default(), 1, (0, 0));
         for (len, shared, global) in axes.filter(|&(len, ..)| len > 1) {
-            let (shared_bytes, global_bytes) = (shared - sweep.0, global.wrapping_sub(sweep.1));
+            let (shared_bytes, global_bytes) =
+                (shared.wrapping_sub(sweep.0), global.wrapping_sub(sweep.1));
             if count == 1 {
                 (walk.shared_stride_bytes, walk.global_stride_bytes) = (shared, global);
             } else if (shared_bytes, global_bytes) != (0, 0) {
@@ -60,17 +64,25 @@ impl Walk {
                     Carry { reciprocal: reciprocal(count), shared_bytes, global_bytes };
                 walk.carries += 1;
             }
-            (count, sweep) = (count * len, (shared * len as i32, global.wrapping_mul(len as i64)));
+            (count, sweep) =
+                (count * len, (shared.wrapping_mul(len as i32), global.wrapping_mul(len as i64)));
         }
         walk
     }
 
-    /// An index's offset in shared memory, as the kernel finds it.
-    pub(crate) fn shared_at(&self, index: u32) -> i32 {
-        let carried = self.carry[..self.carries as usize]
-            .iter()
-            .map(|carry| divide_small(index, carry.reciprocal).wrapping_mul(carry.shared_bytes));
-        carried.fold((index as i32).wrapping_mul(self.shared_stride_bytes), i32::wrapping_add)
+    /// An index's offsets in shared and in global memory, as the kernel finds them, modulo 2^32.
+    pub(crate) fn at(&self, index: u32) -> [u32; 2] {
+        let add = |[shared, global]: [u32; 2],
+                   (count, shared_bytes, global_bytes): (u32, i32, i64)| {
+            let shared = shared.wrapping_add(count.wrapping_mul(shared_bytes as u32));
+            [shared, global.wrapping_add(count.wrapping_mul(global_bytes as u32))]
+        };
+        let carried = self.carry[..self.carries as usize].iter().map(|carry| {
+            (divide_small(index, carry.reciprocal), carry.shared_bytes, carry.global_bytes)
+        });
+        carried
+            .chain([(index, self.shared_stride_bytes, self.global_stride_bytes)])
+            .fold([0; 2], add)
     }
 }
 
@@ -84,10 +96,49 @@ pub(crate) struct RunSize {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub(crate) struct SplitAxis {
-    /// In each buffer, the step from one box to the next and how early the last starts.
-    pub(crate) starts_bytes: [[i64; 2]; 2],
+    pub(crate) src_bytes: [i64; 2],
+    pub(crate) dst_bytes: [i64; 2],
     pub(crate) last: u32,
-    pub(crate) has_halo: u32,
+    pub(crate) padding: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub(crate) struct Fusion {
+    pub(crate) indices: [i64; 2],
+    pub(crate) period: Divisor,
+    pub(crate) src_period_bytes: i64,
+    pub(crate) runs_per_index: u32,
+    pub(crate) units_per_index: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub(crate) struct RunOrder {
+    pattern: Walk,
+    repeats: Walk,
+    pattern_len: SmallDivisor,
+    wrap_len: SmallDivisor,
+}
+
+impl RunOrder {
+    /// For the axes of a run, as [`Walk::new`] takes them, and a vector of so many units.
+    pub(crate) fn new(axes: &[(usize, i32, i64)], vector_units: usize) -> RunOrder {
+        let units = |count: usize| axes.iter().take(count).map(|axis| axis.0).product::<usize>();
+        let short = (1..axes.len()).take_while(|&count| units(count) < vector_units).count();
+        RunOrder {
+            pattern: Walk::new(axes.iter().take(short + 1).copied()),
+            repeats: Walk::new(axes[short..].iter().copied()),
+            pattern_len: SmallDivisor::new(units(short)),
+            wrap_len: SmallDivisor::new(units(short + 1)),
+        }
+    }
+
+    /// A unit's offset in shared memory.
+    pub(crate) fn shared_at(&self, unit: u32) -> u32 {
+        let len = self.pattern_len.value;
+        self.pattern.at(unit % len)[0].wrapping_add(self.repeats.at(unit / len)[0])
+    }
 }
 
 /// An address is XOR-ed with `address >> shift & mask`.
@@ -103,24 +154,23 @@ pub(crate) struct Swizzle {
 pub(crate) struct BoxShape {
     pub(crate) src_walk: Walk,
     pub(crate) dst_walk: Walk,
-    pub(crate) in_run: Walk,
+    pub(crate) in_run: RunOrder,
     pub(crate) src_runs: RunSize,
     pub(crate) dst_runs: RunSize,
     pub(crate) src_vectors: SmallDivisor,
     pub(crate) dst_vectors: [SmallDivisor; 2],
     pub(crate) splits: [SplitAxis; 2],
-    pub(crate) lowest_bytes: i64,
-    pub(crate) buffer_start_bytes: i64,
-    pub(crate) buffer_end_bytes: i64,
-    pub(crate) inner_bytes: u64,
-    pub(crate) first_shared_bytes: u32,
+    pub(crate) fusion: Fusion,
+    pub(crate) buffer_bytes: [i64; 2],
+    pub(crate) overhanging_bytes: [u32; 2],
+    pub(crate) first_element_bytes: u32,
     pub(crate) halo_bytes: u32,
     pub(crate) is_ragged: u32,
     pub(crate) swizzle: Swizzle,
     pub(crate) padding: u32,
 }
 
-const _: () = assert!(size_of::<BoxShape>() == 560, "box_shape.cuh must change with this file");
+const _: () = assert!(size_of::<BoxShape>() == 752, "box_shape.cuh must change with this file");
 
 impl fmt::Display for BoxShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -140,8 +190,8 @@ mod tests {
     /// A quotient can only be too small at a multiple, and too large just below one.
     #[test]
     fn small_numbers_divide_exactly() {
-        for divisor in 1..1 << 16 {
-            for multiple in (divisor..=1 << 16).step_by(divisor) {
+        for divisor in 1..1 << 17 {
+            for multiple in (divisor..=1 << 17).step_by(divisor) {
                 for index in [multiple - 1, multiple] {
                     let quotient = divide_small(index as u32, reciprocal(divisor));
                     assert_eq!(quotient as usize, index / divisor, "{index} by {divisor}");

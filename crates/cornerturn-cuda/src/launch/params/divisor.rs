@@ -3,7 +3,7 @@
 /// Divides numbers below 2^63, or more cheaply below 2^31, by multiplying.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub(super) struct Divisor {
+pub(crate) struct Divisor {
     pub(super) value: u64,
     multiplier_64: u64,
     multiplier_32: u32,
@@ -14,7 +14,7 @@ impl Divisor {
     /// With `s = ceil(log2(value))`, the multiplier for numbers below `2^b` exceeds
     /// `2^(b + s) / value` by at most 1. A quotient is then too large by less than
     /// `2^-s <= 1 / value`, which the floor removes.
-    pub(super) fn new(value: usize) -> Divisor {
+    pub(crate) fn new(value: usize) -> Divisor {
         let value = value as u64;
         let shift = value.next_power_of_two().ilog2();
         let floor = ((1u128 << (63 + shift)) / u128::from(value)) as u64;

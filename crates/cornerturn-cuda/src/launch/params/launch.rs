@@ -4,7 +4,7 @@ use cornerturn::backend::{self, Form, MAX_AXES};
 
 use super::box_shape::BoxShape;
 use super::divisor::Divisor;
-use super::rectangle::RectangleParams;
+use super::passes::PassParams;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -36,7 +36,7 @@ pub(crate) struct Params {
     batch_axes: u64,
     batch: [AxisParam<Divisor>; MAX_AXES - 2],
     pub(crate) shape: BoxShape,
-    pub(crate) rectangle: RectangleParams,
+    pub(crate) passes: PassParams,
 }
 
 const _: () =
@@ -66,7 +66,7 @@ impl Params {
         params
     }
 
-    /// Moves the source and the destination. It is not for the rectangle kernels, whose parameter
+    /// Moves the source and the destination. It is not for bands and chains, whose parameter
     /// has other addresses too.
     pub(crate) fn move_by(&mut self, src_bytes: u64, dst_bytes: u64) {
         (self.src, self.dst) = (self.src.wrapping_add(src_bytes), self.dst.wrapping_add(dst_bytes));

@@ -4,12 +4,13 @@ mod box_shape;
 mod conversion;
 mod divisor;
 mod launch;
-mod rectangle;
+mod passes;
 
 pub(super) use box_shape::{
-    BoxShape, MAX_CARRIES, RunSize, SmallDivisor, SplitAxis, Swizzle, Walk,
+    BoxShape, Fusion, MAX_WALKED_AXES, RunOrder, RunSize, SmallDivisor, SplitAxis, Swizzle, Walk,
 };
 pub use conversion::MOST_HOST_VALUES;
 pub(crate) use conversion::{ConversionParams, Converting};
+pub(super) use divisor::Divisor;
 pub(super) use launch::Params;
-pub(super) use rectangle::RectangleParams;
+pub(super) use passes::{PassParams, RowParams, SegmentParams};
