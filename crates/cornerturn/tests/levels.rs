@@ -98,6 +98,32 @@ fn short_sides() -> impl Iterator<Item = Case> {
     })
 }
 
+/// Packed matrices of several tiles and panels each way, with cuts on lines and within them, and
+/// batches whose rows have each length at which a kernel changes its method.
+fn packed_tiles(level: Level) {
+    if !can_test(level, "packed tiles") {
+        return;
+    }
+    for (bits, order, word_bits) in
+        [(1, BitOrder::LsbFirst, 8), (2, BitOrder::MsbFirst, 32), (4, BitOrder::MsbFirst, 8)]
+    {
+        let packing = Packing::new(bits, order, word_bits).unwrap();
+        let side = |bytes: usize| 8 * bytes / bits - 1;
+        let large = [(320, 17_000), (268, 9000)].map(|(dst_row_bytes, cols)| {
+            Case::packed(side(dst_row_bytes), cols, packing).at(16, 48)
+        });
+        let row_bytes = [1, 3, 17, 64, 67, 130];
+        let pairs = row_bytes.into_iter().flat_map(|src| row_bytes.map(|dst| (src, dst)));
+        let batches = pairs.map(|(src, dst)| {
+            let count = 2 + 20_000 / (src * dst);
+            Case::packed_batch(count, side(dst), side(src), packing, [0, 0]).at(0, 5)
+        });
+        for case in large.into_iter().chain(batches) {
+            verdict_on_each_path(level, &case).unwrap();
+        }
+    }
+}
+
 /// Sanitizers do not see streaming stores or reads within a vector, but the page tables do.
 #[cfg(unix)]
 fn guard_pages(level: Level) {
@@ -163,6 +189,11 @@ macro_rules! level_tests {
             #[test]
             fn properties() {
                 super::properties(Level::$level);
+            }
+
+            #[test]
+            fn packed_tiles() {
+                super::packed_tiles(Level::$level);
             }
 
             #[test]

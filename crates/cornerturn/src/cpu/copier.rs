@@ -1,20 +1,17 @@
-//! Copying many runs to or from memory that is not in the cache.
+//! Copying many runs from memory that is not in the cache.
 //!
-//! The processor's prefetcher cannot guess where the next run starts. So runs wait in a short
-//! queue, and with each line of the oldest that is copied, one line of the newest is prefetched:
+//! The processor's prefetcher cannot guess where the next run starts, so runs are taken in groups.
+//! With each line of one group that is copied, a line of the next is prefetched.
 //!
-//! ```text
-//!  copying              waiting               prefetching
-//!  [ oldest ]  <-  [ .. ] [ .. ] [ .. ]  <-  [ newest ]
-//! ```
+//! Scattered runs also miss the page tables. A miss holds up all that follows it, except for other
+//! misses close behind. So the first lines of a whole group are asked for together.
+
+use std::ops::Range;
 
 use super::runner::Runner;
 use super::short_copy::copy_short;
-use super::tuning::COPY_AHEAD_BYTES;
-use super::vector::{LINE_BYTES, Vector, VectorJob, prefetch_shared_line, step};
-
-/// The most runs that wait at once.
-const QUEUE_LEN: usize = 32;
+use super::tuning::{COPY_AHEAD_BYTES, COPY_AHEAD_RUNS};
+use super::vector::{LINE_BYTES, Vector, VectorJob, line_vectors, starts, step};
 
 /// One run, and where it is to be copied to.
 #[derive(Clone, Copy)]
@@ -24,61 +21,51 @@ pub(super) struct RunCopy {
     pub(super) bytes: usize,
 }
 
-/// Which side of a copy is not in the cache.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Uncached {
-    /// It is prefetched.
-    Source,
-    /// Its whole lines are streamed, so that they need not be read first.
-    Destination,
-}
-
 /// Copies the runs in order, so a later one may overwrite what an earlier one read.
 ///
 /// # Safety
 ///
 /// This thread may read each copy's source and write its destination, and the two do not overlap.
-/// If the destination is uncached, no copy reads what another wrote.
-pub(super) unsafe fn copy_runs(
-    level: impl Runner,
-    uncached: Uncached,
-    copies: impl Iterator<Item = RunCopy>,
-) {
-    level.run(Copier { copies, uncached });
+pub(super) unsafe fn copy_runs(level: impl Runner, copies: impl Iterator<Item = RunCopy>) {
+    level.run(Copier(copies));
 }
 
 /// Only [`copy_runs`] makes one, so its copies meet that function's conditions.
-struct Copier<I> {
-    copies: I,
-    uncached: Uncached,
-}
+struct Copier<I>(I);
 
 impl<I: Iterator<Item = RunCopy>> VectorJob for Copier<I> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         let none = RunCopy { from: std::ptr::null_mut(), to: std::ptr::null_mut(), bytes: 0 };
-        let (mut queue, mut oldest, mut newest, mut waiting_bytes) = ([none; QUEUE_LEN], 0, 0, 0);
-        let Copier { copies, uncached } = self;
-        let mut copies = copies.fuse();
+        let [mut due, mut coming] = [&mut [none; COPY_AHEAD_RUNS], &mut [none; COPY_AHEAD_RUNS]];
+        let (mut copies, mut due_len) = (self.0.fuse(), 0);
         loop {
-            let coming = copies.next();
-            let is_full = newest - oldest == QUEUE_LEN || waiting_bytes >= COPY_AHEAD_BYTES;
-            let due = if newest > oldest && (is_full || coming.is_none()) {
-                oldest += 1;
-                queue[(oldest - 1) % QUEUE_LEN]
-            } else if coming.is_none() {
-                return V::fence();
-            } else {
-                none
-            };
-            waiting_bytes -= due.bytes;
-            if let Some(coming) = coming {
-                queue[newest % QUEUE_LEN] = coming;
-                (newest, waiting_bytes) = (newest + 1, waiting_bytes + coming.bytes);
+            let (mut coming_len, mut coming_bytes) = (0, 0);
+            while coming_len < COPY_AHEAD_RUNS
+                && coming_bytes < COPY_AHEAD_BYTES
+                && let Some(copy) = copies.next()
+            {
+                coming[coming_len] = copy;
+                (coming_len, coming_bytes) = (coming_len + 1, coming_bytes + copy.bytes);
             }
-            // SAFETY: `due` is empty, or is one of the copies that `copy_runs` was allowed to make.
-            // The loop ends only at the fence.
-            unsafe { due.copy::<V>(uncached, coming.unwrap_or(none)) };
+            for copy in &coming[..coming_len] {
+                V::prefetch(copy.from);
+            }
+            for index in 0..due_len.max(coming_len) {
+                let RunCopy { from, bytes, .. } = *coming[..coming_len].get(index).unwrap_or(&none);
+                // Only the start of a long run is prefetched, since the processor then sees the
+                // pattern. Its first line has been asked for already.
+                let second_line = from.map_addr(|address| (address | (LINE_BYTES - 1)) + 1);
+                let end = from.wrapping_add(bytes.min(COPY_AHEAD_BYTES));
+                let copy = due[..due_len].get(index).unwrap_or(&none);
+                // SAFETY: it is empty, or is one of the copies that `copy_runs` was allowed to
+                // make.
+                unsafe { copy.copy::<V>(second_line.cast_const()..end) };
+            }
+            if coming_len == 0 {
+                return;
+            }
+            (due, coming, due_len) = (coming, due, coming_len);
         }
     }
 }
@@ -90,53 +77,48 @@ impl RunCopy {
         RunCopy { from: self.to, to: self.from, ..self }
     }
 
-    /// Makes this copy, and starts to fetch the uncached side of the `coming` one.
+    /// Makes this copy, and prefetches the `coming` lines.
     ///
     /// # Safety
     ///
-    /// This copy is as [`copy_runs`] needs it, and [`Vector::fence`] follows.
+    /// This copy is as [`copy_runs`] needs it.
     #[inline(always)]
-    unsafe fn copy<V: Vector>(self, uncached: Uncached, coming: RunCopy) {
+    unsafe fn copy<V: Vector>(self, mut coming: Range<*const u8>) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.copy_cached::<V>(|| _ = prefetch_next::<V>(&mut coming)) };
+        while prefetch_next::<V>(&mut coming) {}
+    }
+
+    /// Makes this copy with ordinary stores, and calls `each_line` for every line of it.
+    ///
+    /// # Safety
+    ///
+    /// The source is readable and the destination writable, and the two do not overlap.
+    #[inline(always)]
+    pub(super) unsafe fn copy_cached<V: Vector>(self, mut each_line: impl FnMut()) {
         let RunCopy { from, to, bytes } = self;
-        let (prefetches, streams) =
-            (uncached == Uncached::Source, uncached == Uncached::Destination);
-        // The destination's whole lines lie from `head` to `end`.
-        let head = bytes.min(to.addr().wrapping_neg() % LINE_BYTES);
-        let end = bytes - (bytes - head) % LINE_BYTES;
-        // Only the start of a long run is prefetched, since the processor then sees the pattern.
-        let (mut ahead, ahead_bytes) =
-            (coming.from.cast_const(), coming.bytes.min(COPY_AHEAD_BYTES));
-        let ahead_end = ahead.wrapping_add(ahead_bytes);
-        // SAFETY: the head, the whole lines and the tail together are exactly the run. Streaming
-        // stores go only to the whole lines, which are aligned.
+        // SAFETY: every access is within the run. Its last line may overlap the one before.
         unsafe {
-            if head > 0 {
-                copy_short(from, to, head);
+            if bytes < LINE_BYTES {
+                return copy_short(from, to, bytes);
             }
-            for line in (head..end).step_by(LINE_BYTES) {
-                if prefetches && ahead < ahead_end {
-                    V::prefetch(ahead);
-                    ahead = step(ahead, LINE_BYTES as isize);
-                }
-                for at in (0..LINE_BYTES / V::BYTES).map(|part| line + part * V::BYTES) {
-                    let vector = V::load(from.add(at));
-                    if streams { vector.stream(to.add(at)) } else { vector.store(to.add(at)) }
+            for line in starts(bytes, LINE_BYTES) {
+                each_line();
+                for at in line_vectors::<V>() {
+                    V::load(from.add(line + at)).store(to.add(line + at));
                 }
             }
-            if end < bytes {
-                copy_short(from.add(end), to.add(end), bytes - end);
-            }
-        }
-        if streams {
-            prefetch_shared_line::<V>(coming.to);
-            prefetch_shared_line::<V>(coming.to.wrapping_add(coming.bytes));
-        }
-        if prefetches && ahead_bytes > 0 {
-            while ahead < ahead_end {
-                V::prefetch(ahead);
-                ahead = step(ahead, LINE_BYTES as isize);
-            }
-            V::prefetch(ahead_end.wrapping_sub(1));
         }
     }
+}
+
+/// Prefetches the first of some lines and takes it from them. Returns whether there was one.
+#[inline(always)]
+pub(super) fn prefetch_next<V: Vector>(lines: &mut Range<*const u8>) -> bool {
+    let has_line = lines.start < lines.end;
+    if has_line {
+        V::prefetch(lines.start);
+        lines.start = step(lines.start, LINE_BYTES as isize);
+    }
+    has_line
 }

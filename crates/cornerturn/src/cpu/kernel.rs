@@ -111,7 +111,7 @@ impl PreparedKernel {
     pub(super) fn staging_bytes(&self) -> usize {
         match self.kernel {
             Kernel::Dense(_) | Kernel::Packed(packed::Kernel::Elementwise) => 0,
-            Kernel::Packed(_) => tuning::PACKED_IN_PLACE_STAGING_BYTES,
+            Kernel::Packed(_) => tuning::PACKED_STAGING_BYTES,
         }
     }
 

@@ -22,13 +22,13 @@ mod plan;
 mod runner;
 mod short_copy;
 mod staging;
+mod store;
 #[cfg(test)]
 mod testing;
 mod threads;
 mod tuning;
 mod valid;
 mod vector;
-mod windows;
 mod writer;
 
 pub use in_place::InPlacePlan;

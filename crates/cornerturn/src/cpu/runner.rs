@@ -48,12 +48,6 @@ impl Supported {
         level.is_supported().then_some(Supported(level)).ok_or(Error::UnsupportedLevel { level })
     }
 
-    /// The same level with GFNI, if it is AVX-512 and the processor has that too.
-    #[cfg(target_arch = "x86_64")]
-    pub(super) fn with_gfni(self) -> Option<Gfni> {
-        (self.0 == Level::Avx512 && is_x86_feature_detected!("gfni")).then_some(Gfni(()))
-    }
-
     pub(super) fn level(self) -> Level {
         self.0
     }
@@ -73,19 +67,6 @@ impl Runner for Supported {
             Level::Neon => unsafe { arch::neon::run(job) },
             _ => arch::portable::run::<1>(job),
         }
-    }
-}
-
-/// AVX-512 with GFNI, which this processor was seen to have.
-#[cfg(target_arch = "x86_64")]
-#[derive(Clone, Copy)]
-pub(super) struct Gfni(());
-
-#[cfg(target_arch = "x86_64")]
-impl Runner for Gfni {
-    fn run(self, job: impl VectorJob) {
-        // SAFETY: only `Supported::with_gfni` makes a `Gfni`, after finding AVX-512 and GFNI.
-        unsafe { arch::avx512::run_with_gfni(job) }
     }
 }
 

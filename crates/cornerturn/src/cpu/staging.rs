@@ -63,6 +63,12 @@ impl Drop for StagingBuffer<'_> {
     }
 }
 
+/// The pitch for a copy of rows of this length. An odd number of lines spreads them over the sets
+/// of the cache.
+pub(super) fn spread_pitch_bytes(row_bytes: usize) -> usize {
+    (row_bytes.div_ceil(LINE_BYTES) | 1) * LINE_BYTES
+}
+
 /// Sets up this thread's place for a buffer. That takes a few bytes from the C library, which ends
 /// the process if it has none, so a new worker does it while there is known to be memory.
 pub(super) fn prepare_thread() {

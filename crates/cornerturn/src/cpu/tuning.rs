@@ -1,6 +1,7 @@
 //! Every tuning constant of the CPU back end, chosen on Zen 1 and Zen 3 (AVX2), and on Zen 4,
 //! Sapphire Rapids and Emerald Rapids (AVX-512).
 
+use super::vector::LINE_BYTES;
 use crate::in_place::Limits;
 
 /// The sizes at which the planner picks another kernel. Tests lower them to reach every kernel with
@@ -153,56 +154,61 @@ pub(super) const LONG_RUN_NUMBERS: usize = 48;
 
 // The packed kernels.
 
-/// What the staged kernel writes on each visit to a destination row. Two lines are a fifth slower at a
-/// power-of-two pitch, and eight double the staging buffer for no gain.
-pub(super) const WINDOW_LINES: usize = 4;
+/// Source rows up to this long go to the tall kernel, if they are the shorter side.
+pub(super) const TALL_ROW_BYTES: usize = 255;
 
-/// How many rows ahead the staged kernel prefetches the partly written lines at the ends of
-/// destination rows.
-pub(super) const PREFETCH_ROWS: usize = 4;
-
-/// The staged kernel's window. A line of bits comes from 512 source rows, so a full window leaves
-/// room for tiles only two lines across. Half of one is up to 40% faster, unless rows have
-/// different skews, which adds a line to each window.
-pub(super) const fn packed_window_lines(element_bits: usize, skews_differ: bool) -> usize {
-    if element_bits == 1 && !skews_differ { WINDOW_LINES / 2 } else { WINDOW_LINES }
+/// The most records in a tile of the tall kernel. The tile fits the first-level cache twice, unless
+/// that would leave runs too short for memory. It always fits the second-level cache twice.
+pub(super) fn tall_records(record_bytes: usize) -> usize {
+    ((8 << 10) / record_bytes).max(512).min((384 << 10) / record_bytes) / LINE_BYTES * LINE_BYTES
 }
 
-/// The size of the staged kernel's tiles, which sets how far across they reach. Twice as much is up
-/// to a quarter slower on Emerald Rapids.
-pub(super) const PACKED_STAGING_BYTES: usize = 512 << 10;
-
-/// The most that one band of such a tile holds. Only short destination rows reach it. Half of it
-/// makes their source runs too short, and is up to a quarter slower.
-pub(super) const PACKED_BAND_BYTES: usize = 128 << 10;
-
-/// If one source line of all a tile's rows is no more than this, and so fits the first-level cache,
-/// its bytes are turned just before they are stored, and not just after they are loaded. That is up
-/// to a fifth faster there, and a twentieth slower elsewhere.
-pub(super) const PACKED_LATE_TURN_BYTES: usize = 32 << 10;
-
-/// The width of the staged kernel's panels. Each line is hundreds of destination rows, and with
-/// more of them their page-table entries leave the cache between visits.
-pub(super) const PACKED_PANEL_LINES: usize = 64;
-
-/// How many lines ahead the staged kernel prefetches its source.
-pub(super) const PACKED_PREFETCH_LINES: usize = 64;
-
-/// Destination rows shorter than this would be mostly partial windows, and are stored lane by lane.
-pub(super) const PACKED_WINDOWS_FROM_BYTES: usize = 256;
-
-/// How much a strip has of each of this many long rows. Two copies of the strip fit the first-level
-/// cache, unless that would leave runs too short for memory. A strip is never over 512 KiB.
-pub(super) fn strip_run_bytes(long_rows: usize) -> usize {
-    ((8 << 10) / long_rows).max(if long_rows <= 256 { 512 } else { 256 })
+/// The same for the wide kernel, whose source is fastest in runs of a few kilobytes. Its tile fits
+/// the second-level cache, and leaves more of that to a transpose that stays in the cache.
+pub(super) fn wide_records(record_bytes: usize, streams: bool) -> usize {
+    let tile_bytes = if streams { 768 << 10 } else { 512 << 10 };
+    (tile_bytes / record_bytes).min(2048) / LINE_BYTES * LINE_BYTES
 }
 
-/// Source rows up to this long go in strips if they are the shorter side. Strips are then faster
-/// than staged tiles.
-pub(super) const TALL_STRIP_MOST_ROW_BYTES: usize = 255;
+/// Small matrices share a tile up to this many records. That is enough to outweigh setting the tile
+/// up, and to leave little of its last vector empty.
+pub(super) fn shared_records(record_bytes: usize, records_each: usize) -> usize {
+    ((16 << 10) / record_bytes).max(4 * records_each)
+}
 
-/// The same for destination rows. Strips read more rows at once that way, and so lose sooner.
-pub(super) const WIDE_STRIP_MOST_ROW_BYTES: usize = 127;
+/// The destination rows in a panel of the wide kernel. With more, their page-table entries or the
+/// tails that the writer holds for them leave the cache between visits.
+pub(super) const fn packed_panel_rows(holds_tails: bool) -> usize {
+    if holds_tails { 8192 } else { 16384 }
+}
+
+/// What the wide kernel writes on each visit to a destination row.
+pub(super) const PACKED_WINDOW_BYTES: usize = 256;
+
+/// It writes destination rows that follow each other as one run, if a record is up to this long.
+pub(super) const PACKED_RECORD_BYTES: usize = 2048;
+
+/// The tall kernel does so if the rows are shorter than this.
+pub(super) const PACKED_JOINED_ROW_BYTES: usize = 128;
+
+/// How much the wide kernel merges before it stores that, unless 64 records are more.
+pub(super) const PACKED_MERGED_BYTES: usize = 8 << 10;
+
+/// Merged records from this length are padded, so that they share no set of the cache.
+pub(super) const PACKED_PADDED_FROM_BYTES: usize = 256;
+
+/// How far ahead of its loads the wide kernel prefetches.
+pub(super) const PACKED_LEAD_BYTES: usize = 8 << 10;
+
+/// How much of one row it prefetches before it turns to the next.
+pub(super) const PACKED_BURST_BYTES: usize = 256;
+
+/// The entries in a cache line of a page table.
+pub(super) const PAGES_PER_TABLE_LINE: usize = 8;
+
+/// The most staging buffer that those sizes lead to without streaming, which is what a transpose in
+/// place sets aside.
+pub(super) const PACKED_STAGING_BYTES: usize = 1 << 20;
 
 /// A packed matrix with fewer elements than this is quicker one element at a time.
 pub(super) const PACKED_VECTORS_FROM_ELEMENTS: usize = 512;
@@ -245,6 +251,9 @@ pub(super) const SMALL_GROUP_BYTES: usize = 128 << 10;
 pub(super) const CHAINS_AT_ONCE: usize = 16;
 pub(super) const SEARCHED_AT_ONCE: usize = 1024;
 
+/// How many moved segments a thread gathers before it marks them.
+pub(super) const MARKED_AT_ONCE: usize = 128;
+
 /// The staging buffer for two tiles of a square that the line kernel cannot swap.
 pub(super) const SQUARE_STAGING_BYTES: usize = 256 << 10;
 
@@ -265,9 +274,8 @@ pub(super) const SQUARES_AT_ONCE: usize = 16;
 /// slower.
 pub(super) const COPY_AHEAD_BYTES: usize = 8192;
 
-/// The staging buffer that is set aside for the packed kernels. It is enough for any of them on a
-/// tile of a square, which is at most half of [`SQUARE_STAGING_BYTES`].
-pub(super) const PACKED_IN_PLACE_STAGING_BYTES: usize = 2 * PACKED_STAGING_BYTES;
+/// The most runs in that distance, however short they are.
+pub(super) const COPY_AHEAD_RUNS: usize = 32;
 
 /// An allowance, within the bound on memory, for the plan's own tables and for aligning buffers.
 pub(super) const PLAN_BYTES: usize = 256 << 10;

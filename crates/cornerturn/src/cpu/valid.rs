@@ -21,11 +21,6 @@ impl<T> Valid<T> {
     pub(super) unsafe fn new(description: T) -> Self {
         Valid(description, PhantomData)
     }
-
-    #[inline(always)]
-    pub(super) fn into_inner(self) -> T {
-        self.0
-    }
 }
 
 impl<T> Deref for Valid<T> {

@@ -39,9 +39,6 @@ pub(super) unsafe trait Vector: Copy {
     const LANES: usize;
     const BYTES: usize = Self::LANES * LANE_BYTES;
 
-    /// A distance for [`Vector::funnel`], in the form that its instructions take.
-    type Shift: Copy;
-
     /// # Safety
     ///
     /// [`Vector::BYTES`] are readable at `from`, which may have any alignment.
@@ -158,14 +155,6 @@ pub(super) unsafe trait Vector: Copy {
     /// `other`. `BITS` is 1, 2 or 4.
     fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self);
 
-    /// Transposes each eight bytes as a square of bits, whose *last* byte is its first row.
-    ///
-    /// With GFNI this is one instruction. Elsewhere it is slow, and only tests use it.
-    #[inline(always)]
-    fn transpose_bit_squares(self) -> Self {
-        transpose_bit_squares_slowly(self)
-    }
-
     /// Converts IEEE 754's half precision to `f32`, if there is an instruction for that.
     #[inline(always)]
     fn widen_halves(_halves: Block<u16>) -> Option<Block<f32>> {
@@ -177,24 +166,6 @@ pub(super) unsafe trait Vector: Copy {
     fn narrow_to_halves(_floats: Block<f32>) -> Option<Block<u16>> {
         None
     }
-
-    /// Prepares a distance of less than a lane.
-    fn shift(bytes: usize) -> Self::Shift;
-
-    /// The vector that starts `shift` bytes into this one and continues into `next`.
-    fn funnel(self, next: Self, shift: Self::Shift) -> Self;
-}
-
-/// [`Vector::transpose_bit_squares`], a bit at a time.
-#[inline(always)]
-pub(super) fn transpose_bit_squares_slowly<V: Vector>(vector: V) -> V {
-    let mut squares = [[0u8; 8]; LINE_BYTES / 8];
-    // SAFETY: the array is a line, and no vector is wider than that.
-    unsafe { vector.store(squares.as_mut_ptr().cast()) };
-    let column = |rows: [u8; 8], col| rows.iter().fold(0, |bits, row| bits << 1 | row >> col & 1);
-    let turned = squares.map(|rows| std::array::from_fn::<u8, 8, _>(|col| column(rows, col)));
-    // SAFETY: this array is a line too.
-    unsafe { V::load(turned.as_ptr().cast()) }
 }
 
 /// Whether vectors of this many lanes have a shuffle that beats moving the elements one by one.
@@ -260,26 +231,6 @@ pub(super) fn zip_halves<V: Vector, const WIDTH: usize, const N: usize>(before: 
     vectors
 }
 
-/// Loads one vector from each of `ROWS` rows.
-///
-/// # Safety
-///
-/// A vector is readable at `from`, and at each of the next `ROWS - 1` multiples of the pitch.
-#[inline(always)]
-pub(super) unsafe fn load_rows<V: Vector, const ROWS: usize>(
-    from: *const u8,
-    pitch_bytes: isize,
-) -> [V; ROWS] {
-    // SAFETY: `row` stays below `ROWS`, so each load is of one of those vectors.
-    unsafe {
-        let mut vectors = [V::load(from); ROWS];
-        for (row, vector) in vectors.iter_mut().enumerate().skip(1) {
-            *vector = V::load(from.offset(row as isize * pitch_bytes));
-        }
-        vectors
-    }
-}
-
 /// Where each vector of a line starts.
 #[inline(always)]
 pub(super) fn line_vectors<V: Vector>() -> impl Iterator<Item = usize> {
@@ -298,33 +249,9 @@ pub(super) fn starts(len: usize, range_len: usize) -> impl Iterator<Item = usize
     })
 }
 
-/// Starts fetching the line that the end of a run cuts through, if it does. Part of a line cannot
-/// be streamed, and a store that has to wait for its line holds up all the later ones.
-#[inline(always)]
-pub(super) fn prefetch_shared_line<V: Vector>(boundary: *const u8) {
-    if !boundary.addr().is_multiple_of(LINE_BYTES) {
-        V::prefetch_to_write(boundary);
-    }
-}
-
 /// A mask of the even `bits`-wide fields of a byte.
 pub(super) const fn even_fields(bits: i32) -> u8 {
     u8::MAX / ((1 << bits) + 1)
-}
-
-/// The indices `bytes..bytes + 16`, for a shuffle that shifts by less than a lane.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-#[inline(always)]
-pub(super) fn ramp(bytes: usize) -> &'static [u8; LANE_BYTES] {
-    static RAMP: [u8; 2 * LANE_BYTES] = {
-        let (mut ramp, mut index) = ([0; 2 * LANE_BYTES], 0);
-        while index < ramp.len() {
-            ramp[index] = index as u8;
-            index += 1;
-        }
-        ramp
-    };
-    RAMP[bytes % LANE_BYTES..].first_chunk().expect("the table is two lanes long")
 }
 
 /// `pointer + bytes`, as a value that the optimiser cannot see through.

@@ -18,24 +18,22 @@ use std::ptr;
 
 use super::short_copy::copy_short;
 use super::tuning::QUEUED_PARTS;
-use super::vector::{LINE_BYTES, Vector, line_vectors};
+use super::vector::{LINE_BYTES, Vector, VectorJob, line_vectors};
 
 type Line = [u8; LINE_BYTES];
 
-/// Writes tiles past the cache. Nothing is certain to be written before [`Writer::finish`].
+/// Writes tiles past the cache. Nothing is certain to be written before it *finishes*, which
+/// it does by being run as a job.
 pub(super) struct Writer<'a> {
     /// Where each of a tile's runs starts, from its first.
     offsets: &'a [isize],
-    run_bytes: usize,
-    /// Whether runs are whole lines, if the first starts on one.
+    /// Whether all those offsets are whole lines.
     is_aligned: bool,
     /// For each slot, where the first run of its last tile ended, or 0.
     ends: &'a mut [usize],
     /// For each slot, the lines that the runs of its last tile ended in.
     tails: &'a mut [Line],
     queue: Queue,
-    /// Any address in the destination, which lends its provenance to those in `ends`.
-    dst: *mut u8,
 }
 
 /// Parts of lines, each waiting for the line that it will be stored in.
@@ -50,30 +48,15 @@ impl<'a> Writer<'a> {
         slots * (runs * LINE_BYTES + size_of::<usize>())
     }
 
-    /// A writer for tiles of the buffer at `dst`, whose runs are a line or more. Its `memory`
-    /// starts on a line. Each slot holds the tails of one tile.
-    pub(super) fn new(
-        dst: *mut u8,
-        offsets: &'a [isize],
-        run_bytes: usize,
-        slots: usize,
-        memory: &'a mut [u8],
-    ) -> Self {
-        assert!(run_bytes >= LINE_BYTES);
+    /// A writer for tiles whose runs start at these offsets. Its `memory` is aligned for addresses.
+    /// Each slot holds the tails of one tile.
+    pub(super) fn new(offsets: &'a [isize], slots: usize, memory: &'a mut [u8]) -> Self {
         let (tails, ends) = memory.split_at_mut(slots * offsets.len() * LINE_BYTES);
         let (tails, ends) = (bytemuck::cast_slice_mut(tails), bytemuck::cast_slice_mut(ends));
         ends.fill(0);
-        let low_bits = offsets.iter().fold(run_bytes, |bits, &offset| bits | offset as usize);
+        let low_bits = offsets.iter().fold(0, |bits, &offset| bits | offset as usize);
         let queue = Queue { parts: [([0; LINE_BYTES], ptr::null_mut(), 0); _], oldest: 0 };
-        Writer {
-            offsets,
-            run_bytes,
-            is_aligned: low_bits % LINE_BYTES == 0,
-            ends,
-            tails,
-            queue,
-            dst,
-        }
+        Writer { offsets, is_aligned: low_bits % LINE_BYTES == 0, ends, tails, queue }
     }
 
     /// Copies the runs of a tile, and calls `each_line` for every line that it streams. A tile may
@@ -89,21 +72,30 @@ impl<'a> Writer<'a> {
         slot: usize,
         (mut from, pitch_bytes): (*const u8, usize),
         to: *mut u8,
+        run_bytes: usize,
         mut each_line: impl FnMut(),
     ) {
         /// From `LINE_BYTES - n` on, the mask of a line's first `n` bytes.
         static MASKS: [Line; 2] = [[0xFF; LINE_BYTES], [0; LINE_BYTES]];
-        let Writer { offsets, run_bytes, .. } = *self;
+        let offsets = self.offsets;
+        if run_bytes < LINE_BYTES {
+            for &offset in offsets {
+                // SAFETY: this run is less than a line, and a line is readable from its start.
+                unsafe { self.queue.push::<V>(from, to.offset(offset), run_bytes) };
+                from = from.wrapping_add(pitch_bytes);
+            }
+            return;
+        }
         let overlap = self.ends[slot].wrapping_sub(to.addr());
         let carries_on = overlap < run_bytes;
         if !carries_on {
             self.release::<V>(slot);
         }
-        self.ends[slot] = to.addr() + run_bytes;
+        self.ends[slot] = to.expose_provenance() + run_bytes;
         // SAFETY: every load is within a line of a run. Only lines within a run are streamed, and
         // the one that it shares with the run before, whose tail was held for that.
         unsafe {
-            if self.is_aligned && to.addr().is_multiple_of(LINE_BYTES) {
+            if self.is_aligned && (to.addr() | run_bytes).is_multiple_of(LINE_BYTES) {
                 for &offset in offsets {
                     stream_lines::<V>(from, to.offset(offset), 0, run_bytes, &mut each_line);
                     from = from.add(pitch_bytes);
@@ -140,7 +132,7 @@ impl<'a> Writer<'a> {
     /// Queues the tails that a slot holds.
     #[inline(always)]
     fn release<V: Vector>(&mut self, slot: usize) {
-        let end = self.dst.with_addr(self.ends[slot]);
+        let end = ptr::with_exposed_provenance_mut::<u8>(self.ends[slot]);
         if end.is_null() || self.is_aligned && end.addr().is_multiple_of(LINE_BYTES) {
             return;
         }
@@ -152,10 +144,13 @@ impl<'a> Writer<'a> {
             unsafe { self.queue.push::<V>(tail.as_ptr(), end.wrapping_sub(bytes), bytes) };
         }
     }
+}
 
-    /// Writes all that is held or queued, and orders the streaming stores before later accesses.
+/// Finishes: writes all that is held or queued, and orders the streaming stores before later
+/// accesses.
+impl VectorJob for Writer<'_> {
     #[inline(always)]
-    pub(super) fn finish<V: Vector>(mut self) {
+    fn run<V: Vector>(mut self) {
         for slot in 0..self.ends.len() {
             self.release::<V>(slot);
         }

@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::sse2::cache_control;
-use crate::cpu::vector::{Block, Vector, VectorJob, even_fields, ramp};
+use crate::cpu::vector::{Block, Vector, VectorJob, even_fields};
 
 #[target_feature(enable = "avx2,f16c")]
 #[inline(never)]
@@ -22,9 +22,6 @@ struct Avx2(__m256i);
 // F16C.
 unsafe impl Vector for Avx2 {
     const LANES: usize = 2;
-
-    /// The shuffle that rotates a lane, and a mask of the bytes that wrap around.
-    type Shift = (Avx2, Avx2);
 
     cache_control!();
 
@@ -125,19 +122,5 @@ unsafe impl Vector for Avx2 {
         let [low, high]: [__m256; 2] = cast(floats);
         // SAFETY: `Self` proves F16C.
         Some(cast(unsafe { [_mm256_cvtps_ph::<NEAREST>(low), _mm256_cvtps_ph::<NEAREST>(high)] }))
-    }
-
-    #[inline(always)]
-    fn shift(bytes: usize) -> Self::Shift {
-        let (rotation, indices) = (Self::splat_lane(ramp(bytes)), Self::splat_lane(ramp(0)));
-        // SAFETY: `Self` proves AVX2.
-        (rotation, Self(unsafe { _mm256_cmpgt_epi8(_mm256_set1_epi8(bytes as i8), indices.0) }))
-    }
-
-    #[inline(always)]
-    fn funnel(self, next: Self, (rotation, wrapping): Self::Shift) -> Self {
-        // SAFETY: `Self` proves AVX2.
-        let following_lanes = Self(unsafe { _mm256_permute2x128_si256::<0x21>(self.0, next.0) });
-        self.blend(following_lanes, wrapping).shuffle(rotation)
     }
 }

@@ -1,4 +1,4 @@
-//! AVX-512 F and BW: four lanes. GFNI turns bits where the processor has it.
+//! AVX-512 F and BW: four lanes.
 
 use std::arch::asm;
 use std::arch::x86_64::*;
@@ -7,36 +7,24 @@ use std::mem::transmute;
 use bytemuck::cast;
 
 use super::sse2::cache_control;
-use crate::cpu::vector::{
-    Block, LANE_BYTES, Vector, VectorJob, even_fields, ramp, transpose_bit_squares_slowly,
-};
+use crate::cpu::vector::{Block, LANE_BYTES, Vector, VectorJob, even_fields};
 
 #[target_feature(enable = "avx512f,avx512bw")]
 #[inline(never)]
 pub(in crate::cpu) fn run(job: impl VectorJob) {
-    job.run::<Avx512<false>>();
-}
-
-#[target_feature(enable = "avx512f,avx512bw,gfni")]
-#[inline(never)]
-pub(in crate::cpu) fn run_with_gfni(job: impl VectorJob) {
-    job.run::<Avx512<true>>();
+    job.run::<Avx512>();
 }
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-struct Avx512<const GFNI: bool>(__m512i);
+struct Avx512(__m512i);
 
 /// The truth table of "if the first, the second, and else the third".
 const SELECT: i32 = 0xCA;
 
-// SAFETY: it is 64 plain bytes. Only the two functions above use it, which may be called only with
-// AVX-512, and only the one that also needs GFNI sets that constant.
-unsafe impl<const GFNI: bool> Vector for Avx512<GFNI> {
+// SAFETY: it is 64 plain bytes, and only `run` uses it, which may be called only with AVX-512.
+unsafe impl Vector for Avx512 {
     const LANES: usize = 4;
-
-    /// The shuffle that rotates a lane, and a mask of the bytes that wrap around.
-    type Shift = (Self, __mmask64);
 
     cache_control!();
 
@@ -139,17 +127,6 @@ unsafe impl<const GFNI: bool> Vector for Avx512<GFNI> {
     }
 
     #[inline(always)]
-    fn transpose_bit_squares(self) -> Self {
-        if !GFNI {
-            return transpose_bit_squares_slowly(self);
-        }
-        // Multiplying the square by each unit vector picks out each of its columns.
-        let unit_vectors = 0x8040_2010_0804_0201_u64 as i64;
-        // SAFETY: `Self` proves AVX-512, and with that constant set it proves GFNI too.
-        Self(unsafe { _mm512_gf2p8affine_epi64_epi8::<0>(_mm512_set1_epi64(unit_vectors), self.0) })
-    }
-
-    #[inline(always)]
     fn widen_halves(halves: Block<u16>) -> Option<Block<f32>> {
         // SAFETY: `Self` proves AVX-512, and any bits make each of these types.
         Some(unsafe { transmute::<__m512, Block<f32>>(_mm512_cvtph_ps(cast(halves))) })
@@ -161,19 +138,5 @@ unsafe impl<const GFNI: bool> Vector for Avx512<GFNI> {
         Some(cast(unsafe {
             _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(transmute::<Block<f32>, __m512>(floats))
         }))
-    }
-
-    #[inline(always)]
-    fn shift(bytes: usize) -> Self::Shift {
-        (Self::splat_lane(ramp(bytes)), ((1 << bytes) - 1) * 0x0001_0001_0001_0001)
-    }
-
-    #[inline(always)]
-    fn funnel(self, next: Self, (rotation, wrapping): Self::Shift) -> Self {
-        // SAFETY: `Self` proves AVX-512.
-        unsafe {
-            let following_lanes = _mm512_alignr_epi64::<2>(next.0, self.0);
-            Self(_mm512_mask_blend_epi8(wrapping, self.0, following_lanes)).shuffle(rotation)
-        }
     }
 }

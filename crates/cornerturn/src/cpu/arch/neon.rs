@@ -3,7 +3,7 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
-use crate::cpu::vector::{Vector, VectorJob, even_fields, ramp};
+use crate::cpu::vector::{Vector, VectorJob, even_fields};
 
 #[target_feature(enable = "neon")]
 #[inline(never)]
@@ -18,9 +18,6 @@ struct Neon(uint8x16_t, uint8x16_t);
 // SAFETY: it is 32 plain bytes, and only `run` uses it, which may be called only with NEON.
 unsafe impl Vector for Neon {
     const LANES: usize = 2;
-
-    /// The indices of a lookup in two lanes.
-    type Shift = uint8x16_t;
 
     #[inline(always)]
     unsafe fn load_across_gaps(from: *const u8) -> Self {
@@ -122,18 +119,6 @@ unsafe impl Vector for Neon {
                 Self(second(self.0, other.0), second(self.1, other.1)),
             )
         }
-    }
-
-    #[inline(always)]
-    fn shift(bytes: usize) -> Self::Shift {
-        Self::splat_lane(ramp(bytes)).0
-    }
-
-    #[inline(always)]
-    fn funnel(self, next: Self, indices: Self::Shift) -> Self {
-        let (first, second) = (uint8x16x2_t(self.0, self.1), uint8x16x2_t(self.1, next.0));
-        // SAFETY: `Self` proves NEON.
-        unsafe { Self(vqtbl2q_u8(first, indices), vqtbl2q_u8(second, indices)) }
     }
 }
 

@@ -20,8 +20,6 @@ pub(in crate::cpu) struct Portable<const LANES: usize = 1>([LaneBytes; LANES]);
 unsafe impl<const LANES: usize> Vector for Portable<LANES> {
     const LANES: usize = LANES;
 
-    type Shift = usize;
-
     #[inline(always)]
     unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: a lane is readable at each of these addresses, and bytes need no alignment.
@@ -78,22 +76,6 @@ unsafe impl<const LANES: usize> Vector for Portable<LANES> {
             *high = (a >> BITS & even | b & !even).to_le_bytes();
         }
         (low, high)
-    }
-
-    #[inline(always)]
-    fn shift(bytes: usize) -> usize {
-        bytes
-    }
-
-    #[inline(always)]
-    fn funnel(self, next: Self, bytes: usize) -> Self {
-        let bits = (8 * bytes % 128) as u32;
-        Self(std::array::from_fn(|lane| {
-            let following = self.0.get(lane + 1).unwrap_or(&next.0[0]);
-            let low = u128::from_le_bytes(self.0[lane]) >> bits;
-            let high = u128::from_le_bytes(*following).unbounded_shl(128 - bits);
-            (low | high).to_le_bytes()
-        }))
     }
 }
 

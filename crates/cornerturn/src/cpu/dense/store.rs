@@ -34,17 +34,17 @@ impl<A: Lookahead, B: Lookahead> VectorJob for (A, B) {
 /// A buffer for a turned tile, with a spare line at each end, and the writer that empties it.
 pub(super) struct Store<'a> {
     buffer: &'a mut [u8],
+    run_bytes: usize,
     pitch_bytes: usize,
     writer: Writer<'a>,
 }
 
 impl<'a> Store<'a> {
-    /// For the array at `dst`. It also gives the tile the strides that it has in the buffer.
+    /// It gives the tile the strides that it has in the buffer.
     /// Nothing if its runs are too short to stream, or memory has run out.
     pub(super) fn new(
         tile: &mut Tile,
         slots: usize,
-        dst: *mut u8,
         workspace: &mut Workspace<'a>,
         staging: &'a mut StagingBuffer,
     ) -> Option<Self> {
@@ -54,8 +54,8 @@ impl<'a> Store<'a> {
         let (buffer, memory) = memory.split_at_mut(buffer_bytes);
         let offsets = workspace.dst_offsets(&tile.between(&runs), 0)?;
         tile.restride(&runs, |axis| &mut axis.dst_stride_bytes);
-        let writer = Writer::new(dst, offsets, runs.bytes, slots, memory);
-        Some(Store { buffer, pitch_bytes: runs.pitch_bytes(), writer })
+        let writer = Writer::new(offsets, slots, memory);
+        Some(Store { buffer, run_bytes: runs.bytes, pitch_bytes: runs.pitch_bytes(), writer })
     }
 
     /// Where the first element of a turned tile belongs.
@@ -81,14 +81,7 @@ impl<'a> Store<'a> {
     }
 
     pub(super) fn finish(self, level: impl Runner) {
-        struct Finish<'a>(Writer<'a>);
-        impl VectorJob for Finish<'_> {
-            #[inline(always)]
-            fn run<V: Vector>(self) {
-                self.0.finish::<V>();
-            }
-        }
-        level.run(Finish(self.writer));
+        level.run(self.writer);
     }
 }
 
@@ -111,6 +104,7 @@ impl<L: Lookahead> VectorJob for Job<'_, '_, L> {
                 slot,
                 from,
                 dst,
+                store.run_bytes,
                 #[inline(always)]
                 || lookahead.next_line::<V>(),
             )

@@ -106,11 +106,10 @@ impl TileLoop {
         let parts = Parts::new(&self.tiling, workers.threads());
         let work = |claims: &Claims, staging: &mut StagingBuffer| {
             let mut memory = [MaybeUninit::uninit(); WORKSPACE_BYTES];
-            let mut steps =
-                match self.steps(level, first, factors, &mut Workspace(&mut memory), staging) {
-                    Some(steps) => steps,
-                    None => self.steps_without_tables(level, factors, &mut Workspace(&mut memory)),
-                };
+            let mut steps = match self.steps(level, factors, &mut Workspace(&mut memory), staging) {
+                Some(steps) => steps,
+                None => self.steps_without_tables(level, factors, &mut Workspace(&mut memory)),
+            };
             for part in claims.flatten() {
                 // SAFETY: these are tiles of the array, and no other part has their elements.
                 unsafe { steps.move_tiles(level, first, parts.tiles_of(part)) };
@@ -131,14 +130,13 @@ impl TileLoop {
     fn steps<'a, R: Runner>(
         &'a self,
         level: R,
-        first: &Matrix,
         factors: [Factor<'a>; 2],
         workspace: &mut Workspace<'a>,
         staging: &'a mut StagingBuffer,
     ) -> Option<Steps<'a, R>> {
         let (mut steps, mut stored) = (Steps::none(), self.tiling.tile.clone());
         if self.streaming == Streaming::Store {
-            steps.store = Store::new(&mut stored, self.tiling.slots, first.dst, workspace, staging);
+            steps.store = Store::new(&mut stored, self.tiling.slots, workspace, staging);
         }
         if let Some(conversion) = self.conversion {
             steps.convert = Some(Convert::new(

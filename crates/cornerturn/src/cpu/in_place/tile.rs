@@ -5,16 +5,9 @@ use crate::cpu::kernel::Kernel;
 use crate::cpu::runner::Supported;
 use crate::cpu::threads::WorkerSet;
 use crate::cpu::tuning::Thresholds;
-use crate::cpu::vector::LINE_BYTES;
 use crate::form::Form;
 use crate::layout::Pitches;
 use crate::packing::Packing;
-
-/// The pitch for a copy of rows of this length. An odd number of lines spreads them over the sets
-/// of the cache.
-pub(super) fn spread_pitch_bytes(row_bytes: usize) -> usize {
-    (row_bytes.div_ceil(LINE_BYTES) | 1) * LINE_BYTES
-}
 
 /// The form of a tile that is not empty, and whose pitches have room for its rows.
 ///

@@ -10,10 +10,14 @@
 //!  .. d1 .. ..
 //! ```
 
-use super::matrix::PackedMatrix;
+use super::matrix::{PackedBatch, PackedMatrix};
 use crate::cpu::valid::Valid;
 
-pub(super) fn transpose(matrix: &Valid<PackedMatrix>) {
+pub(super) fn transpose(batch: &Valid<PackedBatch>) {
+    batch.matrices(&batch.matrices).for_each(|matrix| transpose_one(&matrix));
+}
+
+fn transpose_one(matrix: &Valid<PackedMatrix>) {
     let PackedMatrix { src, dst, rows, cols, packing } = **matrix;
     let (bits, position_mask) = (packing.bits(), packing.position_mask());
     let per_byte = 8 / bits;

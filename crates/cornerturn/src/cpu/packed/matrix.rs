@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use crate::axis::Axis;
 use crate::cpu::odometer::Odometer;
 use crate::cpu::threads::Part;
 use crate::cpu::valid::Valid;
-use crate::cpu::windows::Skews;
+use crate::cpu::vector::LINE_BYTES;
 use crate::form::Form;
 use crate::packing::Packing;
 
@@ -56,7 +57,7 @@ impl<'a> PackedRows<'a> {
 
     /// The rows from `row` on, each starting `bytes` later.
     #[inline(always)]
-    fn skip(self, row: usize, bytes: isize) -> Self {
+    pub(super) fn skip(self, row: usize, bytes: isize) -> Self {
         match self {
             PackedRows::Pitched { pitch_bytes, .. } => {
                 PackedRows::Pitched { first: self.at(row).wrapping_offset(bytes), pitch_bytes }
@@ -67,15 +68,10 @@ impl<'a> PackedRows<'a> {
         }
     }
 
-    /// How far into a line these rows can start.
-    pub(super) fn skews(self) -> Skews {
-        let distances = match self {
-            PackedRows::Pitched { pitch_bytes, .. } => pitch_bytes as usize,
-            PackedRows::Listed { starts, .. } => starts
-                .iter()
-                .fold(0, |bits, start| bits | start.addr().wrapping_sub(starts[0].addr())),
-        };
-        Skews::of(self.at(0), distances)
+    /// How far into a line the rows start, if that is known to be the same for all.
+    pub(super) fn common_skew(self) -> Option<usize> {
+        let PackedRows::Pitched { first, pitch_bytes } = self else { return None };
+        (pitch_bytes % LINE_BYTES as isize == 0).then(|| first.addr() % LINE_BYTES)
     }
 }
 
@@ -126,16 +122,54 @@ impl<'a> PackedBatch<'a> {
 }
 
 impl<'a> Valid<PackedBatch<'a>> {
+    /// Those of its matrices that are in this range.
     #[inline(always)]
-    pub(super) fn iter(&self) -> impl Iterator<Item = Valid<PackedMatrix<'a>>> {
-        let first = &self.first;
-        let mut place = Odometer::at(&self.form.batch, self.matrices.start);
-        self.matrices.clone().map(move |_| {
-            let (src, dst) =
-                (first.src.skip(0, place.src_offset), first.dst.skip(0, place.dst_offset));
-            place.advance();
-            // SAFETY: the odometer was at one of this batch's matrices, each of which is valid.
-            unsafe { Valid::new(PackedMatrix { src, dst, ..*first }) }
-        })
+    pub(super) fn matrices<'b>(
+        &'b self,
+        range: &Range<usize>,
+    ) -> impl Iterator<Item = Valid<PackedMatrix<'a>>> + use<'a, 'b> {
+        let own = &self.matrices;
+        assert!(range.is_empty() || own.start <= range.start && range.end <= own.end);
+        // SAFETY: the range was just checked to be of this batch, whose matrices are all valid.
+        range.clone().map(
+            #[inline(always)]
+            |index| unsafe { Valid::new(self.matrix(index)) },
+        )
     }
+
+    #[inline(always)]
+    fn matrix(&self, index: usize) -> PackedMatrix<'a> {
+        let [src_offset, dst_offset] = match &self.form.batch[..] {
+            [] => [0; 2],
+            [axis] => {
+                [index as isize * axis.src_stride_bytes, index as isize * axis.dst_stride_bytes]
+            }
+            axes => offsets_among(axes, index),
+        };
+        let first = self.first;
+        PackedMatrix {
+            src: first.src.skip(0, src_offset),
+            dst: first.dst.skip(0, dst_offset),
+            ..first
+        }
+    }
+
+    /// Where these source rows of some matrices are, for prefetching. It takes them to have no
+    /// gaps, and does no harm where they have.
+    pub(super) fn src_run(&self, matrices: &Range<usize>, rows: Range<usize>) -> Range<*const u8> {
+        let PackedMatrix { src, rows: all_rows, cols, packing, .. } = self.matrix(matrices.start);
+        let start = src.at(rows.start).cast_const();
+        let count = matrices.len() * (rows.end.min(all_rows) - rows.start);
+        // The line that it starts in is the one that the run before ended in.
+        let line_end = start.wrapping_add(LINE_BYTES - 1);
+        line_end..line_end.wrapping_add(count * packing.row_bytes(cols))
+    }
+}
+
+/// How far a matrix is from the first in each buffer. Few batches have several axes, so this stays
+/// out of the kernels' loops.
+#[inline(never)]
+fn offsets_among(axes: &[Axis], index: usize) -> [isize; 2] {
+    let place = Odometer::at(axes, index);
+    [place.src_offset, place.dst_offset]
 }

@@ -4,13 +4,28 @@
 //! `i ^ position_mask`, so the bit order only decides which row is read for a position and which is
 //! written for one.
 //!
-//! The vector kernels take the constant `P`, the elements in a byte.
+//! The vector kernels take the constant `P`, the elements in a byte. One buffer has *short rows*
+//! and the other *long rows*. `P` short rows are a *record*, and one byte of every record is a
+//! *plane*. Transposing the squares that `P` planes hold makes them long rows. For 4-bit elements:
+//!
+//! ```text
+//!  short rows     records               planes              long rows
+//!    a0 a1
+//!    b0 b1     a0 a1 | b0 b1   <-->  a0 a1 | c0 c1  <-->  a0 b0 | c0 d0
+//!    c0 c1     c0 c1 | d0 d1         b0 b1 | d0 d1        a1 b1 | c1 d1
+//!    d0 d1
+//! ```
+//!
+//! The tall kernel goes from left to right, and the wide one from right to left.
 
-mod bit_squares;
+mod buffer;
 mod elementwise;
 mod matrix;
-mod staged;
-mod strips;
+mod planes;
+mod records;
+mod tall;
+mod tiles;
+mod wide;
 
 use std::fmt;
 
@@ -19,24 +34,19 @@ use super::staging::StagingBuffer;
 use super::threads::{self, WorkerSet};
 use super::tuning::{self, Thresholds};
 use super::valid::Valid;
-use super::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
+use matrix::PackedBatch;
 pub(super) use matrix::PackedRows;
-use matrix::{PackedBatch, PackedMatrix};
 
 /// A way to transpose packed matrices. With `stream`, stores go past the cache where they can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
     /// One element at a time, for matrices too small for vectors.
     Elementwise,
-    /// Tiles, for long rows on both sides.
-    Staged { stream: bool },
-    /// Strips, from many short rows to a few long ones.
-    TallStrips { stream: bool },
-    /// Strips, from a few long rows to many short ones.
-    WideStrips { stream: bool },
-    /// Strips that each hold several small matrices.
-    SharedStrips,
+    /// Tiles, from many short rows to a few long ones.
+    Tall { stream: bool },
+    /// Tiles, from long rows to rows of any length.
+    Wide { stream: bool },
 }
 
 impl Kernel {
@@ -45,19 +55,12 @@ impl Kernel {
         let [src_row_bytes, dst_row_bytes] =
             [form.cols, form.rows].map(|side| form.row_bytes(side.len));
         let elements = form.rows.len.saturating_mul(form.cols.len).saturating_mul(form.matrices());
-        // The staged kernel streams rows of whole lanes straight from its buffer, which saves one
-        // of the steps that strips take.
-        let streams_lanes = stream && dst_row_bytes.is_multiple_of(LANE_BYTES);
         if elements < tuning::PACKED_VECTORS_FROM_ELEMENTS {
             Kernel::Elementwise
-        } else if form.matrices() > 1 && src_row_bytes.max(dst_row_bytes) < LINE_BYTES {
-            Kernel::SharedStrips
-        } else if src_row_bytes <= dst_row_bytes.min(tuning::TALL_STRIP_MOST_ROW_BYTES) {
-            Kernel::TallStrips { stream }
-        } else if dst_row_bytes <= tuning::WIDE_STRIP_MOST_ROW_BYTES && !streams_lanes {
-            Kernel::WideStrips { stream }
+        } else if src_row_bytes <= dst_row_bytes.min(tuning::TALL_ROW_BYTES) {
+            Kernel::Tall { stream }
         } else {
-            Kernel::Staged { stream }
+            Kernel::Wide { stream }
         }
     }
 
@@ -65,8 +68,8 @@ impl Kernel {
     ///
     /// # Safety
     ///
-    /// Each of those matrices is a valid [`PackedMatrix`] for whichever thread takes it, and no two
-    /// share a byte of the destination.
+    /// Each of those matrices is a valid [`PackedMatrix`](matrix::PackedMatrix) for whichever
+    /// thread takes it, and no two share a byte of the destination.
     pub(super) unsafe fn run_all(
         self,
         level: Supported,
@@ -76,14 +79,6 @@ impl Kernel {
     ) {
         // SAFETY: the conditions above are what makes a batch valid.
         let batch = unsafe { Valid::new(PackedBatch::of(form, rows)) };
-        #[cfg(target_arch = "x86_64")]
-        if let (Kernel::Staged { stream }, 1, Some(gfni)) =
-            (self, form.element_bits(), level.with_gfni())
-        {
-            return for_each_part(batch, workers, |part, staging| {
-                staged::transpose::<8, true>(gfni, part, stream, staging);
-            });
-        }
         match form.element_bits() {
             1 => self.run::<8>(level, batch, workers),
             2 => self.run::<4>(level, batch, workers),
@@ -97,55 +92,46 @@ impl Kernel {
         batch: Valid<PackedBatch>,
         workers: WorkerSet,
     ) {
-        match self {
-            Kernel::Elementwise => {
-                for_each_part(batch, workers, |part, _| elementwise::transpose(part));
-            }
-            Kernel::Staged { stream } => for_each_part(batch, workers, |part, staging| {
-                staged::transpose::<P, false>(level, part, stream, staging);
-            }),
-            Kernel::TallStrips { stream } => for_each_part(batch, workers, |part, staging| {
-                strips::transpose_tall::<P>(level, part, stream, staging);
-            }),
-            Kernel::WideStrips { stream } => for_each_part(batch, workers, |part, staging| {
-                strips::transpose_wide::<P>(level, part, stream, staging);
-            }),
-            Kernel::SharedStrips => {
-                let all = &*batch;
-                threads::for_each_range(all.matrices.len(), workers, |matrices, staging| {
-                    // SAFETY: the whole batch is valid, and each range of it is one thread's.
-                    let own = unsafe { Valid::new(PackedBatch { matrices, ..*all }) };
-                    strips::transpose_shared::<P>(level, &own, staging);
-                });
-            }
-        }
+        for_each_part(batch, workers, |part, staging| match self {
+            Kernel::Elementwise => elementwise::transpose(part),
+            Kernel::Tall { stream } => tall::transpose::<P>(level, part, stream, staging),
+            Kernel::Wide { stream } => wide::transpose::<P>(level, part, stream, staging),
+        });
     }
 }
 
-/// Has the workers call `work` with parts that cover a whole batch.
+/// Has the workers call `work` with parts that cover a whole batch: ranges of its matrices if there
+/// are enough of them, and otherwise rectangles of each.
 fn for_each_part(
     batch: Valid<PackedBatch>,
     workers: WorkerSet,
-    work: impl Fn(&Valid<PackedMatrix>, &mut StagingBuffer) + Sync,
+    work: impl Fn(&Valid<PackedBatch>, &mut StagingBuffer) + Sync,
 ) {
-    let PackedBatch { form, first, matrices } = &*batch;
+    let PackedBatch { form, first, ref matrices } = *batch;
     assert_eq!(matrices.len(), form.matrices());
-    let (sides, bits) = ([first.rows, first.cols], form.element_bits());
-    threads::for_each_part(form, sides, bits, workers, |part, staging| {
-        // SAFETY: the part is within the valid batch, and is this thread's alone. Parts start on
+    let work = |first, matrices, staging: &mut StagingBuffer| {
+        // SAFETY: each part is within the valid batch, and is one thread's alone. Parts start on
         // whole words, so no two share a byte.
-        work(&unsafe { Valid::new(first.part(part)) }, staging);
-    });
+        work(&unsafe { Valid::new(PackedBatch { form, first, matrices }) }, staging);
+    };
+    if matrices.len() >= workers.threads() * tuning::PARTS_PER_THREAD {
+        threads::for_each_range(matrices.len(), workers, |range, staging| {
+            work(first, range, staging)
+        });
+    } else {
+        let (sides, bits) = ([first.rows, first.cols], form.element_bits());
+        threads::for_each_part(form, sides, bits, workers, |part, staging| {
+            work(first.part(part), 0..1, staging)
+        });
+    }
 }
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, stream) = match *self {
             Kernel::Elementwise => ("elementwise", false),
-            Kernel::Staged { stream } => ("staged tiles", stream),
-            Kernel::TallStrips { stream } => ("tall strips", stream),
-            Kernel::WideStrips { stream } => ("wide strips", stream),
-            Kernel::SharedStrips => ("shared strips", false),
+            Kernel::Tall { stream } => ("tall tiles", stream),
+            Kernel::Wide { stream } => ("wide tiles", stream),
         };
         write!(f, "{name}{}", if stream { " with streaming stores" } else { "" })
     }
@@ -155,16 +141,17 @@ impl fmt::Display for Kernel {
 mod tests {
     use cornerturn_conformance::Case;
 
+    use super::buffer::TileBuffer;
     use super::*;
     use crate::cpu::runner::FourLanes;
     use crate::cpu::testing::{check, layout_of};
+    use crate::cpu::vector::LINE_BYTES;
 
     #[test]
-    fn four_lanes_and_the_gfni_order_work_on_any_processor() {
+    fn four_lanes_work_on_any_processor() {
         let mut reached = Vec::new();
-        for (index, case) in (0..120)
-            .flat_map(|seed| [Case::random_packed(seed), Case::random_short_packed(seed)])
-            .enumerate()
+        for case in
+            (0..120).flat_map(|seed| [Case::random_packed(seed), Case::random_short_packed(seed)])
         {
             let layout = layout_of(&case);
             let form = layout.form();
@@ -173,27 +160,37 @@ mod tests {
                 let (rows, one) = (PackedRows::pitched(form, src, dst), WorkerSet::Pool(1));
                 // SAFETY: the case's two buffers span its layout.
                 let batch = unsafe { Valid::new(PackedBatch::of(form, rows)) };
-                match (form.element_bits(), kernel) {
-                    (1, Kernel::Staged { stream }) if index % 4 == 0 => {
-                        for_each_part(batch, one, |part, staging| {
-                            staged::transpose::<8, true>(FourLanes, part, stream, staging);
-                        });
-                    }
-                    (1, _) => kernel.run::<8>(FourLanes, batch, one),
-                    (2, _) => kernel.run::<4>(FourLanes, batch, one),
+                match form.element_bits() {
+                    1 => kernel.run::<8>(FourLanes, batch, one),
+                    2 => kernel.run::<4>(FourLanes, batch, one),
                     _ => kernel.run::<2>(FourLanes, batch, one),
                 }
             });
             reached.push(kernel);
         }
-        let stream = true;
-        for kernel in [
-            Kernel::Staged { stream },
-            Kernel::TallStrips { stream },
-            Kernel::WideStrips { stream },
-            Kernel::SharedStrips,
-        ] {
+        for kernel in [Kernel::Tall { stream: true }, Kernel::Wide { stream: true }] {
             assert!(reached.contains(&kernel), "no case reaches {kernel:?}");
+        }
+    }
+
+    #[test]
+    fn cached_tiles_fit_what_a_transpose_in_place_reserves() {
+        let mut staging = vec![0; tuning::PACKED_STAGING_BYTES + LINE_BYTES];
+        for (bits, short_bytes) in
+            [1, 2, 4].into_iter().flat_map(|bits| (1..=1100).map(move |bytes| (bits, bytes)))
+        {
+            let record_bytes = 8 / bits * short_bytes;
+            let staging = &mut StagingBuffer::Reserved(&mut staging);
+            let mut fits = |records, at_once| {
+                TileBuffer::new(staging, [record_bytes, records], at_once, 0).is_some()
+            };
+            if short_bytes <= tuning::TALL_ROW_BYTES {
+                assert!(fits(tuning::tall_records(record_bytes), usize::MAX));
+            }
+            if record_bytes <= tuning::PACKED_RECORD_BYTES.max(8 * tuning::PACKED_WINDOW_BYTES) {
+                let at_once = tuning::PACKED_MERGED_BYTES.div_ceil(record_bytes);
+                assert!(fits(tuning::wide_records(record_bytes, false), at_once));
+            }
         }
     }
 }

@@ -17,9 +17,11 @@ use std::iter::from_fn;
 use std::ops::Range;
 
 use super::memory::{RectangleMemory, thread_scratch_bytes};
-use crate::cpu::copier::{RunCopy, Uncached, copy_runs};
-use crate::cpu::in_place::tile::{spread_pitch_bytes, tile_form, transpose_tile};
+use crate::cpu::copier::{RunCopy, copy_runs};
+use crate::cpu::in_place::tile::{tile_form, transpose_tile};
 use crate::cpu::runner::Supported;
+use crate::cpu::staging::spread_pitch_bytes;
+use crate::cpu::store::stream_runs;
 use crate::cpu::threads::Team;
 use crate::cpu::tuning::{BAND_PADDED_FROM_BYTES, BAND_TILE_LONG_ROWS};
 use crate::cpu::valid::Valid;
@@ -36,13 +38,15 @@ pub(super) fn transpose(level: Supported, team: &mut Team, memory: &Valid<Rectan
     // can be, which makes its short rows one run.
     let full_width_bytes = (tile_bytes / long_rows).saturating_sub(2 * LINE_BYTES);
     let height = (full_width_bytes.max(tile_bytes / BAND_TILE_LONG_ROWS) / element_bytes).max(1);
-    let height = if height > LINE_BYTES { height / LINE_BYTES * LINE_BYTES } else { height };
-    let long_pitch_bytes = spread_pitch_bytes(height * element_bytes);
-    let across = long_rows.div_ceil(tile_bytes / long_pitch_bytes);
-    let width = long_rows.div_ceil(across);
-    let across = long_rows.div_ceil(width);
+    let most_height = if height > LINE_BYTES { height / LINE_BYTES * LINE_BYTES } else { height };
 
     for band in sizes.bands(segments.direction) {
+        // A low band leaves room for wider tiles, and so for longer runs of its short rows.
+        let height = most_height.min(band.len());
+        let long_pitch_bytes = spread_pitch_bytes(height * element_bytes);
+        let across = long_rows.div_ceil(tile_bytes / long_pitch_bytes);
+        let width = long_rows.div_ceil(across);
+        let across = long_rows.div_ceil(width);
         let down = band.len().div_ceil(height);
         team.share(memory.threads, down * across, 1, |seat, tiles| {
             for index in tiles {
@@ -94,7 +98,10 @@ impl Valid<BandTile<'_>> {
             (spread_pitch_bytes(row_bytes), height, row_bytes)
         };
         let short_copy = long_copy.wrapping_add(tile_bytes);
-        debug_assert!(tile_bytes + height * short_pitch_bytes <= thread_scratch_bytes(tile_bytes));
+        debug_assert!(
+            tile_bytes + height * short_pitch_bytes
+                <= thread_scratch_bytes(tile_bytes) - 2 * LINE_BYTES
+        );
         let from_matrix = (0..runs).map(|row| RunCopy {
             from: corner.wrapping_add(row * matrix_pitch_bytes),
             to: short_copy.wrapping_add(row * short_pitch_bytes),
@@ -103,20 +110,20 @@ impl Valid<BandTile<'_>> {
         let form = |sides, src_bytes, dst_bytes| {
             tile_form(sides, element_bytes, None, Pitches { src_bytes, dst_bytes })
         };
-        // SAFETY: the two copies lie side by side in this thread's scratch. The lag keeps a band's
-        // slots clear of its short rows, and of all that are still needed. No two tiles share a
-        // byte of either.
+        // SAFETY: the two copies lie side by side in this thread's scratch, between spare lines.
+        // The lag keeps a band's slots clear of its short rows, and of all that are still needed.
+        // No two tiles share a byte of either.
         unsafe {
             if segments.direction == Direction::ToSegments {
                 let form = form([height, width], short_pitch_bytes, long_pitch_bytes);
-                copy_runs(level, Uncached::Source, from_matrix);
+                copy_runs(level, from_matrix);
                 transpose_tile(level, &form, short_copy, long_copy, &mut []);
-                copy_runs(level, Uncached::Destination, self.copies_to_slots());
+                stream_runs(level, self.copies_to_slots());
             } else {
                 let form = form([width, height], long_pitch_bytes, short_pitch_bytes);
-                copy_runs(level, Uncached::Source, self.copies_to_slots().map(RunCopy::reversed));
+                copy_runs(level, self.copies_to_slots().map(RunCopy::reversed));
                 transpose_tile(level, &form, long_copy, short_copy, &mut []);
-                copy_runs(level, Uncached::Destination, from_matrix.map(RunCopy::reversed));
+                stream_runs(level, from_matrix.map(RunCopy::reversed));
             }
         }
     }

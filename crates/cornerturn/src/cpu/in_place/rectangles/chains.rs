@@ -12,11 +12,13 @@ use std::iter::{from_fn, once};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use arrayvec::ArrayVec;
+
 use super::memory::RectangleMemory;
-use crate::cpu::copier::{RunCopy, Uncached, copy_runs};
+use crate::cpu::copier::{RunCopy, copy_runs};
 use crate::cpu::runner::Supported;
 use crate::cpu::threads::Team;
-use crate::cpu::tuning::{CHAINS_AT_ONCE, SEARCHED_AT_ONCE};
+use crate::cpu::tuning::{CHAINS_AT_ONCE, MARKED_AT_ONCE, SEARCHED_AT_ONCE};
 use crate::cpu::valid::Valid;
 use crate::in_place::Direction;
 
@@ -31,7 +33,7 @@ pub(super) fn save_cuts(level: Supported, team: &mut Team, memory: &Valid<Rectan
             bytes,
         });
         // SAFETY: each group has its own cut in the matrix, and its own place in the scratch.
-        unsafe { copy_runs(level, Uncached::Source, copies) }
+        unsafe { copy_runs(level, copies) }
     });
 }
 
@@ -60,14 +62,19 @@ pub(super) fn move_segments(level: Supported, team: &mut Team, memory: &Valid<Re
         let starts = indices
             .filter_map(|index| Some((segments.chain_start(index / slices)?, index % slices)));
         let moves = starts.flat_map(|(start, index)| follow(memory, start, slice(index), saved));
+        let mut unmarked = ArrayVec::<usize, MARKED_AT_ONCE>::new();
         let copies = moves.map(|(from, copy)| {
             if let Some(segment) = from.checked_sub(segments.first_segment) {
-                moved.set(segment);
+                unmarked.push(segment);
+            }
+            if unmarked.is_full() {
+                moved.set_all(unmarked.drain(..));
             }
             copy
         });
         // SAFETY: no place is in two chains, and only this thread claimed this slice of each.
-        unsafe { copy_runs(level, Uncached::Source, copies) }
+        unsafe { copy_runs(level, copies) };
+        moved.set_all(unmarked);
     });
 
     let at_once = SEARCHED_AT_ONCE.div_ceil(slices * slices);
@@ -84,7 +91,7 @@ pub(super) fn move_segments(level: Supported, team: &mut Team, memory: &Valid<Re
         });
         // SAFETY: each cycle has one leader, and only this thread claimed this slice of it. A slice
         // is at most a tile, and so fits the thread's scratch.
-        unsafe { copy_runs(level, Uncached::Source, copies) }
+        unsafe { copy_runs(level, copies) }
     });
 }
 
@@ -98,7 +105,7 @@ fn move_ends(level: Supported, memory: &Valid<RectangleMemory>) {
         if segments.direction == Direction::ToSlots { to_seam } else { to_seam.reversed() }
     });
     // SAFETY: the ends are within the valid matrix, and their seams within its scratch.
-    unsafe { copy_runs(level, Uncached::Source, copies) };
+    unsafe { copy_runs(level, copies) };
 }
 
 /// The copies that move one slice of each segment of the chain or cycle from `start` on, each with
@@ -126,9 +133,12 @@ fn follow(
 struct SegmentMarks<'a>(&'a [AtomicU8]);
 
 impl SegmentMarks<'_> {
-    fn set(&self, segment: usize) {
-        let byte = &self.0[segment / 8];
-        byte.store(byte.load(Ordering::Relaxed) | 1 << (segment % 8), Ordering::Relaxed);
+    /// Marks are scattered, so setting many together lets their misses of the cache overlap.
+    fn set_all(&self, segments: impl IntoIterator<Item = usize>) {
+        for segment in segments {
+            let byte = &self.0[segment / 8];
+            byte.store(byte.load(Ordering::Relaxed) | 1 << (segment % 8), Ordering::Relaxed);
+        }
     }
 
     fn has(&self, segment: usize) -> bool {

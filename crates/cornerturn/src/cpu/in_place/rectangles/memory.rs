@@ -9,11 +9,12 @@ use crate::cpu::tuning::{BAND_PADDED_FROM_BYTES, BAND_TILE_BYTES, BAND_TILE_LONG
 use crate::cpu::vector::LINE_BYTES;
 use crate::in_place::{Limits, Rectangle, Segments, Sizes};
 
-/// A thread's own part of the scratch. It holds a tile as long rows, and again as short rows.
+/// A thread's own part of the scratch. It holds a tile as long rows, and again as short rows,
+/// with a spare line at each end.
 pub(super) const fn thread_scratch_bytes(tile_bytes: usize) -> usize {
     // Padding adds less than two lines to a short row. These bounds keep that within half the tile.
     const { assert!(BAND_PADDED_FROM_BYTES >= 4 * LINE_BYTES && BAND_TILE_LONG_ROWS >= 4 * LINE_BYTES) };
-    2 * tile_bytes + tile_bytes / 2
+    2 * tile_bytes + tile_bytes / 2 + 2 * LINE_BYTES
 }
 
 /// What decides the size of each part.
@@ -43,7 +44,7 @@ impl ScratchSizes {
         ScratchSizes { sizes: Sizes::fit(matrix, limits, room_bytes, 1), threads, tile_bytes }
     }
 
-    fn places_start(&self) -> usize {
+    pub(super) fn places_start(&self) -> usize {
         self.threads * thread_scratch_bytes(self.tile_bytes)
     }
 
@@ -103,8 +104,8 @@ impl RectangleMemory {
         }
     }
 
-    /// The part of the scratch for the thread in this seat.
+    /// The part of the scratch for the thread in this seat, after its first spare line.
     pub(super) fn thread_scratch(&self, seat: usize) -> *mut u8 {
-        self.scratch.at(seat * thread_scratch_bytes(self.tile_bytes))
+        self.scratch.at(seat * thread_scratch_bytes(self.tile_bytes) + LINE_BYTES)
     }
 }

@@ -69,6 +69,11 @@ impl Rectangles {
         array: SharedAddress,
         scratch: SharedAddress,
     ) {
+        if self.sizes().has_bands() {
+            // SAFETY: the threads' parts are the start of the scratch. They must be initialised,
+            // because the writer also loads the bytes around each run.
+            unsafe { scratch.0.write_bytes(0, self.scratch.places_start()) };
+        }
         for index in 0..self.subarrays.groups(1) {
             let matrix = SharedAddress(array.at(self.subarrays.group(1, index).0));
             // SAFETY: each subarray is one matrix of the planned size, and the scratch is enough.

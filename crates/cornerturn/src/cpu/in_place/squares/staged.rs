@@ -9,17 +9,18 @@
 use std::mem::MaybeUninit;
 
 use super::pair::TilePair;
-use crate::cpu::copier::{RunCopy, Uncached, copy_runs};
-use crate::cpu::in_place::tile::{spread_pitch_bytes, tile_form, transpose_tile};
+use crate::cpu::copier::{RunCopy, copy_runs};
+use crate::cpu::in_place::tile::{tile_form, transpose_tile};
 use crate::cpu::runner::Supported;
-use crate::cpu::tuning::{PACKED_IN_PLACE_STAGING_BYTES, SQUARE_STAGING_BYTES, WHOLE_SQUARE_BYTES};
+use crate::cpu::staging::spread_pitch_bytes;
+use crate::cpu::tuning::{PACKED_STAGING_BYTES, SQUARE_STAGING_BYTES, WHOLE_SQUARE_BYTES};
 use crate::cpu::valid::Valid;
 use crate::form::Form;
 use crate::layout::Pitches;
 
 /// Room for the two copies and, after them, for the kernel that transposes packed ones.
 pub(super) fn staging_bytes(form: &Form) -> usize {
-    SQUARE_STAGING_BYTES + if form.packing.is_some() { PACKED_IN_PLACE_STAGING_BYTES } else { 0 }
+    SQUARE_STAGING_BYTES + if form.packing.is_some() { PACKED_STAGING_BYTES } else { 0 }
 }
 
 /// The side of the largest tiles of which `room_bytes` hold two. Packed ones have whole words.
@@ -67,7 +68,7 @@ pub(super) fn swap(level: Supported, pair: &Valid<TilePair>, staging: &mut [u8])
             // SAFETY: the part is within the valid pair and starts on whole words. Each tile was
             // checked to fit half of the room, and both are copied before either is replaced.
             unsafe {
-                copy_runs(level, Uncached::Source, copies);
+                copy_runs(level, copies);
                 for &(_, copy, mirror, sides) in tiles {
                     let tile = tile_form(sides, form.element_bytes, form.packing, pitches);
                     transpose_tile(level, &tile, copy, mirror, staging);

@@ -1,4 +1,4 @@
-//! The step of a strip that moves whole bytes: between records and planes.
+//! The step that moves whole bytes: between records and planes.
 //!
 //! ```text
 //!  records   a0 a1 a2 | b0 b1 b2 | c0 c1 c2    split -->    a0 b0 c0   planes
@@ -6,43 +6,56 @@
 //!                                              <-- merge    a2 b2 c2
 //! ```
 
-use super::buffer::StripBuffer;
 use crate::cpu::runner::Runner;
 use crate::cpu::valid::Valid;
-use crate::cpu::vector::{LANE_BYTES, Vector, VectorJob, interleave, starts, step, zip_halves};
+use crate::cpu::vector::{
+    LANE_BYTES, LINE_BYTES, Vector, VectorJob, interleave, starts, step, zip_halves,
+};
 
-/// One strip's records, in the buffer or in the source.
+/// Some records, and the planes that have their bytes.
 ///
-/// They are [`Valid`] if `count` is within the buffer's `len`, and if that many records, rounded up
-/// to a multiple of 64, are readable at `start` with one more lane after them.
+/// They are [`Valid`] if this thread may use `count` records rounded up to a multiple of 64, one
+/// more lane after them, and as many bytes of each plane. The planes too are rounded up to a
+/// multiple of 64. The pitch is at least `bytes`, and is just that if it is below 16.
 #[derive(Clone, Copy)]
-pub(super) struct Records<'a> {
-    pub(super) buffer: &'a Valid<StripBuffer<'a>>,
+pub(super) struct Records {
     pub(super) start: *mut u8,
+    /// The length of a record, and so the number of planes.
+    pub(super) bytes: usize,
+    pub(super) pitch_bytes: usize,
     pub(super) count: usize,
+    pub(super) planes: *mut u8,
+    pub(super) plane_pitch_bytes: usize,
 }
 
-impl<'a> Records<'a> {
-    /// The first `count` of the buffer's own.
-    pub(super) fn in_buffer(buffer: &'a Valid<StripBuffer<'a>>, count: usize) -> Valid<Self> {
-        assert!(count <= buffer.len);
-        // SAFETY: the buffer has `len` records, which is a multiple of 64, and then a spare line.
-        unsafe { Valid::new(Records { buffer, start: buffer.records, count }) }
-    }
-}
-
-/// Splits records into their buffer's planes.
+/// Reads the records, and writes their planes.
 pub(super) fn split(level: impl Runner, records: Valid<Records>) {
     turn::<false>(level, records);
 }
 
-/// Makes the first `count` of the buffer's records from its planes.
-pub(super) fn merge(level: impl Runner, buffer: &Valid<StripBuffer>, count: usize) {
-    turn::<true>(level, Records::in_buffer(buffer, count));
+/// Reads the planes, and writes their records.
+pub(super) fn merge(level: impl Runner, records: Valid<Records>) {
+    let Records { start, bytes, pitch_bytes, count, planes, plane_pitch_bytes } = *records;
+    if !pitch_bytes.is_multiple_of(LINE_BYTES) {
+        return turn::<true>(level, records);
+    }
+    // Loading lanes is cheaper than storing them, so where records have room for whole vectors the
+    // two sides change places.
+    let exchanged = Records {
+        start: planes,
+        bytes: count.max(LANE_BYTES),
+        pitch_bytes: plane_pitch_bytes,
+        count: bytes,
+        planes: start,
+        plane_pitch_bytes: pitch_bytes,
+    };
+    // SAFETY: both sides are valid in multiples of 64, and that is all that a split touches of them
+    // when a record is a lane or more.
+    split(level, unsafe { Valid::new(exchanged) });
 }
 
 fn turn<const MERGE: bool>(level: impl Runner, records: Valid<Records>) {
-    match records.buffer.record_bytes {
+    match records.bytes {
         2 => level.run(ByteTurn::<2, MERGE>(records)),
         4 => level.run(ByteTurn::<4, MERGE>(records)),
         8 => level.run(ByteTurn::<8, MERGE>(records)),
@@ -53,25 +66,24 @@ fn turn<const MERGE: bool>(level: impl Runner, records: Valid<Records>) {
 /// Turns micro-tiles of `N` planes by 16 records, one in each lane.
 ///
 /// If `N` is below 16 it is the length of a record, and a lane holds several whole ones. Otherwise
-/// a lane holds 16 bytes of one record, or all of a shorter one and the start of the next. With
-/// `MERGE` the records are always the buffer's own, and so can be written.
-struct ByteTurn<'a, const N: usize, const MERGE: bool>(Valid<Records<'a>>);
+/// a lane holds 16 bytes of one record, or all of a shorter one and the start of the next.
+struct ByteTurn<const N: usize, const MERGE: bool>(Valid<Records>);
 
-impl<const N: usize, const MERGE: bool> VectorJob for ByteTurn<'_, N, MERGE> {
+impl<const N: usize, const MERGE: bool> VectorJob for ByteTurn<N, MERGE> {
     #[inline(always)]
     fn run<V: Vector>(self) {
-        let Records { buffer, start, count } = *self.0;
-        let record_bytes = if N < LANE_BYTES { N } else { buffer.record_bytes };
+        let Records { start, bytes, pitch_bytes, count, planes, plane_pitch_bytes } = *self.0;
+        let [bytes, pitch_bytes] = if N < LANE_BYTES { [N; 2] } else { [bytes, pitch_bytes] };
         // Among the records: from one lane of a vector to the next, and from vector to vector.
-        let lane_stride = LANE_BYTES * record_bytes;
+        let lane_stride = LANE_BYTES * pitch_bytes;
         let vector_stride = (lane_stride / N) as isize;
-        let plane_stride = buffer.plane_pitch_bytes as isize;
+        let plane_stride = plane_pitch_bytes as isize;
         for first in (0..count).step_by(V::BYTES) {
-            for byte in starts(record_bytes.max(N), N) {
-                let mut record = start.wrapping_add(first * record_bytes + byte).cast_const();
-                let mut plane = buffer.plane(byte).wrapping_add(first).cast_const();
+            for byte in starts(bytes.max(N), N) {
+                let mut record = start.wrapping_add(first * pitch_bytes + byte).cast_const();
+                let mut plane = planes.wrapping_add(byte * plane_pitch_bytes + first).cast_const();
                 // SAFETY: a vector takes at most 64 records, so it stays within the valid records
-                // and the lane after them. The buffer has `N` planes from this one.
+                // and the lane after them. There are `N` planes from this one.
                 unsafe {
                     let mut vectors = [V::load(plane); N];
                     if MERGE {
