@@ -58,5 +58,5 @@ pub use device::Device;
 pub use error::Error;
 pub use factor::Factor;
 pub use in_place::{InPlacePlan, transpose_in_place};
-pub use plan::{Plan, transpose};
+pub use plan::{Plan, transpose, transpose_as};
 pub use stream::Stream;

@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cornerturn::Layout;
 use cornerturn::backend::{self, Values};
+
+use cornerturn::{Conversion, Layout, Number, Strides};
 
 use crate::buffer::Buffer;
 use crate::device::{Device, PlanKey};
@@ -32,6 +33,37 @@ pub fn transpose<T: Pod>(
 ) -> Result<(), Error> {
     let layout = backend::matrix_of::<T>(rows, cols, src.len(), dst.len())?;
     Plan::new(stream.device(), &layout)?.run(stream, src, dst)
+}
+
+/// Queues [`transpose`] into another type, with each number rounded as a [`Conversion`] describes.
+///
+/// ```
+/// # cornerturn_emulator::install();
+/// use cornerturn_cuda::{Buffer, Device, Stream, transpose_as};
+///
+/// let stream = Stream::new(Device::open(0)?)?;
+/// let src = Buffer::from_slice(&stream, &[0.4f32, 1.5, -7.0, 300.0])?;
+/// let mut dst = Buffer::<u8>::zeroed(&stream, 4)?;
+/// transpose_as(&stream, &src, &mut dst, 2, 2)?;
+/// assert_eq!(dst.to_vec(&stream)?, [0, 0, 2, 255]);
+/// # Ok::<(), cornerturn_cuda::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`transpose`], which are also for a pair of types of which only one is complex.
+pub fn transpose_as<S: Number, D: Number>(
+    stream: &Stream,
+    src: &Buffer<S>,
+    dst: &mut Buffer<D>,
+    rows: usize,
+    cols: usize,
+) -> Result<(), Error> {
+    backend::matrix_of::<S>(rows, cols, src.len(), dst.len())?;
+    let conversion = Conversion::new(S::TYPE, D::TYPE);
+    let layout = Layout::converting(&[rows, cols], &[1, 0], &[], conversion, Strides::default())?;
+    let none = Factor::Host(&[]);
+    Plan::new(stream.device(), &layout)?.convert(stream, src, dst, none, none)
 }
 
 /// A [`Layout`] made ready for one GPU.
@@ -166,7 +198,7 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if the two ranges overlap, [`Error::WrongDevice`] or [`Error::Driver`].
+    /// [`Error::Invalid`] if the two share a byte, [`Error::WrongDevice`] or [`Error::Driver`].
     ///
     /// # Safety
     ///

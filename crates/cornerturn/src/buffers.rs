@@ -1,5 +1,7 @@
 //! Checking a call's buffers against its layout, in the same way on every back end.
 
+use crate::axis::Axis;
+use crate::form::Form;
 use crate::{Error, Layout, Side};
 
 /// Checks that buffers of these many elements are exactly a contiguous array of this shape.
@@ -39,11 +41,43 @@ pub fn check_sizes(layout: &Layout, src_bytes: usize, dst_bytes: usize) -> Resul
 }
 
 /// Checks that a source and a destination at these addresses share no byte.
+#[inline]
 pub fn check_disjoint(layout: &Layout, src_address: u64, dst_address: u64) -> Result<(), Error> {
-    if overlap((src_address, layout.src_bytes()), (dst_address, layout.dst_bytes())) {
+    if overlap((src_address, layout.src_bytes()), (dst_address, layout.dst_bytes()))
+        && !take_turns(layout.form(), src_address, dst_address)
+    {
         return Err(Error::Overlap);
     }
     Ok(())
+}
+
+/// Whether, with memory folded into rows of some pitch, the source and the destination keep to
+/// different columns. Two blocks of one matrix do that unless they keep to different rows.
+///
+/// ```text
+/// . s s s . d d .
+/// . s s s . d d .
+/// . . . . . d d .
+/// ```
+#[cold]
+fn take_turns(form: &Form, src_address: u64, dst_address: u64) -> bool {
+    let (src_run, dst_run) = match form.packing {
+        Some(packing) => (packing.row_bytes(form.cols.len), packing.row_bytes(form.rows.len)),
+        None => (form.element_bytes, form.dst_element_bytes()),
+    };
+    let strides =
+        |axis: &Axis| [axis.src_stride_bytes, axis.dst_stride_bytes].map(isize::unsigned_abs);
+    form.axes().flat_map(strides).filter(|&pitch| pitch > 0).any(|pitch| {
+        // Steps by whole pitches stay in their column. The rest are within the side's span.
+        let width = |side: usize, run_bytes: usize| {
+            let across = form.axes().filter(|axis| strides(axis)[side] % pitch != 0);
+            run_bytes + across.map(|axis| (axis.len - 1) * strides(axis)[side]).sum::<usize>()
+        };
+        let [src, dst] =
+            [src_address, dst_address].map(|address| (address % pitch as u64) as usize);
+        let ahead = (dst + pitch - src) % pitch;
+        width(0, src_run) <= ahead && width(1, dst_run) <= pitch - ahead
+    })
 }
 
 /// Checks that the scratch of a transpose in place holds `needed_bytes`, and that those share no

@@ -70,6 +70,19 @@ pub enum Error {
         actual_len: usize,
     },
 
+    /// An array does not have the shape of the result that it is to hold.
+    #[error(
+        "axis {axis} of the destination has the length {actual_len}, but the result's has {needed_len}"
+    )]
+    WrongShape {
+        /// The first axis that differs.
+        axis: usize,
+        /// Its length in the result, or 0 if the result lacks it.
+        needed_len: usize,
+        /// Its length in the destination, or 0 if the destination lacks it.
+        actual_len: usize,
+    },
+
     /// A slice of words is not exactly its packed matrix.
     #[error("the {side} holds {actual_words} words, but its padded rows are {needed_words}")]
     WrongWordCount {
@@ -128,7 +141,8 @@ pub enum Error {
         word_bits: usize,
     },
 
-    /// The address ranges of the source and the destination intersect.
+    /// The source and the destination share bytes, or lie among each other too intricately to
+    /// tell. Separate blocks of one matrix are not refused.
     #[error(
         "the source and the destination overlap; this call needs separate buffers, \
          so use `transpose_in_place` or an `InPlacePlan` for one"

@@ -14,6 +14,7 @@
 //! | get a new vector | [`transpose_to_vec`] |
 //! | reorder the axes of an array | [`permute`] |
 //! | mirror an array, or rotate a matrix by quarter turns | [`flip`], [`rot90`] |
+//! | change the type, or scale and offset, in the same pass | [`transpose_as`], [`permute_as`], [`Conversion`] |
 //! | do without a second buffer | [`transpose_in_place`], [`permute_in_place`] |
 //! | transpose elements of 1, 2 or 4 bits | [`transpose_packed`], [`transpose_packed_rows`] |
 //! | do that to a square in place | [`transpose_packed_in_place`] |
@@ -23,13 +24,14 @@
 //! | limit the threads, or choose the instruction set | [`Options`] |
 //! | run a [`Layout`] on an NVIDIA GPU | the `cornerturn-cuda` crate |
 //!
-//! Elements are any type without padding bytes ([`bytemuck::NoUninit`]). They move as bytes and
-//! never as numbers, so every NaN payload survives. The kernels use AVX-512, AVX2 or NEON, chosen
+//! Elements are any type without padding bytes ([`bytemuck::NoUninit`]). Unless they are converted,
+//! they move as bytes, so every NaN payload survives. The kernels use AVX-512, AVX2 or NEON, chosen
 //! at run time. Large matrices are shared among the threads of the current [`rayon`] pool; small
 //! ones never wake it, and allocate nothing. A child of `fork` gets a pool of its own.
 //!
-//! The `ndarray` feature adds a module of that name, for version 0.17 of that crate. Its types and
-//! [`bytemuck`]'s traits are the only ones of other crates in this API.
+//! The `ndarray` feature adds a module of that name, for version 0.17 of that crate. The features
+//! `half` and `num-complex` make the types of those crates, in versions 2 and 0.4, elements and
+//! [numbers](Number). Those and [`bytemuck`]'s traits are all that this API has of other crates.
 
 mod axis;
 #[doc(hidden)]
@@ -55,9 +57,10 @@ pub use cpu::{InPlacePlan, Options, Plan};
 pub use error::{Error, Side};
 pub use layout::{Layout, Pitches, Strides};
 pub use level::Level;
-pub use number::NumberType;
+pub use number::{Number, NumberType};
 pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
 pub use slices::{
-    flip, permute, permute_in_place, rot90, transpose, transpose_in_place, transpose_to_vec,
+    flip, permute, permute_as, permute_in_place, rot90, transpose, transpose_as,
+    transpose_in_place, transpose_to_vec,
 };

@@ -3,6 +3,7 @@
 use bytemuck::NoUninit;
 use ndarray::{Array, ArrayRef, Dimension};
 
+use crate::layout::Permutation;
 use crate::slices::run_to_vec;
 use crate::{Error, Layout, Plan, Strides};
 
@@ -44,10 +45,7 @@ pub fn permute<T: NoUninit, D: Dimension>(
     array: &ArrayRef<T, D>,
     axes: &[usize],
 ) -> Result<Array<T, D>, Error> {
-    // Only a stride that is never stepped by can wrap, and the layout ignores those.
-    let in_bytes = |stride: &isize| stride.wrapping_mul(size_of::<T>() as isize);
-    let src_bytes: Vec<isize> = array.strides().iter().map(in_bytes).collect();
-    let strides = Strides { src_bytes: Some(&src_bytes), dst_bytes: None };
+    let strides = Strides { src_bytes: Some(&strides_bytes(array)), dst_bytes: None };
     let layout = Layout::permuted_strided(array.shape(), axes, size_of::<T>(), strides)?;
     let lowest = array.as_ptr().wrapping_byte_sub(layout.src_origin_bytes());
     // SAFETY: the layout has the array's own shape and strides, so it reads only its elements.
@@ -57,4 +55,62 @@ pub fn permute<T: NoUninit, D: Dimension>(
         shape[to] = array.shape()[from];
     }
     Ok(Array::from_shape_vec(shape, elements).expect("a permutation keeps the number of elements"))
+}
+
+/// Writes `array` with its axes reversed into `dst`, which may be any view of that shape.
+///
+/// ```
+/// use ndarray::{array, s};
+///
+/// // The left half of a matrix, into its right half.
+/// let mut a = array![[1, 2, 0, 0], [3, 4, 0, 0]];
+/// let (left, mut right) = a.multi_slice_mut((s![.., ..2], s![.., 2..]));
+/// cornerturn::ndarray::transpose_into(&left, &mut right)?;
+/// assert_eq!(a, array![[1, 2, 1, 3], [3, 4, 2, 4]]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`permute_into`].
+pub fn transpose_into<T: NoUninit, D: Dimension>(
+    array: &ArrayRef<T, D>,
+    dst: &mut ArrayRef<T, D>,
+) -> Result<(), Error> {
+    permute_into(array, &(0..array.ndim()).rev().collect::<Vec<_>>(), dst)
+}
+
+/// Writes `array` with its axes reordered into `dst`, which may be any view of that shape.
+///
+/// # Errors
+///
+/// Those of [`Layout::permuted`], [`Error::WrongShape`], and [`Error::Overlap`] for views of one
+/// array that take turns in it irregularly.
+pub fn permute_into<T: NoUninit, D: Dimension>(
+    array: &ArrayRef<T, D>,
+    axes: &[usize],
+    dst: &mut ArrayRef<T, D>,
+) -> Result<(), Error> {
+    let order = Permutation::new(axes, array.ndim())?;
+    for axis in 0..array.ndim().max(dst.ndim()) {
+        let needed_len = order.get(axis).map(|&from| array.shape()[from]);
+        let actual_len = dst.shape().get(axis).copied();
+        if needed_len != actual_len {
+            let [needed_len, actual_len] = [needed_len, actual_len].map(Option::unwrap_or_default);
+            return Err(Error::WrongShape { axis, needed_len, actual_len });
+        }
+    }
+    let (src_bytes, dst_bytes) = (strides_bytes(array), strides_bytes(dst));
+    let strides = Strides { src_bytes: Some(&src_bytes), dst_bytes: Some(&dst_bytes) };
+    let layout = order.layout(array.shape(), size_of::<T>(), strides)?;
+    let src = array.as_ptr().wrapping_byte_sub(layout.src_origin_bytes());
+    let dst = dst.as_mut_ptr().wrapping_byte_sub(layout.dst_origin_bytes());
+    // SAFETY: the layout has the shapes and strides of both arrays, so it moves whole elements of
+    // the one onto those of the other, which is borrowed exclusively.
+    unsafe { Plan::new(&layout).run_raw(src.cast(), dst.cast()) }
+}
+
+fn strides_bytes<T, D: Dimension>(array: &ArrayRef<T, D>) -> Vec<isize> {
+    // Only a stride that is never stepped by can wrap, and a layout ignores those.
+    array.strides().iter().map(|stride| stride.wrapping_mul(size_of::<T>() as isize)).collect()
 }

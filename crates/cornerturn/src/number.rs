@@ -96,3 +96,33 @@ impl fmt::Display for NumberType {
         f.pad(self.name())
     }
 }
+
+/// A Rust type whose values can be converted.
+///
+/// The features `half` and `num-complex` add the types of those crates. For the 8-bit floats, run
+/// a [plan](crate::Plan::convert) on their bytes.
+pub trait Number: bytemuck::Pod + sealed::Sealed {
+    /// Which type it is.
+    const TYPE: NumberType;
+}
+
+mod sealed {
+    /// The kernels trust that a number is as wide as its type says.
+    pub trait Sealed {}
+}
+
+macro_rules! numbers {
+    ($($rust:ty: $name:ident),*) => {$(
+        impl sealed::Sealed for $rust {}
+        impl Number for $rust {
+            const TYPE: NumberType = NumberType::$name;
+        }
+        const _: () = assert!(size_of::<$rust>() == NumberType::$name.bytes());
+    )*};
+}
+
+numbers!(u8: U8, i8: I8, u16: U16, i16: I16, i32: I32, f32: F32, f64: F64);
+#[cfg(feature = "half")]
+numbers!(half::f16: F16, half::bf16: Bf16);
+#[cfg(feature = "num-complex")]
+numbers!(num_complex::Complex32: Complex64, num_complex::Complex64: Complex128);

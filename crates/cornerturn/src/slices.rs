@@ -2,7 +2,9 @@
 
 use bytemuck::NoUninit;
 
-use crate::{Error, InPlacePlan, Layout, Plan, Strides, buffers, memory};
+use crate::{
+    Conversion, Error, InPlacePlan, Layout, Number, Plan, Scaling, Strides, buffers, memory,
+};
 
 /// A plain loop finishes a matrix of up to this size in the time that making a plan takes.
 const TINY_ELEMENTS: usize = 256;
@@ -40,6 +42,27 @@ pub fn transpose<T: NoUninit>(
     let plan = Plan::new(&buffers::matrix_of::<T>(rows, cols, src.len(), dst.len())?);
     // SAFETY: both slices span the layout. Whole elements move, so `dst` holds valid `T`s.
     unsafe { plan.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
+}
+
+/// [`transpose`] into another type, with each number rounded as a [`Conversion`] describes.
+///
+/// ```
+/// let mut bytes = [0u8; 4];
+/// cornerturn::transpose_as(&[0.4f32, 1.5, -7.0, 300.0], &mut bytes, 2, 2)?;
+/// assert_eq!(bytes, [0, 0, 2, 255]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`transpose`], and [`Error::UnsupportedConversion`] if only one type is complex.
+pub fn transpose_as<S: Number, D: Number>(
+    src: &[S],
+    dst: &mut [D],
+    rows: usize,
+    cols: usize,
+) -> Result<(), Error> {
+    permute_as(src, dst, &[rows, cols], &[1, 0], Scaling::default(), None)
 }
 
 /// Returns the transpose of the row-major `rows` x `cols` matrix in `src`.
@@ -111,6 +134,39 @@ pub fn permute<T: NoUninit>(
     axes: &[usize],
 ) -> Result<(), Error> {
     run_contiguous(src, dst, shape, |bytes| Layout::permuted(shape, axes, bytes))
+}
+
+/// [`permute`] into another type, with a scale and an offset that may vary along `channel_axis` of
+/// the result. [`Layout::converting`] also flips and conjugates.
+///
+/// ```
+/// use cornerturn::Scaling;
+///
+/// // Two RGB pixels, to planes that each have their own scale.
+/// let scaling = Scaling { scale: &[1.0, 0.5, 0.25], offset: &[-1.0] };
+/// let mut planes = [0f32; 6];
+/// cornerturn::permute_as(&[1u8, 2, 4, 3, 6, 12], &mut planes, &[2, 3], &[1, 0], scaling, Some(0))?;
+/// assert_eq!(planes, [0.0, 2.0, 0.0, 2.0, 0.0, 2.0]);
+/// # Ok::<(), cornerturn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of [`permute`], [`Layout::converting`] and [`Plan::convert`].
+pub fn permute_as<S: Number, D: Number>(
+    src: &[S],
+    dst: &mut [D],
+    shape: &[usize],
+    axes: &[usize],
+    scaling: Scaling<'_>,
+    channel_axis: Option<usize>,
+) -> Result<(), Error> {
+    let (scale, offset) = (!scaling.scale.is_empty(), !scaling.offset.is_empty());
+    let conversion =
+        Conversion { scale, offset, channel_axis, ..Conversion::new(S::TYPE, D::TYPE) };
+    let layout = Layout::converting(shape, axes, &[], conversion, Strides::default())?;
+    buffers::check_lens(shape, src.len(), dst.len())?;
+    Plan::new(&layout).convert(src, dst, scaling)
 }
 
 /// Copies the row-major array in `src` to `dst` with these axes reversed, as NumPy's `flip` does.

@@ -55,3 +55,32 @@ fn a_batch_keeps_its_channels() {
     Plan::new(&two).convert(&[1u8, 2, 3, 4, 5, 6, 1, 1, 1, 2, 2, 2], &mut dst, scaling).unwrap();
     assert_eq!(dst, [1.0, 4.0, 20.0, 50.0, 300.0, 600.0, 1.0, 2.0, 10.0, 20.0, 100.0, 200.0]);
 }
+
+#[test]
+fn typed_calls_check_their_lengths() {
+    let outcome = cornerturn::transpose_as(&[0u8; 6], &mut [0f32; 7], 2, 3);
+    assert!(matches!(outcome, Err(Error::WrongLength { needed_len: 6, actual_len: 7, .. })));
+}
+
+#[cfg(feature = "half")]
+#[test]
+fn every_half_widens_and_narrows_as_its_crate_says() {
+    use half::{bf16, f16};
+    let halves: Vec<f16> = (0..=u16::MAX).map(f16::from_bits).filter(|it| !it.is_nan()).collect();
+    let (mut wide, mut brain) = (vec![0f32; halves.len()], vec![bf16::ZERO; halves.len()]);
+    cornerturn::transpose_as(&halves, &mut wide, 2, halves.len() / 2).unwrap();
+    cornerturn::transpose_as(&wide, &mut brain, halves.len() / 2, 2).unwrap();
+    let expected = halves.iter().map(|half| bf16::from_f32(half.to_f32()).to_bits());
+    assert!(brain.iter().map(|it| it.to_bits()).eq(expected));
+}
+
+#[cfg(feature = "num-complex")]
+#[test]
+fn complex_numbers_are_elements_and_numbers() {
+    use num_complex::{Complex32, Complex64 as Wide};
+    let src = [1.0, 2.0, 3.0, 4.0].map(|part| Complex32::new(part, -part));
+    assert_eq!(cornerturn::transpose_to_vec(&src, 2, 2).unwrap(), [0, 2, 1, 3].map(|at| src[at]));
+    let (mut dst, times_i) = ([Wide::ZERO; 4], Scaling { scale: &[0.0, 1.0], offset: &[] });
+    cornerturn::permute_as(&src, &mut dst, &[2, 2], &[1, 0], times_i, None).unwrap();
+    assert_eq!(dst, [1.0, 3.0, 2.0, 4.0].map(|part| Wide::new(part, part)));
+}

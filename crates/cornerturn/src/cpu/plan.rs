@@ -93,6 +93,30 @@ impl Plan {
         unsafe { self.run_raw(src.as_ptr().cast(), dst.as_mut_ptr().cast()) }
     }
 
+    /// Transposes one block of `data` into another, given the index at which each buffer starts.
+    ///
+    /// ```
+    /// use cornerturn::{Layout, Pitches, Plan};
+    ///
+    /// // The left half of a 2x4 matrix, into its right half.
+    /// let layout = Layout::pitched(2, 2, 1, Pitches { src_bytes: 4, dst_bytes: 4 })?;
+    /// let mut data = [1u8, 2, 0, 0, 3, 4, 0, 0];
+    /// Plan::new(&layout).run_within(&mut data, 0, 2)?;
+    /// assert_eq!(data, [1, 2, 1, 3, 3, 4, 2, 4]);
+    /// # Ok::<(), cornerturn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BufferTooShort`] or [`Error::Overlap`].
+    pub fn run_within<T: Pod>(&self, data: &mut [T], src: usize, dst: usize) -> Result<(), Error> {
+        let room_bytes = |start: usize| data.get(start..).map_or(0, size_of_val);
+        buffers::check_sizes(&self.layout, room_bytes(src), room_bytes(dst))?;
+        let first = data.as_mut_ptr();
+        // SAFETY: both buffers are within the slice, and any bytes make a valid `T`.
+        unsafe { self.run_raw(first.wrapping_add(src).cast(), first.wrapping_add(dst).cast()) }
+    }
+
     /// [`Plan::run`] for a layout that [converts](Layout::converting), with the values of its scale
     /// and offset. The slices are taken as bytes here too, whatever the conversion's types.
     ///
@@ -149,12 +173,12 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// [`Error::Overlap`] if the [`Layout::src_bytes`] from `src` intersect the
-    /// [`Layout::dst_bytes`] from `dst`.
+    /// [`Error::Overlap`] if the two share a byte. They may be separate blocks of one matrix.
     ///
     /// # Safety
     ///
-    /// Each of those ranges lies within one allocation. The source's elements are initialised and
+    /// The [`Layout::src_bytes`] from `src` and the [`Layout::dst_bytes`] from `dst` each lie within
+    /// one allocation. The source's elements are initialised and
     /// readable, and the destination's are writable. Until the call returns, nothing else writes
     /// to either, or reads the destination's.
     pub unsafe fn run_raw(&self, src: *const u8, dst: *mut u8) -> Result<(), Error> {
