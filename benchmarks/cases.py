@@ -4,6 +4,16 @@ import math
 from dataclasses import dataclass, replace
 
 WIDTHS = {"u8": 1, "u16": 2, "f16": 2, "f32": 4, "f64": 8}
+WIDTHS |= {"i8": 1, "e4m3": 1, "e5m2": 1, "i16": 2, "bf16": 2, "i32": 4, "c64": 8, "c128": 16}
+# The types that convert, with the names that NumPy and PyTorch have for them.
+NUMBERS = {"u8": "uint8", "i8": "int8", "u16": "uint16", "i16": "int16", "i32": "int32"}
+NUMBERS |= {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+NUMBERS |= {
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "c64": "complex64",
+    "c128": "complex128",
+}
 
 OURS = "cornerturn"
 # Two engines that are not peers: another build of cornerturn, and this one with no flips.
@@ -39,6 +49,13 @@ class Case:
     lead: float = 0
     # The engine that `lead` is about; the best peer if empty.
     rival: str = ""
+    # The type that a contiguous array is converted to, if any, and what else is done to it. A
+    # complex scale is its two parts.
+    to: str = ""
+    scale: tuple[float, ...] = ()
+    offset: tuple[float, ...] = ()
+    channel_axis: int | None = None
+    conj: bool = False
 
     @property
     def axes(self) -> tuple[int, ...]:
@@ -84,6 +101,10 @@ class Case:
             return int(self.words[3:] or 8) // 8
         return self.channels[0] if self.channels else WIDTHS[self.dtype]
 
+    @property
+    def dst_element_bytes(self) -> int:
+        return WIDTHS[self.to] if self.to else self.element_bytes
+
     def stored_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """One of the two shapes, with packed rows counted in words."""
         per_word = 8 * self.element_bytes // self.packed_bits if self.packed_bits else 1
@@ -95,7 +116,7 @@ class Case:
 
     @property
     def dst_strides(self) -> tuple[int, ...]:
-        return contiguous_strides(self.stored_shape(self.result_shape), self.element_bytes)
+        return contiguous_strides(self.stored_shape(self.result_shape), self.dst_element_bytes)
 
     @property
     def src_bytes(self) -> int:
@@ -105,12 +126,13 @@ class Case:
 
     @property
     def dst_bytes(self) -> int:
-        return math.prod(self.stored_shape(self.result_shape)) * self.element_bytes
+        return math.prod(self.stored_shape(self.result_shape)) * self.dst_element_bytes
 
     @property
     def copied_bytes(self) -> int:
-        """The size of the copy beside which it is timed. Padding can make packed sides differ."""
-        return (self.src_bytes + self.dst_bytes) // 2 if self.packed_bits else self.dst_bytes
+        """The size of the copy beside which it is timed. Padding or types make sides differ."""
+        sides_differ = self.packed_bits or self.to
+        return (self.src_bytes + self.dst_bytes) // 2 if sides_differ else self.dst_bytes
 
     def __str__(self) -> str:
         def listed(name: str, numbers: tuple[int, ...]) -> str:
@@ -118,6 +140,9 @@ class Case:
 
         notes = [
             f"{self.dtype} {'x'.join(map(str, self.shape))}",
+            f"to {self.to}" if self.to else "",
+            "conjugated" if self.conj else "",
+            "normalised" if self.offset else "scaled" if self.scale else "",
             listed("axes", self.order),
             listed("flip", self.flips),
             listed("strides", self.strides),
@@ -138,3 +163,11 @@ def orientations(rows: int, cols: int) -> list[Case]:
         for order in ((1, 0), (0, 1))
         for flips in ((), (0,), (1,), (0, 1))
     ]
+
+
+def normalised(case: Case, channel_axis: int) -> Case:
+    """The same, with RGB bytes brought to the mean and the deviation of ImageNet's pictures."""
+    means, deviations = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+    scale = tuple(1 / (255 * deviation) for deviation in deviations)
+    offset = tuple(-mean / deviation for mean, deviation in zip(means, deviations, strict=True))
+    return replace(case, scale=scale, offset=offset, channel_axis=channel_axis)

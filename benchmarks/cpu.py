@@ -18,8 +18,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+import conversions
 import cpu_peers
-from cases import OURS, PLAIN, Case, orientations
+from cases import NUMBERS, OURS, PLAIN, Case, normalised, orientations
 from cpu_peers import Matrix
 from engines import Call, Engine, Setup, bind, bind_builds, describe
 from report import Result, parse_arguments, report
@@ -54,6 +55,13 @@ LARGE = [
     Case("bytes3", (6000, 8000), bar=100, order=SAME, flips=(1,), lead=0.9, rival="OpenCV"),
     Case("bytes3", (6000, 8000), bar=65, flips=(0,), lead=1),
     Case("u8", (6000, 8000, 3), bar=70, order=PLANES, strides=(32000, 4, 1), lead=1),
+    Case("f32", (8192, 8192), bar=65, lead=1, to="bf16"),
+    Case("f64", (7000, 6000), bar=65, lead=1, to="f32"),
+    # BGR to RGB planes, samples to channels, and what somatcopy and zomatcopy do.
+    normalised(Case("u8", (4320, 7680, 3), bar=85, order=PLANES, flips=(0,), lead=1, to="f32"), 0),
+    Case("i16", (300000, 385), bar=70, lead=1, to="f32", scale=(0.195,)),
+    Case("f32", (7000, 6000), bar=70, lead=1, to="f32", scale=(0.7,)),
+    Case("c128", (4096, 4096), bar=70, lead=1, to="c128", scale=(0.7, -0.3), conj=True),
 ]
 if platform.machine() in ("x86_64", "AMD64"):
     LARGE += [
@@ -73,6 +81,7 @@ CASES = [
     Case("u8", (1080, 1920, 3), bar=0, order=PLANES, flips=(2,), lead=3, rival="NumPy"),
     Case("u8", (1080, 1920, 3), bar=0, order=PLANES, strides=(7680, 4, 1), lead=3, rival="NumPy"),
     Case("u8", (540, 960, 3), bar=0, order=PLANES, strides=(11520, 6, 1), lead=3, rival="NumPy"),
+    normalised(Case("u8", (640, 640, 3), bar=60, order=PLANES, flips=(0,), lead=1, to="f32"), 0),
     *orientations(4320, 7680),
 ]
 PEERS = [
@@ -80,6 +89,7 @@ PEERS = [
     "OpenCV",
     "libyuv",
     "OpenBLAS",
+    "MKL",
     "transpose",
     "fast_transpose",
     "bitshuffle",
@@ -188,7 +198,53 @@ def bind_in_place(library: ctypes.CDLL, call: Call) -> tuple[Engine, int | None]
     return lambda: (engine(), scratch), extra_bytes
 
 
+def measure_conversion(setup: Setup, case: Case) -> Result:
+    """The copy is between the same two buffers, so both are as large as the larger side."""
+    src, dst = (
+        allocate("uint8", max(case.src_bytes, case.dst_bytes)).view(np.uint8) for _ in range(2)
+    )
+    before = np.ndarray(case.shape, NUMBERS[case.dtype], src)
+    after = np.ndarray(case.result_shape, NUMBERS[case.to], dst)
+    before.reshape(-1)[:] = np.resize(conversions.period(case), before.size)
+    addresses = src.ctypes.data, dst.ctypes.data
+    copy = bind(
+        setup.builds[OURS], "host_copy", Call(*addresses, 1, case.copied_bytes, 1, case.threads)
+    )
+    engines = bind_builds(setup, "cornerturn_cpu", case, *addresses)
+    if setup.all_peers and case.threads == 1:
+        engines |= cpu_peers.converting(case, before, after)
+    is_right = conversions.checker(case, setup.samples, dst.take)
+    for name, engine in engines.items():
+        dst[:] = 0
+        engine()
+        if not is_right(name):
+            raise SystemExit(f"{name} is wrong on {case}")
+    return Result(case, *time_in_turns(setup, case, copy, engines, defaultdict(list), []))
+
+
+def time_in_turns(
+    setup: Setup,
+    case: Case,
+    copy: Engine,
+    engines: dict[str, Engine],
+    times: dict[str, list[float]],
+    copies: list[float],
+) -> tuple[float, dict[str, float]]:
+    """Adds to the times so far, and returns the copy's seconds and each engine's percentage."""
+    # Taking turns spreads the machine's moods over all engines alike.
+    calls = -(-LEAST_TIMED_BYTES // case.copied_bytes)
+    for _ in range(SURVEY_ROUNDS if setup.is_survey else MOST_ROUNDS):
+        for name, engine in engines.items():
+            if calls * sum(times[name]) < SECONDS_PER_ENGINE:
+                copies.append(seconds_per_call(copy, calls))
+                times[name].append(seconds_per_call(engine, calls))
+    seconds = statistics.median(copies)
+    return seconds, {name: 100 * seconds / statistics.median(times[name]) for name in engines}
+
+
 def measure(setup: Setup, case: Case) -> Result:
+    if case.to:
+        return measure_conversion(setup, case)
     src, dst = BUFFERS.at_least(max(case.src_bytes, case.dst_bytes))
     addresses, library = (src.ctypes.data, dst.ctypes.data), setup.builds[OURS]
     copy = bind(library, "host_copy", Call(*addresses, 1, case.copied_bytes, 1, case.threads))
@@ -230,15 +286,7 @@ def measure(setup: Setup, case: Case) -> Result:
             engines["M4RI"] = m4ri
             check("M4RI")
 
-    # Taking turns spreads the machine's moods over all engines alike.
-    calls = -(-LEAST_TIMED_BYTES // case.copied_bytes)
-    for _ in range(SURVEY_ROUNDS if setup.is_survey else MOST_ROUNDS):
-        for name, engine in engines.items():
-            if calls * sum(times[name]) < SECONDS_PER_ENGINE:
-                copies.append(seconds_per_call(copy, calls))
-                times[name].append(seconds_per_call(engine, calls))
-    copy_seconds = statistics.median(copies)
-    percent = {name: 100 * copy_seconds / statistics.median(times[name]) for name in engines}
+    copy_seconds, percent = time_in_turns(setup, case, copy, engines, times, copies)
     extra = extra_bytes.get(OURS)
     return Result(case, copy_seconds, percent, array_bytes=case.dst_bytes, extra_bytes=extra)
 

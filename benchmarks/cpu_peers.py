@@ -15,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cases import Case
+from conversions import spread
 from engines import Call, Engine, bind, describe
 
 Matrix = NDArray[np.generic]
 
 # As cblas.h numbers them.
-ROW_MAJOR, TRANSPOSED = 101, 112
+ROW_MAJOR, TRANSPOSED, CONJUGATE_TRANSPOSED = 101, 112, 113
 
 
 @functools.cache
@@ -56,6 +57,19 @@ def openblas() -> ctypes.CDLL | None:
     if path := ctypes.util.find_library("openblas"):
         return ctypes.CDLL(path)
     skip("OpenBLAS", "Debian: libopenblas0-pthread")
+    return None
+
+
+@functools.cache
+def mkl() -> ctypes.CDLL | None:
+    os.environ["MKL_THREADING_LAYER"] = "SEQUENTIAL"
+    paths = [
+        *map(str, Path(sys.prefix).glob("lib/libmkl_rt.so*")),
+        ctypes.util.find_library("mkl_rt"),
+    ]
+    if paths[0]:
+        return ctypes.CDLL(paths[0])
+    skip("MKL", "PyPI: mkl")
     return None
 
 
@@ -109,6 +123,53 @@ def for_case(library: ctypes.CDLL, case: Case, src: Matrix, dst: Matrix) -> dict
     if len(case.shape) == 2 and not case.strides:
         engines |= oriented_by_opencv(case, src, dst) | oriented_by_libyuv(case, src, dst)
     return engines | (plain(library, call, src, dst) if case.is_plain else {})
+
+
+def converting(case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    """Every peer that can do a conversion. NumPy takes its fewest passes, with no temporary."""
+    view, is_complex = result_view(case, src), dst.dtype.kind == "c"
+    scale = complex(*case.scale) if is_complex else spread(case, case.scale or (1,))
+
+    def numpy() -> None:
+        if case.conj:
+            np.multiply(np.conjugate(view, out=dst), scale, out=dst)
+        elif case.scale:
+            np.multiply(view, scale, out=dst)
+        else:
+            np.copyto(dst, view, casting="unsafe")
+        if case.offset:
+            np.add(dst, spread(case, case.offset), out=dst)
+
+    engines: dict[str, Engine] = {"NumPy": numpy}
+    if case.offset and (cv2 := opencv()):
+        # It subtracts a mean and then scales, in the order of the result's channels.
+        mean = tuple(-offset / scale for offset, scale in zip(case.offset, case.scale, strict=True))
+        size, blob = src.shape[1::-1], dst[None]
+        settings = cv2.dnn.Image2BlobParams(case.scale, size, mean, 0 in case.flips, cv2.CV_32F)
+        engines["OpenCV"] = lambda: cv2.dnn.blobFromImageWithParams(src, blob, settings)
+    return engines | (omatcopy(case, src, dst) if case.dtype == case.to and case.is_plain else {})
+
+
+def omatcopy(case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:
+    """For float32 and complex128. MKL takes a complex number by value, and OpenBLAS by pointer."""
+
+    class Complex(ctypes.Structure):
+        _fields_ = (("real", ctypes.c_double), ("imaginary", ctypes.c_double))
+
+    letter, alpha = ("z", Complex(*case.scale)) if case.conj else ("s", ctypes.c_float(*case.scale))
+    engines: dict[str, Engine] = {}
+    if blas := openblas():
+        how = (CONJUGATE_TRANSPOSED if case.conj else TRANSPOSED, *src.shape)
+        scale = ctypes.byref(alpha) if case.conj else alpha
+        matrices = (pointer(src), src.shape[1], pointer(dst), src.shape[0])
+        function = blas[f"cblas_{letter}omatcopy"]
+        engines["OpenBLAS"] = functools.partial(function, ROW_MAJOR, *how, scale, *matrices)
+    if library := mkl():
+        rows, cols = map(ctypes.c_size_t, src.shape)
+        codes = (ctypes.c_char(b"R"), ctypes.c_char(b"C" if case.conj else b"T"))
+        arguments = (*codes, rows, cols, alpha, pointer(src), cols, pointer(dst), rows)
+        engines["MKL"] = functools.partial(library[f"MKL_{letter.upper()}omatcopy"], *arguments)
+    return engines
 
 
 def oriented_by_opencv(case: Case, src: Matrix, dst: Matrix) -> dict[str, Engine]:

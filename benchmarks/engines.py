@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cases import BASELINE, OURS, PLAIN, Case
+from cases import BASELINE, NUMBERS, OURS, PLAIN, Case
 
 Engine = Callable[[], object]
-MOST_AXES = 12
+MOST_AXES, MOST_VALUES = 12, 4
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,12 @@ class Call(ctypes.Structure):
         ("axes", ctypes.c_size_t * MOST_AXES),
         ("src_strides", ctypes.c_ssize_t * MOST_AXES),
         ("level", ctypes.c_char_p),
+        ("types", ctypes.c_char_p * 2),
+        ("conj", ctypes.c_bool),
+        ("channel_axis", ctypes.c_ssize_t),
+        ("counts", ctypes.c_size_t * 2),
+        ("scale", ctypes.c_double * MOST_VALUES),
+        ("offset", ctypes.c_double * MOST_VALUES),
     )
 
 
@@ -68,7 +74,18 @@ def describe(case: Case, src: int, dst: int, stream: int = 0) -> Call:
     call = Call(src, dst, case.shape[-2], case.shape[-1], case.element_bytes, case.threads, stream)
     call.packed_bits, call.msb_first = case.packed_bits, case.msb_first
     call.pitch_bytes, call.level = case.pitch, case.level.encode() or None
-    if not case.is_plain:
+    if case.to:
+        call.types = NUMBERS[case.dtype].encode(), NUMBERS[case.to].encode()
+        call.conj, call.channel_axis = (
+            case.conj,
+            -1 if case.channel_axis is None else case.channel_axis,
+        )
+        call.counts, call.scale, call.offset = (
+            (len(case.scale), len(case.offset)),
+            case.scale,
+            case.offset,
+        )
+    if case.to or not case.is_plain:
         call.rank, call.shape, call.axes = len(case.shape), case.shape, case.axes
         call.src_strides = case.src_strides
         for flipped in case.flips:
@@ -94,7 +111,9 @@ def bind_builds(
 ) -> dict[str, Engine]:
     """Each build of cornerturn out of place, and the plain transpose if that is the rival."""
     call = describe(case, src, dst, stream)
-    engines = {build: bind(library, name, call) for build, library in setup.builds.items()}
+    # A build from before conversions would take one for a plain transpose, and overrun a buffer.
+    builds = {OURS: setup.builds[OURS]} if case.to else setup.builds
+    engines = {build: bind(library, name, call) for build, library in builds.items()}
     if case.rival == PLAIN:
         engines[PLAIN] = bind(setup.builds[OURS], name, describe(case.plain, src, dst, stream))
     return engines

@@ -1,4 +1,4 @@
-"""The families of cases that survey.py times. All but one are drawn from a seed."""
+"""The families of cases that survey.py times. All but two are drawn from a seed."""
 
 import csv
 import math
@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from cases import Case, contiguous_strides
+from cases import NUMBERS, Case, contiguous_strides
 
 WHOLE_WIDTHS = ["u8", "u16", "f32", "f64"]
 # One width in five is odd.
@@ -111,6 +111,16 @@ def ttc57(rival: str, _: Random) -> list[Case]:
     return cases
 
 
+def pairs(shape: tuple[int, ...], _: Random) -> list[Case]:
+    """Every pair of different types that convert, for every seed."""
+    return [
+        Case(source, shape, 0, to=target)
+        for source in NUMBERS
+        for target in NUMBERS
+        if source != target and source.startswith("c") == target.startswith("c")
+    ]
+
+
 def many(count: int, draw: Callable[..., Case], *settings: int) -> Callable[[Random], list[Case]]:
     return lambda dice: [draw(*settings, dice) for _ in range(count)]
 
@@ -122,6 +132,7 @@ CPU = {
     "views": Family(many(50, view, 100 * MB), 0, 0),
     "packed": Family(many(50, packed_batch, 100_000, 100 * MIB), 0, 0),
     "ttc57": Family(partial(ttc57, "HPTT"), 82, 55),
+    "pairs": Family(partial(pairs, (4095, 4097)), 0, 0),
 }
 GPU = {
     "matrices": Family(many(100, matrix, 128 * MIB, 512 * MIB), 88, 70),
@@ -130,4 +141,5 @@ GPU = {
     "views": Family(many(60, view, 200 * MB), 0, 0),
     "packed": Family(many(50, packed_batch, 200_000, 200 * MIB), 87, 55),
     "ttc57": Family(partial(ttc57, ""), 94, 85),
+    "pairs": Family(partial(pairs, (8191, 8193)), 80, 40),
 }

@@ -14,9 +14,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from cases import OURS, PLAIN, Case, orientations
+import conversions
+from cases import NUMBERS, OURS, PLAIN, Case, normalised, orientations
 from engines import Call, Engine, Setup, bind, bind_builds, build_with_nvcc, describe
 from report import Result, parse_arguments, report
 from samples import Reader, sampler
@@ -46,6 +48,13 @@ CASES = [
     Case("u8", (67, 320, 7, 1387), bar=75, order=(3, 1, 2, 0)),
     Case("f32", (4, 55, 16, 262, 51), bar=75, order=(3, 4, 0, 2, 1)),
     *orientations(8640, 15360),
+    Case("f32", (8192, 8192), bar=94, to="bf16"),
+    Case("f32", (50257, 4096), bar=90, to="bf16"),
+    Case("bf16", (16384, 8192), bar=93, to="e4m3", scale=(37.5,)),
+    Case("bf16", (16383, 8191), bar=85, to="e4m3", scale=(37.5,)),
+    normalised(Case("u8", (32, 1080, 1920, 3), bar=91, order=(0, 3, 1, 2), to="f16"), 1),
+    Case("i16", (300000, 385), bar=88, to="f32", scale=(0.195,)),
+    Case("c64", (8192, 8192), bar=94, to="c64", scale=(0.7, -0.3), conj=True),
     Case("b1", (8192, 8192), bar=85),
     Case("b1", (65536, 65536), bar=90),
     Case("b1", (196896, 196896), bar=90),
@@ -223,6 +232,26 @@ def reader(buffer: torch.Tensor) -> Reader:
     return lambda offsets: buffer[torch.from_numpy(offsets).cuda()].cpu().numpy()
 
 
+def measure_conversion(setup: Setup, case: Case) -> Result:
+    """The copy is between the same two buffers, so both are as large as the larger side."""
+    size = max(case.src_bytes, case.dst_bytes)
+    period = torch.from_numpy(conversions.period(case).view(np.uint8).copy()).cuda()
+    src = period.repeat(-(-size // len(period)))[:size]
+    dst = torch.empty_like(src)
+    engines = bind_builds(setup, "cornerturn_cuda", case, *addresses(src, dst))
+    if setup.all_peers:
+        before = src[: case.src_bytes].view(getattr(torch, NUMBERS[case.dtype])).view(case.shape)
+        after = dst[: case.dst_bytes].view(getattr(torch, NUMBERS[case.to])).view(case.result_shape)
+        engines |= importlib.import_module("gpu_peers").converting(case, before, after)
+    is_right = conversions.checker(case, setup.samples, reader(dst))
+    for name, engine in engines.items():
+        dst.zero_()
+        engine()
+        if not is_right(name):
+            raise SystemExit(f"{name} is wrong on {case}")
+    return compare(setup, case, src, dst, engines)
+
+
 def measure_packed(setup: Setup, named: Case) -> Result:
     """The usual words are MSB-first: 32 bits for single bits, and bytes for wider elements."""
     case = replace(named, words=named.words or ("msb32" if named.packed_bits == 1 else "msb8"))
@@ -275,6 +304,8 @@ def textbook_kernels() -> ctypes.CDLL:
 
 
 def measure(setup: Setup, case: Case) -> Result:
+    if case.to:
+        return measure_conversion(setup, case)
     dense = measure_in_place if case.in_place else measure_dense
     return (measure_packed if case.packed_bits else dense)(setup, case)
 

@@ -19,6 +19,7 @@ from families import Family
 from report import Result, parse_arguments, to_json
 
 WORST_NAMED = 5
+UNSEEDED = ("ttc57", "pairs")
 
 
 def line(result: Result) -> str:
@@ -72,7 +73,7 @@ def main() -> int:
     met, tables = True, dict[str, list[Result]]()
     for name in arguments.family:
         family = (families.GPU if arguments.gpu else families.CPU)[name]
-        for seed in arguments.seed[:1] if name == "ttc57" else arguments.seed:
+        for seed in arguments.seed[:1] if name in UNSEEDED else arguments.seed:
             results = []
             for drawn in family.cases(seed):
                 case = replace(drawn, threads=arguments.threads, level=arguments.level)
@@ -81,7 +82,7 @@ def main() -> int:
                     if arguments.each:
                         print(line(results[-1]), flush=True)
             if results:
-                title = name if name == "ttc57" else f"{name}, seed {seed}"
+                title = name if name in UNSEEDED else f"{name}, seed {seed}"
                 tables[title] = results
                 met &= print_family(title, family, results)
     if not tables:

@@ -4,7 +4,7 @@
 #   run.sh [selftest] [sanitizer] [driver] [tests] [bindings] [bench] [survey] [bench_package]
 #
 # The default is all. `selftest` and `driver` need only the driver, and `sanitizer` needs
-# compute-sanitizer. The others need nvcc, and a python3 with pip, PyTorch, Triton, NumPy and
+# compute-sanitizer. The others need nvcc, and a python3 with pip, PyTorch, Triton, NumPy, ml_dtypes and
 # pytest; `bindings` also needs hypothesis, CuPy and JAX. Logs go to $RESULTS (default: results/,
 # beside this script). The status is 1 if any stage fails or any case misses its bar.
 set -uo pipefail

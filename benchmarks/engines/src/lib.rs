@@ -5,16 +5,21 @@ use std::error::Error;
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt::Display;
 
-use cornerturn::{BitOrder, InPlacePlan, Layout, Level, Options, Packing, Pitches, Plan, Strides};
+use cornerturn::{
+    BitOrder, Conversion, InPlacePlan, Layout, Level, NumberType, Options, Packing, Pitches, Plan,
+    Scaling, Strides,
+};
+use cornerturn_cuda::backend::convert_raw;
 use cornerturn_cuda::{Device, Stream};
 use fast_transpose::{FlipMode, FlopMode};
 
 const MOST_AXES: usize = 12;
+const MOST_VALUES: usize = 4;
 
 /// One transpose; `Call` in `engines.py`. In place, it is of `dst`.
 ///
 /// Each function that takes one needs two separate buffers of this size, aligned to the element,
-/// and a level that is null or a C string. It returns whether it succeeded.
+/// and a level and types that are null or C strings. It returns whether it succeeded.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Call {
@@ -40,9 +45,34 @@ pub struct Call {
     src_strides: [isize; MOST_AXES],
     /// The name of the instruction set to force, or null.
     level: *const c_char,
+    /// The names of a conversion's types, or null. Its array has a `rank`.
+    types: [*const c_char; 2],
+    conj: bool,
+    /// Negative for none.
+    channel_axis: isize,
+    /// How many values the scale and the offset have.
+    counts: [usize; 2],
+    scale: [f64; MOST_VALUES],
+    offset: [f64; MOST_VALUES],
 }
 
 impl Call {
+    fn conversion(&self) -> Option<Conversion> {
+        let [from, to] = self.types.map(|name| {
+            // SAFETY: only C makes a call, and gives it names that are null or C strings.
+            let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) })?;
+            NumberType::ALL.iter().find(|number| number.name().as_bytes() == name.to_bytes())
+        });
+        let mut conversion = Conversion::new(*from?, *to?);
+        [conversion.scale, conversion.offset] = self.counts.map(|count| count > 0);
+        (conversion.conj, conversion.channel_axis) = (self.conj, self.channel_axis.try_into().ok());
+        Some(conversion)
+    }
+
+    fn scaling(&self) -> Scaling<'_> {
+        Scaling { scale: &self.scale[..self.counts[0]], offset: &self.offset[..self.counts[1]] }
+    }
+
     fn layout(&self) -> Result<Layout, cornerturn::Error> {
         let Call { rows, cols, element_bytes, rank, .. } = *self;
         if self.packed_bits > 0 {
@@ -54,7 +84,10 @@ impl Call {
         } else if rank > 0 {
             let (shape, axes) = (&self.shape[..rank], &self.axes[..rank]);
             let strides = Strides { src_bytes: Some(&self.src_strides[..rank]), dst_bytes: None };
-            Layout::permuted_strided(shape, axes, element_bytes, strides)
+            match self.conversion() {
+                Some(conversion) => Layout::converting(shape, axes, &[], conversion, strides),
+                None => Layout::permuted_strided(shape, axes, element_bytes, strides),
+            }
         } else if self.pitch_bytes > 0 {
             let pitches = Pitches { src_bytes: self.pitch_bytes, dst_bytes: self.pitch_bytes };
             Layout::pitched(rows, cols, element_bytes, pitches)
@@ -124,7 +157,8 @@ pub unsafe extern "C" fn host_copy(call: &Call) -> bool {
 pub unsafe extern "C" fn cornerturn_cpu(call: &Call) -> bool {
     // SAFETY: the call's buffers are separate host memory of its size, and its level a C string.
     attempt(|| unsafe {
-        Ok(Plan::with_options(&call.layout()?, call.options()?)?.run_raw(call.src, call.dst)?)
+        let plan = Plan::with_options(&call.layout()?, call.options()?)?;
+        Ok(plan.convert_raw(call.src, call.dst, call.scaling())?)
     })
 }
 
@@ -139,7 +173,14 @@ pub unsafe extern "C" fn cornerturn_cuda(call: &Call) -> bool {
         let plan = cornerturn_cuda::Plan::new(device, &call.layout()?)?;
         let (src, dst) = (call.src.addr() as u64, call.dst.addr() as u64);
         // SAFETY: the call's buffers are separate and of its size, and like its stream are GPU 0's.
-        unsafe { plan.run_raw(&Stream::from_raw(device, call.stream), src, dst) }
+        unsafe {
+            convert_raw(
+                &plan,
+                &Stream::from_raw(device, call.stream),
+                [src, dst],
+                call.scaling().into(),
+            )
+        }
     }))
 }
 
