@@ -24,6 +24,9 @@ def transpose_file(
     axes: Axes = None,
     flip: Flip = (),
     rotate: Literal[90, 180, 270] | None = None,
+    to_dtype: "DTypeLike | None" = None,
+    scale: float | None = None,
+    add: float | None = None,
     device: str | TorchDevice = "cpu",
     threads: Threads = None,
     temp_dir: Path | None = None,
@@ -68,6 +71,10 @@ def transpose_file(
             mirror. As for every option here, None asks for nothing.
         rotate: The degrees by which an image or a matrix is rotated **clockwise**, in place of the
             transpose. Of more axes, the first two are rotated.
+        to_dtype: The type that each number of an npy, npz, raw or safetensors file is converted to,
+            as by `dtype` of `transpose`. It is named as `dtype` is here.
+        scale: What each number is multiplied by, before it is rounded to that type or to its own.
+        add: What is added to that product.
         device: "cpu", "cuda" or "cuda:N", or a `torch.device` that is one of those.
         threads: The most CPU threads to use.
         temp_dir: Where temporary files go. By default it is beside the output.
@@ -112,6 +119,7 @@ def transpose_file(
         "axes": axes,
         "flip": flip,
         "rotate": rotate,
+        **conversion_options(to_dtype, scale, add),
         "device": str(device),
         "threads": threads,
         "temp_dir": temp_dir,
@@ -137,6 +145,21 @@ def transpose_file(
         notes = _transpose_file(src, dst, options, watcher)
     for note in notes:
         warnings.warn(note, stacklevel=2)
+
+
+def conversion_options(
+    to_dtype: "DTypeLike | None", scale: float | None, add: float | None
+) -> dict[str, object]:
+    """A conversion, with its type as the command line takes it."""
+    if to_dtype is not None and not (isinstance(to_dtype, str) and is_dtype_name(to_dtype)):
+        # NumPy knows any other spelling, and the native module refuses what is left.
+        with contextlib.suppress(TypeError):
+            import numpy
+
+            element = numpy.dtype(to_dtype)
+            to_dtype = element.name if element.isnative else element.str
+        to_dtype = str(to_dtype).removeprefix("torch.")
+    return {"to_dtype": to_dtype, "scale": scale, "add": add}
 
 
 def raw_options(shape: RawShape | None, dtype: "DTypeLike | None") -> dict[str, str | None]:

@@ -4,8 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cornerturn_io::internal::{ByteSize, format_names};
-use cornerturn_io::{Device, Dtype, Format, Options, ParseError, Shape};
+use cornerturn_io::internal::{ByteSize, format_names, parse_number_type};
+use cornerturn_io::{Device, Dtype, Format, NumberType, Options, ParseError, Real, Shape};
+
+const CONVERSION: &str = "Conversion of npy, npz, raw and safetensors";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -40,6 +42,15 @@ pub(crate) struct Arguments {
     /// The output's format, for an npy or raw input [default: by its extension, or the input's]
     #[arg(long, value_name = "FORMAT", value_parser = PossibleValuesParser::new(["npy", "raw"]).try_map(|name| name.parse::<Format>()))]
     to: Option<Format>,
+    /// Convert each number to this type, such as f32, bf16 or u8; integers round and saturate
+    #[arg(long, value_name = "TYPE", value_parser = parse_number_type, help_heading = CONVERSION)]
+    to_dtype: Option<NumberType>,
+    /// Multiply each number by this, such as 0.195 or 1/255
+    #[arg(long, value_name = "X", allow_hyphen_values = true, help_heading = CONVERSION)]
+    scale: Option<Real>,
+    /// Then add this
+    #[arg(long, value_name = "X", allow_hyphen_values = true, help_heading = CONVERSION)]
+    add: Option<Real>,
     /// The input's shape, such as 7000x6000, autox385 or 480x640x3
     #[arg(long, value_name = "RxC", help_heading = "Raw files")]
     shape: Option<Shape>,
@@ -101,6 +112,8 @@ impl From<Arguments> for Options {
         options.axes = arguments.axes;
         options.flip = arguments.flip;
         options.rotate_degrees = arguments.rotate;
+        (options.to_dtype, options.scale, options.add) =
+            (arguments.to_dtype, arguments.scale, arguments.add);
         options.device = arguments.device;
         options.threads = arguments.threads.map_or(0, NonZeroUsize::get);
         options.memory_bytes = arguments.memory.map(|size| size.0);

@@ -1,8 +1,10 @@
-//! The element type that a user gives a raw file.
+//! The element type that a user gives a raw file, or asks for in a conversion.
 
 use std::fmt;
 use std::str::FromStr;
 
+use cornerturn::NumberType;
+use cornerturn::backend::CONVERTIBLE;
 use cornerturn_device::{ParseError, expected};
 
 /// The names of each type, and NumPy's kind and size for it. `V` is for those that NumPy lacks.
@@ -53,6 +55,57 @@ pub enum Dtype {
 /// NumPy's kind and size for a type's name, as `i2` is for `int16`.
 pub(crate) fn code_of(name: &str) -> Option<&'static str> {
     NAMES.iter().find(|(names, _)| names.contains(&name)).map(|&(_, code)| code)
+}
+
+/// How a file holds numbers that can be converted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stored {
+    pub(crate) number: NumberType,
+    pub(crate) big_endian: bool,
+}
+
+impl Stored {
+    /// For a name that a [`Dtype`] is parsed from.
+    pub(crate) fn named(name: &str) -> Option<Stored> {
+        if name.starts_with(BYTE_ORDERS) {
+            return Stored::in_numpy(name);
+        }
+        // The 8-bit floats share a row, but each has only its own name.
+        let (names, _) = NAMES.iter().find(|(names, _)| names.contains(&name))?;
+        let own = number_where(|it| it.name() == name);
+        Some(Stored::little_endian(own.or_else(|| number_where(|it| names.contains(&it.name())))?))
+    }
+
+    /// For a type as NumPy reads it: a kind and a size, a letter, or a full name.
+    pub(crate) fn in_numpy(text: &str) -> Option<Stored> {
+        const LETTERS: &str = "B u1 b i1 H u2 h i2 i i4 e f2 f f4 d f8 F c8 D c16";
+        let bare = text.trim_start_matches(BYTE_ORDERS);
+        let pairs: Vec<&str> = LETTERS.split(' ').collect();
+        let code = pairs.chunks(2).find(|pair| pair[0] == bare).map_or(bare, |pair| pair[1]);
+        let is_code = |it: NumberType| code_of(it.name()) == Some(code) && !code.starts_with('V');
+        let number = number_where(|it| it.name() == bare || is_code(it))?;
+        Some(Stored { number, big_endian: text.starts_with('>') })
+    }
+
+    pub(crate) fn little_endian(number: NumberType) -> Stored {
+        Stored { number, big_endian: false }
+    }
+}
+
+fn number_where(fits: impl Fn(NumberType) -> bool) -> Option<NumberType> {
+    NumberType::ALL.iter().copied().find(|&number| fits(number))
+}
+
+/// The type of a conversion's result, from any name that a [`Dtype`] has for it.
+///
+/// # Errors
+///
+/// If no conversion gives such a type.
+pub fn parse_number_type(name: &str) -> Result<NumberType, ParseError> {
+    let stored = Stored::named(name).filter(|stored| !stored.big_endian);
+    stored.map(|stored| stored.number).ok_or_else(|| {
+        expected(format!("a little-endian type such as f32, bf16 or u8: {CONVERTIBLE}"))
+    })
 }
 
 /// The size of a NumPy kind and count, such as `f4`, `U8` or `M8[ns]`. One that overflows

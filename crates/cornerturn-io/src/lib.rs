@@ -29,6 +29,7 @@
 //   storage             Inputs, outputs and temporary files
 //   job                 What one transpose may use
 //   the rest            Options, errors, messages and other plain values
+mod converted;
 mod dtype;
 mod engine;
 mod error;
@@ -41,6 +42,7 @@ mod message;
 mod options;
 mod parts;
 mod progress;
+mod real;
 mod remedy;
 mod shape;
 mod size;
@@ -48,7 +50,7 @@ mod storage;
 mod table;
 mod transpose;
 
-pub use cornerturn::BitOrder;
+pub use cornerturn::{BitOrder, NumberType};
 pub use cornerturn_device::{Device, ParseError};
 pub use dtype::Dtype;
 pub use error::Error;
@@ -57,6 +59,7 @@ pub use info::{ArrayInfo, Info};
 pub use message::Message;
 pub use options::{OptionName, Options};
 pub use progress::Progress;
+pub use real::Real;
 pub use remedy::Remedy;
 pub use shape::Shape;
 pub use transpose::{inspect_file, transpose_file, transpose_file_with_progress};
@@ -64,6 +67,7 @@ pub use transpose::{inspect_file, transpose_file, transpose_file_with_progress};
 /// What the other cornerturn crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::dtype::parse_number_type;
     pub use crate::engine::stored::{Place, Step, Store, StoredPass, StoredPlan, StoredTranspose};
     pub use crate::format::format_names;
     pub use crate::job::LEAST_BUDGET_BYTES;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use cornerturn::BitOrder;
+use cornerturn::{BitOrder, NumberType};
 use cornerturn_device::Device;
 
 use crate::dtype::Dtype;
 use crate::format::Format;
+use crate::real::Real;
 use crate::shape::Shape;
 
 /// Choices for [`transpose_file`](crate::transpose_file), named as on the command line. Start from
@@ -23,6 +24,13 @@ pub struct Options {
     /// 90, 180 or 270: the degrees by which an image or a matrix is rotated clockwise, in place of
     /// the transpose. Of more axes, the first two are rotated. There are then no `axes`.
     pub rotate_degrees: Option<u32>,
+    /// The type that each number is [converted](cornerturn::Conversion) to, in an npy, npz, raw or
+    /// safetensors file. A raw one then needs its `dtype_name`. The result is little-endian.
+    pub to_dtype: Option<NumberType>,
+    /// What each number is multiplied by, before it is rounded to that type or to its own.
+    pub scale: Option<Real>,
+    /// What is added to that product.
+    pub add: Option<Real>,
     /// Where the work is done.
     pub device: Device,
     /// The most CPU threads to use; 0 for no limit.
@@ -136,6 +144,9 @@ option_names! {
     NoQuotes "no_quotes" no_quotes;
     Flip "flip" flip;
     Rotate "rotate" rotate_degrees;
+    ToDtype "to_dtype" to_dtype;
+    Scale "scale" scale;
+    Add "add" add;
 }
 
 impl OptionName {

@@ -162,6 +162,13 @@ fn read_options(keywords: &Bound<PyDict>) -> Result<Options> {
             "axes" => options.axes = Some(arguments::signed_axes(value)?.to_vec()),
             "flip" => options.flip = arguments::flip_axes(value)?.to_vec(),
             "rotate" => options.rotate_degrees = Some(degrees(value)?),
+            "to_dtype" => {
+                let parsed =
+                    internal::parse_number_type(&extract::<String>(name, value, "a string")?);
+                options.to_dtype = Some(parsed_as(name, value, parsed)?);
+            }
+            "scale" => options.scale = Some(extract::<f64>(name, value, "a real number")?.into()),
+            "add" => options.add = Some(extract::<f64>(name, value, "a real number")?.into()),
             "device" => options.device = parse(name, value)?,
             "threads" => options.threads = arguments::count(name, value, 1)?,
             "memory" => options.memory_bytes = Some(size_in_bytes(value)?),
@@ -212,7 +219,15 @@ fn extract<'py, T: FromPyObjectOwned<'py>>(
 }
 
 fn parse<T: FromStr<Err = ParseError>>(name: &str, value: &Object) -> Result<T> {
-    match extract::<String>(name, value, "a string")?.parse() {
+    parsed_as(name, value, extract::<String>(name, value, "a string")?.parse())
+}
+
+fn parsed_as<T>(
+    name: &str,
+    value: &Object,
+    parsed: std::result::Result<T, ParseError>,
+) -> Result<T> {
+    match parsed {
         Ok(parsed) => Ok(parsed),
         Err(expected) => raise!(PyValueError, "{name} is {value:?}: {expected}"),
     }

@@ -12,7 +12,7 @@ import distributed
 
 import cornerturn
 from cornerturn import _native
-from cornerturn._files import raw_options
+from cornerturn._files import conversion_options, raw_options
 from cornerturn._types import Axes, BitOrder, Flip, Path, RawShape
 from cornerturn.dask._cluster import RETRIES, current_client, machine, task_bytes
 
@@ -29,6 +29,9 @@ def transpose_file(
     axes: Axes = None,
     flip: Flip = (),
     rotate: Literal[90, 180, 270] | None = None,
+    to_dtype: "DTypeLike | None" = None,
+    scale: float | None = None,
+    add: float | None = None,
     threads: int = 1,
     format: Literal["npy", "raw"] | None = None,
     to: Literal["npy", "raw"] | None = None,
@@ -59,7 +62,8 @@ def transpose_file(
         memory: The most memory that each worker's tasks use together, in bytes or as "512M". By
             default it is a quarter of the worker's limit.
         threads: The most CPU threads for each task.
-        axes, flip, rotate: As for `cornerturn.transpose_file`, which also gives the same warnings.
+        axes, flip, rotate, to_dtype, scale, add: As for `cornerturn.transpose_file`, which also
+            gives the same warnings.
         format, to, shape, dtype, offset, pitch, ignore_trailing, bit_order, word_bits: The same.
 
     Raises:
@@ -72,6 +76,7 @@ def transpose_file(
         "axes": axes,
         "flip": flip,
         "rotate": rotate,
+        **conversion_options(to_dtype, scale, add),
         "threads": threads,
         "format": format,
         "to": to,

@@ -4,6 +4,7 @@ use std::fmt;
 
 use cornerturn::{Layout, Packing, Pitches, Strides};
 
+use crate::converted::Converted;
 use crate::job::Axes;
 
 /// An array that lies in an input without gaps. Its result is written in C order.
@@ -27,9 +28,11 @@ pub(crate) enum Order {
     Fortran,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Element {
     Bytes(usize),
+    /// A number, which may have another width in the result.
+    Converted(Converted),
     /// Rows are padded to whole words. The order must be C, and only the last two axes may swap.
     Packed(Packing),
 }
@@ -46,17 +49,14 @@ impl Array {
     pub(crate) fn layout(&self) -> Result<Layout, cornerturn::Error> {
         match self.element {
             Element::Bytes(bytes) => {
-                // A stride saturates only if the array is too large, which the layout then reports.
-                let mut next = bytes;
-                let step = |&len: &usize| {
-                    let stride = isize::try_from(next).unwrap_or(isize::MAX);
-                    next = next.saturating_mul(len);
-                    stride
-                };
-                let fortran: Vec<isize> = self.shape.iter().map(step).collect();
-                let src_bytes = (self.order == Order::Fortran).then_some(&fortran[..]);
-                let strides = Strides { src_bytes, dst_bytes: None };
+                let src_bytes = self.fortran_strides(bytes);
+                let strides = Strides { src_bytes: src_bytes.as_deref(), dst_bytes: None };
                 self.axes.layout(&self.shape, bytes, strides)
+            }
+            Element::Converted(Converted { kind, .. }) => {
+                let src_bytes = self.fortran_strides(kind.from.bytes());
+                let strides = Strides { src_bytes: src_bytes.as_deref(), dst_bytes: None };
+                self.axes.converting(&self.shape, kind, strides)
             }
             Element::Packed(packing) => {
                 let rank = self.shape.len();
@@ -72,6 +72,18 @@ impl Array {
                 one.batched(count, strides)
             }
         }
+    }
+
+    /// Its strides, if it is in Fortran order. One saturates only if the array is too large, which
+    /// its layout then reports.
+    fn fortran_strides(&self, element_bytes: usize) -> Option<Vec<isize>> {
+        let mut next = element_bytes;
+        let step = |&len: &usize| {
+            let stride = isize::try_from(next).unwrap_or(isize::MAX);
+            next = next.saturating_mul(len);
+            stride
+        };
+        (self.order == Order::Fortran).then(|| self.shape.iter().map(step).collect())
     }
 
     /// The axes that transpose each matrix of a stack. `rank` is at least 2.
@@ -95,6 +107,7 @@ impl fmt::Display for Element {
         match self {
             Element::Bytes(1) => f.write_str("1 byte"),
             Element::Bytes(bytes) => write!(f, "{bytes} bytes"),
+            Element::Converted(converted) => converted.kind.fmt(f),
             Element::Packed(packing) => packing.fmt(f),
         }
     }

@@ -102,7 +102,8 @@ impl<'a> Assembler<'a> {
                 source.reader().read(slab, &IndexBox::whole(&form.lens), piece)?;
                 let layout = form.piece_layout(&slab.extents, &slab.extents);
                 let plan = queue.plan(&layout, Options::default());
-                plan.and_then(|plan| offload.run(&plan, piece, slab_buffer)).map_err(Error::on_gpu)
+                plan.and_then(|plan| offload.convert(&plan, piece, slab_buffer, form.scaling()))
+                    .map_err(Error::on_gpu)
             }
         }
     }
@@ -145,7 +146,9 @@ fn assemble_on_cpu(
             // `slab_buffer`, and this function borrows both exclusively. No other worker touches
             // the bytes that the plan writes: `pieces` yields disjoint boxes, the lock hands each
             // out once, and `FileForm::grow` cuts packed elements only at whole words.
-            let outcome = unsafe { plan.run_raw(buffer.as_ptr(), slab_start.0.add(offset)) };
+            let outcome = unsafe {
+                plan.convert_raw(buffer.as_ptr(), slab_start.0.add(offset), form.scaling())
+            };
             outcome.map_err(|cause| source.input.refuse(cause))?;
         }
         Ok(())

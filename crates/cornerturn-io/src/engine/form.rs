@@ -3,7 +3,8 @@
 //!
 //! The bytes of an element count as one more axis, which is innermost on both sides. So an element
 //! that is larger than the budget is cut like any other axis. An array of packed elements ends in
-//! rows and columns instead, which are cut only at whole words.
+//! rows and columns instead, which are cut only at whole words. With a conversion that last axis
+//! counts numbers, which have a width of their own on each side.
 //!
 //! Along a flipped axis, indices count as the result has them. So slabs and their writes are the
 //! same with a flip as without, and only [reading](super::read) looks for a box at the other end.
@@ -11,10 +12,11 @@
 use std::cmp::Reverse;
 
 use cornerturn::backend::{self, Axis};
-use cornerturn::{Layout, Packing, Pitches, Side, Strides};
+use cornerturn::{Layout, Packing, Pitches, Scaling, Side, Strides};
 
 use super::array::{Array, Element};
 use super::boxes::{IndexBox, RunPattern, strides};
+use crate::converted::Converted;
 
 /// The form of an array that has no gaps, in its source file or in its result.
 #[derive(Clone, Debug)]
@@ -28,6 +30,7 @@ pub(super) struct FileForm {
     /// Whether each axis runs backwards in the source.
     pub(super) flipped: Vec<bool>,
     pub(super) packing: Option<Packing>,
+    converted: Option<Converted>,
 }
 
 impl FileForm {
@@ -39,8 +42,12 @@ impl FileForm {
         let form = backend::form(layout);
         let mut axes: Vec<Axis> = form.axes().copied().collect();
         axes.sort_by_key(|axis| Reverse(axis.src_stride_bytes.abs()));
-        let mut stored =
-            FileForm::copy(axes.iter().map(|axis| axis.len).chain([form.element_bytes]).collect());
+        let mut stored = FileForm::copy(
+            axes.iter().map(|axis| axis.len).chain([form.within_element().len]).collect(),
+        );
+        if let Element::Converted(converted) = array.element {
+            stored.converted = Some(converted);
+        }
         stored.orders[1][..axes.len()].sort_by_key(|&axis| Reverse(axes[axis].dst_stride_bytes));
         for (is_flipped, axis) in stored.flipped.iter_mut().zip(axes) {
             *is_flipped = axis.src_stride_bytes < 0;
@@ -74,7 +81,14 @@ impl FileForm {
     pub(super) fn copy(lens: Vec<usize>) -> FileForm {
         let (order, flipped): (Vec<usize>, _) =
             ((0..lens.len()).collect(), vec![false; lens.len()]);
-        FileForm { lens, orders: [order.clone(), order], chunk: None, flipped, packing: None }
+        FileForm {
+            lens,
+            orders: [order.clone(), order],
+            chunk: None,
+            flipped,
+            packing: None,
+            converted: None,
+        }
     }
 
     /// An array whose boxes are whole chunks, and whose result has its axes in this order.
@@ -90,7 +104,13 @@ impl FileForm {
 
     /// Whether a piece that has been read needs only to be copied.
     pub(super) fn is_copy(&self) -> bool {
-        self.keeps_order() && (self.packing.is_some() || !self.flipped.contains(&true))
+        let is_unflipped = self.packing.is_some() || !self.flipped.contains(&true);
+        self.keeps_order() && is_unflipped && self.converted.is_none()
+    }
+
+    /// The values that the layout of a piece is run with.
+    pub(super) fn scaling(&self) -> Scaling<'_> {
+        self.converted.as_ref().map_or(Scaling::default(), Converted::scaling)
     }
 
     /// Whether reading a piece also moves its elements. The packed kernels only transpose, so all
@@ -123,6 +143,10 @@ impl FileForm {
         let mut values: Vec<usize> = self.order(side).iter().map(|&axis| values[axis]).collect();
         if let (Some(packing), Some(last)) = (self.packing, values.last_mut()) {
             *last = packing.row_bytes(*last);
+        } else if let (Some(Converted { kind, .. }), Some(last)) =
+            (self.converted, values.last_mut())
+        {
+            *last *= if side == Side::Source { kind.from } else { kind.to }.bytes();
         }
         values
     }
@@ -146,7 +170,7 @@ impl FileForm {
         self.bytes(side, &self.lens)
     }
 
-    /// The size of a box on its larger side. The sides differ if packed rows are padded.
+    /// The size of a box on its larger side. They differ by padding, or by a conversion.
     pub(super) fn most_bytes(&self, extents: &[usize]) -> usize {
         self.bytes(Side::Source, extents).max(self.bytes(Side::Destination, extents))
     }
@@ -189,8 +213,13 @@ impl FileForm {
         let bytes = self.in_bytes(Side::Source, piece);
         let (src, dst) = (strides(&bytes), strides(&self.in_bytes(Side::Destination, slab)));
         let last = piece.len() - 1;
-        let layout = match self.packing {
-            Some(packing) if !self.keeps_order() => {
+        let layout = match (self.packing, self.converted) {
+            (_, Some(Converted { kind, .. })) => {
+                let dst = [&dst[..last], &[kind.to.bytes() as isize]].concat();
+                let strides = Strides { src_bytes: None, dst_bytes: Some(&dst) };
+                Layout::converting(piece, &self.orders[1], &self.flip(), kind, strides)
+            }
+            (Some(packing), _) if !self.keeps_order() => {
                 let pitches = |axis: usize| Pitches {
                     src_bytes: src[axis].unsigned_abs(),
                     dst_bytes: dst[axis].unsigned_abs(),

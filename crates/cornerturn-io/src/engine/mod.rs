@@ -115,7 +115,7 @@ pub(crate) fn transpose_to_writer(
         Reader { job, input, offset_bytes, form, storage: Storage::CACHED }
             .read(whole, whole, &mut src)?;
         assemble::cpu_plan(&layout, dst_bytes)
-            .run(&src, &mut dst)
+            .convert(&src, &mut dst, form.scaling())
             .map_err(|cause| input.refuse(cause))?;
         writer.write_all(&dst).map_err(Error::from_io)?;
         return job.progress.advance(src_bytes as u64);

@@ -38,6 +38,7 @@ fn reference(array: &Array, src: &[u8]) -> Vec<u8> {
                 dst[flat(&array.axes, &mirrored) * bytes..][..bytes]
                     .copy_from_slice(&src[flat(&src_order, &index) * bytes..][..bytes]);
             }
+            Element::Converted(_) => unreachable!("NumPy judges conversions, in the Python tests"),
             Element::Packed(packing) => {
                 let is_msb = packing.bit_order() == BitOrder::MsbFirst;
                 let mask = if is_msb { packing.word_bits() / packing.bits() - 1 } else { 0 };

@@ -1,7 +1,7 @@
 //! NumPy's `.npy`: a magic string, a version, a header's length, the header, and the array.
 //!
 //! The header is a Python dictionary with the keys `descr`, `fortran_order` and `shape`. The output
-//! is in C order, and its `descr` is the input's, byte for byte.
+//! is in C order, and its `descr` is the input's, byte for byte, unless it is converted.
 
 mod descr;
 mod header;
@@ -10,8 +10,11 @@ mod write;
 
 use std::io::BufRead;
 
+use super::choose::excerpt;
 use super::contents::{Contents, Descr};
 use super::handler::{ArrayMethod, Evidence, Handler, Method};
+use crate::converted::Converted;
+use crate::dtype::Stored;
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::format::Format;
@@ -36,6 +39,9 @@ pub(super) const HANDLER: Handler = Handler {
         OptionName::Flip,
         OptionName::Rotate,
         OptionName::Device,
+        OptionName::ToDtype,
+        OptionName::Scale,
+        OptionName::Add,
         OptionName::To,
     ],
     method: Method::Array(ArrayMethod { read, header: result_header }),
@@ -58,8 +64,12 @@ impl Declared {
     pub(super) fn array(&self, job: &Job, input: &Input) -> Result<Array, Error> {
         let pickled = || Error::Pickled { path: input.path().into() };
         job.note_rotated_axes(input.path(), &self.shape);
+        let bytes = self.element_bytes.ok_or_else(pickled)?;
+        let text = String::from_utf8_lossy(&self.descr.text);
+        let stored = Stored::in_numpy(text.trim_matches(['\'', '"']));
+        let converted = Converted::of(job.options, input.path(), &excerpt(&text, 40), stored)?;
         Ok(Array {
-            element: Element::Bytes(self.element_bytes.ok_or_else(pickled)?),
+            element: converted.map_or(Element::Bytes(bytes), Element::Converted),
             axes: job.axes_for(input.path(), self.shape.len())?,
             offset_bytes: self.offset_bytes,
             shape: self.shape.clone(),

@@ -17,8 +17,14 @@ const ALIGNMENT: usize = 64;
 pub(in crate::formats) fn result_header(job: &Job, contents: &Contents) -> Result<Vec<u8>, Error> {
     let mut shape = contents.array.output_shape();
     let descr = match (&contents.descr, contents.array.element) {
+        (_, Element::Converted(converted)) => {
+            let (name, bytes) = (converted.kind.to.name(), converted.kind.to.bytes());
+            &named_descr(job, contents, Some(name), bytes)?
+        }
         (Some(descr), _) => descr,
-        (None, Element::Bytes(bytes)) => &named_descr(job, contents, bytes)?,
+        (None, Element::Bytes(bytes)) => {
+            &named_descr(job, contents, job.options.dtype_name.as_deref(), bytes)?
+        }
         // NumPy has nothing narrower than a byte, so the array is one of words.
         (None, Element::Packed(packing)) => {
             let word_bytes = packing.row_bytes(1);
@@ -44,9 +50,14 @@ pub(in crate::formats) fn result_header(job: &Job, contents: &Contents) -> Resul
 }
 
 /// The type that the user has named for elements of this size.
-fn named_descr(job: &Job, contents: &Contents, bytes: usize) -> Result<Descr, Error> {
+fn named_descr(
+    job: &Job,
+    contents: &Contents,
+    name: Option<&str>,
+    bytes: usize,
+) -> Result<Descr, Error> {
     let (path, opaque) = (contents.input.path(), format!("|V{bytes}"));
-    let Some(name) = job.options.dtype_name.as_deref() else {
+    let Some(name) = name else {
         let why = "its elements have a width but no dtype_name";
         job.note(path, format!("{why}, so the output has them as opaque '{opaque}'"));
         return Ok(type_string(&opaque));

@@ -24,7 +24,7 @@ use crate::options::OptionName;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
 use archive::Archive;
-use selection::{Selection, Step};
+use selection::{Selection, Step, options_for};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence,
@@ -34,6 +34,9 @@ pub(super) const HANDLER: Handler = Handler {
         OptionName::Flip,
         OptionName::Rotate,
         OptionName::Device,
+        OptionName::ToDtype,
+        OptionName::Scale,
+        OptionName::Add,
     ],
     method: Method::Own { describe, transpose },
 };
@@ -104,8 +107,15 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
     // Whatever the headers show to be wrong is refused before anything is written. Every member is
     // then read once for its checksum, and one that is transposed once more.
     let (mut is_transposed, mut work_bytes) = (Vec::new(), 0u64);
+    let mut output_bytes = input.len();
     archive.for_each(job, |member| {
-        let moves = matches!(selection.step(job, member)?, Step::Transpose(_));
+        let step = selection.step(job, member)?;
+        if let (Step::Transpose(array), false) = (&step, member.is_deflated()) {
+            let layout = array.layout().map_err(|cause| input.refuse(cause))?;
+            output_bytes = output_bytes.saturating_sub(layout.src_bytes() as u64);
+            output_bytes = output_bytes.saturating_add(layout.dst_bytes() as u64);
+        }
+        let moves = matches!(step, Step::Transpose(_));
         work_bytes = work_bytes.saturating_add(member.bytes().saturating_mul(1 + u64::from(moves)));
         is_transposed.push(moves);
         Ok(())
@@ -113,7 +123,7 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
     if !is_transposed.contains(&true) {
         job.note(input.path(), "no chosen array has two or more axes, so nothing was transposed");
     }
-    output.check_space(input.len())?;
+    output.check_space(output_bytes)?;
 
     job.progress.begin("transposing", work_bytes);
     let mut is_transposed = is_transposed.into_iter();
@@ -125,9 +135,12 @@ fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result<(), Error>
                 return writer.copy(member);
             }
             let file = member.extract(job)?;
-            let job = &if member.is_deflated() { job_beside(job, &file) } else { job.clone() };
+            let options = options_for(job, member, member.declared()?.shape.len());
+            let job = if member.is_deflated() { job_beside(job, &file) } else { job.clone() };
+            let job = &Job { options: &options, ..job };
             let contents = npy::read(job, &file)?;
-            let sink = writer.start_like(member)?;
+            let layout = contents.array.layout().map_err(|cause| file.refuse(cause))?;
+            let sink = writer.start_like(member, layout.dst_bytes() as u64)?;
             sink.write_all(&npy::result_header(job, &contents)?).map_err(Error::from_io)?;
             job.progress.advance(contents.array.offset_bytes)?;
             engine::transpose_to_writer(job, &contents.input, &contents.array, sink)

@@ -1,19 +1,34 @@
 //! Which members are transposed.
 
+use std::borrow::Cow;
+
 use super::archive::Archive;
 use super::member::Member;
 use super::sparse;
-use crate::engine::Array;
+use crate::converted::Converted;
+use crate::engine::{Array, Element};
 use crate::error::Error;
 use crate::formats::choose::{Choice, quoted};
 use crate::job::{Axes, Job};
 use crate::message::message;
-use crate::options::OptionName;
+use crate::options::{OptionName, Options};
 use crate::remedy::Remedy;
 
 pub(super) enum Step {
     Copy,
     Transpose(Array),
+}
+
+/// The options for a member of this rank. Scalars and vectors are their own transposes, whatever
+/// the axes that are asked of the others, so they get options of their own unless a flip fits them.
+pub(super) fn options_for<'a>(job: &Job<'a>, member: &Member, rank: usize) -> Cow<'a, Options> {
+    let is_flipped = |axes: Axes| !axes.flip().is_empty();
+    if rank >= 2 || job.axes_for(member.archive.path(), rank).is_ok_and(is_flipped) {
+        return Cow::Borrowed(job.options);
+    }
+    let Options { to_dtype, scale, add, device, threads, .. } = *job.options;
+    let temp_dir = job.options.temp_dir.clone();
+    Cow::Owned(Options { to_dtype, scale, add, device, threads, temp_dir, ..Options::default() })
 }
 
 /// The arrays that the user has named, or else all of them.
@@ -59,19 +74,19 @@ impl<'a> Selection<'a> {
         })
     }
 
-    /// Checks a chosen array by its header. Scalars and vectors are their own transposes, whatever
-    /// their type and whatever the axes that are asked of the others. Only a flip that fits a
-    /// vector moves it.
+    /// Checks a chosen array by its header. A scalar or a vector is copied, whatever its type,
+    /// unless it is flipped or converted.
     pub(super) fn step(&self, job: &Job, member: &Member) -> Result<Step, Error> {
         if !self.contains(member) {
             return Ok(Step::Copy);
         }
         let declared = member.declared()?;
-        let rank = declared.shape.len();
-        let is_flipped = |axes: Axes| !axes.flip().is_empty();
-        if rank < 2 && !job.axes_for(member.archive.path(), rank).is_ok_and(is_flipped) {
+        let options = options_for(job, member, declared.shape.len());
+        let is_in_order = matches!(options, Cow::Owned(_));
+        if is_in_order && !Converted::is_asked(&options) {
             return Ok(Step::Copy);
         }
+        let job = &Job { options: &options, ..job.clone() };
         let array = declared.array(job, &member.archive).map_err(|error| {
             let others =
                 message!("name the other arrays with {}", Remedy::Choose(OptionName::Tensor));
@@ -86,6 +101,9 @@ impl<'a> Selection<'a> {
                 }
             }
         })?;
+        if is_in_order && !matches!(array.element, Element::Converted(_)) {
+            return Ok(Step::Copy);
+        }
         let layout = array.layout().map_err(|cause| member.archive.refuse(cause))?;
         let needed_bytes = array.offset_bytes + layout.src_bytes() as u64;
         if member.bytes() < needed_bytes {

@@ -23,8 +23,8 @@ pub(super) trait Writer {
     /// Appends a member of the input as it is, without inflating it.
     fn copy(&mut self, member: &Member) -> Result<(), Error>;
 
-    /// Starts a member with the name, compression, time and mode of this one.
-    fn start_like(&mut self, member: &Member) -> Result<&mut dyn Write, Error>;
+    /// Starts a member with the name, compression, time and mode of this one, for about `bytes`.
+    fn start_like(&mut self, member: &Member, bytes: u64) -> Result<&mut dyn Write, Error>;
 }
 
 impl<W: Write + Seek> Writer for ZipWriter<W> {
@@ -38,9 +38,9 @@ impl<W: Write + Seek> Writer for ZipWriter<W> {
         })
     }
 
-    fn start_like(&mut self, member: &Member) -> Result<&mut dyn Write, Error> {
+    fn start_like(&mut self, member: &Member, bytes: u64) -> Result<&mut dyn Write, Error> {
         let options = member.open(0, |file| Ok(file.options()))?;
-        let options = options.large_file(member.bytes() >= LARGE_BYTES);
+        let options = options.large_file(bytes >= LARGE_BYTES);
         self.start_file(member.name(), options).map_err(|error| damaged(&member.archive, error))?;
         Ok(self)
     }

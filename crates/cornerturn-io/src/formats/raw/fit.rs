@@ -95,6 +95,7 @@ impl Described<'_> {
         let (outer, inner) = sides.split_at(sides.len().saturating_sub(row_axes));
         let row_bytes = match self.element {
             Element::Bytes(bytes) => product(inner).saturating_mul(bytes as u128),
+            Element::Converted(it) => product(inner).saturating_mul(it.kind.from.bytes() as u128),
             Element::Packed(packing) => packing.row_bytes(product(inner) as usize) as u128,
         };
         let pitch_bytes = pitch_bytes.map_or(row_bytes, u128::from);

@@ -7,7 +7,8 @@ use cornerturn::Packing;
 
 use super::contents::Contents;
 use super::handler::{ArrayMethod, Evidence, Handler, Method};
-use crate::dtype::Dtype;
+use crate::converted::Converted;
+use crate::dtype::{Dtype, Stored};
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::job::Job;
@@ -33,6 +34,9 @@ pub(super) const HANDLER: Handler = Handler {
         OptionName::Flip,
         OptionName::Rotate,
         OptionName::Device,
+        OptionName::ToDtype,
+        OptionName::Scale,
+        OptionName::Add,
         OptionName::To,
     ],
     method: Method::Array(ArrayMethod { read, header: |_, _| Ok(Vec::new()) }),
@@ -61,6 +65,17 @@ fn element(dtype: Dtype, options: &Options) -> Result<Element, Error> {
     element.map_err(Error::usage)
 }
 
+/// The conversion of elements of this width, which only their name can tell to be numbers.
+fn converted(job: &Job, input: &Input, dtype: Dtype) -> Result<Option<Converted>, Error> {
+    let name = job.options.dtype_name.clone().unwrap_or_else(|| dtype.to_string());
+    let stored = Stored::named(&name).filter(|it| dtype == Dtype::Bytes(it.number.bytes()));
+    let converted = Converted::of(job.options, input.path(), &name, stored)?;
+    if converted.is_some_and(|it| it.kind.big_endian) && job.options.to_dtype.is_none() {
+        job.note(input.path(), "it is big-endian, and a conversion's result is little-endian");
+    }
+    Ok(converted)
+}
+
 /// Why a file that lacks a shape or a type cannot be read. It is raw only as a last resort.
 fn undescribed(input: &Input, options: &Options) -> Error {
     let name = input.path().display();
@@ -84,6 +99,7 @@ fn read(job: &Job, input: &Input) -> Result<Contents, Error> {
         return Err(undescribed(input, options));
     };
     let (element, axes) = (element(dtype, options)?, job.axes_for(input.path(), shape.0.len())?);
+    let element = converted(job, input, dtype)?.map_or(element, Element::Converted);
     if let Element::Packed(_) = element {
         check_packed_axes(&axes, options)?;
     }

@@ -1,14 +1,17 @@
 //! One safetensors file: the length of a [header], the header, and the tensors that it lists.
 //!
 //! A transpose keeps a tensor's size and the length of its shape's text, so the output differs from
-//! the input only within the chosen tensors and their shapes.
+//! the input only within the chosen tensors and their shapes. After a conversion the header is
+//! [rewritten](super::rewritten).
 
 use std::io::Write;
 use std::path::Path;
 
+use super::rewritten::{self, Placed};
 use super::step::{self, Step};
 use super::tensor::Tensor;
 use super::{header, nibbles};
+use crate::converted::Converted;
 use crate::engine;
 use crate::error::Error;
 use crate::formats::choose::{Choice, excerpt, listing, printable};
@@ -26,6 +29,9 @@ const MOST_HEADER_BYTES: u64 = 100_000_000;
 /// A parsed header takes at most this many times its size: its text, and a [`Tensor`] for every 48
 /// bytes of that.
 const MEMORY_PER_HEADER_BYTE: usize = 1 + size_of::<Tensor>().div_ceil(48);
+/// Rewriting it takes this many times more: a text with longer offsets, and each tensor's place.
+const MEMORY_PER_REWRITTEN_BYTE: usize =
+    2 + (size_of::<Placed>() + size_of::<usize>()).div_ceil(48);
 
 pub(super) fn recognises(head: &[u8]) -> bool {
     let Some((&length, text)) = head.split_first_chunk() else { return false };
@@ -60,7 +66,8 @@ impl<'a> TensorFile<'a> {
             }));
         }
         input.require(LENGTH_BYTES + header_bytes)?;
-        let held_bytes = held_bytes + header_bytes as usize * MEMORY_PER_HEADER_BYTE;
+        let rewriting = usize::from(Converted::is_asked(job.options)) * MEMORY_PER_REWRITTEN_BYTE;
+        let held_bytes = held_bytes + header_bytes as usize * (MEMORY_PER_HEADER_BYTE + rewriting);
         let list = format!("its header of {}", ByteSize(header_bytes));
         let job = job_holding(job, input.path(), &list, held_bytes)?;
         let text = String::from_utf8(input.read(LENGTH_BYTES, header_bytes as usize)?)
@@ -119,10 +126,24 @@ impl<'a> TensorFile<'a> {
         })
     }
 
+    /// How many bytes a conversion adds to these tensors.
+    pub(super) fn growth_bytes(&self, chosen: &[Tensor]) -> Result<i128, Error> {
+        chosen.iter().try_fold(0, |growth, tensor| {
+            let Some((it, _)) = step::converted(&self.job, &self.input, tensor)? else {
+                return Ok(growth);
+            };
+            let [from, to] = [it.kind.from, it.kind.to].map(|number| number.bytes() as i128);
+            Ok(growth + i128::from(tensor.bytes.end - tensor.bytes.start) / from * (to - from))
+        })
+    }
+
     /// Writes the whole file, with these tensors transposed. It advances the progress by its size.
     pub(super) fn write(&self, mut chosen: Vec<Tensor>, output: &mut Output) -> Result<(), Error> {
         let TensorFile { input, job, .. } = self;
-        output.check_space(input.len())?;
+        output.check_space(grown(input.len(), self.growth_bytes(&chosen)?))?;
+        if Converted::is_asked(job.options) && !chosen.is_empty() {
+            return self.write_converted(chosen, output);
+        }
         chosen.sort_unstable_by_key(|tensor| tensor.shape_text.as_ptr());
         self.write_header(&chosen, output)?;
 
@@ -139,6 +160,45 @@ impl<'a> TensorFile<'a> {
             done_bytes = self.data_offset_bytes() + tensor.bytes.end;
         }
         engine::copy(job, input, done_bytes..input.len(), output)
+    }
+
+    fn write_converted(&self, chosen: Vec<Tensor>, output: &mut Output) -> Result<(), Error> {
+        let TensorFile { input, job, .. } = self;
+        // A tensor is told by where its entry is in the text.
+        let mut chosen: Vec<_> = chosen.into_iter().map(|it| it.shape_text.as_ptr()).collect();
+        chosen.sort_unstable();
+        let place = |tensor| {
+            let Tensor { shape_text, .. } = tensor;
+            let is_chosen = chosen.binary_search(&shape_text.as_ptr()).is_ok();
+            let converted = if is_chosen { step::converted(job, input, &tensor)? } else { None };
+            Ok(Placed::new(tensor, is_chosen, converted.map(|(_, name)| name)))
+        };
+        let mut tensors: Vec<_> =
+            self.tensors()?.into_iter().map(place).collect::<Result<_, Error>>()?;
+        let header = rewritten::lay_out(&self.text, &mut tensors, |tensor| {
+            tensor.permuted_shape_text(&step::axes(job, input, tensor).expect("it was checked"))
+        });
+        if header.len() as u64 > MOST_HEADER_BYTES {
+            let reason =
+                format!("with new offsets its header would exceed {MOST_HEADER_BYTES} bytes");
+            return Err(input.malformed(reason));
+        }
+        output.write_all(&(header.len() as u64).to_le_bytes()).map_err(Error::from_io)?;
+        output.write_all(header.as_bytes()).map_err(Error::from_io)?;
+        let start = self.data_offset_bytes();
+        job.progress.advance(start)?;
+        tensors.iter().try_for_each(|Placed { tensor, is_chosen, .. }| {
+            match if *is_chosen { self.step(tensor)? } else { Step::Copy } {
+                Step::Transpose(array) => engine::transpose(job, input, &array, output),
+                Step::Widen(_) => unreachable!("4-bit elements cannot be converted"),
+                Step::Copy => engine::copy(
+                    job,
+                    input,
+                    start + tensor.bytes.start..start + tensor.bytes.end,
+                    output,
+                ),
+            }
+        })
     }
 
     /// `chosen` is in the order of the text.
@@ -170,6 +230,10 @@ impl<'a> TensorFile<'a> {
         let (shape, axes) = (tensor.shape(), step::axes(&self.job, &self.input, tensor)?);
         Ok(axes.iter().map(|&axis| shape[axis]).collect())
     }
+}
+
+pub(super) fn grown(bytes: u64, growth_bytes: i128) -> u64 {
+    (i128::from(bytes) + growth_bytes).clamp(0, u64::MAX.into()) as u64
 }
 
 pub(super) fn describe_unchanged(tensor: &Tensor) -> ArrayInfo {

@@ -7,6 +7,7 @@ mod dtype;
 mod file;
 mod header;
 mod nibbles;
+mod rewritten;
 mod step;
 mod tensor;
 
@@ -27,6 +28,9 @@ const OPTIONS: &[OptionName] = &[
     OptionName::Flip,
     OptionName::Rotate,
     OptionName::Device,
+    OptionName::ToDtype,
+    OptionName::Scale,
+    OptionName::Add,
 ];
 
 /// A file starts with a length, which can look like the magic bytes of any other format. So it is

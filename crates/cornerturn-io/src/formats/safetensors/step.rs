@@ -2,6 +2,8 @@
 
 use super::tensor::Tensor;
 use super::{dtype, nibbles};
+use crate::converted::Converted;
+use crate::dtype::Stored;
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::formats::choose::excerpt;
@@ -30,6 +32,26 @@ pub(super) fn axes(job: &Job, input: &Input, tensor: &Tensor) -> Result<Axes, Er
     })
 }
 
+/// The conversion of a chosen tensor, and the format's name for the result's type.
+pub(super) fn converted(
+    job: &Job,
+    input: &Input,
+    tensor: &Tensor,
+) -> Result<Option<(Converted, &'static str)>, Error> {
+    if !Converted::is_asked(job.options) {
+        return Ok(None);
+    }
+    let subject = || message!("{}: {tensor}", input.path());
+    let stored = dtype::number(&tensor.dtype).map(Stored::little_endian);
+    let converted = Converted::of(job.options, subject(), &excerpt(&tensor.dtype, 40), stored)?;
+    let named = |converted: Converted| {
+        let to = converted.kind.to;
+        let lacking = || Error::usage(message!("{}: safetensors has no {to}", subject()));
+        Ok((converted, dtype::name(to).ok_or_else(lacking)?))
+    };
+    converted.map(named).transpose()
+}
+
 impl Step {
     /// `data_offset_bytes` is where the header ends.
     pub(super) fn of(
@@ -47,7 +69,8 @@ impl Step {
         job.note_rotated_axes(input.path(), &shape);
         let long_axes = || axes.iter().filter(|&&axis| shape[axis] > 1);
         let stays = long_axes().is_sorted() && !long_axes().any(|&axis| axes.reverses(axis));
-        if shape.contains(&0) || stays {
+        let converted = converted(job, input, tensor)?.map(|(converted, _)| converted);
+        if shape.contains(&0) || stays && converted.is_none() {
             return Ok(Step::Copy);
         }
         let bits = match (dtype::bits(&tensor.dtype), &tensor.dtype) {
@@ -60,7 +83,7 @@ impl Step {
             }
         };
         let offset_bytes = data_offset_bytes + tensor.bytes.start;
-        let element = Element::Bytes(bits.div_ceil(8));
+        let element = converted.map_or(Element::Bytes(bits.div_ceil(8)), Element::Converted);
         let array = Array { offset_bytes, shape, order: Order::C, axes, element };
         array.layout().map_err(|cause| input.refuse(cause))?;
         Ok(match bits {

@@ -1,7 +1,7 @@
 //! The index: a JSON object whose `weight_map` gives the file of each tensor.
 //!
-//! Its other entries, such as the total size, hold for the output too. So it is copied byte for
-//! byte, but for the names of shards that are renamed.
+//! Its other entries hold for the output too. So it is copied byte for byte, but for the names of
+//! shards that are renamed, and the total size after a conversion.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -17,6 +17,7 @@ use crate::format::Format;
 use crate::formats::choose::{excerpt, quoted};
 use crate::formats::handler::Probe;
 use crate::formats::index_memory::job_holding;
+use crate::formats::safetensors::file::grown;
 use crate::formats::safetensors::header::Text;
 use crate::job::Job;
 use crate::size::ByteSize;
@@ -94,22 +95,46 @@ impl<'a> Index<'a> {
         Ok(Index { text, shards: shards.collect() })
     }
 
-    /// Writes the index for shards of these names, in pieces.
+    /// The text of `metadata.total_size`, and the bytes of all tensors that it states.
+    fn total_size(&self) -> Option<(&'a str, u64)> {
+        #[derive(Deserialize)]
+        struct Json<'a> {
+            #[serde(borrow)]
+            metadata: Metadata<'a>,
+        }
+        #[derive(Deserialize)]
+        struct Metadata<'a> {
+            #[serde(borrow)]
+            total_size: &'a RawValue,
+        }
+        let json: Json =
+            serde_json::from_str(self.text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
+        // Some writers give it as a string.
+        let text = json.metadata.total_size.get().trim_matches('"');
+        Some((text, text.parse().ok()?))
+    }
+
+    /// Writes the index in pieces, for shards of these names whose tensors have grown by so much.
     pub(super) fn write(
         &self,
         names: &[PathBuf],
+        growth_bytes: i128,
         mut write: impl FnMut(&str) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut changes = Vec::new();
+        let total = self.total_size().filter(|_| growth_bytes != 0);
+        let mut changes = Vec::from_iter(total.map(|(old, _)| (old, None)));
         for (shard, name) in self.shards.iter().zip(names).filter(|(it, name)| it.name != **name) {
-            changes.extend(shard.entries.iter().map(|(_, old)| (old.get(), name)));
+            changes.extend(shard.entries.iter().map(|(_, old)| (old.get(), Some(name))));
         }
         changes.sort_unstable_by_key(|(old, _)| old.as_ptr());
         let mut rest = self.text;
         for (old, name) in changes {
             let (before, from_old) = rest.split_at(old.as_ptr().addr() - rest.as_ptr().addr());
             write(before)?;
-            write(&serde_json::to_string(name)?)?;
+            write(&match (name, total) {
+                (None, Some((_, bytes))) => grown(bytes, growth_bytes).to_string(),
+                _ => serde_json::to_string(&name)?,
+            })?;
             rest = &from_old[old.len()..];
         }
         write(rest)

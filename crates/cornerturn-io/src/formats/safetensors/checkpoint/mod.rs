@@ -60,18 +60,19 @@ pub(super) fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result
     let placement = Placement::new(job, input, &index, output)?;
 
     let (mut summary, mut odd) = (Summary::default(), Vec::new());
-    let (mut to_write, mut total_bytes) = (Vec::new(), 0);
+    let (mut to_write, mut total_bytes, mut growth_bytes) = (Vec::new(), 0, 0);
     for (shard, name) in index.shards.iter().zip(&placement.names) {
         let file = shards.open(shard)?;
         let chosen = file.chosen(&choice)?;
         odd.extend(file.check(&chosen)?);
+        growth_bytes += file.growth_bytes(&chosen)?;
         summary.add_shard(chosen.iter().map(|tensor| &*tensor.name));
         if !(placement.is_in_place && chosen.is_empty()) {
             total_bytes += file.input.len();
             to_write.push((shard, name));
         }
     }
-    output.check_space(total_bytes)?;
+    output.check_space(file::grown(total_bytes, growth_bytes))?;
 
     // The index must come into place in one step with its shards, so it is written with them, and
     // the caller is left nothing to commit.
@@ -86,7 +87,7 @@ pub(super) fn transpose(job: &Job, input: &Input, output: &mut Output) -> Result
     }
     batch.add(&path, |output| {
         index
-            .write(&placement.names, |text| output.write_all(text.as_bytes()))
+            .write(&placement.names, growth_bytes, |text| output.write_all(text.as_bytes()))
             .map_err(Error::from_io)
     })?;
     batch.commit()?;
