@@ -255,6 +255,107 @@ static void packed_batches(void) {
   cornerturn_plan_free(plan);
 }
 
+static float float_at(size_t index) {
+  float value;
+  memcpy(&value, output + index * sizeof value, sizeof value);
+  return value;
+}
+
+#define CONVERSION(...) OPTIONS(.conversion = &(cornerturn_conversion){__VA_ARGS__})
+#define TO_FLOATS .from = CORNERTURN_U8, .to = CORNERTURN_F32
+
+static void conversions(void) {
+  const size_t shape[] = {40, 50, 3}, planes[] = {2, 0, 1};
+  const double scale[] = {0.5, 2, 4}, offset[] = {-1};
+  const float others[] = {8, 16, 32};
+  const cornerturn_array image = {3, shape, planes, 1, NULL, NULL};
+  const cornerturn_matrix matrix = {2, 3, 1, 0, 0};
+  const cornerturn_packed bits = {8, 8, 1, 8, CORNERTURN_MSB_FIRST, 0, 0};
+  uint8_t* values = src + 8192;
+  cornerturn_plan* plan;
+  memcpy(input + 8192, others, sizeof others);
+  reset();
+  OK(cornerturn_plan_array(&image, CONVERSION(TO_FLOATS, 0, 0, scale, 3, offset, 1, 0), &plan));
+  OK(RUN(run, plan, src, dst));
+  OK(RUN(run_scaled, plan, src, dst + 24000, CORNERTURN_F32, values, NULL));
+  get(dst);
+  for (size_t at = 0; at < 6000; ++at) {
+    const size_t channel = at / 2000, pixel = input[at % 2000 * 3 + channel];
+    CHECK(float_at(at) == pixel * scale[channel] - 1);
+    CHECK(float_at(6000 + at) == pixel * others[channel] - 1);
+  }
+  CHECK(output[48000] == UNTOUCHED);
+  REFUSED(RUN(run_scaled, plan, src, dst, CORNERTURN_U8, values, NULL), "values_type must be");
+  REFUSED(RUN(run_scaled, plan, src, dst, CORNERTURN_F32, values + 1, NULL), "not aligned");
+  REFUSED(RUN(run_in_place, plan, dst, NULL, 0), "in place cannot convert");
+  cornerturn_plan_free(plan);
+
+  // A batch, whose destination has the pitch of its own type.
+  const cornerturn_conversion later = {TO_FLOATS, .scale_count = 1};
+  const cornerturn_batch two = {2, 0, 0};
+  OK(cornerturn_plan_matrix(&matrix, OPTIONS(.conversion = &later, .batch = &two), &plan));
+  REFUSED(RUN(run, plan, src, dst), "no values for its scale");
+  REFUSED(RUN(run_scaled, plan, src, dst, CORNERTURN_F32, values, values), "the plan has none");
+  OK(RUN(run_scaled, plan, src, dst, CORNERTURN_F32, values, NULL));
+  cornerturn_plan_free(plan);
+  get(dst);
+  for (size_t at = 0; at < 12; ++at) CHECK(float_at(at) == 8 * input["031425697:8;"[at] - '0']);
+
+  REFUSED(cornerturn_plan_matrix(&matrix, CONVERSION(.to = CORNERTURN_F32), &plan), "from is 0");
+  REFUSED(cornerturn_plan_matrix(&matrix, CONVERSION(.from = CORNERTURN_F16), &plan), "has 2");
+  REFUSED(cornerturn_plan_matrix(&matrix, CONVERSION(.from = 1, .to = CORNERTURN_COMPLEX64), &plan),
+          "cannot convert uint8 to complex64");
+  REFUSED(cornerturn_plan_matrix(&matrix, CONVERSION(TO_FLOATS, .scale_count = 2), &plan),
+          "has 2 values, but the conversion takes 3");
+  REFUSED(cornerturn_plan_matrix(&matrix, CONVERSION(TO_FLOATS, .scale = scale), &plan),
+          "its count is 0");
+  REFUSED(cornerturn_plan_packed(&bits, CONVERSION(TO_FLOATS), &plan), "cannot be converted");
+#ifdef ON_GPU
+  const cornerturn_matrix wide = {1, 17, 1, 0, 0};
+  const double many[17] = {0};
+  OK(cornerturn_plan_matrix(&wide, CONVERSION(TO_FLOATS, .scale = many, .scale_count = 17), &plan));
+  REFUSED(RUN(run, plan, src, dst), "at most 16 values");
+  REFUSED(RUN(run_scaled, plan, src, dst, CORNERTURN_F64, many, NULL), "scale: 0x");
+  cornerturn_plan_free(plan);
+#endif
+}
+
+// test_blas.py holds the host's calls to OpenBLAS. Here they write a block beside their source.
+static void scaled_copies(void) {
+  enum { ROW_MAJOR = 101, COL_MAJOR, NO_TRANS = 111, TRANS, CONJ_TRANS };
+  const float singles[] = {1, 2, 0, 0, 3, 4, 0, 0}, times_i[] = {0, 1};
+  const double doubles[] = {1, 2, 0, 0, 3, 4, 0, 0}, twice[] = {2, 0};
+  const float s[] = {1, 2, 2, 6, 3, 4, 4, 8}, c[] = {1, 2, 2, 1, 3, 4, 4, 3};
+  const double d[] = {1, 2, -1, -2, 3, 4, -3, -4}, z[] = {1, 2, 2, 4, 3, 4, 6, 8};
+  float* a = (float*)src;
+  double* wide = (double*)(src + 64);
+  for (int is_complex = 0; is_complex < 2; ++is_complex) {
+    memcpy(input, singles, sizeof singles);
+    memcpy(input + 64, doubles, sizeof doubles);
+    reset();
+    if (is_complex) {
+      OK(RUN(comatcopy, COL_MAJOR, CONJ_TRANS, 1, 1, times_i, a, 2, a + 2, 2));
+      OK(RUN(comatcopy, ROW_MAJOR, CONJ_TRANS, 1, 1, times_i, a + 4, 2, a + 6, 2));
+      OK(RUN(zomatcopy, ROW_MAJOR, NO_TRANS, 2, 1, twice, wide, 2, wide + 2, 2));
+    } else {
+      OK(RUN(somatcopy, ROW_MAJOR, TRANS, 2, 2, 2, a, 4, a + 2, 4));
+      OK(RUN(domatcopy, COL_MAJOR, NO_TRANS, 2, 2, -1, wide, 4, wide + 2, 4));
+    }
+    get(src);
+    CHECK(!memcmp(output, is_complex ? c : s, sizeof s));
+    CHECK(!memcmp(output + 64, is_complex ? z : d, sizeof d));
+  }
+  OK(RUN(somatcopy, ROW_MAJOR, TRANS, 0, 2, 2, NULL, 2, NULL, 0));
+  REFUSED(RUN(somatcopy, ROW_MAJOR, TRANS, 2, 2, 2, a, 4, a + 1, 4), "overlap");
+  REFUSED(RUN(somatcopy, 0, TRANS, 2, 2, 2, a, 4, a + 2, 4), "order is 0");
+  REFUSED(RUN(somatcopy, ROW_MAJOR, 'T', 2, 2, 2, a, 4, a + 2, 4), "trans is 84");
+  REFUSED(RUN(somatcopy, ROW_MAJOR, TRANS, -1, 2, 2, a, 4, a + 2, 4), "rows is -1");
+  REFUSED(RUN(somatcopy, COL_MAJOR, TRANS, 3, 2, 2, a, 2, a + 9, 4), "lda is 2, and must be at");
+  REFUSED(RUN(somatcopy, ROW_MAJOR, TRANS, 3, 2, 2, a, 2, a + 9, 2), "ldb is 2, and must be at");
+  REFUSED(RUN(zomatcopy, ROW_MAJOR, TRANS, 1, 1, NULL, wide, 1, wide + 2, 1), "alpha is a null");
+  REFUSED(cornerturn_simatcopy(ROW_MAJOR, TRANS, 2, 2, 2, NULL, 2, 2), "a is a null pointer");
+}
+
 // Programs that were built against an earlier header or a later one.
 static void sizes_of_options(void) {
   const cornerturn_matrix matrix = {2, 3, 1, 0, 0};
@@ -361,6 +462,8 @@ int main(void) {
   in_place();
   flips();
   packed_batches();
+  conversions();
+  scaled_copies();
   sizes_of_options();
   bad_plans();
   bad_arguments();

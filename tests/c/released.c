@@ -42,7 +42,17 @@ FIELD(cornerturn_options, threads, 1);
 FIELD(cornerturn_options, flip_mask, 2);
 FIELD(cornerturn_options, rotate_degrees, 3);
 FIELD(cornerturn_options, batch, 4);
-SIZE(cornerturn_options, 5);
+FIELD(cornerturn_options, conversion, 5);
+SIZE(cornerturn_options, 6);
+
+FIELD(cornerturn_conversion, from, 0);
+FIELD(cornerturn_conversion, big_endian, 1);
+FIELD(cornerturn_conversion, scale, 2);
+FIELD(cornerturn_conversion, scale_count, 3);
+FIELD(cornerturn_conversion, offset, 4);
+FIELD(cornerturn_conversion, offset_count, 5);
+FIELD(cornerturn_conversion, channel_axis, 6);
+SIZE(cornerturn_conversion, 7);
 
 _Static_assert(CORNERTURN_MSB_FIRST == 1 && CORNERTURN_LSB_FIRST == 2, "a bit order has changed");
 _Static_assert(CORNERTURN_OK == 0 && CORNERTURN_INVALID_ARGUMENT == 1 &&
@@ -94,3 +104,20 @@ FUNCTION(status, run_scratch_bytes, plan, size_t *);
 FUNCTION(status, cuda_run, plan, const void *, void *, void *);
 FUNCTION(status, cuda_run_in_place, plan, void *, void *, size_t, void *);
 FUNCTION(status, cuda_run_scratch_bytes, plan, size_t *);
+
+_Static_assert(CORNERTURN_U8 == 1 && CORNERTURN_F32 == 8 && CORNERTURN_COMPLEX128 == 13,
+               "a type has changed");
+FUNCTION(status, run_scaled, plan, const void *, void *, int, const void *, const void *);
+FUNCTION(status, cuda_run_scaled, plan, const void *, void *, int, const void *, const void *,
+         void *);
+
+#define MATCOPY(letter, scalar, element)                                                         \
+  FUNCTION(status, letter##omatcopy, int, int, int, int, scalar, const element *, int, element *, \
+           int);                                                                                 \
+  FUNCTION(status, cuda_##letter##omatcopy, int, int, int, int, scalar, const element *, int,    \
+           element *, int, void *);                                                              \
+  FUNCTION(status, letter##imatcopy, int, int, int, int, scalar, element *, int, int)
+MATCOPY(s, float, float);
+MATCOPY(d, double, double);
+MATCOPY(c, const void *, void);
+MATCOPY(z, const void *, void);

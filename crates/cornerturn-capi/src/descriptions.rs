@@ -2,7 +2,8 @@
 
 use std::ffi::c_int;
 
-use cornerturn::{BitOrder, Error as Invalid, Layout, Packing, Pitches, Side, Strides};
+use cornerturn::backend::Permutation;
+use cornerturn::{BitOrder, Conversion, Error as Invalid, Layout, Packing, Pitches, Side, Strides};
 
 use crate::options::{cornerturn_options, or_no_gaps};
 use crate::status::{Result, invalid, require};
@@ -112,23 +113,41 @@ fn require_width(element_bytes: usize) -> Result<()> {
     Ok(())
 }
 
+/// The layout of an array whose elements have this width, or are converted.
+fn reordered(
+    axes: &Permutation<Vec<usize>>,
+    shape: &[usize],
+    (element_bytes, conversion): (usize, Option<Conversion>),
+    strides: Strides,
+) -> Result<Layout> {
+    Ok(match conversion {
+        Some(conversion) => axes.converting(shape, conversion, strides),
+        None => axes.layout(shape, element_bytes, strides),
+    }?)
+}
+
+/// The strides of one side of a matrix, whose pitch must have room for `cols` elements.
+fn strides(
+    side: Side,
+    pitch_bytes: usize,
+    cols: usize,
+    element_bytes: usize,
+) -> Result<[isize; 2]> {
+    let row_bytes = cols.saturating_mul(element_bytes);
+    if pitch_bytes < row_bytes {
+        return Err(Invalid::PitchTooSmall { side, pitch_bytes, row_bytes }.into());
+    }
+    // One that saturates makes the layout too large, unless it is never stepped by.
+    Ok([pitch_bytes, element_bytes].map(|bytes| bytes.try_into().unwrap_or(isize::MAX)))
+}
+
 impl cornerturn_matrix {
-    /// For a destination with this many columns.
-    fn pitches(&self, dst_cols: usize) -> Pitches {
+    /// For a destination with this many columns, of this width.
+    fn pitches(&self, dst_cols: usize, dst_element_bytes: usize) -> Pitches {
         Pitches {
             src_bytes: or_no_gaps(self.src_pitch_bytes, self.cols, self.element_bytes),
-            dst_bytes: or_no_gaps(self.dst_pitch_bytes, dst_cols, self.element_bytes),
+            dst_bytes: or_no_gaps(self.dst_pitch_bytes, dst_cols, dst_element_bytes),
         }
-    }
-
-    /// The strides of one side, whose pitch must have room for `cols` elements.
-    fn strides(&self, side: Side, pitch_bytes: usize, cols: usize) -> Result<[isize; 2]> {
-        let row_bytes = cols.saturating_mul(self.element_bytes);
-        if pitch_bytes < row_bytes {
-            return Err(Invalid::PitchTooSmall { side, pitch_bytes, row_bytes }.into());
-        }
-        // One that saturates makes the layout too large, unless it is never stepped by.
-        Ok([pitch_bytes, self.element_bytes].map(|bytes| bytes.try_into().unwrap_or(isize::MAX)))
     }
 }
 
@@ -138,18 +157,21 @@ impl Description for cornerturn_matrix {
     unsafe fn layout(&self) -> Result<Layout> {
         let Self { rows, cols, element_bytes, .. } = *self;
         require_width(element_bytes)?;
-        Ok(Layout::pitched(rows, cols, element_bytes, self.pitches(rows))?)
+        Ok(Layout::pitched(rows, cols, element_bytes, self.pitches(rows, element_bytes))?)
     }
 
     unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout> {
         require_width(self.element_bytes)?;
         let (shape, axes) = ([self.rows, self.cols], options.axes(None, 2)?);
         let [dst_rows, dst_cols] = [0, 1].map(|to| shape[axes[to]]);
-        let pitches = self.pitches(dst_cols);
-        let src = self.strides(Side::Source, pitches.src_bytes, self.cols)?;
-        let dst = self.strides(Side::Destination, pitches.dst_bytes, dst_cols)?;
+        // SAFETY: the conversion is null or valid, by the contract of `layout_with`.
+        let conversion = unsafe { options.conversion(self.element_bytes) }?;
+        let dst_element_bytes = conversion.map_or(self.element_bytes, |it| it.to.bytes());
+        let pitches = self.pitches(dst_cols, dst_element_bytes);
+        let src = strides(Side::Source, pitches.src_bytes, self.cols, self.element_bytes)?;
+        let dst = strides(Side::Destination, pitches.dst_bytes, dst_cols, dst_element_bytes)?;
         let strides = Strides { src_bytes: Some(&src), dst_bytes: Some(&dst) };
-        let matrix = axes.layout(&shape, self.element_bytes, strides)?;
+        let matrix = reordered(&axes, &shape, (self.element_bytes, conversion), strides)?;
         // SAFETY: the batch is null or valid, by the contract of `layout_with`.
         unsafe { options.batched(matrix, [self.rows, dst_rows], pitches) }
     }
@@ -203,7 +225,9 @@ impl Description for cornerturn_array {
         }
         // SAFETY: each list is null or has `rank` numbers, by the contract of `layout_with`.
         let (shape, axes, strides) = unsafe { self.lists() }?;
-        Ok(options.axes(axes, self.rank)?.layout(shape, self.element_bytes, strides)?)
+        // SAFETY: the conversion is null or valid, by the same contract.
+        let conversion = unsafe { options.conversion(self.element_bytes) }?;
+        reordered(&options.axes(axes, self.rank)?, shape, (self.element_bytes, conversion), strides)
     }
 }
 
@@ -240,6 +264,8 @@ impl Description for cornerturn_packed {
     unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout> {
         if options.flips_or_rotates() {
             return Err(invalid("a packed matrix can only be transposed, not flipped or rotated"));
+        } else if !options.conversion.is_null() {
+            return Err(invalid("a packed matrix cannot be converted"));
         }
         let pitches = self.pitches(self.packing()?);
         // SAFETY: it has no pointers, and the batch is null or valid by the contract.

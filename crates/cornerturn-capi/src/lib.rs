@@ -9,6 +9,7 @@
 #![allow(non_camel_case_types, reason = "the names are C's")]
 #![allow(clippy::missing_safety_doc, reason = "it is the same for all, and stands above")]
 
+mod conversion;
 mod descriptions;
 mod host;
 mod memory;
@@ -21,6 +22,11 @@ mod status;
 mod cuda;
 mod plan;
 
+mod blas;
+mod matcopy;
+
+pub use blas::*;
+pub use conversion::*;
 pub use cuda::*;
 pub use descriptions::*;
 pub use host::*;

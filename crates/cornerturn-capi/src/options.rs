@@ -1,14 +1,15 @@
 //! The options of a plan: the one structure that may grow.
 //!
 //! A new field goes at the end, and is off when it is zero. Fields leave no padding, since a later
-//! field would take bytes that an older program never set. One that needs several values, such as
-//! a conversion, is a pointer to a structure of its own, as the batch is.
+//! field would take bytes that an older program never set. One that needs several values is a
+//! pointer to a structure of its own, as the batch and the conversion are.
 
 use std::ffi::c_ulonglong;
 
 use cornerturn::backend::Permutation;
-use cornerturn::{Layout, Pitches};
+use cornerturn::{Conversion, Layout, Pitches};
 
+use crate::conversion::cornerturn_conversion;
 use crate::status::{Result, invalid};
 
 /// It stops a size that was never set from being read as a length.
@@ -49,6 +50,8 @@ pub struct cornerturn_options {
     pub rotate_degrees: usize,
     /// Repeats a matrix, dense or packed. Null is one matrix.
     pub batch: *const cornerturn_batch,
+    /// Converts each number. The destination's pitches and strides are then for its own type.
+    pub conversion: *const cornerturn_conversion,
 }
 
 impl cornerturn_options {
@@ -87,6 +90,16 @@ impl cornerturn_options {
     /// Whether it asks for anything but the description's own order of axes.
     pub(crate) fn flips_or_rotates(&self) -> bool {
         self.flip_mask != 0 || self.rotate_degrees != 0
+    }
+
+    /// What is done to elements of this width. Without a conversion, nothing is.
+    ///
+    /// # Safety
+    ///
+    /// `conversion` is null or valid.
+    pub(crate) unsafe fn conversion(&self, element_bytes: usize) -> Result<Option<Conversion>> {
+        // SAFETY: it is null or valid, by this function's contract.
+        unsafe { self.conversion.as_ref() }.map(|it| it.kind(element_bytes)).transpose()
     }
 
     /// The destination's axes, for a description that has `rank` of them and perhaps an `order`.

@@ -1,12 +1,13 @@
 //! Plans, which are made once and run on many buffers.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
 use cornerturn::Layout;
 use cornerturn_device::{Error, InPlacePlan, Options, Plan, Queue, gpu_scratch_bytes};
 
+use crate::conversion::{Factor, Given};
 use crate::descriptions::{
     Description, cornerturn_array, cornerturn_matrix, cornerturn_packed, read,
 };
@@ -22,6 +23,8 @@ pub struct cornerturn_plan {
     layout: Layout,
     threads: usize,
     flips_or_rotates: bool,
+    /// The scale and the offset of its conversion.
+    factors: [Factor; 2],
     /// These wait for their first use, since planning for the host may start its workers. A GPU
     /// keeps its own plans, which depend on the alignment of the buffers.
     host: Lazy<Plan<'static>>,
@@ -58,6 +61,15 @@ impl cornerturn_plan {
         Ok(self.host.get_or_init(plan).as_ref().map_err(Clone::clone)?)
     }
 
+    /// # Safety
+    ///
+    /// The arguments keep the crate's contract.
+    unsafe fn run_on_host(&self, buffers: [*const c_void; 2], given: Given) -> Result<()> {
+        let (kept, scaling) = (Some(self.host()?), Some((&self.factors, given)));
+        // SAFETY: the pointers are valid for the layout, by this function's contract.
+        unsafe { run::between(self.host_site(), &self.layout, kept, buffers, scaling) }
+    }
+
     fn host_in_place(&self) -> Result<&InPlacePlan<'static>> {
         let (layout, options) = (self.layout_in_place()?, Options::threads(self.threads));
         let plan = self.host_in_place.get_or_init(|| Queue::cpu().plan_in_place(layout, options));
@@ -77,8 +89,10 @@ unsafe fn make(
     report(|| unsafe {
         run::answer("plan", plan, ptr::null_mut())?;
         let options = cornerturn_options::read(options)?;
+        let layout = read(description)?.layout_with(&options)?;
         let made = cornerturn_plan {
-            layout: read(description)?.layout_with(&options)?,
+            factors: Factor::both(options.conversion.as_ref(), &layout)?,
+            layout,
             threads: options.threads,
             flips_or_rotates: options.flips_or_rotates(),
             host: OnceLock::new(),
@@ -114,7 +128,7 @@ pub unsafe extern "C" fn cornerturn_plan_array(
     unsafe { make(array, options, plan) }
 }
 
-/// The same for packed matrices, which can be neither flipped nor rotated.
+/// The same for packed matrices, which can be neither flipped, rotated nor converted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_plan_packed(
     packed: *const cornerturn_packed,
@@ -142,13 +156,26 @@ pub unsafe extern "C" fn cornerturn_run(
     dst: *mut c_void,
 ) -> cornerturn_status {
     // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
-    report(|| unsafe {
-        let plan = cornerturn_plan::at(plan)?;
-        run::between(plan.host_site(), &plan.layout, Some(plan.host()?), src, dst)
-    })
+    report(|| unsafe { cornerturn_plan::at(plan)?.run_on_host([src, dst], Given::NONE) })
 }
 
-/// Runs a plan that neither flips nor rotates as `cornerturn_transpose_in_place` does, with the
+/// Runs a plan that converts, with other values of its scale and its offset. Each has as many as
+/// the plan's count, of the type `CORNERTURN_F32` or `CORNERTURN_F64`. Null keeps the plan's own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_run_scaled(
+    plan: *const cornerturn_plan,
+    src: *const c_void,
+    dst: *mut c_void,
+    values_type: c_int,
+    scale: *const c_void,
+    offset: *const c_void,
+) -> cornerturn_status {
+    let given = Given { values_type, pointers: [scale, offset] };
+    // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
+    report(|| unsafe { cornerturn_plan::at(plan)?.run_on_host([src, dst], given) })
+}
+
+/// Runs a plan that only transposes as `cornerturn_transpose_in_place` does, with the
 /// scratch that `cornerturn_run_scratch_bytes` gives, or null. A batch has one stride on both sides.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_run_in_place(
@@ -178,7 +205,7 @@ pub unsafe extern "C" fn cornerturn_run_scratch_bytes(
     })
 }
 
-/// Queues `cornerturn_run` on a stream.
+/// Queues `cornerturn_run` on a stream. The plan's scale and offset have at most 16 values each.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cornerturn_cuda_run(
     plan: *const cornerturn_plan,
@@ -186,10 +213,27 @@ pub unsafe extern "C" fn cornerturn_cuda_run(
     dst: *mut c_void,
     stream: *mut c_void,
 ) -> cornerturn_status {
+    // SAFETY: the arguments keep the crate's contract, in which values may be null.
+    unsafe { cornerturn_cuda_run_scaled(plan, src, dst, 0, ptr::null(), ptr::null(), stream) }
+}
+
+/// Queues `cornerturn_run_scaled` on a stream. `scale` and `offset` are memory of the same GPU, which
+/// the kernel reads as it runs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cornerturn_cuda_run_scaled(
+    plan: *const cornerturn_plan,
+    src: *const c_void,
+    dst: *mut c_void,
+    values_type: c_int,
+    scale: *const c_void,
+    offset: *const c_void,
+    stream: *mut c_void,
+) -> cornerturn_status {
+    let given = Given { values_type, pointers: [scale, offset] };
     // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
     report(|| unsafe {
-        let layout = &cornerturn_plan::at(plan)?.layout;
-        run::between(Site::Gpu { stream }, layout, None, src, dst)
+        let cornerturn_plan { layout, factors, .. } = cornerturn_plan::at(plan)?;
+        run::between(Site::Gpu { stream }, layout, None, [src, dst], Some((factors, given)))
     })
 }
 

@@ -7,6 +7,7 @@ use cornerturn::Layout;
 use cornerturn::backend::with_capacity;
 use cornerturn_device::{Device, InPlacePlan, Options, Plan, Queue, gpu_scratch_bytes};
 
+use crate::conversion::{Factor, Given};
 use crate::descriptions::{Description, layout_of};
 use crate::memory::{Memory, Site};
 use crate::status::{Result, cornerturn_status, report, require};
@@ -23,10 +24,11 @@ pub(crate) unsafe fn out_of_place(
     description: *const impl Description,
 ) -> cornerturn_status {
     // SAFETY: by the contract, the description is valid, and the other arguments are valid for it.
-    report(|| unsafe { between(site, &layout_of(description)?, None, src, dst) })
+    report(|| unsafe { between(site, &layout_of(description)?, None, [src, dst], None) })
 }
 
-/// Runs a layout from `src` to `dst`, by the plan that was `kept` for it on that site if any was.
+/// Runs a layout from `src` to `dst`, by the plan that was `kept` for it on that site if any was. A
+/// conversion has the scale and the offset of its plan, unless the run was given others.
 ///
 /// # Safety
 ///
@@ -35,8 +37,8 @@ pub(crate) unsafe fn between(
     site: Site,
     layout: &Layout,
     kept: Option<&Plan>,
-    src: *const c_void,
-    dst: *mut c_void,
+    [src, dst]: [*const c_void; 2],
+    scaling: Option<(&[Factor; 2], Given)>,
 ) -> Result<()> {
     if layout.src_bytes() == 0 {
         return Ok(());
@@ -47,7 +49,13 @@ pub(crate) unsafe fn between(
         let src = Memory::find(site, "src", src, layout.src_origin_bytes(), layout.src_bytes())?;
         let dst = Memory::find(site, "dst", dst, layout.dst_origin_bytes(), layout.dst_bytes())?;
         let (queue, options) = open(site, src.device)?;
-        let run = |plan: &Plan| Ok(plan.run(src.lowest, dst.beside(&src)?)?);
+        let run = |plan: &Plan| match scaling {
+            None => Ok(plan.run(src.lowest, dst.beside(&src)?)?),
+            Some((factors, given)) => {
+                let values = Factor::for_run(factors, given, site, &src)?;
+                Ok(plan.convert(src.lowest, dst.beside(&src)?, values)?)
+            }
+        };
         kept.map_or_else(|| run(&queue.plan(layout, options)?), run)
     }
 }
