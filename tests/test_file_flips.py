@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+
 from png_parts import Image, chunk, chunks_of, opened, png, saved
 from test_netpbm import needs_netpbm, noise, run
 from test_png_metadata import PLACES, ImageOps, image_with

@@ -8,6 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
+
 from png_parts import (
     SIGNATURE,
     Image,

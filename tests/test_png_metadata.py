@@ -8,6 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
+
 from png_parts import Image, chunk, chunks_of, damaged, file_of, header, opened, pixels
 
 ImageOps = pytest.importorskip("PIL.ImageOps")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from test_numpy_files import PADDED, pack, random_array
 
 RECORDING = random_array("<i2", (50, 385))

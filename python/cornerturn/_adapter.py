@@ -2,7 +2,7 @@
 
 from typing import Generic, TypeAlias
 
-from cornerturn._types import Array, Path
+from cornerturn._types import AnyArray, Array, DType, Path
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -16,8 +16,8 @@ HOST = -1
 class Adapter(Generic[Array]):
     """The native module trusts the addresses and sizes that an adapter gives it.
 
-    If a framework schedules its own work, its adapter has a method `submit(x, shape, request)` that
-    returns the result, and is never asked for `empty` or `view`.
+    If a framework schedules its own work, its adapter has a method `submit` that returns the
+    result, and is never asked for `empty` or `view`.
     """
 
     array_class: type[Array]
@@ -35,8 +35,20 @@ class Adapter(Generic[Array]):
         """Whether its items can be the words of a packed array."""
         raise NotImplementedError
 
-    def empty(self, like: Array, shape: Shape) -> tuple[Array, int]:
-        """A new array in C order, with the dtype and device of `like`, and its address."""
+    def empty(self, like: Array, shape: Shape, dtype: DType = None) -> tuple[Array, int]:
+        """A new array in C order, and its address. It has the device of `like`, and by default its
+        dtype."""
+        raise NotImplementedError
+
+    def dtype(self, given: DType) -> DType:
+        """The framework's dtype for the argument `dtype`."""
+        raise NotImplementedError
+
+    def flat_values(self, x: Array, values: AnyArray, is_complex: bool) -> AnyArray:
+        """A scale or an offset as `_conversions.Conversion` holds it.
+
+        `values` is an array of the framework, or one of NumPy that is too long to pass to a GPU.
+        """
         raise NotImplementedError
 
     def view(self, x: Array, shape: Shape, strides: Shape) -> Array:

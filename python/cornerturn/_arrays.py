@@ -6,24 +6,74 @@ back, and the caller could lose the only right view of the moved bytes.
 """
 
 from collections.abc import Iterable
-from typing import Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex, overload
 
 from cornerturn._flips import quarter_turns
 from cornerturn._libraries import NUMPY, SEEN, library_of
 from cornerturn._native import UNINTERRUPTED
 from cornerturn._stored import make_job
-from cornerturn._types import Array, Axes, BitOrder, Flip, Shaped, Threads, Transposable
+from cornerturn._types import (
+    AnyArray,
+    Array,
+    Axes,
+    BitOrder,
+    DType,
+    Factor,
+    Flip,
+    Shaped,
+    Threads,
+    Transposable,
+)
 
 
+@overload
 def transpose(
     x: Transposable[Array],
     axes: Axes = None,
     *,
     flip: Flip = (),
+    dtype: None = None,
+    scale: Factor = None,
+    offset: Factor = None,
+    conj: bool = False,
     out: Array | None = None,
     threads: Threads = None,
-) -> Array:
+) -> Array: ...
+
+
+# The type of a NumPy array includes its dtype.
+@overload
+def transpose(
+    x: Transposable[object],
+    axes: Axes = None,
+    *,
+    flip: Flip = (),
+    dtype: DType,
+    scale: Factor = None,
+    offset: Factor = None,
+    conj: bool = False,
+    out: object = None,
+    threads: Threads = None,
+) -> AnyArray: ...
+
+
+def transpose(
+    x: Transposable[Any],
+    axes: Axes = None,
+    *,
+    flip: Flip = (),
+    dtype: DType = None,
+    scale: Factor = None,
+    offset: Factor = None,
+    conj: bool = False,
+    out: Any = None,
+    threads: Threads = None,
+) -> AnyArray:
     """Returns `np.transpose(x, axes).copy(order="C")`, in the library and on the device of `x`.
+
+    In the same pass it can convert each number to `dtype(number * scale + offset)`, with the same
+    bits on every device. Integers are **rounded** to nearest and saturate, where `astype` would
+    truncate and wrap.
 
     For PyTorch, it works under autograd, `torch.compile(fullgraph=True)` and other tracers.
 
@@ -34,6 +84,8 @@ def transpose(
     (8, 32, 32, 3)
     >>> transpose(np.arange(6).reshape(2, 3), (0, 1), flip=1).tolist()  # a mirror
     [[2, 1, 0], [5, 4, 3]]
+    >>> transpose(np.array([[0, 255], [3, 10]], np.uint8), dtype="float16", scale=0.5).tolist()
+    [[0.0, 1.5], [127.5, 5.0]]
 
     Args:
         x: An array of any fixed-size dtype, with any strides.
@@ -41,20 +93,31 @@ def transpose(
             default they are reversed.
         flip: An axis or a tuple of axes **of the result** to reverse in the same pass, as by
             `np.flip(result, flip)`. As there, None is all of them.
-        out: Where to write the result, which is then returned. It has the result's shape, the
-            library, dtype and device of `x`, any strides, and memory apart from that of `x`.
+        dtype: That of the result, by name or as the library has it; by default that of `x`. uint8,
+            int8, uint16, int16, int32, float16, bfloat16, float32, float64, float8_e4m3fn and
+            float8_e5m2 convert to each other, and so do complex64 and complex128.
+        scale: A number, or an array that broadcasts against the **result** along one axis. One on
+            the device of `x` is read there, without a wait. Complex numbers take only one.
+        offset: The same, along the same axis. It is added to the product, and only to real numbers.
+        conj: Whether to conjugate complex numbers, before they are scaled.
+        out: Where to write the result, which is then returned. It has the result's shape and dtype,
+            the library and device of `x`, any strides, and memory apart from that of `x`.
         threads: The most CPU threads to use. By default it is all of them, or for PyTorch
             `torch.get_num_threads()`.
 
     Raises:
-        TypeError: `x` holds objects or is no array, or `out` has another library or dtype.
+        TypeError: `x` holds objects or is no array, its dtype does not convert to `dtype`, or `out`
+            has another library or dtype.
         ValueError: `axes` is no permutation, `flip` repeats an axis or names one that is missing,
-            or `out` has another shape or device, is read-only or overlaps `x`.
+            `scale` or `offset` does not broadcast along one axis, or `out` has another shape or
+            device, is read-only or overlaps `x`.
         RuntimeError: `out` is given where PyTorch would need a gradient, or CUDA failed.
     """
     # For a small ndarray, calling library_of would add a tenth to the time.
     library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
-    return library.transpose(x, axes, flip, out, threads)
+    if dtype is None and scale is None and offset is None and not conj:
+        return library.transpose(x, axes, flip, out, threads)
+    return library.convert(x, axes, flip, (dtype, scale, offset, conj), out, threads)
 
 
 def rot90(
@@ -241,10 +304,14 @@ def explain(
     axes: Axes = None,
     *,
     flip: Flip = (),
+    dtype: DType = None,
+    scale: Factor = None,
+    offset: Factor = None,
+    conj: bool = False,
     dst: object = None,
     memory: int | str | None = None,
 ) -> str:
-    """Tells how `transpose(x, axes, flip=flip)` would be done, in words that may change.
+    """Tells how `transpose` would be done with the same arguments, in words that may change.
 
     Given `dst`, it tells the passes and the temporary space of `transpose_stored(x, dst, axes)`
     within `memory`, and reads and writes nothing.
@@ -257,4 +324,4 @@ def explain(
         return str(make_job(x, dst, axes, flip, memory, None).plan)
     if memory is not None:
         raise TypeError("memory is the budget of transpose_stored, whose plan needs dst too")
-    return library_of(x).explain(x, axes, flip)
+    return library_of(x).explain(x, axes, flip, (dtype, scale, offset, conj))

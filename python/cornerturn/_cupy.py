@@ -3,7 +3,9 @@
 import cupy
 
 from cornerturn._adapter import Adapter, Description, Shape
+from cornerturn._conversions import numpy_dtype, stored_dtype
 from cornerturn._native import Library
+from cornerturn._types import AnyArray, DType
 
 
 class _CuPy(Adapter[cupy.ndarray]):
@@ -17,13 +19,23 @@ class _CuPy(Adapter[cupy.ndarray]):
     def is_integer(self, x: cupy.ndarray) -> bool:
         return x.dtype.kind in "iu"
 
-    def empty(self, like: cupy.ndarray, shape: Shape) -> tuple[cupy.ndarray, int]:
+    def empty(
+        self, like: cupy.ndarray, shape: Shape, dtype: DType = None
+    ) -> tuple[cupy.ndarray, int]:
+        dtype = like.dtype if dtype is None else dtype
         if like.data.device_id == cupy.cuda.runtime.getDevice():
-            made = cupy.ndarray(shape, like.dtype)
+            made = cupy.ndarray(shape, dtype)
         else:
             with like.device:
-                made = cupy.ndarray(shape, like.dtype)
+                made = cupy.ndarray(shape, dtype)
         return made, made.data.ptr
+
+    def dtype(self, given: DType) -> DType:
+        return numpy_dtype(given)
+
+    def flat_values(self, x: cupy.ndarray, values: AnyArray, is_complex: bool) -> cupy.ndarray:
+        with x.device:
+            return cupy.asarray(values, stored_dtype(values, is_complex), order="C").reshape(-1)
 
     def view(self, x: cupy.ndarray, shape: Shape, strides: Shape) -> cupy.ndarray:
         return cupy.lib.stride_tricks.as_strided(x, shape, strides)

@@ -1,12 +1,26 @@
 """JAX's arrays. They are immutable and their stream is XLA's, so XLA calls the transpose."""
 
-from functools import cache, partial
+import operator
+from functools import cache, partial, reduce
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.custom_derivatives import SymbolicZero
 
 from cornerturn._adapter import HOST, Adapter, Description, Shape
+from cornerturn._conversions import (
+    Conversion,
+    is_complex,
+    kernel_dtype,
+    name_of,
+    numpy_dtype,
+    stored_dtype,
+    works_in_float64,
+)
 from cornerturn._native import Library, xla_handlers
+from cornerturn._types import AnyArray, DType
 
 _TARGET = "cornerturn_transpose"
 
@@ -17,13 +31,75 @@ for _platform, _handler in zip(("cpu", "CUDA"), xla_handlers(), strict=True):
     jax.ffi.register_ffi_target(_TARGET, _handler, platform=_platform)
 
 
-@partial(jax.jit, static_argnums=(1, 2))
-def _call(x: jax.Array, shape: Shape, request: tuple[int, ...]) -> jax.Array:
+class _Call(NamedTuple):
+    """All that is fixed about a call. Packed ones have no axes, and are never differentiated."""
+
+    shape: Shape
+    dtype: DType
+    request: tuple[int, ...]
+    axes: Shape
+    flip: Shape
+    conj: bool
+    channel_axis: int | None
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _transpose(call: _Call, x: jax.Array, scale: AnyArray, offset: AnyArray) -> jax.Array:
     # Only the type of this array is used, so it is never computed. Made from `x`, it varies between
     # the devices of a `shard_map` as `x` does, which a bare shape and dtype would not.
-    like = jax.lax.full_like(x, 0, x.dtype, shape)
-    call = jax.ffi.ffi_call(_TARGET, like, vmap_method="sequential")
-    return call(x, request=np.array(request, np.int64))
+    like = jax.lax.full_like(x, 0, call.dtype, call.shape)
+    values = [values for values in (scale, offset) if values is not None]
+    run = jax.ffi.ffi_call(_TARGET, like, vmap_method="sequential")
+    return run(x, *values, request=np.array(call.request, np.int64))
+
+
+def _derivative(
+    call: _Call, primals: tuple[Any, ...], tangents: tuple[Any, ...]
+) -> tuple[Any, Any]:
+    """JAX's own operations make the tangent, so that it can reverse and differentiate them."""
+    result = _transpose(call, *primals)
+    if not jnp.issubdtype(call.dtype, jnp.inexact):
+        return result, np.zeros(call.shape, jax.dtypes.float0)
+    x, scale, _ = primals
+    is_wide = works_in_float64(name_of(x.dtype), name_of(call.dtype))
+    working = jax.dtypes.canonicalize_dtype(kernel_dtype(is_complex(x), is_wide))
+
+    def turned(array: jax.Array) -> jax.Array:
+        array = jnp.flip(jnp.transpose(array, call.axes), call.flip).astype(working)
+        return array.conj() if call.conj else array
+
+    def spread(values: jax.Array) -> jax.Array:
+        sides = [values.size if axis == call.channel_axis else 1 for axis in range(x.ndim)]
+        return values.astype(working).reshape(sides)
+
+    dx, dscale, doffset = (None if isinstance(one, SymbolicZero) else one for one in tangents)
+    terms = []
+    if dx is not None:
+        terms.append(turned(dx) if scale is None else turned(dx) * spread(scale))
+    if dscale is not None:
+        terms.append(turned(x) * spread(dscale))
+    if doffset is not None:
+        terms.append(spread(doffset))
+    total = reduce(operator.add, terms) if terms else jnp.zeros((), working)
+    return result, jnp.broadcast_to(total, call.shape).astype(call.dtype)
+
+
+_transpose.defjvp(_derivative, symbolic_zeros=True)
+_compiled = jax.jit(_transpose, static_argnums=0)
+
+
+def _operand(values: AnyArray, conversion: Conversion) -> AnyArray:
+    """A scale or an offset as XLA passes it to the call, where it has the bytes that it has here.
+
+    Those from the host are operands too, so that a new value needs no new compilation.
+    """
+    if not isinstance(values, np.ndarray) or jax.config.jax_enable_x64:
+        return values
+    if works_in_float64(conversion.source, conversion.target):
+        # JAX would round these. One side is int32, so no derivative reads them.
+        return values.view(np.uint32)
+    with np.errstate(over="ignore"):
+        return values.astype(np.complex64 if is_complex(values) else np.float32)
 
 
 @cache
@@ -31,7 +107,7 @@ def _has_whole_bytes(dtype: object) -> bool:
     """XLA packs types such as int4, though their `itemsize` is 1. Keys have no NumPy dtype."""
     if not isinstance(dtype, np.dtype) or dtype == jax.dtypes.float0:
         return False
-    for kind, info in (np.integer, jax.numpy.iinfo), (np.floating, jax.numpy.finfo):
+    for kind, info in (np.integer, jnp.iinfo), (np.floating, jnp.finfo):
         if jax.dtypes.issubdtype(dtype, kind):
             return bool(info(dtype).bits >= 8)
     return True
@@ -61,8 +137,35 @@ class _Jax(Adapter[jax.Array]):
     def check_writable(self, x: jax.Array, name: str) -> None:
         raise TypeError(f"{name} is a JAX array, which is immutable; use the result of transpose")
 
-    def submit(self, x: jax.Array, shape: Shape, request: tuple[int, ...]) -> jax.Array:
-        result: jax.Array = _call(x, shape, request)
+    def dtype(self, given: DType) -> DType:
+        dtype = numpy_dtype(given)
+        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+            raise TypeError(f"JAX has no {dtype} unless jax_enable_x64 is set")
+        return dtype
+
+    def flat_values(self, x: jax.Array, values: AnyArray, is_complex: bool) -> AnyArray:
+        if isinstance(values, np.ndarray):
+            return values
+        dtype = jax.dtypes.canonicalize_dtype(stored_dtype(values, is_complex))
+        return values.astype(dtype).reshape(-1)
+
+    def submit(
+        self,
+        x: jax.Array,
+        shape: Shape,
+        request: tuple[int, ...],
+        axes: Shape,
+        flip: Shape,
+        conversion: Conversion | None,
+    ) -> jax.Array:
+        """Has XLA make the call, which `request` describes to the native module."""
+        call, values = _Call(shape, x.dtype, request, axes, flip, False, None), [None, None]
+        if conversion is not None:
+            values = [_operand(one, conversion) for one in (conversion.scale, conversion.offset)]
+            call = call._replace(
+                dtype=conversion.dtype, conj=conversion.conj, channel_axis=conversion.channel_axis
+            )
+        result: jax.Array = _compiled(call, x, *values)
         return result
 
 

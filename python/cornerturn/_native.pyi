@@ -6,11 +6,14 @@ from numpy import uint8
 from numpy.typing import NDArray
 
 from cornerturn._adapter import Adapter
-from cornerturn._types import Array, Axes, Flip, Threads, Transposable
+from cornerturn._types import Array, Axes, DType, Factor, Flip, Threads, Transposable
 from cornerturn._types import Path as _Path
 
 VERSION: str
 LEAST_BUDGET_BYTES: int
+CONVERTIBLE: str
+MOST_HOST_VALUES: int
+NUMBER_TYPES: tuple[str, ...]
 UNINTERRUPTED: _Uninterrupted
 
 _Result = TypeVar("_Result")
@@ -26,6 +29,16 @@ class Library:
     def __new__(cls, adapter: Adapter[Any] | None = None, /) -> Library: ...
     def transpose(
         self, x: Transposable[Array], axes: Axes, flip: Flip, out: Array | None, threads: Threads, /
+    ) -> Array: ...
+    def convert(
+        self,
+        x: Transposable[Array],
+        axes: Axes,
+        flip: Flip,
+        numbers: tuple[DType, Factor, Factor, bool],
+        out: Array | None,
+        threads: Threads,
+        /,
     ) -> Array: ...
     def transpose_inplace(
         self, x: Transposable[Array], axes: Axes, threads: Threads, /
@@ -46,7 +59,9 @@ class Library:
     def transpose_packed_inplace(
         self, x: Transposable[Array], bit_order: str, bits: int, threads: Threads, /
     ) -> Array: ...
-    def explain(self, x: object, axes: Axes, flip: Flip, /) -> str: ...
+    def explain(
+        self, x: object, axes: Axes, flip: Flip, numbers: tuple[DType, Factor, Factor, bool], /
+    ) -> str: ...
     def reversed_view(self, x: Array, /) -> Array: ...
 
 @final

@@ -2,7 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal, Protocol, SupportsIndex, TypeAlias, TypeVar
+from typing import (
+    Any,
+    Literal,
+    Protocol,
+    SupportsComplex,
+    SupportsFloat,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+)
 
 Array = TypeVar("Array")
 _Result_co = TypeVar("_Result_co", covariant=True)
@@ -39,8 +48,13 @@ class TorchDevice(Protocol):
     def index(self) -> int | None: ...
 
 
+# An array of whichever framework, which no type can name without importing them all.
+AnyArray: TypeAlias = Any
 Axes: TypeAlias = Iterable[SupportsIndex] | None
 BitOrder: TypeAlias = Literal["msb", "lsb"]
+# A name, or a dtype of the array's framework.
+DType: TypeAlias = Any
+Factor: TypeAlias = SupportsFloat | SupportsComplex | Transposable[object] | Sequence[Any] | None
 Flip: TypeAlias = SupportsIndex | Iterable[SupportsIndex] | None
 Format: TypeAlias = Literal[
     "npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors", "safetensors-index", "npz"

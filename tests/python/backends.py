@@ -3,12 +3,17 @@
 import numpy as np
 import pytest
 
+ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+
 
 class NumPy:
     has_negative_strides = True
 
     def __init__(self, device):
         self.device = device
+
+    def has_dtype(self, dtype):
+        return True
 
     def put(self, array):
         return array.copy()
@@ -33,9 +38,14 @@ class Torch(NumPy):
         self.torch, self.device = pytest.importorskip("torch"), device
 
     def put(self, array):
+        if array.dtype.name in ML_DTYPES:
+            bits = self.put(array.view(f"i{array.itemsize}"))
+            return bits.view(getattr(self.torch, array.dtype.name))
         return self.torch.from_numpy(array.copy()).to(self.device)
 
     def get(self, x):
+        if (name := str(x.dtype).removeprefix("torch.")) in ML_DTYPES:
+            return self.get(x.view(getattr(self.torch, f"int{8 * x.itemsize}"))).view(name)
         return x.cpu().numpy()
 
     def permute(self, x, axes):
@@ -51,6 +61,9 @@ class Torch(NumPy):
 class CuPy(NumPy):
     def __init__(self, device):
         self.cupy, self.device = pytest.importorskip("cupy"), device
+
+    def has_dtype(self, dtype):
+        return dtype not in ML_DTYPES
 
     def put(self, array):
         return self.cupy.asarray(array.copy())

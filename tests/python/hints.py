@@ -1,6 +1,6 @@
 """What a user's type checker sees. mypy checks this file, and nothing runs it."""
 
-from typing import assert_type
+from typing import Any, assert_type
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ def calls(array: NDArray[np.uint8], parameter: Parameter, tensor: Tensor, device
     assert_type(ct.transpose(parameter), Tensor)
     assert_type(ct.rot90(ct.transpose(parameter, flip=0), -1), Tensor)
     assert_type(ct.transpose(parameter, out=tensor), Tensor)
+    assert_type(ct.transpose(parameter, scale=tensor, offset=-1), Tensor)
+    assert_type(ct.transpose(array, dtype="float32", scale=array), Any)
     assert_type(ct.to_order(parameter, "F"), Tensor)
     ct.transpose_file("in.npy", "out.npy", device=device)
 

@@ -12,6 +12,9 @@ from hypothesis import strategies as st
 
 import cornerturn as ct
 from backends import assert_same, noise
+from conversions import converted
+from numeric import assert_same_numbers, numbers
+from test_conversions import REFUSED, calls, expected_of
 from test_dense import flips, permutations
 from test_package import python
 
@@ -252,3 +255,28 @@ def test_only_the_public_names_show():
 def test_the_error_names_the_missing_package_and_the_extra(package):
     done = python("-c", f"import sys; sys.modules['{package}'] = None; import cornerturn.dask")
     assert f"needs the package {package}: pip install 'cornerturn[dask]'" in done.stderr
+
+
+@settings(max_examples=30)
+@given(calls(), st.integers(2, 9), st.booleans())
+def test_arrays_convert_chunk_by_chunk(call, chunk, is_lazy):
+    shape, source, axes, options = call
+    if 0 not in shape:
+        array, scale = numbers(shape, source), options["scale"]
+        lazy = {"scale": da.from_array(scale, 2)} if is_lazy and np.ndim(scale) else {}
+        result = transpose(da.from_array(array, 17), axes, chunks=chunk * 3, **options | lazy)
+        expected = expected_of(array, axes, **options)
+        assert result.dtype == expected.dtype
+        assert_same_numbers(result.compute(scheduler="synchronous"), expected)
+
+
+@pytest.mark.parametrize(("source", "options", "error", "cause"), REFUSED)
+def test_a_wrong_conversion_is_refused_before_any_task(source, options, error, cause):
+    with pytest.raises(error, match=cause):
+        transpose(da.ones((4, 6), dtype=source), **options)
+
+
+def test_a_file_is_converted_in_parts(client, matrix):
+    array, src, dst = matrix
+    transpose_file(src, dst, to_dtype=np.float16, scale=0.5, add=1, memory="1M", client=client)
+    assert_same_numbers(np.load(dst), converted(array.T, "float16", 0.5, 1))

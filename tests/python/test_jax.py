@@ -85,3 +85,41 @@ def test_a_jax_that_is_too_old(monkeypatch):
     monkeypatch.delitem(sys.modules, "cornerturn._jax", raising=False)
     with pytest.raises(RuntimeError, match=r"needs JAX 0\.5\.0 or later"):
         ct.transpose(jnp.eye(2))
+
+
+def test_gradients_of_both_modes_and_orders(xla):
+    from jax.test_util import check_grads
+
+    random = np.random.default_rng(0)
+    x, scale, offset = (xla.put(random.normal(size=size)) for size in [(2, 3, 4), (2, 1), ()])
+
+    def scaled(x, scale, offset):
+        return ct.transpose(x, (2, 0, 1), flip=(0, 1), scale=scale, offset=offset)
+
+    check_grads(lambda x: ct.rot90(x), (x,), 2)
+    check_grads(scaled, (x, scale, offset), 2)
+    check_grads(lambda z: ct.transpose(z, scale=2 - 3j, conj=True), (x * (1 + 2j),), 1)
+
+
+def test_a_gradient_comes_back_in_the_type_of_x(xla):
+    x, weights = xla.put(np.ones((3, 4), "f4")), np.arange(12, dtype="f4").reshape(4, 3)
+
+    def loss(x, dtype):
+        return (ct.transpose(x, dtype=dtype, scale=0.5).astype("float32") * weights).sum()
+
+    gradient = jax.jit(jax.grad(loss), static_argnums=1)
+    assert_same(gradient(x, jnp.bfloat16), weights.T / 2)
+    assert_same(gradient(x, jnp.int8), np.zeros((3, 4), "f4"))
+
+
+def test_without_64_bit_types_a_scale_keeps_its_digits(xla):
+    x = xla.put(np.array([[2**30 + 1, 3]], "i4"))
+    jax.config.update("jax_enable_x64", False)
+    try:
+        assert ct.transpose(x, scale=1 + 2**-29).tolist() == [[2**30 + 3], [3]]
+        assert ct.transpose(x.astype("int8"), scale=[[2], [3]], offset=1).tolist() == [[3], [10]]
+        assert ct.transpose(x[:, 1:].astype("complex64"), scale=2j).tolist() == [[6j]]
+        with pytest.raises(TypeError, match="unless jax_enable_x64 is set"):
+            ct.transpose(x, dtype="float64")
+    finally:
+        jax.config.update("jax_enable_x64", True)

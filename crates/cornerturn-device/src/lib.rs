@@ -36,6 +36,8 @@ mod plan;
 mod queue;
 mod stopwatch;
 
+#[cfg(feature = "cuda")]
+pub use cornerturn_cuda::backend::MOST_HOST_VALUES;
 pub use device::{Device, ParseError, expected};
 pub use error::{Error, ErrorKind};
 pub use locate::{gpu_capturing, gpu_holding};

@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 
 use cornerturn::Error as Invalid;
-use cornerturn::backend::ask_for_huge_pages;
+use cornerturn::backend::{ask_for_huge_pages, value_orders};
 use cornerturn_device::Options;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::array::{Array, as_tuple};
+use crate::conversion::{Arguments, Converting};
 use crate::error::{Result, raise};
 use crate::framework::{Framework, Object};
 use crate::operation::Operation;
@@ -24,6 +25,7 @@ pub(crate) struct Call<'a, 'py> {
     pub(crate) x: &'a Object<'py>,
     pub(crate) array: Array,
     threads: Option<NonZeroUsize>,
+    conversion: Option<Box<Converting<'py>>>,
 }
 
 /// The caller's array for the result, once it has been checked.
@@ -45,7 +47,23 @@ impl<'a, 'py> Call<'a, 'py> {
         threads: Option<&Object>,
     ) -> Result<Self> {
         let threads = arguments::threads(threads)?;
-        Ok(Call { framework, x, array: framework.describe(x)?, threads })
+        Ok(Call { framework, x, array: framework.describe(x)?, threads, conversion: None })
+    }
+
+    /// Adds to a permutation any conversion that the arguments ask for, and keeps its values.
+    pub(crate) fn converting(
+        &mut self,
+        operation: Operation,
+        numbers: Arguments<'py>,
+    ) -> Result<Operation> {
+        let (x, shape) = ((self.x, self.array.place), operation.result_shape(&self.array));
+        self.conversion = Converting::read(self.framework, x, &shape, numbers)?.map(Box::new);
+        Ok(match (operation, &self.conversion) {
+            (Operation::Permute(axes), Some(conversion)) => {
+                Operation::Convert(axes, conversion.kind)
+            }
+            (operation, _) => operation,
+        })
     }
 
     /// Transposes into `out`, or into a new array.
@@ -70,16 +88,20 @@ impl<'a, 'py> Call<'a, 'py> {
             Err(Invalid::NotContiguous) => return self.by_way_of_a_copy(operation, shape, out),
             layout => layout?,
         };
+        let values = self.conversion.as_deref().map(Converting::values);
+        if let Some(values) = values {
+            value_orders(&layout, values.map(|values| values.count()))?;
+        }
         if let Some(submit) = self.framework.submit() {
-            let py = self.x.py();
-            let request = xla::encode(operation, self.array.item_bytes, self.threads);
-            let arguments = (self.x, PyTuple::new(py, shape)?, PyTuple::new(py, request)?);
-            return Ok(submit.bind(py).call1(arguments)?);
+            return self.submit(submit, operation, shape);
         }
 
         let workers = self.workers(layout.dst_bytes())?;
         let (result, address) = match out {
             Some(out) => {
+                if let Some(conversion) = &self.conversion {
+                    conversion.check_apart(&layout, &out.array)?;
+                }
                 // Ctrl-C could skip this if it came after the write.
                 self.framework.mark_written(out.object)?;
                 (out.object.clone(), out.array.address)
@@ -88,10 +110,29 @@ impl<'a, 'py> Call<'a, 'py> {
         };
         let (place, addresses) = (self.array.place, [self.array.address, address]);
         // SAFETY: the layout was made from what the framework reports of both arrays, which we
-        // hold, and `check_out` has found an `out` writable. As with the framework's own
-        // operations, it is for the user to keep other threads and streams away from them.
-        workers.run(|threads| unsafe { place.transpose(&layout, addresses, threads) })?;
+        // hold, as we do the values. `check_out` has found an `out` writable. As with the
+        // framework's own operations, it is for the user to keep other threads and streams away.
+        workers.run(|threads| unsafe { place.transpose(&layout, addresses, values, threads) })?;
         Ok(result)
+    }
+
+    /// Hands the work to a framework that schedules its own.
+    fn submit(
+        &self,
+        submit: &Py<PyAny>,
+        operation: &Operation,
+        shape: &[usize],
+    ) -> Result<Object<'py>> {
+        let py = self.x.py();
+        let request = xla::encode(operation, self.array.item_bytes, self.threads);
+        let (order, flip): (&[usize], &[usize]) = match operation {
+            Operation::Permute(axes) | Operation::Convert(axes, _) => (axes, axes.flip()),
+            Operation::Packed { .. } => (&[], &[]),
+        };
+        let [shape, request, order, flip] =
+            [shape, &request, order, flip].map(|list| PyTuple::new(py, list));
+        let conversion = self.conversion.as_ref().map(|conversion| &conversion.described);
+        Ok(submit.bind(py).call1((self.x, shape?, request?, order?, flip?, conversion))?)
     }
 
     /// Transposes a contiguous copy of a packed array, as the kernels need each row to be one run.
@@ -111,7 +152,7 @@ impl<'a, 'py> Call<'a, 'py> {
         }
         let copy = self.write(&Operation::copy(shape.len())?, shape, None)?;
         array.address = self.framework.describe(&copy)?.address;
-        let call = Call { framework: self.framework, x: &copy, array, threads: self.threads };
+        let call = Call { x: &copy, array, conversion: None, ..*self };
         call.write(operation, result_shape, out)
     }
 
@@ -131,9 +172,16 @@ impl<'a, 'py> Call<'a, 'py> {
         self.framework.check_writable(out, "out")?;
         let array = self.framework.describe(out)?;
         let name = intern!(out.py(), "dtype");
-        let (wanted, dtype) = (self.x.getattr(name)?, out.getattr(name)?);
+        let (whose, wanted) = match &self.conversion {
+            Some(conversion) => ("the result", conversion.dtype.clone()),
+            None => ("x", self.x.getattr(name)?),
+        };
+        let dtype = out.getattr(name)?;
         if !dtype.is(&wanted) && dtype.ne(&wanted)? {
-            raise!(PyTypeError, "out has the dtype {dtype}, but x has {wanted}");
+            raise!(
+                PyTypeError,
+                "out has the dtype {dtype}, but {whose} has {wanted}; only dtype= asks for another"
+            );
         } else if array.place != self.array.place {
             raise!(
                 PyValueError,
@@ -149,7 +197,8 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     fn allocate(&self, shape: &[usize], bytes: usize) -> Result<(Object<'py>, u64)> {
-        let (result, address) = self.framework.empty(self.x, shape)?;
+        let dtype = self.conversion.as_ref().map(|conversion| &conversion.dtype);
+        let (result, address) = self.framework.empty(self.x, shape, dtype)?;
         if self.array.place == Place::HOST {
             ask_for_huge_pages(address as usize, bytes);
         }

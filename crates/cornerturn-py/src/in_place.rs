@@ -161,7 +161,8 @@ impl<'a, 'py> Mover<'a, 'py> {
         *scratch = if array.place == Place::HOST {
             Scratch::Host(with_capacity(bytes)?)
         } else {
-            let (_owner, address) = framework.empty(x, &[bytes.div_ceil(array.item_bytes)])?;
+            let (_owner, address) =
+                framework.empty(x, &[bytes.div_ceil(array.item_bytes)], None)?;
             Scratch::Gpu { _owner, address, bytes }
         };
         Ok(())
@@ -236,7 +237,7 @@ impl Padding {
         let addresses = [words.address, copy.as_mut_ptr().expose_provenance() as u64];
         // SAFETY: the words are part of `x`, whose plan has shown each row to be one run, and
         // `copy` has room for them.
-        workers.run(|_| unsafe { Place::HOST.transpose(&layout, addresses, 1) })?;
+        workers.run(|_| unsafe { Place::HOST.transpose(&layout, addresses, None, 1) })?;
         Ok(Padding::Kept { words, copy })
     }
 
@@ -246,7 +247,8 @@ impl Padding {
         let src = Array::contiguous(address, words.shape.clone(), words.item_bytes, Place::HOST);
         let layout = Operation::copy(src.shape.len())?.layout(&src, Some(&words.strides_bytes))?;
         // SAFETY: `keep` filled `copy` from these words, which are part of a writable array.
-        Ok(workers
-            .run(|_| unsafe { Place::HOST.transpose(&layout, [address, words.address], 1) })?)
+        Ok(workers.run(|_| unsafe {
+            Place::HOST.transpose(&layout, [address, words.address], None, 1)
+        })?)
     }
 }

@@ -1,7 +1,7 @@
 //! `cornerturn._native`, the Rust half of the Python package in `python/cornerturn`.
 //!
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
-//! `arguments` into an `operation`, and runs that at the array's `place`. For JAX the last step
+//! `arguments` into an `operation` and any `conversion`, and runs that at the array's `place`. For JAX the last step
 //! happens later, when XLA calls `xla`. `in_place` and `signals` see to it that an exception never
 //! leaves an array scrambled. `files` wraps the file engine, and `stored` its plan for arrays that
 //! other libraries keep.
@@ -9,6 +9,7 @@
 mod arguments;
 mod array;
 mod call;
+mod conversion;
 mod error;
 mod files;
 mod framework;
@@ -48,10 +49,17 @@ mod _native {
     #[pymodule_export]
     const LEAST_BUDGET_BYTES: u64 = cornerturn_io::internal::LEAST_BUDGET_BYTES;
 
+    #[pymodule_export]
+    const CONVERTIBLE: &str = cornerturn::backend::CONVERTIBLE;
+
+    #[pymodule_export]
+    const MOST_HOST_VALUES: usize = cornerturn_device::MOST_HOST_VALUES;
+
     #[pymodule_init]
-    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
         cornerturn::backend::use_own_pool();
-        Ok(())
+        let names = cornerturn::NumberType::ALL.iter().map(|number| number.name());
+        module.add("NUMBER_TYPES", pyo3::types::PyTuple::new(module.py(), names)?)
     }
 
     /// Runs the command, and returns its exit status.

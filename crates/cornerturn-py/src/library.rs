@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 use crate::array::{Array, contiguous_strides, fortran_strides};
 use crate::call::Call;
+use crate::conversion::Arguments;
 use crate::error::{Result, raise};
 use crate::framework::{Adapter, Framework, NumPy, Object};
 use crate::operation::Operation;
@@ -36,6 +37,21 @@ impl Library {
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
         call.out_of_place(&permutation(&call.array, axes, Some(flip))?, out)
+    }
+
+    #[pyo3(signature = (x, axes, flip, numbers, out, threads, /))]
+    fn convert<'py>(
+        &self,
+        x: &Object<'py>,
+        axes: Option<&Object>,
+        flip: &Object,
+        numbers: Arguments<'py>,
+        out: Option<&Object<'py>>,
+        threads: Option<&Object>,
+    ) -> Result<Object<'py>> {
+        let mut call = Call::new(&*self.0, x, threads)?;
+        let operation = call.converting(permutation(&call.array, axes, Some(flip))?, numbers)?;
+        call.out_of_place(&operation, out)
     }
 
     #[pyo3(signature = (x, axes, threads, /))]
@@ -98,10 +114,17 @@ impl Library {
         in_place::transpose(&call, &operation, operation.strides_in_place(&call.array))
     }
 
-    #[pyo3(signature = (x, axes, flip, /))]
-    fn explain(&self, x: &Object, axes: Option<&Object>, flip: &Object) -> Result<String> {
-        let call = Call::new(&*self.0, x, None)?;
-        call.explain(&permutation(&call.array, axes, Some(flip))?)
+    #[pyo3(signature = (x, axes, flip, numbers, /))]
+    fn explain<'py>(
+        &self,
+        x: &Object<'py>,
+        axes: Option<&Object>,
+        flip: &Object,
+        numbers: Arguments<'py>,
+    ) -> Result<String> {
+        let mut call = Call::new(&*self.0, x, None)?;
+        let operation = call.converting(permutation(&call.array, axes, Some(flip))?, numbers)?;
+        call.explain(&operation)
     }
 
     #[pyo3(signature = (x, /))]

@@ -1,7 +1,7 @@
 //! From what was asked of an array to the shape of the result, and to a layout.
 
 use cornerturn::backend::{Permutation, word_elements};
-use cornerturn::{Error as Invalid, Layout, Packing, Pitches, Strides};
+use cornerturn::{Conversion, Error as Invalid, Layout, Packing, Pitches, Strides};
 
 use crate::array::{Array, PerAxis, as_tuple, contiguous_strides};
 use crate::error::{Result, raise};
@@ -11,6 +11,7 @@ pub(crate) type Axes = Permutation<PerAxis<usize>>;
 /// A transpose that has been checked against the shape of its array.
 pub(crate) enum Operation {
     Permute(Axes),
+    Convert(Axes, Conversion),
     /// Transposes the matrices in the last two axes, which are rows and their words.
     Packed {
         cols: usize,
@@ -77,6 +78,7 @@ impl Operation {
     /// The operation that undoes this one on `x` in place, where no axis is ever flipped.
     pub(crate) fn inverse(&self, x: &Array) -> Result<Operation> {
         Ok(match *self {
+            Operation::Convert(..) => return Err(Invalid::ConversionInPlace.into()),
             Operation::Permute(ref axes) => {
                 let mut inverse = PerAxis::from_elem(0, axes.len());
                 axes.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
@@ -90,7 +92,7 @@ impl Operation {
 
     pub(crate) fn result_shape(&self, x: &Array) -> PerAxis<usize> {
         match *self {
-            Operation::Permute(ref axes) => {
+            Operation::Permute(ref axes) | Operation::Convert(ref axes, _) => {
                 let mut shape = PerAxis::from_slice(axes);
                 shape.iter_mut().for_each(|axis| *axis = x.shape[*axis]);
                 shape
@@ -114,11 +116,13 @@ impl Operation {
         x: &Array,
         dst_strides_bytes: Option<&[isize]>,
     ) -> std::result::Result<Layout, Invalid> {
+        let strides = Strides { src_bytes: Some(&x.strides_bytes), dst_bytes: dst_strides_bytes };
         match *self {
-            Operation::Permute(ref axes) => {
-                let strides =
-                    Strides { src_bytes: Some(&x.strides_bytes), dst_bytes: dst_strides_bytes };
-                axes.layout(&x.shape, x.item_bytes, strides)
+            Operation::Permute(ref axes) => axes.layout(&x.shape, x.item_bytes, strides),
+            Operation::Convert(ref axes, conversion) => {
+                // The layout takes its width from the conversion, which was named by Python code.
+                assert_eq!(conversion.from.bytes(), x.item_bytes);
+                axes.converting(&x.shape, conversion, strides)
             }
             Operation::Packed { cols, packing } => {
                 let contiguous = contiguous_strides(&self.result_shape(x), x.item_bytes);
@@ -133,7 +137,7 @@ impl Operation {
         let shape = self.result_shape(x);
         let contiguous = contiguous_strides(&shape, x.item_bytes);
         let batch_rank = match self {
-            Operation::Permute(axes) => {
+            Operation::Permute(axes) | Operation::Convert(axes, _) => {
                 axes.iter().enumerate().take_while(|&(to, &from)| to == from).count()
             }
             Operation::Packed { .. } => shape.len() - 2,

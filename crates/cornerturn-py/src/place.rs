@@ -3,6 +3,7 @@
 use std::ptr::with_exposed_provenance_mut;
 
 use cornerturn::Layout;
+use cornerturn::backend::Values;
 use cornerturn_device::{Device, Error, Options, Queue};
 
 /// The device that holds an array, and the stream that its framework is using there.
@@ -36,18 +37,23 @@ impl Place {
     ///
     /// # Safety
     ///
-    /// The stream is as for [`Place::queue`]. Both arrays are here, and are as
-    /// [`cornerturn_device::Plan::run`] needs.
+    /// The stream is as for [`Place::queue`]. Both arrays and the values of any conversion are
+    /// here, and are as [`cornerturn_device::Plan::convert`] needs.
     pub(crate) unsafe fn transpose(
         self,
         layout: &Layout,
         [src, dst]: [u64; 2],
+        values: Option<[Values; 2]>,
         threads: usize,
     ) -> Result<(), Error> {
         let src = src - layout.src_origin_bytes() as u64;
         let dst = dst - layout.dst_origin_bytes() as u64;
         // SAFETY: the stream and the arrays are valid by this function's contract, and these are
         // the arrays' lowest addresses.
-        unsafe { self.queue()?.plan(layout, Options::threads(threads))?.run(src, dst) }
+        unsafe {
+            let queue = self.queue()?;
+            let plan = queue.plan(layout, Options::threads(threads))?;
+            values.map_or_else(|| plan.run(src, dst), |values| plan.convert(src, dst, values))
+        }
     }
 }

@@ -5,10 +5,11 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::num::NonZeroUsize;
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
 
-use cornerturn::{BitOrder, Packing};
+use cornerturn::backend::Values;
+use cornerturn::{BitOrder, Conversion, NumberType, Packing};
 use cornerturn_device::{Error, gpu_holding};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -18,6 +19,8 @@ use crate::operation::{Axes, Operation};
 use crate::place::Place;
 
 const EXTENSION_METADATA: c_int = 1;
+/// The types of operand that hold `f32`s: those and complex64. Any other holds `f64`s.
+const SINGLE_PRECISION: [c_int; 2] = [11, 15];
 const ERROR_INTERNAL: c_int = 13;
 /// Up to JAX 0.8.0, XLA asks for metadata with a null `api`. All of those have this minor version.
 const MINOR_WITHOUT_API: c_int = 1;
@@ -137,8 +140,12 @@ pub(crate) fn xla_handlers(py: Python) -> PyResult<[Bound<PyCapsule>; 2]> {
     Ok([capsule(handle::<false>)?, capsule(handle::<true>)?])
 }
 
+/// The first number that describes a conversion. It is no number of bits in a packed element.
+const CONVERTING: usize = 8;
+
 /// The call's one attribute: `[threads, item_bytes, 0, rank, axes..., flip...]` for a permutation,
-/// and `[threads, item_bytes, bits, is_msb, cols]` for packed matrices.
+/// and `[threads, item_bytes, bits, is_msb, cols]` for packed matrices. A conversion has
+/// `CONVERTING, from, to, conj, scale, offset, 1 + channel_axis` in place of a permutation's 0.
 pub(crate) fn encode(
     operation: &Operation,
     item_bytes: usize,
@@ -148,6 +155,13 @@ pub(crate) fn encode(
     match operation {
         Operation::Permute(axes) => {
             numbers.extend([&[0, axes.len()], &axes[..], axes.flip()].concat())
+        }
+        Operation::Convert(axes, conversion) => {
+            let index = |number| NumberType::ALL.iter().take_while(|&&one| one != number).count();
+            numbers.extend([CONVERTING, index(conversion.from), index(conversion.to)]);
+            numbers.extend([conversion.conj, conversion.scale, conversion.offset].map(usize::from));
+            numbers.extend([conversion.channel_axis.map_or(0, |axis| 1 + axis), axes.len()]);
+            numbers.extend([&axes[..], axes.flip()].concat());
         }
         Operation::Packed { cols, packing } => {
             let is_msb = packing.bit_order() == BitOrder::MsbFirst;
@@ -159,11 +173,31 @@ pub(crate) fn encode(
 
 /// Returns the operation, the item's bytes and the threads.
 fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
+    let axes = |rank, lists: &[usize]| {
+        let (axes, flip) = lists.split_at(rank);
+        Axes::new(axes.into(), rank)?.with_flip(flip.into())
+    };
     Ok(match *numbers {
         [threads, item_bytes, 0, rank, ref lists @ ..] => {
-            let (axes, flip) = lists.split_at(rank);
-            let axes = Axes::new(axes.into(), rank)?.with_flip(flip.into())?;
-            (Operation::Permute(axes), item_bytes, threads)
+            (Operation::Permute(axes(rank, lists)?), item_bytes, threads)
+        }
+        [
+            threads,
+            item_bytes,
+            CONVERTING,
+            from,
+            to,
+            conj,
+            scale,
+            offset,
+            axis,
+            rank,
+            ref lists @ ..,
+        ] => {
+            let mut kind = Conversion::new(NumberType::ALL[from], NumberType::ALL[to]);
+            [kind.conj, kind.scale, kind.offset] = [conj, scale, offset].map(|flag| flag == 1);
+            kind.channel_axis = axis.checked_sub(1);
+            (Operation::Convert(axes(rank, lists)?, kind), item_bytes, threads)
         }
         [threads, item_bytes, bits, is_msb, cols] => {
             let order = if is_msb == 1 { BitOrder::MsbFirst } else { BitOrder::LsbFirst };
@@ -172,6 +206,26 @@ fn decode(numbers: &[usize]) -> Result<(Operation, usize, usize), Error> {
         }
         _ => unreachable!("`encode` wrote these"),
     })
+}
+
+/// The values in an operand of `_jax.py`, which has one axis. Where JAX has no 64-bit types, `f64`s
+/// come as pairs of `u32`s.
+///
+/// # Safety
+///
+/// The buffer is valid, and has an axis.
+unsafe fn values_in(buffer: &Buffer) -> Values<'static> {
+    const U32: c_int = 8;
+    const COMPLEX: [c_int; 2] = [15, 18];
+    // SAFETY: the shape has a side, by this function's contract.
+    let items = unsafe { *buffer.shape };
+    let len = match buffer.dtype {
+        U32 => items / 2,
+        dtype if COMPLEX.contains(&dtype) => 2 * items,
+        _ => items,
+    };
+    let is_f64 = !SINGLE_PRECISION.contains(&buffer.dtype);
+    Values::Device { address: buffer.data.expose_provenance() as u64, len, is_f64 }
 }
 
 /// Returns null, or an error of XLA's.
@@ -193,9 +247,9 @@ unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut
         }
     }
 
-    // SAFETY: a call that is to run has the table of functions. `_jax.py` gave it one argument, one
-    // result and one attribute, which is an array of 64-bit integers.
-    let (api, context, addresses, shape, numbers) = unsafe {
+    // SAFETY: a call that is to run has the table of functions. `_jax.py` gave it the array and then
+    // any scale and offset, one result, and one attribute, which is an array of 64-bit integers.
+    let (api, context, addresses, shape, numbers, mut factors) = unsafe {
         let frame = &*frame;
         let [src, dst] = [&frame.arguments, &frame.results].map(|list| &**list.buffers);
         let numbers = &**frame.attributes.values;
@@ -205,6 +259,8 @@ unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut
             [src, dst].map(|buffer| buffer.data.expose_provenance() as u64),
             (0..src.rank).map(|axis| *src.shape.add(axis)).collect::<PerAxis<usize>>(),
             std::slice::from_raw_parts(numbers.data, numbers.len),
+            (1..frame.arguments.count as usize)
+                .map(|at| values_in(&**frame.arguments.buffers.add(at))),
         )
     };
 
@@ -223,6 +279,14 @@ unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut
         let (operation, item_bytes, threads) = decode(numbers)?;
         let src = Array::contiguous(addresses[0], shape, item_bytes, Place::HOST);
         let layout = operation.layout(&src, None)?;
+        let values = match operation {
+            Operation::Convert(_, Conversion { scale, offset, .. }) => {
+                Some([scale, offset].map(|is_given| {
+                    is_given.then(|| factors.next()).flatten().unwrap_or(Values::NONE)
+                }))
+            }
+            _ => None,
+        };
         // An empty buffer has no address that could name its GPU, and nothing to move.
         let place = if ON_GPU && layout.src_bytes() > 0 {
             Place { device: gpu_holding(src.address, layout.src_bytes())?, stream }
@@ -231,9 +295,9 @@ unsafe extern "C" fn handle<const ON_GPU: bool>(frame: *const CallFrame) -> *mut
         };
         // SAFETY: both buffers are contiguous, and `Call::write` made the result's shape and the
         // numbers from one operation. XLA keeps them until the call, or its stream's work, is done.
-        unsafe { place.transpose(&layout, addresses, threads) }
+        unsafe { place.transpose(&layout, addresses, values, threads) }
     };
-    let message = match catch_unwind(execute) {
+    let message = match catch_unwind(AssertUnwindSafe(execute)) {
         Ok(Ok(())) => return ptr::null_mut(),
         Ok(Err(error)) => CString::new(format!("cornerturn: {error}")).unwrap_or_default(),
         Err(_) => c"cornerturn has a bug, and panicked".into(),

@@ -17,7 +17,14 @@ from torch.utils import _python_dispatch
 
 from cornerturn._flips import listed_flip
 from cornerturn._native import UNINTERRUPTED
-from cornerturn._torch.memory import DIRECT, require_no_gradient, transpose_values
+from cornerturn._torch.conversions import (
+    Arguments,
+    convert_into,
+    convert_values,
+    convert_visibly,
+    split,
+)
+from cornerturn._torch.memory import DIRECT, require_no_gradient, torch_dtype, transpose_values
 from cornerturn._torch.operators import listed, transpose_into, transpose_visibly
 from cornerturn._torch.tracers import (
     is_being_saved,
@@ -26,7 +33,7 @@ from cornerturn._torch.tracers import (
     is_recorded,
     needs_builtin,
 )
-from cornerturn._types import Axes, Flip, Threads
+from cornerturn._types import Axes, DType, Factor, Flip, Threads
 
 _Result = TypeVar("_Result")
 
@@ -42,6 +49,17 @@ def _call_untraced(function: Callable[..., _Result], *arguments: object) -> _Res
         result: _Result = handle_torch_function(_call_untraced, (), function, *arguments)
         return result
     return UNINTERRUPTED[function, arguments]
+
+
+def _require_writable(out: Tensor | None, is_watched: bool, **sources: object) -> None:
+    """Checks that nothing which is following the call would miss a write to `out`."""
+    for name, source in sources.items():
+        require_no_gradient(source, name)
+    if _are_functorch_transforms_active() or is_being_saved():
+        raise RuntimeError("torch.func, jit and export cannot follow a write to out")
+    if is_watched:
+        # By the time that the operator runs, `out` may be a copy that has no gradient.
+        require_no_gradient(out, "out")
 
 
 def _require_resolved(tensor: object) -> None:
@@ -79,15 +97,48 @@ class TorchLibrary:
         has_gradient = out is None and x.requires_grad and torch.is_grad_enabled()
         if has_gradient or (out is None and (is_watched or x.is_meta or needs_builtin(x))):
             return transpose_visibly(x, listed(x, axes), threads, listed_flip(flip, x.ndim))
-        require_no_gradient(x, "x")
-        if _are_functorch_transforms_active() or is_being_saved():
-            raise RuntimeError("torch.func, jit and export cannot follow a write to out")
+        _require_writable(out, is_watched, x=x)
         if is_watched:
-            # By the time that the operator runs, `out` may be a copy that has no gradient.
-            require_no_gradient(out, "out")
             transpose_into(x, listed(x, axes), out, threads, listed_flip(flip, x.ndim))
             return out
         return transpose_values(x, axes, flip, out, threads)
+
+    def convert(
+        self,
+        x: Tensor,
+        axes: Axes,
+        flip: Flip,
+        numbers: tuple[DType, Factor, Factor, bool],
+        out: Tensor | None,
+        threads: Threads,
+    ) -> Tensor:
+        dtype, scale, offset, conj = numbers
+        dtype, conj = (
+            x.dtype if dtype is None else torch_dtype(dtype),
+            bool(conj) and x.is_complex(),
+        )
+        if dtype == x.dtype and scale is None and offset is None and not conj:
+            return self.transpose(x, axes, flip, out, threads)
+        is_watched = is_dynamo_compiling() or is_recorded()
+        if not is_watched and _is_torch_function_mode_enabled() and is_intercepted():
+            return handle_torch_function(self.convert, (), x, axes, flip, numbers, out, threads)
+
+        tensors = [one for one in (x, scale, offset) if isinstance(one, Tensor)]
+        has_gradient = torch.is_grad_enabled() and any(one.requires_grad for one in tensors)
+        if out is not None:
+            _require_writable(out, is_watched, x=x, scale=scale, offset=offset)
+        if not is_watched and (
+            out is not None or not (has_gradient or x.is_meta or any(map(needs_builtin, tensors)))
+        ):
+            return convert_values(x, axes, flip, numbers, out, threads)
+        factors = *split(scale, "scale"), *split(offset, "offset")
+        call = Arguments(
+            x, listed(x, axes), listed_flip(flip, x.ndim), dtype, *factors, conj, threads
+        )
+        if out is None:
+            return convert_visibly(call)
+        convert_into(out, *call)
+        return out
 
     def transpose_inplace(self, x: Tensor, axes: Axes, threads: Threads) -> Tensor:
         return _call_untraced(DIRECT.transpose_inplace, x, axes, threads)
@@ -114,8 +165,10 @@ class TorchLibrary:
         _require_resolved(x)
         return _call_untraced(DIRECT.transpose_packed_inplace, x, bit_order, bits, threads)
 
-    def explain(self, x: Tensor, axes: Axes, flip: Flip) -> str:
-        return DIRECT.explain(x, axes, flip)
+    def explain(
+        self, x: Tensor, axes: Axes, flip: Flip, numbers: tuple[DType, Factor, Factor, bool]
+    ) -> str:
+        return DIRECT.explain(x, axes, flip, numbers)
 
     def reversed_view(self, x: Tensor) -> Tensor:
         return x.permute(listed(x, None))

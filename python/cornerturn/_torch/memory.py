@@ -5,9 +5,10 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from cornerturn._adapter import HOST, Adapter, Description, Shape
+from cornerturn._conversions import numpy_dtype, stored_dtype
 from cornerturn._mapped import file_at
-from cornerturn._native import Library
-from cornerturn._types import Axes, Flip, Path, Threads
+from cornerturn._native import MOST_HOST_VALUES, Library
+from cornerturn._types import AnyArray, Axes, DType, Flip, Path, Threads
 
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _INTEGER_DTYPES = frozenset(getattr(torch, name) for name in _INTEGERS)
@@ -32,6 +33,16 @@ def require_no_gradient(tensor: object, name: str) -> None:
         )
 
 
+def torch_dtype(given: DType) -> torch.dtype:
+    """The dtype for one of PyTorch's, its name, or one of NumPy's."""
+    dtype = getattr(torch, given, given) if isinstance(given, str) else given
+    if not isinstance(dtype, torch.dtype):
+        dtype = getattr(torch, numpy_dtype(given).name, None)
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"PyTorch has no dtype {given!r}")
+    return dtype
+
+
 class _Torch(Adapter[Tensor]):
     array_class = Tensor
     has_strides_in_items = True
@@ -54,10 +65,23 @@ class _Torch(Adapter[Tensor]):
     def is_integer(self, x: Tensor) -> bool:
         return x.dtype in _INTEGER_DTYPES
 
-    def empty(self, like: Tensor, shape: Shape) -> tuple[Tensor, int]:
+    def empty(self, like: Tensor, shape: Shape, dtype: DType = None) -> tuple[Tensor, int]:
         # As a keyword, the shape is parsed in half the time.
-        made = like.new_empty(size=shape)
+        made = like.new_empty(size=shape) if dtype is None else like.new_empty(shape, dtype=dtype)
         return made, made.data_ptr()
+
+    def dtype(self, given: DType) -> torch.dtype:
+        return torch_dtype(given)
+
+    def flat_values(self, x: Tensor, values: AnyArray, is_complex: bool) -> AnyArray:
+        dtype = getattr(torch, stored_dtype(values, is_complex))
+        values = torch.as_tensor(values, dtype=dtype, device=getattr(values, "device", "cpu"))
+        values = values.detach().resolve_conj().resolve_neg().contiguous().view(-1)
+        if not values.is_cpu or x.is_cpu:
+            return values
+        if values.numel() > MOST_HOST_VALUES:
+            return values.to(x.device)
+        return values.numpy().astype(complex if is_complex else float)
 
     def view(self, x: Tensor, shape: Shape, strides: Shape) -> Tensor:
         return x.as_strided(shape, strides)

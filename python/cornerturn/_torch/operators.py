@@ -78,11 +78,15 @@ def _remember(ctx: _Context, inputs: tuple[Any, ...], output: Tensor) -> None:
     _, ctx.axes, ctx.threads, ctx.flip = inputs
 
 
+def way_back(axes: list[int], flip: list[int]) -> tuple[list[int], list[int]]:
+    """The axes and the flip that undo these."""
+    rank = len(axes)
+    # It reverses the same axes, which it knows by their places in `x`.
+    return sorted(range(rank), key=lambda to: axes[to] % rank), [axes[to] % rank for to in flip]
+
+
 def _backward(ctx: _Context, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-    rank = len(ctx.axes)
-    inverse = sorted(range(rank), key=lambda to: ctx.axes[to] % rank)
-    # The way back reverses the same axes, which it knows by their places in `x`.
-    flip = [ctx.axes[to] % rank for to in ctx.flip or ()]
+    inverse, flip = way_back(ctx.axes, ctx.flip or [])
     # The compiler traces this with a tensor subclass of its own, which `transpose_visibly` would
     # hand to PyTorch's kernel.
     call = transpose if is_recorded() else transpose_visibly

@@ -3,16 +3,26 @@
 from typing import Any, TypeAlias
 
 import dask.array
+import numpy as np
 
 from cornerturn._arrays import transpose as transpose_array
+from cornerturn._conversions import as_array, channel_axis
 from cornerturn._flips import listed_flip
-from cornerturn._types import Axes, Flip, Transposable
+from cornerturn._types import AnyArray, Axes, DType, Factor, Flip
 
 _Chunks: TypeAlias = int | str | tuple[Any, ...] | list[Any] | dict[int, Any]
 
 
 def transpose(
-    array: dask.array.Array, axes: Axes = None, *, flip: Flip = (), chunks: _Chunks = "auto"
+    array: dask.array.Array,
+    axes: Axes = None,
+    *,
+    flip: Flip = (),
+    dtype: DType = None,
+    scale: Factor = None,
+    offset: Factor = None,
+    conj: bool = False,
+    chunks: _Chunks = "auto",
 ) -> dask.array.Array:
     """Returns `array.transpose(axes).rechunk(chunks)`, lazily, with every chunk in C order.
 
@@ -22,7 +32,8 @@ def transpose(
 
     Args:
         array: A Dask array whose chunks `cornerturn.transpose` takes.
-        axes, flip: As for `cornerturn.transpose`.
+        axes, flip, dtype, conj: As for `cornerturn.transpose`.
+        scale, offset: Likewise. They may be Dask arrays too.
         chunks: Those of the result, in any form that `rechunk` takes. "auto" keeps the proportions
             of the source's, which needs the least exchange. For whole rows, pass `("auto", -1)`.
 
@@ -35,19 +46,41 @@ def transpose(
     if not all(isinstance(side, int) for side in array.shape):
         raise ValueError("the array has unknown chunk sizes; call its compute_chunk_sizes() first")
     axes = None if axes is None else tuple(axes)
+    factors = [_as_array(scale, "scale"), _as_array(offset, "offset")]
     # This refuses bad axes and dtypes now, and not in a task.
-    meta = transpose_array(dask.array.utils.meta_from_array(array), axes)
+    one, other = (None if it is None else np.ones((), it.dtype) for it in factors)
+    empty = dask.array.utils.meta_from_array(array)
+    meta = transpose_array(empty, axes, dtype=dtype, scale=one, offset=other, conj=conj)
     indices = tuple(range(array.ndim))
     order = indices[::-1] if axes is None else tuple(indices[axis] for axis in axes)
     flipped = tuple(listed_flip(flip, array.ndim))
+    shape = [array.shape[axis] for axis in order]
+    channels = channel_axis(
+        array.dtype.name, shape, *(() if it is None else it.shape for it in factors)
+    )
 
     # Rechunking comes first, so it copies long runs and the transposes leave chunks in C order.
     exchanged = _exchanged(array, _chunks_before(chunks, order), {order[to] for to in flipped})
+
+    def by_chunk(values: AnyArray) -> tuple[Any, tuple[int, ...] | None]:
+        """A scale or an offset, cut as the result is, and its indices."""
+        if values is None:
+            return None, None
+        if channels is None or values.size == 1:
+            return dask.array.asarray(values.reshape(())), ()
+        axis = order[channels]
+        return dask.array.asarray(values.reshape(-1)).rechunk((exchanged.chunks[axis],)), (axis,)
+
     return dask.array.blockwise(
         _transpose_chunk,
         order,
         exchanged,
         indices,
+        *by_chunk(factors[0]),
+        *by_chunk(factors[1]),
+        to=None if dtype is None else meta.dtype,
+        conj=conj,
+        inner_axes=0 if channels is None else array.ndim - 1 - channels,
         order=order,
         flip=flipped,
         meta=meta,
@@ -66,11 +99,26 @@ def _exchanged(array: dask.array.Array, chunks: _Chunks, flipped: set[int]) -> d
     return array.rechunk(in_source).blocks[steps]
 
 
+def _as_array(given: Factor, name: str) -> AnyArray:
+    return given if isinstance(given, dask.array.Array) else as_array(given, name)
+
+
 def _transpose_chunk(
-    chunk: Transposable[object], order: tuple[int, ...], flip: tuple[int, ...]
+    chunk: AnyArray,
+    *factors: AnyArray,
+    to: DType,
+    conj: bool,
+    inner_axes: int,
+    order: tuple[int, ...],
+    flip: tuple[int, ...],
 ) -> object:
+    """`inner_axes` of the result follow the one that a scale or an offset varies along."""
+    scale, offset = (it.reshape(-1, *[1] * inner_axes) if np.ndim(it) else it for it in factors)
     # The chunk of an array with no axes may be a scalar. Dask gives each task one thread.
-    return transpose_array(chunk, order, flip=flip, threads=1) if order else chunk
+    chunk = np.asarray(chunk) if np.isscalar(chunk) else chunk
+    return transpose_array(
+        chunk, order, flip=flip, dtype=to, scale=scale, offset=offset, conj=conj, threads=1
+    )
 
 
 def _chunks_before(chunks: _Chunks, order: tuple[int, ...]) -> _Chunks:

@@ -81,9 +81,14 @@ unsafe impl Framework for Adapter {
         Ok(is_integer.is_truthy()?.then_some(Word::LittleEndian))
     }
 
-    fn empty<'py>(&self, like: &Object<'py>, shape: &[usize]) -> Result<(Object<'py>, u64)> {
+    fn empty<'py>(
+        &self,
+        like: &Object<'py>,
+        shape: &[usize],
+        dtype: Option<&Object<'py>>,
+    ) -> Result<(Object<'py>, u64)> {
         let py = like.py();
-        Ok(self.empty.bind(py).call1((like, PyTuple::new(py, shape)?))?.extract()?)
+        Ok(self.empty.bind(py).call1((like, PyTuple::new(py, shape)?, dtype))?.extract()?)
     }
 
     fn check_writable(&self, x: &Object, name: &str) -> Result<()> {
@@ -115,6 +120,10 @@ unsafe impl Framework for Adapter {
 
     fn default_threads(&self, py: Python) -> Result<usize> {
         Ok(self.adapter.call_method0(py, intern!(py, "default_threads"))?.extract(py)?)
+    }
+
+    fn adapter(&self) -> Option<&Py<PyAny>> {
+        Some(&self.adapter)
     }
 
     fn submit(&self) -> Option<&Py<PyAny>> {

@@ -30,7 +30,12 @@ pub(crate) unsafe trait Framework: Send + Sync {
     /// The byte order of its items, if they are integers.
     fn word(&self, x: &Object) -> Result<Option<Word>>;
 
-    fn empty<'py>(&self, like: &Object<'py>, shape: &[usize]) -> Result<(Object<'py>, u64)>;
+    fn empty<'py>(
+        &self,
+        like: &Object<'py>,
+        shape: &[usize],
+        dtype: Option<&Object<'py>>,
+    ) -> Result<(Object<'py>, u64)>;
 
     fn check_writable(&self, x: &Object, name: &str) -> Result<()>;
 
@@ -47,6 +52,11 @@ pub(crate) unsafe trait Framework: Send + Sync {
 
     fn default_threads(&self, _py: Python) -> Result<usize> {
         Ok(0)
+    }
+
+    /// Its `_adapter.Adapter`. NumPy has none.
+    fn adapter(&self) -> Option<&Py<PyAny>> {
+        None
     }
 
     /// The function that takes over a transpose, for a framework that schedules its own work.

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use numpy::npyffi::{NPY_ARRAY_WRITEABLE, PY_ARRAY_API};
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::interface::{Framework, Object, Word};
@@ -34,10 +34,11 @@ fn reach_bytes(shape: &[usize], strides_bytes: &[isize]) -> Option<(isize, isize
     )
 }
 
-/// An array of the class and dtype of `like`: a new one in C order or, given strides, a view that
-/// has the same first element.
+/// An array of the class of `like`: a new one in C order or, given strides, a view that has the same
+/// first element and dtype.
 fn new_like<'py>(
     like: &Bound<'py, PyUntypedArray>,
+    dtype: Bound<'py, PyArrayDescr>,
     shape: &[usize],
     view_strides_bytes: Option<&[isize]>,
 ) -> Result<Object<'py>> {
@@ -63,7 +64,7 @@ fn new_like<'py>(
         let made = PY_ARRAY_API.PyArray_NewFromDescr(
             py,
             like.get_type().as_type_ptr(),
-            like.dtype().into_dtype_ptr(),
+            dtype.clone().into_dtype_ptr(),
             shape.len() as c_int,
             shape.as_ptr().cast_mut().cast(),
             strides.cast_mut(),
@@ -85,10 +86,10 @@ fn new_like<'py>(
     // widens the dtype of new strings of length 0.
     let checked = array(&made)?;
     if checked.shape() != shape
-        || checked.dtype().itemsize() != like.dtype().itemsize()
+        || checked.dtype().itemsize() != dtype.itemsize()
         || view_strides_bytes.is_none() && !checked.is_c_contiguous()
     {
-        let (class, dtype) = (like.get_type(), like.dtype());
+        let class = like.get_type();
         raise!(PyTypeError, "{class} of {dtype} cannot hold the result; pass a plain ndarray");
     }
     Ok(made)
@@ -134,8 +135,18 @@ unsafe impl Framework for NumPy {
         Ok(matches!(dtype.kind(), b'i' | b'u').then_some(word))
     }
 
-    fn empty<'py>(&self, like: &Object<'py>, shape: &[usize]) -> Result<(Object<'py>, u64)> {
-        let made = new_like(array(like)?, shape, None)?;
+    fn empty<'py>(
+        &self,
+        like: &Object<'py>,
+        shape: &[usize],
+        dtype: Option<&Object<'py>>,
+    ) -> Result<(Object<'py>, u64)> {
+        let like = array(like)?;
+        let dtype = match dtype {
+            Some(dtype) => dtype.cast().map_err(PyErr::from)?.clone(),
+            None => like.dtype(),
+        };
+        let made = new_like(like, dtype, shape, None)?;
         let address = fields(array(&made)?).data.expose_provenance() as u64;
         Ok((made, address))
     }
@@ -152,7 +163,8 @@ unsafe impl Framework for NumPy {
     }
 
     fn view<'py>(&self, x: &Object<'py>, result: &Array) -> Result<Object<'py>> {
-        new_like(array(x)?, &result.shape, Some(&result.strides_bytes))
+        let x = array(x)?;
+        new_like(x, x.dtype(), &result.shape, Some(&result.strides_bytes))
     }
 
     fn mapped_file<'py>(&self, x: &Object<'py>) -> Result<Option<Object<'py>>> {
