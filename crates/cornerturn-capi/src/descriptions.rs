@@ -177,6 +177,9 @@ impl Description for cornerturn_matrix {
     }
 }
 
+/// An array's shape, its axes if they are given, and its strides.
+type Lists<'a> = (&'a [usize], Option<&'a [usize]>, Strides<'a>);
+
 impl cornerturn_array {
     /// # Safety
     ///
@@ -186,12 +189,12 @@ impl cornerturn_array {
         (!numbers.is_null()).then(|| unsafe { std::slice::from_raw_parts(numbers, self.rank) })
     }
 
-    /// Checks the other fields, and returns the shape, the axes and the strides.
+    /// Checks the other fields, and returns the lists.
     ///
     /// # Safety
     ///
     /// Each list is null, or has a number for each axis.
-    unsafe fn lists(&self) -> Result<(&[usize], Option<&[usize]>, Strides<'_>)> {
+    unsafe fn lists(&self) -> Result<Lists<'_>> {
         require_width(self.element_bytes)?;
         require("shape", self.shape, self.rank)?;
         if self.rank > MOST_RANK {
