@@ -92,21 +92,18 @@ mod register {
 
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests {
-    use super::register;
-    use crate::{Conversion, Layout, NumberType, Plan, Scaling, Strides};
+    use std::hint::black_box;
+
+    use super::{in_default_mode, register};
 
     #[test]
-    fn subnormals_survive_on_a_thread_that_flushes_them() {
-        let conversion = Conversion::new(NumberType::F32, NumberType::F32).with_scale();
-        let layout = Layout::converting(&[64, 64], &[1, 0], &[], conversion, Strides::default());
-        let (plan, mut dst) = (Plan::new(&layout.unwrap()), [0u32; 64 * 64]);
-        let before = register::get();
+    fn subnormals_survive_on_a_thread_that_flushes_them_and_it_goes_on_flushing() {
+        let doubled = || black_box(black_box(f32::from_bits(3)) * 2.0).to_bits();
+        let (before, mut within) = (register::get(), 0);
         register::set(before | register::FLUSH);
-        let outcome =
-            plan.convert(&[3u32; 64 * 64], &mut dst, Scaling { scale: &[2.0], offset: &[] });
-        let after = register::get();
+        in_default_mode(&mut || within = doubled());
+        let after = doubled();
         register::set(before);
-        assert_eq!((outcome, after & register::FLUSH), (Ok(()), register::FLUSH));
-        assert_eq!(dst, [6; 64 * 64]);
+        assert_eq!((within, after), (6, 0));
     }
 }
