@@ -57,6 +57,12 @@ impl Cuts {
         Cuts { row_bytes, step_bytes: step_bytes.next_multiple_of(LINE_BYTES), skew_bytes }
     }
 
+    /// The same, but not moved onto lines if that would leave one more range, of a few bytes.
+    pub(super) fn fewest(self) -> Cuts {
+        let unskewed = Cuts { skew_bytes: None, ..self };
+        if unskewed.count() < self.count() { unskewed } else { self }
+    }
+
     pub(super) fn is_whole(self) -> bool {
         self.step_bytes == self.row_bytes
     }

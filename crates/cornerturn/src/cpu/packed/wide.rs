@@ -39,7 +39,7 @@ pub(super) fn transpose<const P: usize>(
     let short = Cuts::new(dst, short_bytes, most_short_bytes);
     let streams = stream && (if joins { cols * short_bytes } else { short_bytes }) >= LINE_BYTES;
     let most_records = tuning::wide_records(P * short.step_bytes, streams);
-    let long = Cuts::new(src, packing.row_bytes(cols), most_records);
+    let long = Cuts::new(src, packing.row_bytes(cols), most_records).fewest();
     let tiling = Tiling::new::<P>(batch.matrices.clone(), [long, short], most_records);
 
     // A panel has `P` destination rows for each of its records.
