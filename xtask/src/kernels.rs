@@ -12,17 +12,15 @@ use crate::nvrtc::Nvrtc;
 pub(crate) const SOURCES: &str = "crates/cornerturn-cuda/kernels";
 const PTX: &str = "crates/cornerturn-cuda/ptx";
 /// The files that define kernels.
-const HEADERS: [&str; 14] = [
+const HEADERS: [&str; 12] = [
     "bands",
     "boxes",
     "chains",
     "convert_elements",
     "evict",
     "gather",
-    "packed_gather",
-    "packed_strip_tall",
-    "packed_strip_wide",
-    "packed_swap",
+    "packed_boxes",
+    "packed_strips",
     "swap_boxes",
     "swap_elements",
     "swap_tiles",

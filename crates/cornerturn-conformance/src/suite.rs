@@ -111,7 +111,19 @@ fn small_packed_cases() -> Vec<Case> {
             Case::packed_batch(2, short, 5000, packing, [1, 3]),
             Case::packed_batch(2, 5000, short, packing, [3, 1]),
             Case::packed_batch(150, 64, 64, packing, [0, 0]),
+            // A few bytes of each row of a wide matrix, and a few rows with gaps in the result.
+            Case::packed_batch(1, long, 3, packing, [40, 0]).at(1, 1),
+            Case::packed_batch(1, 3, long, packing, [0, 40]),
+            // Small matrices with wide gaps between their rows.
+            Case::packed_batch(40, 45, 27, packing, [40, 3]),
         ]);
+    }
+    // Batches of small matrices, whose rows are aligned to one byte, to two and to four.
+    for bits in [1, 2, 4] {
+        for (order, word_bits) in [(MsbFirst, 8), (LsbFirst, 16), (MsbFirst, 32)] {
+            let packing = packing(bits, order, word_bits);
+            cases.push(Case::packed_batch(60, 165 / bits, 43 / bits, packing, [0, 0]).at(4, 12));
+        }
     }
     cases
 }
@@ -135,8 +147,21 @@ pub fn large_cases() -> Vec<Case> {
         Case::packed(9001, 5003, packing(2, LsbFirst, 8)),
     ];
     cases.extend(large_flips());
+    cases.extend(large_packed_batches());
     cases.extend(crate::large_conversion_cases());
     cases
+}
+
+/// Batches of small and of tall matrices, with enough bytes that a GPU searches for their plans.
+fn large_packed_batches() -> [Case; 6] {
+    [
+        Case::packed_batch(2500, 167, 25, packing(2, LsbFirst, 8), [0, 0]),
+        Case::packed_batch(2500, 92, 91, packing(1, LsbFirst, 8), [0, 0]),
+        Case::packed_batch(1200, 128, 128, packing(1, MsbFirst, 64), [0, 0]).at(1, 2),
+        Case::packed_batch(300, 11, 1301, packing(4, MsbFirst, 16), [0, 0]),
+        Case::packed_batch(300_000, 8, 8, packing(1, MsbFirst, 8), [0, 0]),
+        Case::packed_batch(3, 300_001, 21, packing(1, MsbFirst, 8), [0, 0]),
+    ]
 }
 
 /// Cases of up to 5 GB, on both sides of 2^31 and past 2^32 elements.

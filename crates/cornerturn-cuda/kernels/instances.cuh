@@ -8,10 +8,8 @@
 #include "convert_elements.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
-#include "packed_gather.cuh"
-#include "packed_strip_tall.cuh"
-#include "packed_strip_wide.cuh"
-#include "packed_swap.cuh"
+#include "packed_boxes.cuh"
+#include "packed_strips.cuh"
 #include "swap_boxes.cuh"
 #include "swap_elements.cuh"
 #include "swap_tiles.cuh"
@@ -26,17 +24,14 @@ using tile1_shifted_narrow = Tile<1, 1024, 256, 1, 320, Fit::Shifted>;
 using tile1_aligned = Tile<1, 512, 512, 1, 256, Fit::Aligned>;
 using tile1_skewed = Tile<1, 768, 512, 2, 512, Fit::Skewed>;
 using tile1_shifted = Tile<1, 768, 512, 2, 512, Fit::Shifted>;
-using gather1 = GatherPacked<1, 256>;
 using swap_tiles1_aligned = SwapTiles<1, 512, 256, Fit::Aligned>;
 using tile2_aligned = Tile<2, 256, 512, 1, 256, Fit::Aligned>;
 using tile2_skewed = Tile<2, 512, 256, 1, 320, Fit::Skewed>;
 using tile2_shifted = Tile<2, 512, 256, 1, 320, Fit::Shifted>;
-using gather2 = GatherPacked<2, 256>;
 using swap_tiles2_aligned = SwapTiles<2, 256, 128, Fit::Aligned>;
 using tile4_aligned = Tile<4, 256, 256, 1, 256, Fit::Aligned>;
 using tile4_skewed = Tile<4, 256, 256, 1, 320, Fit::Skewed>;
 using tile4_shifted = Tile<4, 256, 256, 1, 320, Fit::Shifted>;
-using gather4 = GatherPacked<4, 256>;
 using swap_tiles4_aligned = SwapTiles<4, 256, 256, Fit::Aligned>;
 using tile8_aligned = Tile<8, 128, 256, 1, 512, Fit::Aligned>;
 using tile8_skewed = Tile<8, 128, 256, 1, 512, Fit::Skewed>;
@@ -66,18 +61,21 @@ using tile128_skewed = Tile<128, 32, 32, 1, 512, Fit::Skewed>;
 using tile128_shifted = Tile<128, 32, 32, 1, 512, Fit::Shifted>;
 using gather128 = Gather<Vector, 4, 256>;
 using swap_tiles128_aligned = SwapTiles<128, 32, 512, Fit::Aligned>;
-using strip1_wide = WideStrip<1, 256, 32, 9216>;
-using strip1_tall = TallStrip<1, 256, 32, 9216, 4>;
+using packed1_boxes8 = PackedBoxes<1, u8, 256, 6, 40960>;
+using packed1_boxes16 = PackedBoxes<1, u16, 192, 8, 48128>;
+using packed1_boxes32 = PackedBoxes<1, u32, 192, 8, 48128>;
+using packed1_strips = Strips<1, 256, 32, 9216>;
 using swap_tiles1_ragged = SwapTiles<1, 512, 256, Fit::Ragged>;
-using swap_packed1 = SwapPacked<1, 512>;
-using strip2_wide = WideStrip<2, 256, 32, 9216>;
-using strip2_tall = TallStrip<2, 256, 32, 9216, 4>;
+using packed2_boxes8 = PackedBoxes<2, u8, 256, 6, 40960>;
+using packed2_boxes16 = PackedBoxes<2, u16, 256, 6, 40960>;
+using packed2_boxes32 = PackedBoxes<2, u32, 256, 6, 40960>;
+using packed2_strips = Strips<2, 256, 32, 9216>;
 using swap_tiles2_ragged = SwapTiles<2, 256, 128, Fit::Ragged>;
-using swap_packed2 = SwapPacked<2, 512>;
-using strip4_wide = WideStrip<4, 256, 32, 9216>;
-using strip4_tall = TallStrip<4, 256, 32, 9216, 4>;
+using packed4_boxes8 = PackedBoxes<4, u8, 256, 6, 40960>;
+using packed4_boxes16 = PackedBoxes<4, u16, 256, 6, 40960>;
+using packed4_boxes32 = PackedBoxes<4, u32, 256, 6, 40960>;
+using packed4_strips = Strips<4, 256, 32, 9216>;
 using swap_tiles4_ragged = SwapTiles<4, 256, 256, Fit::Ragged>;
-using swap_packed4 = SwapPacked<4, 512>;
 using boxes8 = Boxes<u8, 256, 6, 30720>;
 using swap_boxes8 = SwapBoxes<u8, 512, 4, 35840>;
 using bands8 = Bands<u8, 256, 8, 38912>;
@@ -106,17 +104,14 @@ using convert_elements64 = ConvertElements<double, 256>;
   X(tile1_aligned) \
   X(tile1_skewed) \
   X(tile1_shifted) \
-  X(gather1) \
   X(swap_tiles1_aligned) \
   X(tile2_aligned) \
   X(tile2_skewed) \
   X(tile2_shifted) \
-  X(gather2) \
   X(swap_tiles2_aligned) \
   X(tile4_aligned) \
   X(tile4_skewed) \
   X(tile4_shifted) \
-  X(gather4) \
   X(swap_tiles4_aligned) \
   X(tile8_aligned) \
   X(tile8_skewed) \
@@ -146,18 +141,21 @@ using convert_elements64 = ConvertElements<double, 256>;
   X(tile128_shifted) \
   X(gather128) \
   X(swap_tiles128_aligned) \
-  X(strip1_wide) \
-  X(strip1_tall) \
+  X(packed1_boxes8) \
+  X(packed1_boxes16) \
+  X(packed1_boxes32) \
+  X(packed1_strips) \
   X(swap_tiles1_ragged) \
-  X(swap_packed1) \
-  X(strip2_wide) \
-  X(strip2_tall) \
+  X(packed2_boxes8) \
+  X(packed2_boxes16) \
+  X(packed2_boxes32) \
+  X(packed2_strips) \
   X(swap_tiles2_ragged) \
-  X(swap_packed2) \
-  X(strip4_wide) \
-  X(strip4_tall) \
+  X(packed4_boxes8) \
+  X(packed4_boxes16) \
+  X(packed4_boxes32) \
+  X(packed4_strips) \
   X(swap_tiles4_ragged) \
-  X(swap_packed4) \
   X(boxes8) \
   X(swap_boxes8) \
   X(bands8) \

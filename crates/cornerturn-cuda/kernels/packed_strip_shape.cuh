@@ -1,11 +1,11 @@
-// What packed_strip_wide.cuh and packed_strip_tall.cuh share. They are for packed matrices with one
-// short side, so that one buffer has a few long rows and the other has many short rows that follow
-// each other. On the left each letter is a micro-tile, and on the right one column of it, a byte:
+// How a strip lies in shared memory. The source has a few long rows, and the destination has many
+// short rows that follow each other. On the left each letter is a micro-tile, and on the right one
+// column of it, a byte:
 //
 //   long rows, in micro-tiles a unit wide   short rows, in shared memory as in their buffer
 //   +------+------+------+--                +-----------------+---+-----------------+---+--
 //   | a    | d    | g    |                  | abc abc ... abc |   | def def ... def |   | ghi ...
-//   +------+------+------+--      <-->      +-----------------+---+-----------------+---+--
+//   +------+------+------+--       -->      +-----------------+---+-----------------+---+--
 //   | b    | e    | h    |                  <---- a group ---->  ^ a spare dword
 //   +------+------+------+--
 //   | c    | f    | i    |
@@ -13,9 +13,9 @@
 // A group is the short rows that one unit of the long rows becomes. The spare dwords make groups
 // start in different banks.
 //
-// A block moves a strip: some units of every long row, which together are one run of the other
-// buffer. A micro-tile has the fewest rows that make each of its columns one byte. Threads write or
-// read those bytes in shared memory one by one, so short rows may have any length.
+// A block moves a strip: some units of every long row, which together are one run of the
+// destination. A micro-tile has the fewest rows that make each of its columns one byte. Threads
+// write those bytes to shared memory one by one, so short rows may have any length.
 #pragma once
 
 #include "launch.cuh"
@@ -24,16 +24,16 @@
 
 namespace cornerturn {
 
-template <int BITS, int UNIT_DWORDS, int BLOCK_THREADS, int SHARED_DWORDS>
+template <int BITS, int BLOCK_THREADS, int SHARED_DWORDS>
 struct StripShape {
   static constexpr int THREADS = BLOCK_THREADS;
   static constexpr int WARPS = THREADS / WARP;
   static constexpr int MICRO_TILE_ROWS = 8 / BITS;
-  static constexpr int MICRO_TILE_COLS = 32 * UNIT_DWORDS / BITS;
-  static_assert(SHARED_DWORDS <= 1 << 16, "the kernels divide indices of dwords with divide_small");
+  static constexpr int MICRO_TILE_COLS = 32;
+  static_assert(SHARED_DWORDS <= 1 << 16, "the kernel divides indices of dwords with divide_small");
 
   using Params = Launch;
-  using Unit = Dwords<UNIT_DWORDS>;
+  using Unit = Dwords<BITS>;
   // A unit of each of the micro-tile's rows. Once turned, byte `b` of unit `i` holds the column in
   // position `b * MICRO_TILE_ROWS + i`.
   using MicroTile = Unit[MICRO_TILE_ROWS];

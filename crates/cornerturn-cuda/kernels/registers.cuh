@@ -45,6 +45,31 @@ CT_DEVICE void turn_dwords(u32 (&dwords)[N]) {
   }
 }
 
+// The same for rows that are held in another order: `dwords[i]` is row `i ^ swizzle`, before and
+// after. Where the swizzle has a step's bit, the two rows of each pair change roles.
+template <int BITS, u32 N, u32 DISTANCE = N / 2>
+CT_DEVICE void turn_swizzled(u32 (&dwords)[N], u32 swizzle) {
+  if constexpr (DISTANCE > 0) {
+    constexpr u32 FIELD_BITS = BITS * DISTANCE, EVEN = ~0u / ((1u << FIELD_BITS) + 1);
+    const bool is_swapped = swizzle & DISTANCE;
+    const u32 kept = is_swapped ? ~EVEN : EVEN, right = is_swapped ? -FIELD_BITS : FIELD_BITS;
+    const u32 evens = FIELD_BITS == 8 ? 0x6240 : 0x5410, odds = FIELD_BITS == 8 ? 0x7351 : 0x7632;
+#pragma unroll
+    for (u32 i = 0; i < N; ++i) {
+      if (i & DISTANCE) continue;
+      const u32 a = dwords[i], b = dwords[i | DISTANCE];
+      if constexpr (FIELD_BITS >= 8) {
+        dwords[i] = __byte_perm(a, b, is_swapped ? odds ^ 0x4444 : evens);
+        dwords[i | DISTANCE] = __byte_perm(a, b, is_swapped ? evens ^ 0x4444 : odds);
+      } else {
+        dwords[i] = select_bits(kept, a, __funnelshift_r(b, b, -right));
+        dwords[i | DISTANCE] = select_bits(kept, __funnelshift_r(a, a, right), b);
+      }
+    }
+    turn_swizzled<BITS, N, DISTANCE / 2>(dwords, swizzle);
+  }
+}
+
 // Turns the squares of rows that are several dwords long, each dword on its own.
 template <int BITS, int COUNT, int N>
 CT_DEVICE void turn_squares(Dwords<COUNT> (&rows)[N]) {
@@ -76,6 +101,17 @@ CT_DEVICE void turn_squares<24>(Dwords<3> (&rows)[4]) {
     const u32* down = elements[col];
     rows[col] = {__byte_perm(down[0], down[1], 0x4210), __byte_perm(down[1], down[2], 0x5421),
                  __byte_perm(down[2], down[3], 0x6542)};
+  }
+}
+
+// The dword that is made of the low halves of two registers, or the low bytes of four.
+template <u32 COUNT>
+CT_DEVICE u32 join_units(const u32 (&units)[COUNT]) {
+  if constexpr (COUNT == 4) {
+    return __byte_perm(__byte_perm(units[0], units[1], 0x40), __byte_perm(units[2], units[3], 0x40),
+                       0x5410);
+  } else {
+    return COUNT == 2 ? __byte_perm(units[0], units[COUNT - 1], 0x5410) : units[0];
   }
 }
 

@@ -41,27 +41,20 @@ pub enum Outline {
     Narrow,
 }
 
-/// Which side of a matrix is the short one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Aspect {
-    /// The source has a few long rows.
-    Wide,
-    /// The source has many short rows.
-    Tall,
-}
-
 /// One instance of a kernel template in `kernels/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
     /// `tile.cuh`, for elements of this many bits.
     Tile(usize, Fit, Outline),
-    /// `packed_strip_wide.cuh` or `packed_strip_tall.cuh`, for elements of this many bits.
-    Strip(usize, Aspect),
+    /// `packed_strips.cuh`, for elements of this many bits.
+    Strips(usize),
+    /// `packed_boxes.cuh`, for elements of this many bits and units of this many bytes.
+    PackedBoxes(usize, usize),
     /// `boxes.cuh`, for units of this many bytes.
     Boxes(usize),
     /// The same with smaller boxes, for dwords.
     SmallBoxes,
-    /// `gather.cuh` for units of this many bits, or `packed_gather.cuh` if that is less than 8.
+    /// `gather.cuh`, for units of this many bits.
     Gather(usize),
     /// `convert_elements.cuh`, for arithmetic in this many bits.
     ConvertElements(usize),
@@ -71,8 +64,6 @@ pub enum Kernel {
     SwapBoxes(usize),
     /// `swap_elements.cuh`, for units of this many bytes.
     SwapElements(usize),
-    /// `packed_swap.cuh`, for elements of this many bits.
-    SwapPacked(usize),
     /// `bands.cuh`, for units of this many bytes.
     Bands(usize),
     /// `chains.cuh`, for units of this many bytes.
@@ -91,12 +82,13 @@ impl Kernel {
         for bits in TILE_BITS {
             all.extend(fits.map(|fit| Tile(bits, fit, Outline::Broad)));
             if bits.is_power_of_two() {
-                all.extend([Gather(bits), SwapTiles(bits, Fit::Aligned)]);
+                all.extend((bits >= 8).then_some(Gather(bits)));
+                all.push(SwapTiles(bits, Fit::Aligned));
             }
         }
         for bits in PACKED_BITS {
-            all.extend([Strip(bits, Aspect::Wide), Strip(bits, Aspect::Tall)]);
-            all.extend([SwapTiles(bits, Fit::Ragged), SwapPacked(bits)]);
+            all.extend(BOX_UNITS.map(|unit| PackedBoxes(bits, unit)));
+            all.extend([Strips(bits), SwapTiles(bits, Fit::Ragged)]);
         }
         for unit in BOX_UNITS {
             all.extend([Boxes(unit), SwapBoxes(unit), Bands(unit)]);
@@ -118,14 +110,14 @@ impl fmt::Display for Kernel {
             Kernel::Tile(bits, fit, outline) => {
                 write!(f, "tile{bits}_{}_{}", lower(&fit), lower(&outline))
             }
-            Kernel::Strip(bits, aspect) => write!(f, "strip{bits}_{}", lower(&aspect)),
+            Kernel::Strips(bits) => write!(f, "packed{bits}_strips"),
+            Kernel::PackedBoxes(bits, bytes) => write!(f, "packed{bits}_boxes{}", 8 * bytes),
             Kernel::Boxes(bytes) => write!(f, "boxes{}", 8 * bytes),
             Kernel::SmallBoxes => f.write_str("small_boxes32"),
             Kernel::Gather(bits) => write!(f, "gather{bits}"),
             Kernel::SwapTiles(bits, fit) => write!(f, "swap_tiles{bits}_{}", lower(&fit)),
             Kernel::SwapBoxes(bytes) => write!(f, "swap_boxes{}", 8 * bytes),
             Kernel::SwapElements(bytes) => write!(f, "swap_elements{}", 8 * bytes),
-            Kernel::SwapPacked(bits) => write!(f, "swap_packed{bits}"),
             Kernel::Bands(bytes) => write!(f, "bands{}", 8 * bytes),
             Kernel::Chains(bytes) => write!(f, "chains{}", 8 * bytes),
             Kernel::ConvertElements(bits) => write!(f, "convert_elements{bits}"),

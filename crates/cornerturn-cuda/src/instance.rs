@@ -1,6 +1,6 @@
 //! The template arguments of each kernel: where the catalog meets the tuning constants.
 
-use crate::catalog::{Aspect, Kernel};
+use crate::catalog::Kernel;
 use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
 use crate::tuning;
 
@@ -20,18 +20,18 @@ impl Kernel {
                     tuning::tile_size(bits, fit, outline);
                 format!("Tile<{bits}, {rows}, {cols}, {parts}, {threads}, Fit::{fit:?}>")
             }
-            Kernel::Strip(bits, aspect) => {
+            Kernel::Strips(bits) => {
                 let (loaded, shared) =
                     (tuning::STRIP_LOADED_DWORDS, tuning::strip_shared_dwords(self));
-                let sizes = format!("{bits}, {threads}, {loaded}, {shared}");
-                match aspect {
-                    Aspect::Wide => format!("WideStrip<{sizes}>"),
-                    Aspect::Tall => format!("TallStrip<{sizes}, {}>", tuning::STRIP_BURST_DWORDS),
-                }
+                format!("Strips<{bits}, {threads}, {loaded}, {shared}>")
+            }
+            Kernel::PackedBoxes(bits, bytes) => {
+                let (loads, shared) =
+                    (tuning::packed_box_loads(self), tuning::packed_box_shared_bytes(self));
+                format!("PackedBoxes<{bits}, {}, {threads}, {loads}, {shared}>", unit(bytes))
             }
             Kernel::Boxes(bytes) => format!("Boxes<{}>", boxes(bytes)),
             Kernel::SmallBoxes => format!("Boxes<{}>", boxes(DWORD_BYTES)),
-            Kernel::Gather(bits @ ..8) => format!("GatherPacked<{bits}, {threads}>"),
             Kernel::Gather(bits) => {
                 format!("Gather<{}, {}, {threads}>", unit(bits / 8), tuning::gather_cols(bits / 8))
             }
@@ -41,7 +41,6 @@ impl Kernel {
             }
             Kernel::SwapBoxes(bytes) => format!("SwapBoxes<{}>", boxes(bytes)),
             Kernel::SwapElements(bytes) => format!("SwapElements<{}, {threads}>", unit(bytes)),
-            Kernel::SwapPacked(bits) => format!("SwapPacked<{bits}, {threads}>"),
             Kernel::Bands(bytes) => format!("Bands<{}>", boxes(bytes)),
             Kernel::Chains(bytes) => {
                 let depth = tuning::chain_depth(bytes);

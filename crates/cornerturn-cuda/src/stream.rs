@@ -3,11 +3,12 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use crate::catalog::Kernel;
 use crate::device::Device;
 use crate::driver::{Current, CurrentStream, Handle};
 use crate::error::Error;
 use crate::history::{Claim, in_order};
-use crate::launch::{Converting, Launch, Operation};
+use crate::launch::{Converting, Launch, Operation, PackedBoxLaunch};
 
 /// A CUDA stream: work queued on it runs in order, while the caller goes on.
 #[derive(Debug)]
@@ -116,6 +117,12 @@ impl Stream {
                     stream.cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw)
                 }
                 Operation::Zero { dst, bytes } => stream.cuMemsetD8Async(dst, 0, bytes, self.raw),
+                Operation::Launch(ref plain)
+                    if matches!(plain.module.kernel, Kernel::PackedBoxes(..)) =>
+                {
+                    let param = PackedBoxLaunch::of(&plain.params);
+                    launch(plain, ptr::from_ref(&param).cast())
+                }
                 Operation::Launch(ref plain) => launch(plain, ptr::from_ref(&plain.params).cast()),
                 Operation::Convert(ref plain, ref conversion) => {
                     let param = Converting((**conversion).clone(), plain.params.clone());

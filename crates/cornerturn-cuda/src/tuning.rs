@@ -5,7 +5,7 @@
 use cornerturn::backend::in_place::Limits;
 
 use crate::catalog::{Fit, Kernel, Outline};
-use crate::hardware::WIDE_FETCH_BYTES;
+use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES, WIDE_FETCH_BYTES};
 
 /// The size of a kernel's blocks.
 #[derive(Clone, Copy)]
@@ -22,14 +22,16 @@ pub(crate) fn block_size(kernel: Kernel) -> BlockSize {
     let (threads, resident) = match kernel {
         Kernel::Tile(bits, fit, outline) => return tile_size(bits, fit, outline).block,
         Kernel::SwapTiles(bits, fit) => return swap_tile_size(bits, fit).block,
-        Kernel::Strip(..) => (256, 4),
+        Kernel::Strips(_) => (256, 4),
+        // Wide squares of bits need more than the 64 registers that 256 threads would leave them.
+        Kernel::PackedBoxes(1, 2..) => (192, 4),
+        Kernel::PackedBoxes(..) => (256, 4),
         Kernel::Boxes(_) => (256, 5),
         Kernel::SmallBoxes => (128, 16),
         Kernel::Bands(..) => (256, 4),
         Kernel::SwapBoxes(_) => (512, 2),
         // A block lasts as long as its longest chain, so it should have few.
         Kernel::Chains(..) => (64, 12),
-        Kernel::SwapPacked(_) => (512, 2),
         Kernel::ConvertElements(_) => (256, 4),
         Kernel::Gather(_) | Kernel::SwapElements(_) | Kernel::Evict => (256, 4),
     };
@@ -71,36 +73,85 @@ pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -
     BlockTile { rows, cols, parts, block: BlockSize { threads, resident } }
 }
 
-/// The dwords that each thread of a strip kernel loads, which makes 32 KiB a block. Half as much is
-/// no faster, and leaves the long rows with runs that are too short.
+/// The dwords that each thread of the strip kernel loads, which makes 32 KiB a block. Half as much
+/// is no faster, and leaves the long rows with runs that are too short.
 pub(crate) const STRIP_LOADED_DWORDS: usize = 32;
 
-/// A thread of a tall strip tests for the end of the strip once for this many loads.
-pub(crate) const STRIP_BURST_DWORDS: usize = 4;
-
-/// The shared memory of a strip kernel, in dwords: what it loads, and some spare dwords.
+/// The shared memory of the strip kernel, in dwords: what it loads, and a spare dword for each
+/// micro-tile.
 pub(crate) fn strip_shared_dwords(kernel: Kernel) -> usize {
     block_size(kernel).threads * (STRIP_LOADED_DWORDS + 4)
 }
 
-/// The longest destination rows for a wide strip. With longer ones it has too little of each source
-/// row, and tiles are faster. If gaps between the rows split sectors, tiles already win from a
-/// sector up, because their stores are wider.
-pub(crate) fn wide_strip_most_row_bytes(splits_sectors: bool) -> usize {
-    if splits_sectors { 31 } else { 192 }
+/// The longest destination rows for a strip. With longer ones it has too little of each source row,
+/// and tiles are faster. Tiles win sooner if those rows are whole sectors, which need no halo. If
+/// gaps between the rows split sectors, they win from a sector up, because their stores are wider.
+pub(crate) fn strip_most_row_bytes(is_sectors: bool, has_gaps: bool) -> usize {
+    match (is_sectors, has_gaps) {
+        (true, _) => 128,
+        (false, true) => 31,
+        (false, false) => 192,
+    }
 }
 
-/// The longest source rows for a tall strip. From a sector up, tiles are faster.
-pub(crate) const TALL_STRIP_MOST_PITCH_BYTES: usize = 31;
+/// A smaller matrix leaves a strip over half empty, so it goes in a box if one can hold it.
+pub(crate) const STRIP_LEAST_MATRIX_BYTES: usize = 15 << 10;
 
-/// Shorter destination rows leave lanes of a tall strip idle, so a wide one is tried first.
-pub(crate) const TALL_STRIP_FROM_ROW_BYTES: usize = 128;
+/// The shared memory for both images of a packed box. With 24 KiB whole matrices are as fast, but
+/// fewer fit, and the halo of a tall one is a larger part of its box. Wide squares of bits get
+/// enough for each thread to have one.
+pub(crate) fn packed_box_shared_bytes(kernel: Kernel) -> usize {
+    if matches!(kernel, Kernel::PackedBoxes(1, 2..)) { 47 << 10 } else { 40 << 10 }
+}
 
-/// A narrow tile that is this full is faster than a tall strip.
+/// The vectors that each thread of a packed box has in flight, which make half of its shared
+/// memory. A larger image of the source takes a second round.
+pub(crate) fn packed_box_loads(kernel: Kernel) -> usize {
+    packed_box_shared_bytes(kernel) / 2 / VECTOR_BYTES / block_size(kernel).threads + 1
+}
+
+/// How far apart source rows or matrices of this size may be for a packed box to load them as one
+/// run, gaps and all. If they are less than a sector apart, memory reads the gaps anyway.
+pub(crate) fn packed_box_most_stride_bytes(bytes: usize) -> usize {
+    bytes.saturating_mul(2).max(SECTOR_BYTES - 1)
+}
+
+/// A packed box that cuts the destination's rows has at least this many sectors of each.
+pub(crate) const PACKED_BOX_LEAST_SECTORS: usize = 2;
+
+/// A tall packed matrix goes in boxes if it has fewer columns than this, or its rows are less than
+/// a sector. With more, the halo is half of a box, and a tile is at least half full.
+pub(crate) const PACKED_BOX_BELOW_COLS: usize = 128;
+
+/// A narrow tile that is this full is faster than such a box.
 pub(crate) const NARROW_TILE_LEAST_FULLNESS: f64 = 0.6;
 
-/// Smaller packed matrices are gathered a byte at a time, unless several can share a block.
-pub(crate) const PACKED_BLOCK_LEAST_BYTES: usize = 1024;
+/// What turning a packed box costs, counted in wavefronts of shared memory. These are a fit to
+/// timings on an H200.
+pub(crate) struct TurnCosts {
+    pub(crate) block: f32,
+    /// For a warp to turn a dword in each lane.
+    pub(crate) dword: f32,
+    /// For a warp to read a unit and write one, besides the wavefronts of that.
+    pub(crate) unit: f32,
+    /// For each task that the busiest thread has, and each dword of those, because the block's
+    /// shared memory is held until that thread is done.
+    pub(crate) serial_task: f32,
+    pub(crate) serial_dword: f32,
+}
+
+pub(crate) const PACKED_BOX_COSTS: TurnCosts =
+    TurnCosts { block: 500.0, dword: 0.7, unit: 1.1, serial_task: 230.0, serial_dword: 11.0 };
+
+/// The sizes of packed box that are tried, in sixteenths of the largest that fits.
+pub(crate) const PACKED_BOX_SIXTEENTHS: [usize; 5] = [16, 15, 14, 13, 12];
+
+/// Trying them, and searching for tasks that avoid each other's banks, takes longer than several
+/// launches, so it is only done for an array this large.
+pub(crate) const PACKED_BOX_SEARCH_FROM_BYTES: usize = 2 << 20;
+
+/// How many of the walks with the fewest instructions that search tries.
+pub(crate) const PACKED_BOX_SEARCHED_WALKS: usize = 8;
 
 /// The tiles of a square in place. A thread holds its share of two tiles, so it is given more
 /// registers. Bytes and bits get runs of only 128 and 64 bytes, and rely on wide fetches for the
@@ -293,7 +344,7 @@ pub(crate) const TILE_LEAST_ROW_BYTES: usize = 32;
 /// other matrices that run much later. Bytes in rows of 225 would run at half the speed.
 pub(crate) const TILE_LEAST_INTERLEAVED_ROW_BYTES: usize = 1280;
 
-/// Packed rows shorter than this, in either buffer, are gathered a byte at a time instead.
+/// Packed rows shorter than this, in either buffer, go in boxes instead.
 pub(crate) const PACKED_TILE_LEAST_ROW_BYTES: usize = 4;
 
 /// Neighbouring tiles read some of the same sectors. They find them in L2 if they run within this

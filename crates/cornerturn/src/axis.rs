@@ -36,7 +36,7 @@ impl Axis {
 
     /// Whether one step along this axis spans all of `inner`, in both buffers. The two can then
     /// be walked as one.
-    pub(crate) fn continues(&self, inner: &Axis) -> bool {
+    pub fn continues(&self, inner: &Axis) -> bool {
         let sweep = |stride: isize| stride.checked_mul(inner.len as isize);
         sweep(inner.src_stride_bytes) == Some(self.src_stride_bytes)
             && sweep(inner.dst_stride_bytes) == Some(self.dst_stride_bytes)

@@ -12,7 +12,7 @@ use cornerturn::backend::in_place::Limits;
 use crate::error::Error;
 use crate::launch::Operation;
 
-/// With 2.5 kB for an operation, these keep the whole at about 5 MB.
+/// With under 3 kB for an operation, these keep the whole under 6 MB.
 const MOST_ENTRIES: usize = 256;
 const MOST_OPERATIONS_IN_ENTRY: usize = 8;
 

@@ -4,9 +4,8 @@ use cornerturn::Layout;
 use cornerturn::backend::{Axis, Form};
 
 use super::operation::{Launch, Operation};
-use super::packed_strips::StripGrid;
 use super::request::Request;
-use super::{boxes, convert, gather, tiles};
+use super::{boxes, convert, gather, packed_boxes, packed_strips, tiles};
 use crate::error::Error;
 use crate::hardware::Hardware;
 
@@ -24,10 +23,14 @@ pub(crate) fn choose_operation(
     let request = Request::new(hardware, layout, src, dst);
     let launch = if let Some(conversion) = &form.conversion {
         convert::plan(&request, conversion)
-    } else if let Some(strips) = StripGrid::of(&request) {
-        strips.plan(&request)
+    } else if packed_boxes::suit(&request) {
+        packed_boxes::plan(&request)
+    } else if packed_strips::suit(&request) {
+        packed_strips::plan(&request)
     } else if let Some(launch) = in_tiles(&request) {
         launch
+    } else if form.packing.is_some() {
+        packed_boxes::plan(&request)
     } else if gather::suits(&request) {
         gather::plan(&request)
     } else {
@@ -99,23 +102,24 @@ mod tests {
     }
 
     #[test]
-    fn short_packed_rows_go_in_strips() {
+    fn short_packed_rows_go_in_strips_or_boxes() {
         let name = |rows, cols, count| {
             let bits = Packing::new(1, BitOrder::LsbFirst, 8).unwrap();
             let one = Layout::packed(rows, cols, bits).unwrap();
             let strides = Pitches { src_bytes: one.src_bytes(), dst_bytes: one.dst_bytes() };
             module(&T4, &one.batched(count, strides).unwrap(), 0, 0).unwrap().to_string()
         };
-        for short in [1, 8, 33, 200] {
-            assert_eq!(name(short, 1_000_001, 1), "strip1_wide");
-            assert_eq!(name(1_000_001, short, 1), "strip1_tall");
+        for short in [1, 8, 33, 120] {
+            assert_eq!(name(short, 1_000_001, 1), "packed1_strips");
+            assert_eq!(name(1_000_001, short, 1), "packed1_boxes8");
         }
-        assert_eq!(name(1500, 1_000_001, 1), "strip1_wide");
+        assert_eq!(name(1_000_001, 200, 1), "tile1_shifted_narrow");
+        assert_eq!(name(1500, 1_000_001, 1), "packed1_strips");
         assert_eq!(name(2048, 1 << 20, 1), "tile1_aligned");
         assert_eq!(name(1 << 20, 128, 1), "tile1_aligned_narrow");
-        assert_eq!(name(32, 32, 1000), "strip1_wide");
-        assert_eq!(name(1000, 24, 1000), "strip1_tall");
-        assert_eq!(name(30, 30, 1000), "gather1");
+        assert_eq!(name(32, 32, 1000), "packed1_boxes32");
+        assert_eq!(name(1000, 24, 1000), "packed1_boxes8");
+        assert_eq!(name(30, 30, 1000), "packed1_boxes32");
     }
 
     #[test]

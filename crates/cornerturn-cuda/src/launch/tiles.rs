@@ -38,10 +38,7 @@ pub(super) fn suit(request: &Request) -> bool {
     let form = request.form;
     let Form { packing, rows, cols, .. } = form;
     let worthwhile = match packing {
-        Some(_) => {
-            form.row_bytes(rows.len.min(cols.len)) >= tuning::PACKED_TILE_LEAST_ROW_BYTES
-                && request.matrix_bytes() >= tuning::PACKED_BLOCK_LEAST_BYTES
-        }
+        Some(_) => form.row_bytes(rows.len.min(cols.len)) >= tuning::PACKED_TILE_LEAST_ROW_BYTES,
         None => form.is_pitched() && TILE_BITS.contains(&form.element_bits()) && are_full(request),
     };
     // A load may reach up to a unit beyond its row. With rows at least that far apart, only the

@@ -8,10 +8,11 @@ use crate::error::Error;
 use crate::hardware::Hardware;
 use crate::launch::boxes::{BoxGrid, BoxSpace};
 use crate::launch::operation::Operation;
+use crate::launch::packed_boxes;
 use crate::launch::request::Request;
 
-/// The launches that transpose a layout in one pass with no scratch, if it is dense and a box can
-/// hold whole matrices of it.
+/// The launches that transpose a layout in one pass with no scratch, if a box can hold whole
+/// matrices of it.
 ///
 /// In place, the last box along an axis must not overlap the one before, or it would transpose some
 /// matrices twice. So the remainder of a split axis has a launch of its own.
@@ -20,10 +21,11 @@ pub(super) fn within_boxes(
     layout: &Layout,
     array: u64,
 ) -> Result<Option<Vec<Operation>>, Error> {
-    if backend::form(layout).packing.is_some() {
-        return Ok(None);
-    }
     let request = Request::new(hardware, layout, array, array);
+    if request.form.packing.is_some() {
+        let launch = packed_boxes::hold_matrices(&request).then(|| packed_boxes::plan(&request));
+        return Ok(launch.transpose()?.map(|launch| vec![Operation::Launch(launch)]));
+    }
     let kernel = Kernel::Boxes(BoxSpace::unit_bytes(&request));
     let space = BoxSpace::new(&request, kernel);
     let Some((choice, split)) = space.around_matrices() else { return Ok(None) };

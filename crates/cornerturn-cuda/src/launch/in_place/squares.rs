@@ -9,9 +9,8 @@ use crate::error::Error;
 use crate::hardware::{Hardware, VECTOR_BYTES, WARP, WIDE_FETCH_BYTES};
 use crate::launch::boxes::BoxSpace;
 use crate::launch::operation::{Launch, Operation};
-use crate::launch::params::Params;
 use crate::launch::request::Request;
-use crate::launch::tiles;
+use crate::launch::{packed_boxes, tiles};
 use crate::module::Module;
 use crate::tuning;
 
@@ -25,8 +24,8 @@ pub(super) fn plan(
     let is_aligned = request.src_row_alignment() >= VECTOR_BYTES;
     let has_tiles = is_aligned && VECTOR_BYTES.is_multiple_of(form.element_bytes);
     let launch = if form.packing.is_some() {
-        if form.rows.len * form.row_bytes(form.cols.len) <= Kernel::SwapPacked(bits).threads() {
-            swap_packed(request)
+        if packed_boxes::hold_matrices(request) {
+            packed_boxes::plan(request)
         } else {
             swap_tiles(request, if is_aligned { Fit::Aligned } else { Fit::Ragged })
         }
@@ -82,15 +81,4 @@ fn swap_elements(request: &Request) -> Result<Launch, Error> {
         (request.form.rows.len, Kernel::SwapElements(slice_unit(request.element_alignment())));
     let slices = request.form.element_bytes.div_ceil(WARP * VECTOR_BYTES);
     request.launch(Module::plain(kernel), &[slices, side / 2, side], kernel.threads() / WARP)
-}
-
-fn swap_packed(request: &Request) -> Result<Launch, Error> {
-    let (form, kernel) = (request.form, Kernel::SwapPacked(request.form.element_bits()));
-    let (side, row_bytes) = (form.rows.len, form.row_bytes(form.cols.len));
-    let per_block = kernel.threads() / (side * row_bytes);
-    Ok(Launch {
-        module: Module::plain(kernel),
-        blocks: request.count_for_kernel(form.matrices().div_ceil(per_block))?,
-        params: Params::new(form, request.src, request.dst, &[row_bytes, side, per_block]),
-    })
 }

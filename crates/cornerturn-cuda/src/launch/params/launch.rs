@@ -4,6 +4,7 @@ use cornerturn::backend::{self, Form, MAX_AXES};
 
 use super::box_shape::BoxShape;
 use super::divisor::Divisor;
+use super::packed_box::PackedBoxShape;
 use super::passes::PassParams;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,6 +38,8 @@ pub(crate) struct Params {
     batch: [AxisParam<Divisor>; MAX_AXES - 2],
     pub(crate) shape: BoxShape,
     pub(crate) passes: PassParams,
+    /// Its kernel takes this before the rest, in a `PackedBoxLaunch`.
+    pub(crate) packed_box: PackedBoxShape,
 }
 
 const _: () =

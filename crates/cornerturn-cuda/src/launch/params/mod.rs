@@ -4,6 +4,7 @@ mod box_shape;
 mod conversion;
 mod divisor;
 mod launch;
+mod packed_box;
 mod passes;
 
 pub(super) use box_shape::{
@@ -13,4 +14,6 @@ pub use conversion::MOST_HOST_VALUES;
 pub(crate) use conversion::{ConversionParams, Converting};
 pub(super) use divisor::Divisor;
 pub(super) use launch::Params;
+pub(crate) use packed_box::PackedBoxLaunch;
+pub(super) use packed_box::{BoxSteps, Image, PackedBoxShape, Pieces, Tasks};
 pub(super) use passes::{PassParams, RowParams, SegmentParams};

@@ -1,26 +1,24 @@
-// The strip kernel for a wide packed matrix: from a few long rows to many short ones.
+// The kernel for a wide packed matrix: from a few long rows to many short ones.
 // packed_strip_shape.cuh shows how the short rows lie in shared memory.
 //
 //   source, a micro-tile a thread        destination, one run
 //   | 0 | 1 | 2 | 3 |...
 //   | 4 | 5 | 6 | 7 |...          -->    abc abc abc ...
 //
-// Micro-tiles are 32 elements wide, and are numbered across, then down, then through the matrices
-// that share the strip. If source rows start within units, each thread borrows bytes from the next.
-// The last thread of a row and the last of a warp then only lend.
+// Micro-tiles are 32 elements wide, and are numbered across and then down. If source rows start
+// within units, each thread borrows bytes from the next. The last thread of a row and the last of a
+// warp then only lend.
 #pragma once
 
-#include "packed_gather.cuh"
+#include "memory.cuh"
 #include "packed_strip_shape.cuh"
 
 namespace cornerturn {
 
-// The planner ensures that the source's rows are whole aligned units, or else at least two units
-// apart. It lets small matrices share a strip only in the first case, and only if they follow each
-// other in the destination with no gaps.
+// The planner ensures that the source's rows are at least two units apart.
 template <int BITS, int BLOCK_THREADS, int LOADED_DWORDS, int SHARED_DWORDS>
-struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
-  using S = StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS>;
+struct Strips : StripShape<BITS, BLOCK_THREADS, SHARED_DWORDS> {
+  using S = StripShape<BITS, BLOCK_THREADS, SHARED_DWORDS>;
   using Shared = typename S::Shared;
   using Unit = typename S::Unit;
   static constexpr int UNIT_BYTES = sizeof(Unit);
@@ -35,8 +33,6 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     int units;
     int end_bytes;  // From the strip's left to the end of a row, or beyond all its loads.
     bool is_shifted;
-    u32 matrices;
-    i64 src_matrix_stride_bytes;
 
     // How many micro-tiles down the first row of the source is, and the last. The position mask
     // reorders the micro-tiles of a word.
@@ -46,16 +42,12 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     }
   };
 
-  // A block's first coordinate is its strip within a matrix. The next two axes of the grid only
-  // carry sizes: the units across a strip, and the matrices that share one.
+  // A block's first coordinate is its strip within a matrix. The next axis of the grid only
+  // carries a size: the units across a strip.
   static CT_DEVICE void run(const Launch& launch, Shared& shared) {
     const int most_units = launch.grid[1].value, most_bytes = (most_units + 1) * UNIT_BYTES;
-    const u32 most_matrices = launch.grid[2].value;
-    u32 index = blockIdx.x * most_matrices;
+    u32 index = blockIdx.x;
     View view;
-    view.matrices =
-        most_matrices > 1 ? at_most(launch.batch[0].len.value - index, most_matrices) : 1;
-    view.src_matrix_stride_bytes = launch.batch[0].src_stride_bytes;
     view.left_units = i64(launch.grid[0].take_coordinate(index)) * most_units;
     const Matrix& matrix = view.matrix = launch.take_matrix(index);
     view.groups = {int(S::row_bytes(matrix.rows.len, matrix.packing)),
@@ -75,8 +67,7 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     __syncthreads();
 
     const i64 left = view.left_units * S::MICRO_TILE_COLS, pitch = matrix.cols.dst_stride_bytes;
-    const int rows =
-        at_most(matrix.cols.len - left, view.units * S::MICRO_TILE_COLS) * view.matrices;
+    const int rows = at_most(matrix.cols.len - left, view.units * S::MICRO_TILE_COLS);
     u8* dst = matrix.dst + left * pitch;
     if (pitch == view.groups.pitch_bytes) {
       store_run(view.groups, dst, rows, shared);
@@ -95,7 +86,6 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
     const i64 pitch = view.matrix.rows.src_stride_bytes;
     const u8* src = view.matrix.src + view.left_units * UNIT_BYTES + position_mask * pitch;
     const SmallDivisor micro_tiles_across = SmallDivisor::of(view.units + view.is_shifted);
-    const SmallDivisor micro_tiles_down = SmallDivisor::of(view.groups.pitch_bytes);
     const u32 lanes = WARP - view.is_shifted, lane = threadIdx.x % WARP;
 
     typename S::MicroTile micro_tiles[ROUNDS] = {};
@@ -104,22 +94,17 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
 #pragma unroll
     for (int round = 0; round < ROUNDS; ++round) {
       const u32 number = (round * S::WARPS + threadIdx.x / WARP) * lanes + lane;
-      const u32 tile_row = micro_tiles_across.divide(number);
-      const u32 across = number - tile_row * micro_tiles_across.value;
-      const u32 matrix = micro_tiles_down.divide(tile_row);
-      const u32 down = tile_row - matrix * micro_tiles_down.value;
-      const bool exists = matrix < view.matrices;
+      const u32 down = micro_tiles_across.divide(number);
+      const u32 across = number - down * micro_tiles_across.value;
+      const bool exists = down < u32(view.groups.pitch_bytes);
       downs[round] = down;
-      units[round] = exists && lane < lanes && across < u32(view.units)
-                         ? matrix * view.units + across
-                         : ONLY_LENDS;
+      units[round] = exists && lane < lanes && across < u32(view.units) ? across : ONLY_LENDS;
       const bool overhangs = (view.is_shifted && view.left_units == 0 && across == 0) ||
                              int(across + 1) * UNIT_BYTES > view.end_bytes;
       const bool is_outer = down == view.first_down() || down == view.last_down();
       const u32 top = (down ^ view.first_down()) * S::MICRO_TILE_ROWS;
       const int rows = !exists || (overhangs && is_outer) ? 0 : int(view.matrix.rows.len) - top;
-      const u8* starts[S::MICRO_TILE_ROWS] = {src + matrix * view.src_matrix_stride_bytes +
-                                              top * pitch + across * UNIT_BYTES};
+      const u8* starts[S::MICRO_TILE_ROWS] = {src + top * pitch + across * UNIT_BYTES};
 #pragma unroll
       for (int i = 0; i < S::MICRO_TILE_ROWS; ++i) {
         // Under the position mask, each bit of `i` stands for a fixed step up or down.
@@ -176,8 +161,24 @@ struct WideStrip : StripShape<BITS, BITS, BLOCK_THREADS, SHARED_DWORDS> {
 #pragma unroll 1
     for (int end = 0; end < 2; ++end) {
       const u32 down = end == 0 ? view.first_down() : view.last_down();
-      row[down] = gather_byte<BITS, Access::ReadOnly>(view.matrix, col, down);
+      row[down] = gather_byte(view.matrix, col, down);
     }
+  }
+
+  // Makes byte number `byte` of the destination row for the source column `col`.
+  static CT_DEVICE u8 gather_byte(const Matrix& matrix, i64 col, int byte) {
+    constexpr int PER_BYTE = 8 / BITS;
+    const u64 position = col ^ matrix.packing.position_mask;
+    u32 value = 0;
+#pragma unroll
+    for (int i = 0; i < PER_BYTE; ++i) {
+      const i64 row = (byte * PER_BYTE + i) ^ matrix.packing.position_mask;
+      if (row < matrix.rows.len) {
+        const u8* from = matrix.src + row * matrix.rows.src_stride_bytes + position / PER_BYTE;
+        value |= (load<u8>(from) >> position % PER_BYTE * BITS & ((1 << BITS) - 1)) << i * BITS;
+      }
+    }
+    return value;
   }
 
   // Stores short rows that have no gaps between them. That is one run: each warp stores an aligned
