@@ -72,6 +72,10 @@ pub fn in_place_cases(random: u64) -> Vec<Case> {
             Case::packed_rectangles(3, 5 * word, 2 * word, packing, 7),
         ]);
     }
+    // Squares of bits whose rows start on any byte, on dwords, and on words of two dwords.
+    cases.extend(
+        [8, 32, 64].map(|word_bits| Case::packed(1061, 1061, packing(1, MsbFirst, word_bits))),
+    );
     cases.extend((0..random).map(Case::random_in_place));
     cases
 }

@@ -22,10 +22,11 @@ struct SwapTiles : TileShape<BITS, TILE_SIDE, TILE_SIDE, /*TILE_PARTS=*/1, BLOCK
   using Shared = typename T::Shared;
 
   static CT_DEVICE void run(const Launch& launch, Shared& shared) {
-    const TilePair pair = TilePair::take(launch, T::COLS, T::COLS * BITS / 8);
+    const Packing packing = launch.first.packing;
+    const int side = T::own_cols(packing);
+    const TilePair pair = TilePair::take(launch, side, side * BITS / 8);
     if (pair.rows == 0) return;  // The grid has a few more blocks than there are pairs.
     const i64 pitch = pair.pitch_bytes;
-    const Packing packing = launch.first.packing;
     // A view is a tile's source, destination, pitches, packing, rows and columns, and that it has
     // no halo above it. A tile on the diagonal counts as the lower one, and has no upper one.
     const View lower_view = {pair.lower, pair.upper, pitch,     pitch,

@@ -58,7 +58,8 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
   // below the matrix, which has only a halo.
   static CT_DEVICE void transpose(const Matrix& matrix, u32 tile_row, u32 tile_col,
                                   Shared& shared) {
-    const i64 top = i64(tile_row) * T::ROWS, left = i64(tile_col) * T::COLS;
+    const int own_cols = T::own_cols(matrix.packing);
+    const i64 top = i64(tile_row) * T::ROWS, left = i64(tile_col) * own_cols;
     if (top - T::HALO_ROWS >= matrix.rows.len) return;
     if (T::PACKED && left >= matrix.cols.len) return;
 
@@ -66,7 +67,7 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
     view.src_pitch_bytes = matrix.rows.src_stride_bytes;
     view.dst_pitch_bytes = matrix.cols.dst_stride_bytes;
     view.src = matrix.src + (top - T::HALO_ROWS) * view.src_pitch_bytes +
-               i64(tile_col) * (T::COLS * BITS / 8);
+               i64(tile_col) * (own_cols * BITS / 8);
     view.dst = matrix.dst + left * view.dst_pitch_bytes + i64(tile_row) * T::WINDOW_BYTES;
     view.packing = matrix.packing;
     view.rows = at_most(matrix.rows.len - top, T::ROWS + 1);

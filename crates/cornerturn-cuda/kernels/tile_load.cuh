@@ -27,14 +27,32 @@ struct TileLoad {
   static_assert(!T::SHIFTED || ROUND_ROWS % T::UNIT_ALIGNMENT == 0, "shifts repeat in each round");
   static_assert(!T::PACKED || ROUND_ROWS * T::ELEMENT_BITS % 64 == 0, "words stay within a round");
 
+  // A micro-tile of bits has so many rows that testing each doubles the instructions of the load.
+  // Skewed tiles cannot hide that, so each of their warps first tests all its rows together.
+  static constexpr bool TESTS_WARPS = T::ELEMENT_BITS == 1 && T::SKEWED;
+  static_assert(!TESTS_WARPS || T::WARP_ROWS % 64 == 0, "words stay within a warp");
+
   const int across = threadIdx.x % T::MICRO_TILES_ACROSS;
   const int down = threadIdx.x / T::MICRO_TILES_ACROSS;
   Unit micro_tiles[ROUNDS][T::MICRO_TILE_ROWS] = {};
   int shifts[T::MICRO_TILE_ROWS];  // How far into an aligned unit each row starts.
+  bool is_empty;                   // Whether the warp has only zeros, which need no turning.
 
   // Loads the rows from `first` up to `end`, counted from the top of the halo. The others are
   // zeros.
   CT_DEVICE TileLoad(const typename T::View& view, int first, int end) {
+    const int warp_first = threadIdx.x / WARP * T::WARP_ROWS;
+    const int warp_end = warp_first + (ROUNDS - 1) * ROUND_ROWS + T::WARP_ROWS;
+    is_empty = TESTS_WARPS && (warp_first >= end || warp_end <= first);
+    if (TESTS_WARPS && warp_first >= first && warp_end <= end) {
+      load_rows</*TESTS_ROWS=*/false>(view, first, end);
+    } else if (!is_empty) {
+      load_rows</*TESTS_ROWS=*/true>(view, first, end);
+    }
+  }
+
+  template <bool TESTS_ROWS>
+  CT_DEVICE void load_rows(const typename T::View& view, int first, int end) {
     const int top =
         view.position_of(down / ROW_STEP * ROW_STEP * T::MICRO_TILE_ROWS + down % ROW_STEP);
     const u8* starts[T::MICRO_TILE_ROWS];
@@ -58,7 +76,8 @@ struct TileLoad {
 #pragma unroll
       for (int round = 0; round < ROUNDS; ++round) {
         const u32 row = round * ROUND_ROWS + (top ^ i * ROW_STEP) - first;
-        if (in_row && row < u32(end - first)) micro_tiles[round][i] = load_unit(from);
+        const bool in_range = !TESTS_ROWS || row < u32(end - first);
+        if (in_row && in_range) micro_tiles[round][i] = load_unit(from);
         from += ROUND_ROWS * view.src_pitch_bytes;
       }
     }
@@ -109,7 +128,7 @@ struct TileLoad {
   template <int ROUND = 0>
   CT_DEVICE void turn(Shared& shared) {
     if constexpr (IS_STRIPED) exchange(shared);
-    if (!has_micro_tile(ROUND)) return;
+    if (is_empty || !has_micro_tile(ROUND)) return;
     if constexpr (T::SHIFTED) {
 #pragma unroll
       for (int i = 0; i < T::MICRO_TILE_ROWS; ++i) {

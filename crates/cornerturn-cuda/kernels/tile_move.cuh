@@ -39,8 +39,12 @@ struct TileMove {
         if (last_by_bytes) load_bytes<T, ACCESS>(part, last_row, shared);
       }
       __syncthreads();
-      store_vectors<T>(part, shared);
-      store_row_ends<T>(part, shared);
+      if constexpr (T::RAGGED) {
+        store_ragged<T>(part, shared);
+      } else {
+        store_vectors<T>(part, shared);
+        store_row_ends<T>(part, shared);
+      }
     }
   }
 };

@@ -20,7 +20,8 @@ struct TileShape {
   static constexpr int THREADS = BLOCK_THREADS;
   static constexpr bool PACKED = BITS < 8;
   static constexpr bool SKEWED = FIT != Fit::Aligned;
-  static constexpr bool SHIFTED = FIT == Fit::Shifted || FIT == Fit::Ragged;
+  static constexpr bool RAGGED = FIT == Fit::Ragged;
+  static constexpr bool SHIFTED = FIT == Fit::Shifted || RAGGED;
 
   // A micro-tile is what one thread turns in registers: one unit from each of a few rows, the
   // fewest that make each of its columns whole dwords. A unit is as many whole elements as fit a
@@ -41,17 +42,21 @@ struct TileShape {
 
   // The halo is at least a sector of each destination row, and whole warps load it.
   static constexpr int SECTOR_ROWS = round_up((8 * SECTOR_BYTES + BITS - 1) / BITS, WARP_ROWS);
-  static constexpr int HALO_ROWS = SKEWED && FIT != Fit::Ragged ? SECTOR_ROWS : 0;
+  static constexpr int HALO_ROWS = SKEWED && !RAGGED ? SECTOR_ROWS : 0;
   static constexpr int HALO_BYTES = HALO_ROWS * BITS / 8;
   static constexpr int WINDOW_BYTES = TILE_ROWS * BITS / 8;
   static constexpr int LOADED_ROWS = HALO_ROWS + TILE_ROWS;
 
-  // The rows and columns from one tile to the next. The last columns of a shifted tile are loaded
-  // only to lend their bytes. For packed elements both are whole 64-bit words, so that the position
-  // mask never moves an element into another tile.
+  // The rows and columns from one tile to the next. The last unit of a shifted tile is loaded only
+  // to lend its bytes.
   static constexpr int ROWS = TILE_ROWS;
-  static constexpr int LENT_COLS = !SHIFTED ? 0 : BITS == 1 ? 64 : UNIT_COLS;
-  static constexpr int COLS = LOADED_COLS - LENT_COLS;
+  static constexpr int COLS = LOADED_COLS - (SHIFTED ? UNIT_COLS : 0);
+
+  // A tile is whole words, so that the position mask never moves an element into another. Where a
+  // word is two units, a shifted tile therefore has one unit less.
+  static CT_DEVICE int own_cols(Packing packing) {
+    return SHIFTED && UNIT_BYTES < 8 ? COLS & ~packing.word_mask : COLS;
+  }
 
   // Registers hold more than shared memory does, so a tile may pass through it in parts.
   static constexpr int PARTS = TILE_PARTS;
@@ -101,16 +106,20 @@ struct TileShape {
       View part = *this;
       part.src += index * PART_COLS * BITS / 8;
       part.dst += index * PART_COLS * dst_pitch_bytes;
-      part.cols = at_most(at_most(cols, COLS) - index * PART_COLS, PART_COLS);
+      part.cols = at_most(at_most(cols, own_cols(packing)) - index * PART_COLS, PART_COLS);
       return part;
     }
     // How far left the windows of a destination row are moved.
-    CT_DEVICE int skew(const u8* row) const {
-      return SKEWED ? misalignment(row, HALO_BYTES > 0 ? SECTOR_BYTES : VECTOR_BYTES) : 0;
-    }
+    CT_DEVICE int skew(const u8* row) const { return SKEWED ? misalignment(row, SECTOR_BYTES) : 0; }
     // The position of a packed element with this index. Applied to a position, it gives the index.
     CT_DEVICE int position_of(int index) const {
       return PACKED ? index ^ packing.position_mask : index;
+    }
+    // The shared row of the column `first + more`, where `more` is known at compile time. Whole
+    // words of whole units are a fixed distance apart, so most of `more` costs no instruction.
+    CT_DEVICE u32* shared_row(Shared& shared, int first, int more) const {
+      const int rest = more % (BITS == 1 ? 64 : UNIT_COLS);
+      return shared.row(position_of(first + rest)) + row_offset(more - rest);
     }
     // The bytes that hold this many elements, padding included.
     CT_DEVICE int bytes(int count) const {

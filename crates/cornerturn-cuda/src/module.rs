@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::catalog::Kernel;
 use crate::hardware::{ACQUIRE_MAJOR, Hardware, OLDEST_MAJOR, WIDE_FETCH_MAJOR};
+use crate::tuning;
 
 /// What the driver compiles at once. Each holds one kernel, so that it compiles only what is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +50,9 @@ impl Module {
             ptx = ptx
                 .replace("/*wide*/ld.global.nc", "ld.global.nc.L2::256B")
                 .replace("/*wide*/ld.global", "ld.global.L2::256B");
+        }
+        if tuning::spares_l2(self.kernel) {
+            ptx = ptx.replace(".L2::256B", ".L2::128B").replace("st.global.", "st.global.cs.");
         }
         ptx.replace(&format!(".target sm_{OLDEST_MAJOR}0"), &format!(".target sm_{major}0"))
     }

@@ -51,18 +51,20 @@ pub(crate) struct BlockTile {
 /// Memory is fastest with runs of 256 bytes on both sides: 128 costs 2-3% in the source and 1% in
 /// the destination. Narrow elements get shorter runs, so that two blocks or more fit the registers,
 /// and one fits the 48 KiB of shared memory that every GPU has. Their halo is many rows, so tiles
-/// with a halo are taller, and have a thread for each micro-tile.
+/// with a halo are taller.
 pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -> BlockTile {
     let halo = !matches!(fit, Fit::Aligned);
     let (rows, cols, parts, threads, resident) = match (element_bits, halo, outline) {
         (_, false, Outline::Narrow) => (2048, 128, 1, 256, 4),
         (_, true, Outline::Narrow) => (1024, 256, 1, 320, 3),
         (1, false, _) => (512, 512, 1, 256, 4),
+        // A thread takes two micro-tiles, which leaves it no registers for shifting them.
+        (1, true, _) if matches!(fit, Fit::Skewed) => (1024, 512, 2, 320, 2),
         (1, true, _) => (768, 512, 2, 512, 2),
         (2, false, _) => (256, 512, 1, 256, 3),
         (2, true, _) => (512, 256, 1, 320, 3),
         (4, false, _) => (256, 256, 1, 256, 3),
-        (4, true, _) => (256, 256, 1, 320, 2),
+        (4, true, _) => (256, 256, 1, 320, 3),
         (8, ..) => (128, 256, 1, 512, 2),
         (16, ..) => (128, 128, 1, 512, 2),
         (24, ..) => (64, 128, 1, 512, 3),
@@ -177,6 +179,12 @@ pub(crate) fn swap_tile_size(element_bits: usize, fit: Fit) -> BlockTile {
 pub(crate) fn swap_group_side(run_bytes: usize, fit: Fit, tiles: usize) -> usize {
     let shares = fit == Fit::Aligned && run_bytes < SHORT_RUN_BYTES && tiles >= 8;
     if shares { WIDE_FETCH_BYTES / run_bytes } else { 1 }
+}
+
+/// Whether a kernel's wide fetches are of only half a span, and its stores are the first to leave
+/// L2. Ragged tiles of bits gain 3% by that, since what they read must stay until they write it.
+pub(crate) fn spares_l2(kernel: Kernel) -> bool {
+    kernel == Kernel::SwapTiles(1, Fit::Ragged)
 }
 
 /// Elements from this width are swapped without tiles.

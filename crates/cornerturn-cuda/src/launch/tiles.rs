@@ -3,6 +3,7 @@
 //! That file pictures a tile and its halo. A *span* is the aligned [`WIDE_FETCH_BYTES`] that a wide
 //! fetch brings into L2.
 
+use cornerturn::Packing;
 use cornerturn::backend::{Axis, Form};
 
 use super::operation::Launch;
@@ -27,10 +28,11 @@ fn unit_alignment(element_bits: usize) -> usize {
 ///
 /// Where source rows do not start on units, each thread loads an aligned unit and borrows the rest
 /// of its own from the thread on its right, so the last thread only lends. For packed elements that
-/// is at least a 64-bit word, because the position mask moves elements within their word.
-pub(super) fn lent_cols(element_bits: usize, fit: Fit) -> usize {
-    let shifts = matches!(fit, Fit::Shifted | Fit::Ragged);
-    if shifts { (8 * unit_bytes(element_bits)).max(64) / element_bits } else { 0 }
+/// is at least a word, because the position mask moves elements within their word.
+pub(super) fn lent_cols(form: &Form, fit: Fit) -> usize {
+    let (bits, shifts) = (form.element_bits(), matches!(fit, Fit::Shifted | Fit::Ragged));
+    let word_bits = form.packing.map_or(0, Packing::word_bits);
+    if shifts { (8 * unit_bytes(bits)).max(word_bits) / bits } else { 0 }
 }
 
 /// Whether the tile kernel can take the request, and is the fastest for it.
@@ -105,7 +107,7 @@ impl TileGrid {
         } else {
             (Fit::Skewed, most_skew)
         };
-        let own_cols = |outline| tuning::tile_size(bits, fit, outline).cols - lent_cols(bits, fit);
+        let own_cols = |outline| tuning::tile_size(bits, fit, outline).cols - lent_cols(form, fit);
         let outline = if bits == 1 && cols.len <= own_cols(Outline::Narrow) {
             Outline::Narrow
         } else {
@@ -139,7 +141,9 @@ pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
     let straddles = !grouped && !has_whole_spans;
     let group = if grouped { across.min(WIDE_FETCH_BYTES / run_bytes) } else { 1 };
     // However short its runs, a tile fetches at least this much of each row into L2.
-    let fetched_bytes = size.rows * run_bytes.max(tuning::SHORT_RUN_BYTES);
+    // Bits have a halo so tall that it counts too.
+    let halo_rows = if bits == 1 && fit != Fit::Aligned { 8 * SECTOR_BYTES } else { 0 };
+    let fetched_bytes = (size.rows + halo_rows) * run_bytes.max(tuning::SHORT_RUN_BYTES);
     let bands = if straddles { request.bands(down, across, fetched_bytes) } else { 1 };
 
     // Fetching whole spans pays if another tile wants the rest. A narrow tile has no neighbour

@@ -55,7 +55,7 @@ fn shares_spans(request: &Request, side: usize) -> bool {
 
 fn swap_tiles(request: &Request, fit: Fit) -> Result<Launch, Error> {
     let bits = request.form.element_bits();
-    let side = tuning::swap_tile_size(bits, fit).cols - tiles::lent_cols(bits, fit);
+    let side = tuning::swap_tile_size(bits, fit).cols - tiles::lent_cols(request.form, fit);
     let module = request.module_for_rows(Kernel::SwapTiles(bits, fit), shares_spans(request, side));
     let tiles = request.form.rows.len / side;
     let group = tuning::swap_group_side(request.form.row_bytes(side), fit, tiles);
