@@ -320,8 +320,9 @@ def explain(
     >>> explain(np.zeros((480, 640, 3), np.uint8), (1, 0, 2))  # doctest: +ELLIPSIS
     '480x640 3-byte elements: ...'
     """
+    numbers = dtype, scale, offset, conj
     if dst is not None:
-        return str(make_job(x, dst, axes, flip, memory, None).plan)
+        return str(make_job(x, dst, axes, flip, numbers, memory, None).plan)
     if memory is not None:
         raise TypeError("memory is the budget of transpose_stored, whose plan needs dst too")
-    return library_of(x).explain(x, axes, flip, (dtype, scale, offset, conj))
+    return library_of(x).explain(x, axes, flip, numbers)

@@ -6,7 +6,7 @@ from numpy import uint8
 from numpy.typing import NDArray
 
 from cornerturn._adapter import Adapter
-from cornerturn._types import Array, Axes, DType, Factor, Flip, Threads, Transposable
+from cornerturn._types import Array, Axes, Flip, Numbers, Threads, Transposable
 from cornerturn._types import Path as _Path
 
 VERSION: str
@@ -35,7 +35,7 @@ class Library:
         x: Transposable[Array],
         axes: Axes,
         flip: Flip,
-        numbers: tuple[DType, Factor, Factor, bool],
+        numbers: Numbers,
         out: Array | None,
         threads: Threads,
         /,
@@ -59,9 +59,7 @@ class Library:
     def transpose_packed_inplace(
         self, x: Transposable[Array], bit_order: str, bits: int, threads: Threads, /
     ) -> Array: ...
-    def explain(
-        self, x: object, axes: Axes, flip: Flip, numbers: tuple[DType, Factor, Factor, bool], /
-    ) -> str: ...
+    def explain(self, x: object, axes: Axes, flip: Flip, numbers: Numbers, /) -> str: ...
     def reversed_view(self, x: Array, /) -> Array: ...
 
 @final

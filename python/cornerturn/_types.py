@@ -59,6 +59,8 @@ Flip: TypeAlias = SupportsIndex | Iterable[SupportsIndex] | None
 Format: TypeAlias = Literal[
     "npy", "raw", "pnm", "png", "csv", "tsv", "bed", "safetensors", "safetensors-index", "npz"
 ]
+# The arguments dtype, scale, offset and conj.
+Numbers: TypeAlias = tuple[DType, Factor, Factor, bool]
 Path: TypeAlias = str | os.PathLike[str]
 RawShape: TypeAlias = str | Sequence[int | Literal["auto"] | None]
 Threads: TypeAlias = SupportsIndex | None

@@ -89,6 +89,45 @@ def test_into_each_library(stores, kind, memory):
     assert_same(stored_values(dst), TURNED)
 
 
+@budgets
+@pytest.mark.parametrize("axis", range(3))
+def test_a_scale_for_each_channel_follows_the_flips(stores, axis, memory):
+    along = np.arange(SERIES[axis], dtype="f4").reshape(-1, *[1] * (2 - axis))
+    src, dst = (
+        stores.holding("h5py", STACK.astype(">i2"), FRAME_CHUNKS),
+        series(stores, dtype=">f4"),
+    )
+    numbers = {"dtype": dst.dtype, "scale": along / 7, "offset": [-3]}
+    ct.transpose_stored(src, dst, TO_SERIES, flip=(0, 2), memory=memory, **numbers)
+    assert_same(dst[...], (TURNED[::-1, :, ::-1] * (along / 7) - np.float32(3)).astype(">f4"))
+
+
+@pytest.mark.parametrize(
+    ("source", "numbers"),
+    [
+        ("f4", {"dtype": "uint8"}),
+        ("f4", {"dtype": "bfloat16", "scale": 0.5}),
+        ("u1", {"dtype": "float64", "offset": np.arange(23)}),
+        ("i2", {"scale": 0.3}),
+        ("c8", {"dtype": "complex128", "scale": 2j}),
+    ],
+)
+def test_a_conversion_is_that_of_transpose(source, numbers):
+    array = (STACK / 50).astype(source) if source != "u1" else STACK.astype(source)
+    expected = ct.transpose(array, TO_SERIES, **numbers)
+    src = Watched(array, FRAME_CHUNKS, lambda _: None)
+    dst = Watched(np.zeros_like(expected), SERIES_CHUNKS, src.hook)
+    memory = 8000 * max(array.itemsize, expected.itemsize)
+    ct.transpose_stored(src, dst, TO_SERIES, memory=memory, **numbers)
+    assert_same(dst.array, expected)
+
+
+def test_the_same_dtype_in_another_byte_order_is_no_conversion():
+    array, dst = noise((5, 3), ">i8"), np.empty((3, 5), "<i8")
+    ct.transpose_stored(array, dst, dtype=dst.dtype)
+    assert_same(dst, array.T.astype("<i8"))
+
+
 def test_identity_axes_only_rechunk(stores):
     src = stores.holding("zarr 2", STACK, FRAME_CHUNKS)
     dst = stores.empty("zarr 2", FRAMES, "i2", (23, 8, 10))
@@ -392,14 +431,17 @@ def test_one_thread_is_the_callers():
     assert callers == {threading.get_ident()}
 
 
-@pytest.mark.parametrize(("series_chunks", "passes"), [((8, 8, 8), "one"), ((8, 8, 512), "two")])
-def test_buffers_keep_to_the_budget(stores, series_chunks, passes):
-    src = stores.holding("h5py", np.ones((512, 128, 128), "u2"), (1, 128, 128))
-    dst = stores.empty("h5py", (128, 128, 512), "u2", series_chunks)
-    assert ct.explain(src, TO_SERIES, dst=dst, memory="2M").startswith(passes)
+@pytest.mark.parametrize(
+    ("chunks", "dtype", "passes"),
+    [((32, 32, 8), "u2", "one"), ((8, 8, 256), "u2", "two"), ((8, 8, 256), "f8", "two")],
+)
+def test_buffers_keep_to_the_budget(stores, chunks, dtype, passes):
+    src = stores.holding("h5py", np.ones((256, 128, 128), "u2"), (1, 128, 128))
+    dst = stores.empty("h5py", (128, 128, 256), dtype, chunks)
+    assert ct.explain(src, TO_SERIES, dst=dst, dtype=dtype, memory="2M").startswith(passes)
     tracemalloc.start()
     try:
-        ct.transpose_stored(src, dst, TO_SERIES, memory="2M")
+        ct.transpose_stored(src, dst, TO_SERIES, dtype=dtype, memory="2M")
         assert 1 << 19 < tracemalloc.get_traced_memory()[1] <= 2 << 20
     finally:
         tracemalloc.stop()

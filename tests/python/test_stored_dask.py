@@ -6,6 +6,7 @@ import pickle
 import shutil
 import signal
 
+import numpy as np
 import pytest
 
 from backends import assert_same, noise
@@ -98,6 +99,14 @@ def test_no_two_tasks_share_a_chunk(client, stores, tmp_path, frames, chunks):
         assert os.getpid() not in processes
         assert_each_chunk_once(indices, array.shape, array.chunks)
     assert calls[-1] == (STACK.nbytes, STACK.nbytes)
+
+
+def test_a_conversion(client, stores, frames):
+    dst = stores.empty("zarr 2", SERIES, "f4", SERIES_CHUNKS)
+    scale = np.arange(26, dtype="f4")[:, None]
+    numbers = {"dtype": "float32", "scale": scale, "offset": 0.5}
+    transpose_stored(frames, dst, TO_SERIES, client=client, memory=TWO_PASSES, **numbers)
+    assert_same(dst[...], TURNED * scale + np.float32(0.5))
 
 
 def test_a_relative_path(client, tmp_path, monkeypatch, frames):

@@ -1,6 +1,6 @@
 """Transposing arrays that another library stores, such as h5py's, Zarr's or netCDF4's.
 
-`libraries` describes each array as a `store`. A `job` checks the two against each other and gets
+`libraries` describes each array as a `store`. A `job` checks the two against its `turn` and gets
 its plan from the native module, and `run` carries that out. They import NumPy, and so are imported
 only when they are needed.
 """
@@ -8,7 +8,7 @@ only when they are needed.
 from typing import TYPE_CHECKING
 
 from cornerturn._progress import Progress, watching
-from cornerturn._types import Axes, Flip, Path, Threads
+from cornerturn._types import Axes, DType, Factor, Flip, Numbers, Path, Threads
 
 if TYPE_CHECKING:
     from cornerturn._stored.job import Job
@@ -20,6 +20,9 @@ def transpose_stored(
     axes: Axes = None,
     *,
     flip: Flip = (),
+    dtype: DType = None,
+    scale: Factor = None,
+    offset: Factor = None,
     memory: int | str | None = None,
     temp_dir: Path | None = None,
     threads: Threads = None,
@@ -47,7 +50,7 @@ def transpose_stored(
         dst: A writable one, with the result's shape and dtype, in either byte order. Its chunks and
             codecs are the caller's choice.
         axes: As for `transpose`. With the axes in their own order, the call only rechunks.
-        flip: As for `transpose`.
+        flip, dtype, scale, offset: As for `transpose`. A conversion takes fill values for numbers.
         memory: The most memory to use, in bytes or as "512M". By default it is a quarter of what
             is available.
         temp_dir: Where the temporary file goes. By default it is beside `dst`.
@@ -56,9 +59,10 @@ def transpose_stored(
         progress: As for `transpose_file`. A function is given the bytes done and the size of `src`.
 
     Raises:
-        TypeError: `src` or `dst` is no stored array or holds objects, or `dst` has another dtype.
-        ValueError: `dst` has another shape, is read-only or is `src`, or `memory` is too small for
-            a chunk.
+        TypeError: `src` or `dst` is no stored array or holds objects, `dst` has another dtype,
+            or `src` does not convert to `dtype`.
+        ValueError: `dst` has another shape, is read-only or is `src`, `memory` is too small for
+            a chunk, or another argument does not fit, as for `transpose`.
         OSError: There is no room for the temporary file.
 
         Those come before the first write. Any later exception, Ctrl-C included, says that `dst` is
@@ -70,17 +74,25 @@ def transpose_stored(
     """
     from cornerturn._stored.run import run_here
 
-    job = make_job(src, dst, axes, flip, memory, threads)
+    job = make_job(src, dst, axes, flip, (dtype, scale, offset, False), memory, threads)
     job.check_destination()
     with watching(progress) as watcher:
         run_here(job, temp_dir, watcher)
 
 
 def make_job(
-    src: object, dst: object, axes: Axes, flip: Flip, memory: int | str | None, threads: Threads
+    src: object,
+    dst: object,
+    axes: Axes,
+    flip: Flip,
+    numbers: Numbers,
+    memory: int | str | None,
+    threads: Threads,
 ) -> "Job":
     """Checks and plans a transpose. Nothing is read or written."""
     from cornerturn._stored.job import Job
     from cornerturn._stored.libraries import store_of
+    from cornerturn._stored.turn import Turn
 
-    return Job.checked(store_of(src, "src"), store_of(dst, "dst"), axes, flip, memory, threads)
+    source, result = store_of(src, "src"), store_of(dst, "dst")
+    return Job.checked(source, result, Turn.checked(source, axes, flip, numbers), memory, threads)

@@ -1,4 +1,4 @@
-"""One transpose of a stored array: its checks, its plan, and what happens to each piece."""
+"""One transpose of a stored array: its two stores, their checks, and its plan."""
 
 import math
 import operator
@@ -10,10 +10,10 @@ import numpy
 from numpy.typing import NDArray
 
 from cornerturn._adapter import Shape
-from cornerturn._libraries import NUMPY
-from cornerturn._native import StoredPlan, result_axes
+from cornerturn._native import StoredPlan
 from cornerturn._stored.store import HDF5_LOCK, Chunking, Index, Store
-from cornerturn._types import Axes, Flip, Threads
+from cornerturn._stored.turn import Turn
+from cornerturn._types import Threads
 from cornerturn._warnings import warn
 
 _UNDECODED = "for the stored values, open it with mask_and_scale=False"
@@ -24,8 +24,7 @@ class Request:
     """A transpose without its arrays. Any process makes the same plan of it, given a budget."""
 
     shape: Shape
-    axes: list[int]
-    flip: list[int]
+    turn: Turn
     src: Chunking
     dst: Chunking
     memory: int | str | None
@@ -33,7 +32,9 @@ class Request:
 
     def plan(self) -> StoredPlan:
         sides = self.src, self.dst
-        return StoredPlan(self.shape, self.axes, self.flip, *sides, self.memory, self.threads)
+        return StoredPlan(
+            self.shape, self.turn.axes, self.turn.flip, *sides, self.memory, self.threads
+        )
 
 
 class Job:
@@ -49,24 +50,15 @@ class Job:
 
     @classmethod
     def checked(
-        cls,
-        src: Store,
-        dst: Store,
-        axes: Axes,
-        flip: Flip,
-        memory: int | str | None,
-        threads: Threads,
+        cls, src: Store, dst: Store, turn: Turn, memory: int | str | None, threads: Threads
     ) -> Self:
         """Refuses a `dst` that cannot hold the result, and a budget that cannot hold a chunk."""
-        order, flipped = result_axes(axes, flip, len(src.shape))
-        shape = tuple(src.shape[axis] for axis in order)
-        if not dst.can_take(shape):
-            raise ValueError(f"dst has the shape {dst.shape}, but the result has {shape}")
-        _check_dtypes(src, dst)
-        request = Request(
-            src.shape, order, flipped, src.chunking(), dst.chunking(), memory, threads
+        if not dst.can_take(turn.shape):
+            raise ValueError(f"dst has the shape {dst.shape}, but the result has {turn.shape}")
+        _check_dtype(src, dst, turn.dtype)
+        return cls(
+            src, dst, Request(src.shape, turn, src.chunking(), dst.chunking(), memory, threads)
         )
-        return cls(src, dst, request)
 
     def check_destination(self) -> None:
         """Refuses a `dst` that must not or cannot be written."""
@@ -80,17 +72,20 @@ class Job:
         directory = path and os.path.dirname(path)
         return directory if directory and os.access(directory, os.W_OK) else None
 
-    def turn(self, piece: NDArray[Any], in_dst: Index) -> NDArray[Any]:
-        """Makes that piece of the result from the elements of the source that it takes."""
-        turned = NUMPY.transpose(piece, self.request.axes, self.request.flip, None, 1)
-        # At most the byte order changes.
-        return turned.astype(self.dst.dtype, casting="equiv", copy=False)
+    def write(self, piece: NDArray[Any], in_dst: Index) -> None:
+        """Writes that part of `dst`, given the elements of the source that it takes."""
+        # At most the byte order changes in the second step.
+        piece = self.request.turn.apply(piece, in_dst).astype(self.dst.dtype, copy=False)
+        self.dst.write(in_dst, piece)
 
 
-def _check_dtypes(src: Store, dst: Store) -> None:
+def _check_dtype(src: Store, dst: Store, result: numpy.dtype[Any]) -> None:
     stored = src.decoded_from()
-    if not numpy.can_cast(src.dtype, dst.dtype, "equiv"):
-        advice = "" if stored is None else f"; xarray decodes src from {stored}, so {_UNDECODED}"
-        raise TypeError(f"dst has the dtype {dst.dtype}, but the result has {src.dtype}{advice}")
-    if stored is not None and numpy.can_cast(stored, dst.dtype, "equiv"):
+    looks_stored = stored is not None and numpy.can_cast(stored, dst.dtype, "equiv")
+    if not numpy.can_cast(result, dst.dtype, "equiv"):
+        advice = "only dtype= asks for a conversion"
+        if looks_stored:
+            advice = f"xarray decodes src from {stored}, so {_UNDECODED}"
+        raise TypeError(f"dst has the dtype {dst.dtype}, but the result has {result}; {advice}")
+    if looks_stored:
         warn(f"xarray masks or scales src, and dst gets those decoded values; {_UNDECODED}")

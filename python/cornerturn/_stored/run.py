@@ -190,7 +190,7 @@ class SlabRunner:
 
     def _drain(self, piece: NDArray[Any], place: _Place) -> None:
         if not isinstance(place, int):
-            self._job.dst.write(place, self._job.turn(piece, place))
+            self._job.write(piece, place)
             return
         assert self._file is not None
         self._file.write_at(place, _bytes_of(numpy.ascontiguousarray(piece)))

@@ -19,7 +19,7 @@ from cornerturn._stored.job import Job, Request
 from cornerturn._stored.libraries import store_of
 from cornerturn._stored.run import Meter, SlabRunner, run_here, saying_incomplete, temporary_file
 from cornerturn._stored.store import HDF5_LOCK, Opener, Store
-from cornerturn._types import Axes, Flip, Path
+from cornerturn._types import Axes, DType, Factor, Flip, Path
 from cornerturn.dask._cluster import RETRIES, current_client, machine, task_bytes
 
 
@@ -30,6 +30,9 @@ def transpose_stored(
     *,
     client: distributed.Client | None = None,
     flip: Flip = (),
+    dtype: DType = None,
+    scale: Factor = None,
+    offset: Factor = None,
     memory: int | str | None = None,
     temp_dir: Path | None = None,
     threads: int = 1,
@@ -58,7 +61,7 @@ def transpose_stored(
         temp_dir: Where the temporary file of two passes goes, which every worker must see. By
             default it is beside `dst`.
         threads: The most threads for each task.
-        axes, flip, progress: As for `cornerturn.transpose_stored`.
+        axes, flip, dtype, scale, offset, progress: As for `cornerturn.transpose_stored`.
 
     Raises:
         TypeError: `dst` does not take writes from several processes, or workers cannot open `src`.
@@ -67,7 +70,7 @@ def transpose_stored(
     """
     client = client or current_client()
     budget = memory if client is None else task_bytes(client, memory)
-    job = make_job(src, dst, axes, flip, budget, threads)
+    job = make_job(src, dst, axes, flip, (dtype, scale, offset, False), budget, threads)
     job.check_destination()
     if kind := job.dst.serial_writer():
         raise TypeError(
