@@ -26,8 +26,9 @@ fn build() -> Result<PathBuf> {
     let source = crate_directory()?.join("vendor/hptt");
     let mut compiler = Command::new("c++");
     compiler.args(["-O3", "-std=c++11", "-DNDEBUG", "-fopenmp", "-shared", "-fPIC", "-s", "-w"]);
-    // Otherwise calls between its functions would be slower than in the static library it makes.
-    compiler.arg("-fno-semantic-interposition");
+    // Only the peer's two functions are exported. That leaves out HPTT's code for other types, which
+    // would take minutes to optimise, and lets calls within it be as fast as in a static library.
+    compiler.args(["-flto", "-Wl,--version-script=benchmarks/hptt_peer.map"]);
     if cfg!(target_arch = "x86_64") {
         // Its widest kernels are for AVX.
         compiler.args(["-march=x86-64-v3", "-DHPTT_ARCH_AVX"]);
