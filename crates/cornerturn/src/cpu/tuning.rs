@@ -94,18 +94,29 @@ pub(super) struct LeastTile {
 }
 
 /// For elements of these widths in the source and the destination. Memory is fastest with two lines
-/// or more of each source run, and four of each destination run. A side gets half of that where the
-/// tile and its copies would otherwise overflow the first-level cache.
-pub(super) fn least_tile([src_bytes, dst_bytes]: [usize; 2], stream: bool) -> LeastTile {
-    let (src_run_bytes, dst_run_bytes) = match (src_bytes, dst_bytes) {
-        _ if src_bytes == dst_bytes && !stream => (128, 128),
+/// or more of each source run, and four of each destination run. But a tile and its copies should
+/// fit the first-level cache, and each element of a destination run is from another source row, and
+/// so another page. A Xeon is half as fast on 128 crowded rows as on 64, and fastest on 32.
+pub(super) fn least_tile(
+    [src_bytes, dst_bytes]: [usize; 2],
+    stream: bool,
+    is_crowded: bool,
+) -> LeastTile {
+    let (src_run_bytes, dst_run_bytes) = match dst_bytes {
+        1 if is_crowded => (128, 64),
+        ..=4 if is_crowded && src_bytes >= dst_bytes => (128, 128),
+        _ if !stream && src_bytes == dst_bytes => (128, 128),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
+        2 | 3 => (128, 128),
         _ if src_bytes == dst_bytes => (128, 256),
-        (4, 2) if stream => (128, 128),
         _ => (64, 256),
     };
     LeastTile { bytes: if stream { TILE_BYTES } else { 4096 }, src_run_bytes, dst_run_bytes }
 }
+
+/// Wider elements are copied by `memcpy`. A tile has none of those, because `memcpy` between
+/// streaming stores is slow.
+pub(super) const INLINE_COPY_MOST_BYTES: usize = 4 * TILE_BYTES;
 
 /// The most that a tile holds, so that a copy of it always fits the workspace.
 pub(super) const MOST_TILE_BYTES: usize = WORKSPACE_BYTES / 2;

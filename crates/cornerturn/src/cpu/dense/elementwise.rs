@@ -7,7 +7,7 @@ use crate::axis::Axis;
 use crate::cpu::matrix::Matrix;
 use crate::cpu::odometer::Odometer;
 use crate::cpu::short_copy::{copy, copy_ends};
-use crate::cpu::tuning::{BAND_ROWS, TILE_BYTES};
+use crate::cpu::tuning::{BAND_ROWS, INLINE_COPY_MOST_BYTES};
 use crate::cpu::valid::Valid;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, starts};
 
@@ -94,7 +94,7 @@ unsafe fn move_rectangle(bytes: usize, [inner, outer]: [Axis; 2], src: *const u8
             17..=32 => each!(|from, to| copy_ends::<16>(from, to, bytes)),
             33..=64 => each!(|from, to| copy_ends::<32>(from, to, bytes)),
             65..=128 => each!(|from, to| copy_ends::<64>(from, to, bytes)),
-            129..=TILE_BYTES => each!(|from, to| {
+            129..=INLINE_COPY_MOST_BYTES => each!(|from, to| {
                 starts(bytes, LINE_BYTES).for_each(|at| copy::<LINE_BYTES>(from, to, at));
             }),
             _ => each!(|from, to| from.copy_to_nonoverlapping(to, bytes)),

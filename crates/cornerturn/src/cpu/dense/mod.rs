@@ -51,24 +51,23 @@ impl Kernel {
         }
         let &Form { element_bytes, rows, cols, .. } = form;
         let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
-        let tiles = |stream| Kernel::Tiles(Settings { stream, rows_per_set, panel_bytes });
-        if form.conversion.is_some() {
-            return tiles(form.bytes() > thresholds.cached_bytes);
-        }
-        let elements = form.matrices() * rows.len * cols.len;
-
-        let can_zip = Zips::for_matrix(element_bytes, rows, cols, level.lanes()).is_some();
-        let fills_lines = can_zip
-            && element_bytes.is_power_of_two()
-            && rows.len.min(cols.len) * element_bytes >= LINE_BYTES;
-        let is_crowded = fills_lines
-            && rows.len * cols.len * element_bytes > thresholds.crowded_from_bytes
+        let is_crowded = (rows.len * cols.len).saturating_mul(element_bytes)
+            > thresholds.crowded_from_bytes
             && turn::rows_per_set(rows, element_bytes) > rows_per_set;
-        let is_few = elements / tuning::DIRECT_SPEEDUP < thresholds.planned_from_elements;
-
+        let tiles =
+            |stream| Kernel::Tiles(Settings { stream, is_crowded, rows_per_set, panel_bytes });
         if form.bytes() > thresholds.cached_bytes / if is_crowded { 2 } else { 1 } {
-            tiles(true)
-        } else if !is_crowded && (fills_lines || can_zip && is_few) {
+            return tiles(true);
+        } else if form.conversion.is_some() {
+            return tiles(false);
+        }
+
+        let elements = form.matrices() * rows.len * cols.len;
+        let can_zip = Zips::for_matrix(element_bytes, rows, cols, level.lanes()).is_some();
+        let fills_lines =
+            element_bytes.is_power_of_two() && rows.len.min(cols.len) * element_bytes >= LINE_BYTES;
+        let is_few = elements / tuning::DIRECT_SPEEDUP < thresholds.planned_from_elements;
+        if can_zip && !is_crowded && (fills_lines || is_few) {
             Kernel::Direct
         } else if elements < thresholds.planned_from_elements || element_bytes > tuning::TILE_BYTES
         {

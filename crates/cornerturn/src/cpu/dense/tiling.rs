@@ -91,9 +91,14 @@ impl Tiling {
     /// Cuts up a form whose first element is at these addresses. Only an array that is streamed
     /// has panels, which have about this many bytes of each source run. In the cache, tiles follow
     /// the destination.
-    pub(super) fn new(form: &Form, panel_bytes: Option<usize>, [src, dst]: [usize; 2]) -> Tiling {
+    pub(super) fn new(
+        form: &Form,
+        panel_bytes: Option<usize>,
+        is_crowded: bool,
+        [src, dst]: [usize; 2],
+    ) -> Tiling {
         let mut cuts = Cuts::of(form);
-        cuts.grow(tuning::least_tile(cuts.widths, panel_bytes.is_some()));
+        cuts.grow(tuning::least_tile(cuts.widths, panel_bytes.is_some(), is_crowded));
         cuts.limit();
         cuts.align(src, dst);
         let tile = cuts.tile();
