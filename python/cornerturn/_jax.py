@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.custom_derivatives import SymbolicZero
 
 from cornerturn._adapter import HOST, Adapter, Description, Shape
 from cornerturn._conversions import (
@@ -41,6 +40,7 @@ class _Call(NamedTuple):
     flip: Shape
     conj: bool
     channel_axis: int | None
+    varies: tuple[bool, ...]  # Whether `x`, the scale and the offset can have derivatives.
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -72,7 +72,9 @@ def _derivative(
         sides = [values.size if axis == call.channel_axis else 1 for axis in range(x.ndim)]
         return values.astype(working).reshape(sides)
 
-    dx, dscale, doffset = (None if isinstance(one, SymbolicZero) else one for one in tangents)
+    dx, dscale, doffset = (
+        one if varies else None for one, varies in zip(tangents, call.varies, strict=True)
+    )
     terms = []
     if dx is not None:
         terms.append(turned(dx) if scale is None else turned(dx) * spread(scale))
@@ -84,7 +86,8 @@ def _derivative(
     return result, jnp.broadcast_to(total, call.shape).astype(call.dtype)
 
 
-_transpose.defjvp(_derivative, symbolic_zeros=True)
+# Symbolic zeros would tell which operands vary, but the `shard_map` of JAX 0.5 refuses them.
+_transpose.defjvp(_derivative)
 _compiled = jax.jit(_transpose, static_argnums=0)
 
 
@@ -159,12 +162,15 @@ class _Jax(Adapter[jax.Array]):
         conversion: Conversion | None,
     ) -> jax.Array:
         """Has XLA make the call, which `request` describes to the native module."""
-        call, values = _Call(shape, x.dtype, request, axes, flip, False, None), [None, None]
+        dtype, conj, axis, values = x.dtype, False, None, [None, None]
         if conversion is not None:
+            dtype, conj, axis = conversion.dtype, conversion.conj, conversion.channel_axis
             values = [_operand(one, conversion) for one in (conversion.scale, conversion.offset)]
-            call = call._replace(
-                dtype=conversion.dtype, conj=conversion.conj, channel_axis=conversion.channel_axis
-            )
+        varies = (
+            jnp.issubdtype(x.dtype, jnp.inexact),
+            *(isinstance(one, jax.Array) for one in values),
+        )
+        call = _Call(shape, dtype, request, axes, flip, conj, axis, varies)
         result: jax.Array = _compiled(call, x, *values)
         return result
 

@@ -71,6 +71,8 @@ def test_inside_shard_map_the_result_varies_as_its_input_does():
     assert_same(mapped(ct.transpose, spec(), spec()), array.T)
     total = mapped(lambda x: jax.lax.psum(ct.transpose(x), "i"), spec("i"), spec())
     assert_same(total, (array[:2] + array[2:]).T)
+    scaled = mapped(lambda x: ct.transpose(x, scale=x[0, :2], offset=1), spec("i"), spec(None, "i"))
+    assert_same(scaled, ct.transpose(array, scale=array[::2, :2].ravel(), offset=1))
     # Claiming that every device has the same result would keep only the first one's.
     for function in ct.transpose, lambda x: ct.transpose_packed(x, 192, bit_order="lsb"):
         with pytest.raises(ValueError, match="replicat"):

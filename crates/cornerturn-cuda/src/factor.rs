@@ -13,7 +13,7 @@ use crate::history::Claim;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Factor<'a> {
-    /// At most 16 values, which travel with the launch. None stands for no scale, or no offset.
+    /// At most 16 values, which travel with the launch. An absent scale or offset has none.
     Host(&'a [f64]),
     /// Any number of them, on the GPU.
     F32(&'a Buffer<f32>),

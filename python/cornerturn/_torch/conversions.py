@@ -5,7 +5,13 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from cornerturn._conversions import as_array, channel_axis, check_types, works_in_float64
+from cornerturn._conversions import (
+    as_array,
+    channel_axis,
+    check_types,
+    is_complex,
+    works_in_float64,
+)
 from cornerturn._torch.memory import DIRECT, require_no_gradient
 from cornerturn._torch.operators import way_back
 from cornerturn._torch.tracers import is_recorded, needs_builtin
@@ -48,12 +54,14 @@ def split(given: Factor, name: str) -> tuple[Tensor | None, list[float] | None]:
         return given, None
     if isinstance(given, complex):
         return None, [given.real, given.imag]
-    if isinstance(given, int | float):
+    if isinstance(given, (int, float)):  # The compiler of PyTorch 2.7 cannot trace a union.
         return None, [float(given)]
-    array = given if torch.compiler.is_dynamo_compiling() else as_array(given, name).copy()
-    return torch.as_tensor(
-        array, dtype=None if hasattr(array, "dtype") else torch.float64, device="cpu"
-    ), None
+    if not torch.compiler.is_dynamo_compiling():
+        array = as_array(given, name)
+        return torch.from_numpy(array.astype(complex if is_complex(array) else float)), None
+    # Python's floats in a list would become float32.
+    dtype = None if hasattr(given, "dtype") else torch.float64
+    return torch.as_tensor(given, dtype=dtype, device="cpu"), None
 
 
 def _joined(tensor: Tensor | None, parts: list[float] | None) -> AnyArray:
@@ -102,11 +110,11 @@ def _run(call: Arguments, out: Tensor | None) -> Tensor:
 def _check(call: Arguments) -> None:
     """Refuses what the native module would, for a call that does not reach it."""
     scale, offset = call.factors()
-    is_complex = any(
+    has_complex = any(
         isinstance(one, complex) or (isinstance(one, Tensor) and one.is_complex())
         for one in (scale, offset)
     )
-    check_types(_name(call.x.dtype), _name(call.dtype), is_complex, offset is not None)
+    check_types(_name(call.x.dtype), _name(call.dtype), has_complex, offset is not None)
     shapes = [one.shape if isinstance(one, Tensor) else () for one in (scale, offset)]
     channel_axis(_name(call.x.dtype), call.x.permute(call.axes).shape, *shapes)
 

@@ -2,7 +2,7 @@
 //!
 //! Exchanging two adjacent groups of axes is a batch of matrix transposes, and such exchanges can
 //! sort the axes into any order. Outer axes that do not move split the array into *subarrays*, each
-//! of which is permuted within its own bytes. A [packed](super::packed) rectangle is cut its own way.
+//! of which is permuted within its own bytes. A [packed] rectangle is cut its own way.
 
 use std::fmt;
 

@@ -2,7 +2,7 @@
 //!
 //! A transpose keeps a tensor's size and the length of its shape's text, so the output differs from
 //! the input only within the chosen tensors and their shapes. After a conversion the header is
-//! [rewritten](super::rewritten).
+//! [rewritten].
 
 use std::io::Write;
 use std::path::Path;

@@ -94,7 +94,7 @@ mod register {
 mod tests {
     use std::hint::black_box;
 
-    use super::{in_default_mode, register};
+    use super::*;
 
     #[test]
     fn subnormals_survive_on_a_thread_that_flushes_them_and_it_goes_on_flushing() {
