@@ -91,19 +91,15 @@ mod register {
 }
 
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod tests {
+#[test]
+fn subnormals_survive_on_a_thread_that_flushes_them_and_it_goes_on_flushing() {
     use std::hint::black_box;
 
-    use super::*;
-
-    #[test]
-    fn subnormals_survive_on_a_thread_that_flushes_them_and_it_goes_on_flushing() {
-        let doubled = || black_box(black_box(f32::from_bits(3)) * 2.0).to_bits();
-        let (before, mut within) = (register::get(), 0);
-        register::set(before | register::FLUSH);
-        in_default_mode(&mut || within = doubled());
-        let after = doubled();
-        register::set(before);
-        assert_eq!((within, after), (6, 0));
-    }
+    let doubled = || black_box(black_box(f32::from_bits(3)) * 2.0).to_bits();
+    let (before, mut within) = (register::get(), 0);
+    register::set(before | register::FLUSH);
+    in_default_mode(&mut || within = doubled());
+    let after = doubled();
+    register::set(before);
+    assert_eq!((within, after), (6, 0));
 }
