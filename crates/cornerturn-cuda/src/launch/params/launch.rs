@@ -45,6 +45,16 @@ pub(crate) struct Params {
 const _: () =
     assert!(std::mem::offset_of!(Params, shape) == 1400, "launch.cuh must change with this file");
 
+/// The whole parameter of the packed box kernel.
+#[repr(C)]
+pub(crate) struct PackedBoxLaunch(PackedBoxShape, Params);
+
+impl PackedBoxLaunch {
+    pub(crate) fn of(params: &Params) -> PackedBoxLaunch {
+        PackedBoxLaunch(params.packed_box.clone(), params.clone())
+    }
+}
+
 impl Params {
     /// For a kernel that needs only two addresses.
     pub(crate) fn bare(src: u64, dst: u64) -> Params {

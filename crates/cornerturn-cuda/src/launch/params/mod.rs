@@ -13,7 +13,7 @@ pub(super) use box_shape::{
 pub use conversion::MOST_HOST_VALUES;
 pub(crate) use conversion::{ConversionParams, Converting};
 pub(super) use divisor::Divisor;
+pub(crate) use launch::PackedBoxLaunch;
 pub(super) use launch::Params;
-pub(crate) use packed_box::PackedBoxLaunch;
 pub(super) use packed_box::{BoxSteps, Image, PackedBoxShape, Pieces, Tasks};
 pub(super) use passes::{PassParams, RowParams, SegmentParams};

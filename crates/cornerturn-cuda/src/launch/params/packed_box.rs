@@ -2,7 +2,6 @@
 //! which says what each field means.
 
 use super::box_shape::SmallDivisor;
-use super::launch::Params;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -57,13 +56,3 @@ pub(crate) struct PackedBoxShape {
 
 const _: () =
     assert!(size_of::<PackedBoxShape>() == 224, "packed_box_shape.cuh must change with this file");
-
-/// The whole parameter of the kernel.
-#[repr(C)]
-pub(crate) struct PackedBoxLaunch(PackedBoxShape, Params);
-
-impl PackedBoxLaunch {
-    pub(crate) fn of(params: &Params) -> PackedBoxLaunch {
-        PackedBoxLaunch(params.packed_box.clone(), params.clone())
-    }
-}

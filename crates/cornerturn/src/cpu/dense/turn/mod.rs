@@ -8,6 +8,7 @@
 //!
 //! Each writes just the tile's elements. The choice goes by a rough count of instructions.
 
+mod job;
 mod micro_tiles;
 mod odd_widths;
 mod pattern;
@@ -22,7 +23,8 @@ use super::tile::{Runs, Tile};
 use super::workspace::Workspace;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::MOST_LOADED_BYTES;
-use crate::cpu::vector::{LANE_BYTES, Vector, VectorJob};
+use crate::cpu::vector::{LANE_BYTES, Vector};
+use job::TurnTile;
 pub(in crate::cpu) use micro_tiles::{Pitched, turn_panel};
 use pattern::Pattern;
 use shuffles::Shuffles;
@@ -150,32 +152,5 @@ impl TurnTile for &Moves {
     unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
         // SAFETY: the tile is readable and writable. Inlined here, it has this level's moves.
         unsafe { self.move_tile(src, dst) }
-    }
-}
-
-/// One method's tables, for one width where that matters.
-trait TurnTile: Sized {
-    /// # Safety
-    ///
-    /// The tile that the tables were made for is readable from `src`, and writable from `dst` on
-    /// other bytes. If its [`Choice`] was to load it, a lane is readable after each source run.
-    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8);
-
-    /// Does that with this level's vectors.
-    ///
-    /// # Safety
-    ///
-    /// As for [`TurnTile::turn`].
-    #[inline(always)]
-    unsafe fn run(self, level: impl Runner, src: *const u8, dst: *mut u8) {
-        struct Job<T>(T, *const u8, *mut u8);
-        impl<T: TurnTile> VectorJob for Job<T> {
-            #[inline(always)]
-            fn run<V: Vector>(self) {
-                // SAFETY: only this function makes such a job, from its own arguments.
-                unsafe { self.0.turn::<V>(self.1, self.2) }
-            }
-        }
-        level.run(Job(self, src, dst));
     }
 }

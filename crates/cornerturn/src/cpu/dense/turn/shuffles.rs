@@ -14,7 +14,7 @@
 
 use std::array;
 
-use super::TurnTile;
+use super::job::TurnTile;
 use crate::cpu::dense::tile::Offset;
 use crate::cpu::tuning::SHUFFLE_LEAD_BYTES;
 use crate::cpu::vector::{LANE_BYTES, Vector, can_shuffle};

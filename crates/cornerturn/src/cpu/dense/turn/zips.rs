@@ -3,7 +3,7 @@
 //! The rows of those matrices are the destination's densest axes, and the columns are the source's.
 //! So short axes add up to a long side, whichever way they run in the source.
 
-use super::TurnTile;
+use super::job::TurnTile;
 use super::micro_tiles::{self, Cursor, Listed, Pitched, Size};
 use super::odd_widths;
 use crate::axis::Axis;
