@@ -100,11 +100,11 @@ pub(super) struct LeastTile {
 pub(super) fn least_tile(
     [src_bytes, dst_bytes]: [usize; 2],
     stream: bool,
-    is_crowded: bool,
+    few_rows: bool,
 ) -> LeastTile {
     let (src_run_bytes, dst_run_bytes) = match dst_bytes {
-        1 if is_crowded => (128, 64),
-        ..=4 if is_crowded && src_bytes >= dst_bytes => (128, 128),
+        1 if few_rows => (128, 64),
+        ..=4 if few_rows && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
         2 | 3 => (128, 128),

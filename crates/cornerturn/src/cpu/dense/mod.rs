@@ -54,8 +54,11 @@ impl Kernel {
         let is_crowded = (rows.len * cols.len).saturating_mul(element_bytes)
             > thresholds.crowded_from_bytes
             && turn::rows_per_set(rows, element_bytes) > rows_per_set;
+        // Fewer rows make shorter destination runs, which cost more if they have tails.
+        let has_tails = cols.dst_stride_bytes % LINE_BYTES as isize != 0;
+        let few_rows = is_crowded && !(has_tails && element_bytes >= 4);
         let tiles =
-            |stream| Kernel::Tiles(Settings { stream, is_crowded, rows_per_set, panel_bytes });
+            |stream| Kernel::Tiles(Settings { stream, few_rows, rows_per_set, panel_bytes });
         if form.bytes() > thresholds.cached_bytes / if is_crowded { 2 } else { 1 } {
             return tiles(true);
         } else if form.conversion.is_some() {

@@ -36,8 +36,8 @@ use crate::form::Form;
 pub(in crate::cpu) struct Settings {
     /// Whether the destination is written past the cache.
     pub(super) stream: bool,
-    /// Whether the form's rows collide in the first-level cache.
-    pub(super) is_crowded: bool,
+    /// Whether a tile should take fewer source rows than usual, because they are crowded.
+    pub(super) few_rows: bool,
     /// These two are from the [`Thresholds`](crate::cpu::tuning::Thresholds).
     pub(super) rows_per_set: usize,
     pub(super) panel_bytes: usize,
@@ -65,11 +65,11 @@ pub(super) struct TileLoop {
 impl TileLoop {
     /// For vectors of this many lanes, and a form whose first element is at these addresses.
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
-        let (Settings { stream, is_crowded, rows_per_set, panel_bytes }, conversion) =
+        let (Settings { stream, few_rows, rows_per_set, panel_bytes }, conversion) =
             (settings, form.conversion);
         let plan = |streaming| {
             let panel_bytes = (streaming == Streaming::Store).then_some(panel_bytes);
-            let tiling = Tiling::new(form, panel_bytes, is_crowded, first);
+            let tiling = Tiling::new(form, panel_bytes, few_rows, first);
             let tiles = tiling.cuts.iter().map(Cut::tiles).product();
             let turned = match &conversion {
                 Some(conversion) => convert::turned(&tiling.tile, conversion),

@@ -94,11 +94,11 @@ impl Tiling {
     pub(super) fn new(
         form: &Form,
         panel_bytes: Option<usize>,
-        is_crowded: bool,
+        few_rows: bool,
         [src, dst]: [usize; 2],
     ) -> Tiling {
         let mut cuts = Cuts::of(form);
-        cuts.grow(tuning::least_tile(cuts.widths, panel_bytes.is_some(), is_crowded));
+        cuts.grow(tuning::least_tile(cuts.widths, panel_bytes.is_some(), few_rows));
         cuts.limit();
         cuts.align(src, dst);
         let tile = cuts.tile();
