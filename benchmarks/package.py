@@ -24,7 +24,6 @@ from cpu import allocate
 from engines import Engine
 
 SMALL_SHAPES = [(16, 16), (100, 3)]
-NUMPY_BAR_SECONDS = 2e-6
 LARGE_GPU = [
     Case("f32", (8192, 8192), bar=0),
     Case("f32", (8191, 8193), bar=0),
@@ -84,8 +83,8 @@ def small_calls(has_gpu: bool) -> Iterator[Row]:
             if ct.transpose(x).tolist() != array.T.tolist():
                 raise AssertionError(f"{name} {size} is wrong")
             ours, other = seconds_per_call(["ct.transpose(x)", own], wait, x)
-            verdicts = {"NumPy": ours < NUMPY_BAR_SECONDS, "PyTorch CUDA": ours <= other}
-            yield Row(f"{name} f32 {size}", 1e6 * ours, 1e6 * other, verdicts.get(name))
+            is_met = None if name == "CuPy" else ours <= other
+            yield Row(f"{name} f32 {size}", 1e6 * ours, 1e6 * other, is_met)
 
 
 def percent_by_command(case: Case, device: str) -> float:
@@ -150,7 +149,7 @@ def print_table(columns: list[str], rows: Iterator[Row]) -> bool:
     verdicts = []
     for row in rows:
         verdicts.append({True: "met", False: "missed", None: "no bar"}[row.is_met])
-        print(f"| {row.name} | {row.ours:.1f} | {row.other:.1f} | {verdicts[-1]} |", flush=True)
+        print(f"| {row.name} | {row.ours:.2f} | {row.other:.2f} | {verdicts[-1]} |", flush=True)
     return "missed" not in verdicts
 
 

@@ -19,17 +19,21 @@ from cornerturn._arrays import (
     transpose_packed_inplace,
 )
 from cornerturn._files import transpose_file
+from cornerturn._lists import deinterleave, interleave, transpose_many
 from cornerturn._native import VERSION as _VERSION
 from cornerturn._stored import transpose_stored
 
 __version__: str = _VERSION
 __all__ = [
+    "deinterleave",
     "explain",
+    "interleave",
     "rot90",
     "to_order",
     "transpose",
     "transpose_file",
     "transpose_inplace",
+    "transpose_many",
     "transpose_packed",
     "transpose_packed_inplace",
     "transpose_stored",

@@ -17,7 +17,8 @@ class Adapter(Generic[Array]):
     """The native module trusts the addresses and sizes that an adapter gives it.
 
     If a framework schedules its own work, its adapter has a method `submit` that returns the
-    result, and is never asked for `empty` or `view`.
+    result, and is never asked for `empty` or `view`. For lists it also has `check_one_device`,
+    `interleave` and `deinterleave`.
     """
 
     array_class: type[Array]

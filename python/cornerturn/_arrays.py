@@ -9,12 +9,13 @@ from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex, overload
 
 from cornerturn._flips import quarter_turns
-from cornerturn._libraries import NUMPY, SEEN, library_of
+from cornerturn._libraries import NUMPY, SEEN, AnyLibrary, adopt, owner_of
 from cornerturn._native import UNINTERRUPTED
 from cornerturn._stored import make_job
 from cornerturn._types import (
     AnyArray,
     Array,
+    ArrayLike,
     Axes,
     BitOrder,
     DType,
@@ -41,14 +42,14 @@ def transpose(
 ) -> Array: ...
 
 
-# The type of a NumPy array includes its dtype.
+# The type of a NumPy array includes its dtype, and an object such as a list gives such an array.
 @overload
 def transpose(
-    x: Transposable[object],
+    x: Transposable[object] | ArrayLike,
     axes: Axes = None,
     *,
     flip: Flip = (),
-    dtype: DType,
+    dtype: DType = None,
     scale: Factor = None,
     offset: Factor = None,
     conj: bool = False,
@@ -58,7 +59,7 @@ def transpose(
 
 
 def transpose(
-    x: Transposable[Any],
+    x: AnyArray,
     axes: Axes = None,
     *,
     flip: Flip = (),
@@ -88,7 +89,8 @@ def transpose(
     [[0.0, 1.5], [127.5, 5.0]]
 
     Args:
-        x: An array of any fixed-size dtype, with any strides.
+        x: An array of any fixed-size dtype, with any strides. Another object that NumPy can view as
+            an array, such as a DataFrame, a PIL image or a list, gives a NumPy array.
         axes: Axis `k` of the result is axis `axes[k]` of `x`. Negative ones count from the end. By
             default they are reversed.
         flip: An axis or a tuple of axes **of the result** to reverse in the same pass, as by
@@ -113,13 +115,16 @@ def transpose(
             device, is read-only or overlaps `x`.
         RuntimeError: `out` is given where PyTorch would need a gradient, or CUDA failed.
     """
-    # For a small ndarray, calling library_of would add a tenth to the time.
-    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    # For a small ndarray, calling adopt would add a fifth to the time.
+    library: AnyLibrary = NUMPY
+    if type(x) is not SEEN.ndarray:
+        library, x = adopt(x)
     if dtype is None and scale is None and offset is None and not conj:
         return library.transpose(x, axes, flip, out, threads)
     return library.convert(x, axes, flip, (dtype, scale, offset, conj), out, threads)
 
 
+@overload
 def rot90(
     x: Transposable[Array],
     k: SupportsIndex = 1,
@@ -127,7 +132,28 @@ def rot90(
     *,
     out: Array | None = None,
     threads: Threads = None,
-) -> Array:
+) -> Array: ...
+
+
+@overload
+def rot90(
+    x: ArrayLike,
+    k: SupportsIndex = 1,
+    axes: Iterable[SupportsIndex] = (0, 1),
+    *,
+    out: object = None,
+    threads: Threads = None,
+) -> AnyArray: ...
+
+
+def rot90(
+    x: AnyArray,
+    k: SupportsIndex = 1,
+    axes: Iterable[SupportsIndex] = (0, 1),
+    *,
+    out: Any = None,
+    threads: Threads = None,
+) -> AnyArray:
     """Returns `np.rot90(x, k, axes).copy(order="C")`, in the library and on the device of `x`.
 
     It is `transpose` with a `flip`, and works wherever that does.
@@ -148,7 +174,7 @@ def rot90(
         ValueError: `axes` are not two different axes of `x`, or as `transpose` does.
         TypeError, RuntimeError: As `transpose` does.
     """
-    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    library, x = (NUMPY, x) if type(x) is SEEN.ndarray else adopt(x)
     order, flip = quarter_turns(k, axes, x.ndim)
     return library.transpose(x, order, flip, out, threads)
 
@@ -186,18 +212,36 @@ def transpose_inplace(
     Warns:
         UserWarning: `x` is mapped from a .npy file, whose header would not describe the result.
     """
-    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    library = NUMPY if type(x) is SEEN.ndarray else owner_of(x)
     result: Array = UNINTERRUPTED[library.transpose_inplace, (x, axes, threads)]
     return result
 
 
+@overload
 def to_order(
     x: Transposable[Array],
     order: Literal["C", "F"],
     *,
+    copy: bool = True,
     inplace: bool = False,
     threads: Threads = None,
-) -> Array:
+) -> Array: ...
+
+
+@overload
+def to_order(
+    x: ArrayLike, order: Literal["C", "F"], *, copy: bool = True, threads: Threads = None
+) -> AnyArray: ...
+
+
+def to_order(
+    x: AnyArray,
+    order: Literal["C", "F"],
+    *,
+    copy: bool = True,
+    inplace: bool = False,
+    threads: Threads = None,
+) -> AnyArray:
     """Returns an array with the shape and values of `x`, stored in C or in Fortran order.
 
     >>> import numpy as np
@@ -209,20 +253,22 @@ def to_order(
     Args:
         x: As for `transpose`. JAX's arrays have no Fortran order.
         order: "C" if the last axis is to be the densest, or "F" if the first is.
+        copy: Whether the result is a copy even if `x` has that order already. If not, it is then
+            `x` itself.
         inplace: Whether to use the memory of `x`, which must have no gaps. **`x` and every other
-            older view of it are then stale**, as after `transpose_inplace`. Otherwise the result
-            is a copy, even if `x` has that order already.
+            older view of it are then stale**, as after `transpose_inplace`.
         threads: As for `transpose`.
 
     Raises:
         TypeError, ValueError, RuntimeError: As `transpose` or `transpose_inplace` does.
     """
-    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if inplace:
-        result: Array = UNINTERRUPTED[library.to_order_inplace, (x, order == "F", threads)]
-        return result
+        return UNINTERRUPTED[owner_of(x).to_order_inplace, (x, order == "F", threads)]
+    library, x = (NUMPY, x) if type(x) is SEEN.ndarray else adopt(x)
+    if not copy and library.is_in_order(x, order == "F", threads):
+        return x
     if order == "C":
         return library.transpose(x, tuple(range(x.ndim)), (), None, threads)
     return library.reversed_view(library.transpose(x, None, (), None, threads))
@@ -264,7 +310,7 @@ def transpose_packed(
         UserWarning: Whole words of each row go unread, as they do when `bits` is forgotten. If that
             is meant, pass `x[..., :words]`.
     """
-    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    library, x = (NUMPY, x) if type(x) is SEEN.ndarray else adopt(x)
     return library.transpose_packed(x, cols, bit_order, bits, out, threads)
 
 
@@ -294,13 +340,13 @@ def transpose_packed_inplace(
         TypeError: The dtype of `x` is no integer, or as `transpose_inplace` does.
         ValueError: `x` is neither of those, or as `transpose_inplace` does.
     """
-    library = NUMPY if type(x) is SEEN.ndarray else library_of(x)
+    library = NUMPY if type(x) is SEEN.ndarray else owner_of(x)
     result: Array = UNINTERRUPTED[library.transpose_packed_inplace, (x, bit_order, bits, threads)]
     return result
 
 
 def explain(
-    x: Transposable[object] | Shaped,
+    x: Transposable[object] | Shaped | ArrayLike,
     axes: Axes = None,
     *,
     flip: Flip = (),
@@ -325,4 +371,5 @@ def explain(
         return str(make_job(x, dst, axes, flip, numbers, memory, None).plan)
     if memory is not None:
         raise TypeError("memory is the budget of transpose_stored, whose plan needs dst too")
-    return library_of(x).explain(x, axes, flip, numbers)
+    library, x = adopt(x)
+    return library.explain(x, axes, flip, numbers)

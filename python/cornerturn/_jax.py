@@ -174,5 +174,19 @@ class _Jax(Adapter[jax.Array]):
         result: jax.Array = _compiled(call, x, *values)
         return result
 
+    def check_one_device(self, xs: list[jax.Array]) -> None:
+        """A tracer has no device yet, and XLA places the others with it."""
+        placed = [(at, x.device) for at, x in enumerate(xs) if not isinstance(x, jax.core.Tracer)]
+        for index, device in placed:
+            if device != placed[0][1]:
+                first = "xs[{}] is on {}".format(*placed[0])
+                raise ValueError(f"xs[{index}] is on the device {device}, but {first}")
+
+    def interleave(self, xs: list[jax.Array]) -> jax.Array:
+        return jnp.stack(xs, axis=-1)
+
+    def deinterleave(self, x: jax.Array) -> list[jax.Array]:
+        return list(jnp.unstack(x, axis=-1))
+
 
 JAX = Library(_Jax())

@@ -1,15 +1,18 @@
 """Finding the library that an array belongs to, without importing any that is not in use."""
 
 import functools
+import importlib
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from cornerturn._native import Library
+from cornerturn._types import AnyArray
 
 if TYPE_CHECKING:
     from cornerturn._torch.library import TorchLibrary
 
+AnyLibrary: TypeAlias = "Library | TorchLibrary"
 NUMPY = Library()
 
 
@@ -30,12 +33,15 @@ def _import_torch() -> "TorchLibrary":
     return TORCH
 
 
-def library_of(x: object) -> "Library | TorchLibrary":
-    """The framework that made `x` must have been imported, so only those that are get asked."""
+def adopt(x: object, name: str = "x") -> tuple[AnyLibrary, AnyArray]:
+    """The library of `x`, and `x` as that takes it: for another object of the host, NumPy's array.
+
+    The framework that made `x` must have been imported, so only those that are get asked.
+    """
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(x, numpy.ndarray):
         SEEN.ndarray = numpy.ndarray
-        return NUMPY
+        return NUMPY, x
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(x, torch.Tensor):
         # The compiler can trace an import statement but not a cache. Elsewhere the statement would
@@ -43,25 +49,42 @@ def library_of(x: object) -> "Library | TorchLibrary":
         if torch.compiler.is_dynamo_compiling():
             from cornerturn._torch.library import TORCH
 
-            return TORCH
-        return _import_torch()
+            return TORCH, x
+        return _import_torch(), x
     cupy = sys.modules.get("cupy")
     if cupy is not None and isinstance(x, cupy.ndarray):
         from cornerturn._cupy import CUPY
 
-        return CUPY
+        return CUPY, x
     jax = sys.modules.get("jax")
     if jax is not None and isinstance(x, jax.Array):
         from cornerturn._jax import JAX
 
-        return JAX
+        return JAX, x
+    advice = _advice(x)
+    if not advice:
+        array = importlib.import_module("numpy").asanyarray(x)
+        # NumPy makes an array of one object of anything that it does not know.
+        if array.ndim or not array.dtype.hasobject:
+            return NUMPY, array
     raise TypeError(
-        f"x must be an array of NumPy, PyTorch, CuPy or JAX, not {type(x).__name__}{_advice(x)}"
+        f"{name} must be an array of NumPy, PyTorch, CuPy or JAX, not {type(x).__name__}{advice}"
     )
 
 
+def owner_of(x: object) -> AnyLibrary:
+    """The library of an array that is to change in place, which NumPy may not have made of `x`."""
+    library, array = adopt(x)
+    if type(array) is not type(x):
+        raise TypeError(
+            "in place, x must be an array of NumPy, PyTorch or CuPy, "
+            f"not {type(x).__name__}; use the result of transpose"
+        )
+    return library
+
+
 def _advice(x: object) -> str:
-    """How to transpose an object that is no array of ours, if a way is known to be right."""
+    """How to transpose an object of which NumPy would make the wrong array, or a needless copy."""
     packages = str(type(x).__module__).split(".")
     if isinstance(x, str | os.PathLike):
         return "; for a file, use transpose_file(src, dst)"
@@ -77,8 +100,4 @@ def _advice(x: object) -> str:
         return "; view it with numpy.frombuffer(x, dtype).reshape(shape)"
     if hasattr(type(x), "__cuda_array_interface__"):
         return "; convert it with cupy.asarray()"
-    if isinstance(x, list | tuple | memoryview) or any(
-        hasattr(type(x), protocol) for protocol in ("__array__", "__array_interface__")
-    ):
-        return "; convert it with numpy.asarray()"
     return ""

@@ -1,7 +1,7 @@
 """The types of the public functions' arguments."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import (
     Any,
     Literal,
@@ -30,12 +30,25 @@ class Transposable(Protocol[_Result_co]):
     @property
     def T(self) -> _Result_co: ...
 
+    # A DataFrame has the other two, but its result is a NumPy array.
+    @property
+    def __dlpack__(self) -> Callable[..., object]: ...
+
 
 class Shaped(Protocol):
     """An array of any library, such as an `h5py.Dataset` or a `zarr.Array`."""
 
     @property
     def shape(self) -> object: ...
+
+
+class _HasArray(Protocol):
+    def __array__(self) -> object: ...
+
+
+class _HasArrayInterface(Protocol):
+    @property
+    def __array_interface__(self) -> object: ...
 
 
 class TorchDevice(Protocol):
@@ -50,6 +63,8 @@ class TorchDevice(Protocol):
 
 # An array of whichever framework, which no type can name without importing them all.
 AnyArray: TypeAlias = Any
+# An object of the host that NumPy can view as an array, such as a DataFrame or a PIL image.
+ArrayLike: TypeAlias = _HasArray | _HasArrayInterface | Sequence[Any]
 Axes: TypeAlias = Iterable[SupportsIndex] | None
 BitOrder: TypeAlias = Literal["msb", "lsb"]
 # A name, or a dtype of the array's framework.

@@ -357,6 +357,69 @@ static void scaled_copies(void) {
 }
 
 // Programs that were built against an earlier header or a later one.
+static void lists(void) {
+  cornerturn_plan *wide, *tall, *flipped, *scaled;
+  OK(cornerturn_plan_matrix(&(cornerturn_matrix){3, 100, 4, 0, 16}, NULL, &wide));
+  OK(cornerturn_plan_matrix(&(cornerturn_matrix){100, 3, 4, 16, 0}, OPTIONS(.threads = 1), &tall));
+  OK(cornerturn_plan_matrix(&(cornerturn_matrix){3, 100, 4, 0, 0}, OPTIONS(.flip_mask = 1),
+                            &flipped));
+  OK(cornerturn_plan_matrix(&(cornerturn_matrix){3, 100, 1, 0, 0},
+                            CONVERSION(TO_FLOATS, .scale = &(double){2}, .scale_count = 1),
+                            &scaled));
+  const size_t starts[] = {9001, 0, 4000};
+  const void* srcs[] = {src + starts[0], src + starts[1], src + starts[2]};
+  void* dsts[] = {dst + starts[0], dst + starts[1], dst + starts[2]};
+  cornerturn_plan* plans[] = {wide, tall, wide};
+
+  reset();
+  OK(RUN(run_many, plans, srcs, dsts, 3));
+  get(dst);
+  for (size_t at = 0; at < 900; ++at) {
+    const size_t start = starts[at / 300], in_wide = 4 * (at % 300);
+    const size_t in_tall = at % 100 * 16 + at % 300 / 100 * 4;
+    const int is_wide = plans[at / 300] == wide;
+    CHECK(!memcmp(output + start + (is_wide ? in_tall : in_wide),
+                  input + start + (is_wide ? in_wide : in_tall), 4));
+  }
+
+  reset();
+  OK(RUN(run_interleave, wide, srcs, dst));
+  get(dst);
+  for (size_t at = 0; at < 300; ++at) {
+    CHECK(!memcmp(output + at / 3 * 16 + at % 3 * 4, input + starts[at % 3] + at / 3 * 4, 4));
+    CHECK(output[at / 3 * 16 + 12] == UNTOUCHED);
+  }
+
+  reset();
+  OK(RUN(run_deinterleave, tall, src, dsts));
+  get(dst);
+  for (size_t at = 0; at < 300; ++at) {
+    CHECK(!memcmp(output + starts[at % 3] + at / 3 * 4, input + at / 3 * 16 + at % 3 * 4, 4));
+  }
+
+  reset();
+  OK(RUN(run_many, NULL, NULL, NULL, 0));
+  REFUSED(RUN(run_many, plans, NULL, dsts, 3), "srcs is a null");
+  REFUSED(RUN(run_interleave, flipped, srcs, dst), "no flip");
+  REFUSED(RUN(run_interleave, wide, srcs, src + 3999), "destination 0 overlaps source 2");
+  dsts[2] = dst + 1;
+  REFUSED(RUN(run_many, plans, srcs, dsts, 3), "destination 2 overlaps destination 1");
+  dsts[2] = NULL;
+  REFUSED(RUN(run_deinterleave, tall, src, dsts), "dsts[2] is a null");
+  plans[1] = scaled;
+  REFUSED(RUN(run_many, plans, srcs, dsts, 2), "transpose 1 of the list has a scale");
+  plans[1] = NULL;
+  REFUSED(RUN(run_many, plans, srcs, dsts, 2), "plans[1] is a null");
+#ifdef ON_GPU
+  srcs[1] = input;
+  REFUSED(RUN(run_interleave, wide, srcs, dst), "srcs[1]: 0x");
+#endif
+  get(dst);
+  for (size_t at = 0; at < BYTES; ++at) CHECK(output[at] == UNTOUCHED);
+  cornerturn_plan* all[] = {wide, tall, flipped, scaled};
+  for (size_t at = 0; at < 4; ++at) cornerturn_plan_free(all[at]);
+}
+
 static void sizes_of_options(void) {
   const cornerturn_matrix matrix = {2, 3, 1, 0, 0};
   struct {
@@ -464,6 +527,7 @@ int main(void) {
   packed_batches();
   conversions();
   scaled_copies();
+  lists();
   sizes_of_options();
   bad_plans();
   bad_arguments();

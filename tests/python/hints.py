@@ -13,6 +13,8 @@ class Tensor:
     ndim: int
     T: "Tensor"
 
+    def __dlpack__(self) -> object: ...
+
 
 class Parameter(Tensor): ...
 
@@ -31,9 +33,13 @@ def calls(array: NDArray[np.uint8], parameter: Parameter, tensor: Tensor, device
     assert_type(ct.transpose(parameter, scale=tensor, offset=-1), Tensor)
     assert_type(ct.transpose(array, dtype="float32", scale=array), Any)
     assert_type(ct.to_order(parameter, "F"), Tensor)
+    assert_type(ct.transpose_many([parameter], out=[tensor]), list[Tensor])
+    assert_type(ct.deinterleave(ct.interleave([array, array])), list[NDArray[np.uint8]])
+    assert_type(ct.to_order(ct.rot90(ct.transpose([[1, 2]])), "C", copy=False), Any)
     ct.transpose_file("in.npy", "out.npy", device=device)
 
     # A comment that silences no error is one itself.
-    ct.explain([[1, 2]])  # type: ignore[arg-type]
+    ct.explain(3j)  # type: ignore[arg-type]
+    ct.transpose_inplace([[1, 2]])  # type: ignore[arg-type]
     ct.transpose_packed(array, 3, bit_order="big")  # type: ignore[arg-type]
     ct.transpose_file("in.npy", "out.npy", device=0)  # type: ignore[arg-type]

@@ -97,8 +97,6 @@ def test_memory_that_does_not_suit(mutable, call, cause):
 @pytest.mark.parametrize(
     ("x", "advice"),
     [
-        ([[1, 2]], "; convert it with numpy.asarray()"),
-        (np.float32(1), "; convert it with numpy.asarray()"),
         (b"ab", "; view it with numpy.frombuffer(x, dtype).reshape(shape)"),
         ("matrix.npy", "; for a file, use transpose_file(src, dst)"),
         (Path("matrix.npy"), "; for a file, use transpose_file(src, dst)"),

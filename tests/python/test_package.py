@@ -13,6 +13,7 @@ from importlib import resources
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import cornerturn as ct
 from backends import assert_same, noise
@@ -89,6 +90,29 @@ def test_children_and_grandchildren_of_fork_have_threads():
                 os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))"""
     done = python("-c", script, RAYON_NUM_THREADS="3")
     assert (done.stdout, done.returncode) == ("True True\n" * 3, 0)
+
+
+def test_one_setting_limits_the_threads_of_every_call():
+    script = """
+        import sys, threading, numpy as np, cornerturn as ct
+        from pathlib import Path
+        before, callers = len(list(Path("/proc/self/task").iterdir())), set()
+        x = np.ones((2000, 1500), "f4")
+        ct.transpose_inplace(ct.interleave(ct.transpose_many([x, x])))
+        print(len(list(Path("/proc/self/task").iterdir())) - before)
+
+        class Store:
+            shape, dtype, chunks = x.shape, x.dtype, (100, 1500)
+            def __getitem__(self, index):
+                callers.add(threading.get_ident())
+                return x[index]
+        ct.transpose_stored(Store(), np.empty_like(x.T), memory="8M")
+        print(callers == {threading.get_ident()})"""
+    if not Path("/proc/self/task").is_dir():
+        pytest.skip("needs /proc, to count threads")
+    # A pool of one worker may be started, but is never given work.
+    assert python("-c", script, RAYON_NUM_THREADS="1").stdout in ("0\nTrue\n", "1\nTrue\n")
+    assert python("-c", script, RAYON_NUM_THREADS="3").stdout == "3\nFalse\n"
 
 
 def test_another_thread_runs_during_a_call():

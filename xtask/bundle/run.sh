@@ -2,6 +2,7 @@
 # Checks and times cornerturn on this machine's GPU, with no Rust and no network.
 #
 #   run.sh [selftest] [sanitizer] [driver] [tests] [bindings] [bench] [survey] [bench_package]
+#          [bench_lists]
 #
 # The default is all. `selftest` and `driver` need only the driver, and `sanitizer` needs
 # compute-sanitizer. The others need nvcc, and a python3 with pip, PyTorch, Triton, NumPy, ml_dtypes and
@@ -46,6 +47,10 @@ stage_bench_package() {
   install_wheel && python3 "$here/benchmarks/package.py"
 }
 
+stage_bench_lists() {
+  install_wheel && python3 "$here/benchmarks/lists.py" --device cuda
+}
+
 stage_bench() {
   python3 "$here/benchmarks/gpu.py" --engines "$ENGINES" --json "$results/bench.json"
 }
@@ -54,7 +59,7 @@ stage_survey() {
   python3 "$here/benchmarks/survey.py" --engines "$ENGINES" --gpu --json "$results/survey.json"
 }
 
-[ $# -gt 0 ] || set -- selftest sanitizer driver tests bindings bench survey bench_package
+[ $# -gt 0 ] || set -- selftest sanitizer driver tests bindings bench survey bench_package bench_lists
 status=0
 for stage in "$@"; do
   if "stage_$stage" 2>&1 | tee "$results/$stage.log"; then

@@ -405,6 +405,49 @@ enum cornerturn_status cornerturn_cuda_run_in_place(const struct cornerturn_plan
 enum cornerturn_status cornerturn_cuda_run_scratch_bytes(const struct cornerturn_plan *plan,
                                                          size_t *scratch_bytes);
 
+// Runs `plans[i]` from `srcs[i]` to `dsts[i]` for each `i` below `count`, as one call that shares
+// the arrays among threads. The lowest limit on threads of any plan holds for all. A plan may be
+// repeated, and so may a source, but no plan may have a scale or an offset.
+//
+// The whole list is checked first, and no destination may overlap any other array.
+enum cornerturn_status cornerturn_run_many(struct cornerturn_plan *const *plans,
+                                           const void *const *srcs,
+                                           void *const *dsts,
+                                           size_t count);
+
+// Runs the plan of a matrix whose source rows are allocated separately: `srcs` has a pointer for
+// each of its `rows`, and its source pitch is unused. So `dst` gets the first element of each, then
+// the second of each, and so on. The plan's options may only limit the threads.
+enum cornerturn_status cornerturn_run_interleave(const struct cornerturn_plan *plan,
+                                                 const void *const *srcs,
+                                                 void *dst);
+
+// The same where the destination's rows are allocated separately: `dsts` has a pointer for each of
+// the matrix's `cols`, and its destination pitch is unused.
+enum cornerturn_status cornerturn_run_deinterleave(const struct cornerturn_plan *plan,
+                                                   const void *src,
+                                                   void *const *dsts);
+
+// Queues `cornerturn_run_many` on a stream. The lists are in the host's memory, and are not needed
+// once the call returns. All arrays are on one GPU.
+enum cornerturn_status cornerturn_cuda_run_many(struct cornerturn_plan *const *plans,
+                                                const void *const *srcs,
+                                                void *const *dsts,
+                                                size_t count,
+                                                void *stream);
+
+// Queues `cornerturn_run_interleave` in the same way.
+enum cornerturn_status cornerturn_cuda_run_interleave(const struct cornerturn_plan *plan,
+                                                      const void *const *srcs,
+                                                      void *dst,
+                                                      void *stream);
+
+// Queues `cornerturn_run_deinterleave` in the same way.
+enum cornerturn_status cornerturn_cuda_run_deinterleave(const struct cornerturn_plan *plan,
+                                                        const void *src,
+                                                        void *const *dsts,
+                                                        void *stream);
+
 // Sets the matrix `b` to `alpha * op(a)`, as `cblas_somatcopy` does.
 //
 // `order` is `CblasRowMajor` (101) or `CblasColMajor` (102). `trans` is `CblasNoTrans` (111),

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use cornerturn::backend::Permutation;
+use cornerturn::backend::{Interleaving, Permutation};
 use cornerturn::{BitOrder, Conversion, Error as Invalid, Layout, Packing, Pitches, Side, Strides};
 
 use crate::options::{cornerturn_options, or_no_gaps};
@@ -87,6 +87,11 @@ pub(crate) trait Description: Sized {
     ///
     /// Its own pointers, and those of the options, are null or valid.
     unsafe fn layout_with(&self, options: &cornerturn_options) -> Result<Layout>;
+
+    /// Itself, if it is a dense matrix.
+    fn matrix(&self) -> Option<cornerturn_matrix> {
+        None
+    }
 }
 
 /// # Safety
@@ -142,6 +147,17 @@ fn strides(
 }
 
 impl cornerturn_matrix {
+    /// Its transpose, with the rows of one side allocated separately.
+    pub(crate) fn interleaving(&self, listed: Side) -> Result<Interleaving> {
+        let Self { rows, cols, element_bytes, .. } = *self;
+        let Pitches { src_bytes, dst_bytes } = self.pitches(rows, element_bytes);
+        let (sides, pitch_bytes) = match listed {
+            Side::Source => ([rows, cols], dst_bytes),
+            Side::Destination => ([cols, rows], src_bytes),
+        };
+        Ok(Interleaving::of_rows(listed, sides, element_bytes, Some(pitch_bytes))?)
+    }
+
     /// For a destination with this many columns, of this width.
     fn pitches(&self, dst_cols: usize, dst_element_bytes: usize) -> Pitches {
         Pitches {
@@ -153,6 +169,10 @@ impl cornerturn_matrix {
 
 impl Description for cornerturn_matrix {
     const NAME: &str = "matrix";
+
+    fn matrix(&self) -> Option<cornerturn_matrix> {
+        Some(*self)
+    }
 
     unsafe fn layout(&self) -> Result<Layout> {
         let Self { rows, cols, element_bytes, .. } = *self;

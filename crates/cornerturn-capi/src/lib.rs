@@ -22,6 +22,8 @@ mod status;
 mod cuda;
 mod plan;
 
+mod lists;
+
 mod blas;
 mod matcopy;
 
@@ -30,6 +32,7 @@ pub use conversion::*;
 pub use cuda::*;
 pub use descriptions::*;
 pub use host::*;
+pub use lists::*;
 pub use options::*;
 pub use plan::*;
 pub use status::*;

@@ -1,6 +1,7 @@
 //! Finding the device that a pointer belongs to.
 
 use std::ffi::c_void;
+use std::fmt;
 
 use cornerturn_device::{Device, ErrorKind, gpu_capturing, gpu_holding};
 
@@ -15,9 +16,33 @@ pub(crate) enum Site {
     Gpu { stream: *mut c_void },
 }
 
+/// An argument as messages name it, with an index if it is an item of a list.
+#[derive(Clone, Copy)]
+pub(crate) struct Name(&'static str, Option<usize>);
+
+impl From<&'static str> for Name {
+    fn from(name: &'static str) -> Name {
+        Name(name, None)
+    }
+}
+
+impl From<(&'static str, usize)> for Name {
+    fn from((list, index): (&'static str, usize)) -> Name {
+        Name(list, Some(index))
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)?;
+        self.1.map_or(Ok(()), |index| write!(f, "[{index}]"))
+    }
+}
+
 /// An argument that points to an array, once its device is known.
+#[derive(Clone, Copy)]
 pub(crate) struct Memory {
-    name: &'static str,
+    name: Name,
     pub(crate) device: Device,
     /// The array's lowest address.
     pub(crate) lowest: u64,
@@ -32,11 +57,12 @@ impl Memory {
     /// The site's stream is null or alive.
     pub(crate) unsafe fn find(
         site: Site,
-        name: &'static str,
+        name: impl Into<Name>,
         first: *const c_void,
         origin_bytes: usize,
         bytes: usize,
     ) -> Result<Memory> {
+        let name = name.into();
         require(name, first, bytes)?;
         let pointer = first.cast::<u8>().wrapping_sub(origin_bytes);
         let lowest = pointer.expose_provenance() as u64;
@@ -64,6 +90,17 @@ impl Memory {
             _ => Ok(self.lowest),
         }
     }
+}
+
+/// An argument that is a list.
+///
+/// # Safety
+///
+/// `items` is null, or points to `count` of them, which stay as they are while the result is used.
+pub(crate) unsafe fn list<'a, T>(name: &str, items: *const T, count: usize) -> Result<&'a [T]> {
+    require(name, items, count)?;
+    // SAFETY: it is not null, and so by this function's contract it has `count` items.
+    Ok(if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(items, count) } })
 }
 
 /// Whether the host is known to be able to read this byte.

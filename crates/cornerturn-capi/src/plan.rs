@@ -20,8 +20,10 @@ use crate::status::{Result, cornerturn_status, invalid, report, require};
 /// and any number of threads may run it at once.
 #[derive(Debug)]
 pub struct cornerturn_plan {
-    layout: Layout,
-    threads: usize,
+    pub(crate) layout: Layout,
+    pub(crate) threads: usize,
+    /// Its description, if that is one matrix which is only transposed.
+    pub(crate) plain_matrix: Option<cornerturn_matrix>,
     flips_or_rotates: bool,
     /// The scale and the offset of its conversion.
     factors: [Factor; 2],
@@ -40,12 +42,12 @@ impl cornerturn_plan {
     /// # Safety
     ///
     /// The pointer is null, or a plan that has not been freed.
-    unsafe fn at<'a>(plan: *const Self) -> Result<&'a Self> {
+    pub(crate) unsafe fn at<'a>(plan: *const Self) -> Result<&'a Self> {
         // SAFETY: `require` refuses null, and any other is alive by this function's contract.
         require("plan", plan, 1).map(|()| unsafe { &*plan })
     }
 
-    fn host_site(&self) -> Site {
+    pub(crate) fn host_site(&self) -> Site {
         Site::Host { threads: self.threads }
     }
 
@@ -89,11 +91,15 @@ unsafe fn make(
     report(|| unsafe {
         run::answer("plan", plan, ptr::null_mut())?;
         let options = cornerturn_options::read(options)?;
-        let layout = read(description)?.layout_with(&options)?;
+        let description = read(description)?;
+        let layout = description.layout_with(&options)?;
+        let is_plain =
+            !options.flips_or_rotates() && options.batch.is_null() && options.conversion.is_null();
         let made = cornerturn_plan {
             factors: Factor::both(options.conversion.as_ref(), &layout)?,
             layout,
             threads: options.threads,
+            plain_matrix: description.matrix().filter(|_| is_plain),
             flips_or_rotates: options.flips_or_rotates(),
             host: OnceLock::new(),
             host_in_place: OnceLock::new(),

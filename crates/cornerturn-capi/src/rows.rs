@@ -6,7 +6,8 @@ use cornerturn::backend::{run_listed, with_capacity};
 use cornerturn::{Layout, Options, Plan};
 
 use crate::descriptions::{cornerturn_packed, read};
-use crate::status::{Result, invalid, require};
+use crate::memory;
+use crate::status::{Result, invalid};
 
 /// # Safety
 ///
@@ -40,9 +41,8 @@ pub(crate) unsafe fn transpose(
 ///
 /// `rows` is null, or points to that many, which stay as they are while the result is used.
 unsafe fn list<'a>(name: &str, rows: *const c_void, count: usize) -> Result<&'a [*mut u8]> {
-    require(name, rows, count)?;
-    // SAFETY: it is not null, and so by this function's contract it has `count` pointers.
-    let rows = unsafe { std::slice::from_raw_parts(rows.cast::<*mut u8>(), count) };
+    // SAFETY: the conditions are the same.
+    let rows = unsafe { memory::list(name, rows.cast::<*mut u8>(), count) }?;
     match rows.iter().position(|row| row.is_null()) {
         Some(row) => Err(invalid(format!("{name}[{row}] is a null pointer"))),
         None => Ok(rows),

@@ -150,7 +150,7 @@ fn scratch_bytes(site: Site, layout: &Layout) -> Result<usize> {
 /// # Safety
 ///
 /// The site's stream is null, or belongs to the device's primary context and outlives the queue.
-unsafe fn open(site: Site, device: Device) -> Result<(Queue, Options)> {
+pub(crate) unsafe fn open(site: Site, device: Device) -> Result<(Queue, Options)> {
     let (stream, threads) = match site {
         Site::Host { threads } => (ptr::null_mut(), threads),
         Site::Gpu { stream } => (stream, 0),

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cornerturn::Error as Invalid;
@@ -63,7 +64,7 @@ pub(crate) fn invalid(message: impl Into<String>) -> Failure {
 }
 
 /// Checks that a pointer to this many bytes is not null.
-pub(crate) fn require<T>(name: &str, pointer: *const T, bytes: usize) -> Result<()> {
+pub(crate) fn require<T>(name: impl Display, pointer: *const T, bytes: usize) -> Result<()> {
     if pointer.is_null() && bytes > 0 {
         return Err(invalid(format!("{name} is a null pointer")));
     }
@@ -72,7 +73,7 @@ pub(crate) fn require<T>(name: &str, pointer: *const T, bytes: usize) -> Result<
 
 impl Failure {
     /// Says which argument it is about.
-    pub(crate) fn about(self, name: &str) -> Failure {
+    pub(crate) fn about(self, name: impl Display) -> Failure {
         match self {
             Failure(CORNERTURN_INVALID_ARGUMENT, message) => invalid(format!("{name}: {message}")),
             other => other,

@@ -1,11 +1,12 @@
 //! `cornerturn selftest`: the conformance cases, on this machine's own hardware.
 
+use std::fmt::Display;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
 use cornerturn::Level;
 use cornerturn::backend::Tuning;
-use cornerturn_conformance::{self as suite, Case};
+use cornerturn_conformance::{self as suite, Case, ListCase};
 use cornerturn_device::{Device, Options, Queue};
 
 use crate::devices;
@@ -24,6 +25,7 @@ pub(crate) struct Arguments {
 struct Group {
     name: &'static str,
     cases: Vec<Case>,
+    lists: Vec<ListCase>,
     in_place: bool,
     reach: Reach,
 }
@@ -45,7 +47,8 @@ const IMAGE_REPEATS: usize = 100;
 
 fn groups(quick: bool) -> Vec<Group> {
     let random = if quick { 40 } else { 2000 };
-    let group = |name, cases, in_place, reach| Group { name, cases, in_place, reach };
+    let group =
+        |name, cases, in_place, reach| Group { name, cases, lists: Vec::new(), in_place, reach };
     let mut small_in_place = suite::in_place_cases(random);
     if !quick {
         small_in_place.extend(suite::every_small_shape());
@@ -53,6 +56,10 @@ fn groups(quick: bool) -> Vec<Group> {
     let mut groups = vec![
         group("small", suite::small_cases(random), false, Reach::EveryKernel),
         group("small in place", small_in_place, true, Reach::EveryKernel),
+        Group {
+            lists: suite::list_cases(random / 4),
+            ..group("lists", Vec::new(), false, Reach::EveryKernel)
+        },
     ];
     if !quick {
         let images = IMAGE_SIDES.map(|side| vec![Case::image(side); IMAGE_REPEATS]).concat();
@@ -118,6 +125,16 @@ struct Report<W> {
 }
 
 impl<W: Write> Report<W> {
+    fn count(&mut self, case: impl Display, outcome: Result<(), impl Display>) -> Result<()> {
+        if let Err(why) = outcome {
+            self.failed += 1;
+            writeln!(self.out, "FAILED: {case}: {why}")?;
+        } else {
+            self.passed += 1;
+        }
+        Ok(())
+    }
+
     /// Runs the cases whose buffers fit both the host's memory and the device's.
     fn run(&mut self, queue: &Queue, group: &Group, options: Options) -> Result<()> {
         let device_bytes = queue.free_memory_bytes()?.unwrap_or(usize::MAX);
@@ -130,17 +147,17 @@ impl<W: Write> Report<W> {
                 self.skipped += 1;
                 let megabytes = bytes / 1_000_000;
                 writeln!(self.out, "skipped, as it needs {megabytes} MB of memory: {case}")?;
-            } else if let Err(why) = run(case, queue, options) {
-                self.failed += 1;
-                writeln!(self.out, "FAILED: {case}: {why}")?;
             } else {
-                self.passed += 1;
+                self.count(case, run(case, queue, options))?;
             }
+        }
+        for list in &group.lists {
+            self.count(list, list.run_on(queue, options))?;
         }
         let hardware =
             queue.product().unwrap_or(options.level.unwrap_or_else(Level::detect).name());
         let (device, name, tuning) = (queue.device(), group.name, options.tuning);
-        let (passed, cases) = (self.passed - passed_before, group.cases.len());
+        let (passed, cases) = (self.passed - passed_before, group.cases.len() + group.lists.len());
         Ok(writeln!(
             self.out,
             "{device} {hardware}, {name}, {tuning:?}: {passed} of {cases} passed"

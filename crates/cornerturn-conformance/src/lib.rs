@@ -8,6 +8,7 @@ mod conversions;
 mod converted;
 mod flips;
 mod in_place;
+mod lists;
 mod numbers;
 mod on_device;
 mod permutations;
@@ -25,6 +26,7 @@ pub use conversions::{conversion_cases, large_conversion_cases};
 /// The crate that the layouts of cases belong to. Its own unit tests are compiled as a second copy.
 pub use cornerturn;
 pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large_in_place_cases};
+pub use lists::{Interleaved, ListCase, list_cases};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
 pub use shapes::shape_cases;
 pub use suite::{huge_cases, large_cases, small_cases};

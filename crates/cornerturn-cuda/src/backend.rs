@@ -6,7 +6,7 @@
 
 use cornerturn::Layout;
 use cornerturn::backend::in_place::Limits;
-use cornerturn::backend::{Tuning, Values};
+use cornerturn::backend::{Entry, Interleaving, Tuning, Values};
 
 pub use crate::catalog::{Fit, Kernel, Outline};
 use crate::device::Device;
@@ -14,6 +14,7 @@ use crate::error::Error;
 pub use crate::hardware::OLDEST_MAJOR;
 use crate::in_place::InPlacePlan;
 pub use crate::launch::MOST_HOST_VALUES;
+use crate::lists::{queue_entries, queue_interleaving};
 pub use crate::pinned::Pinned;
 use crate::plan::Plan;
 pub use crate::stopwatch::Stopwatch;
@@ -50,4 +51,29 @@ pub unsafe fn convert_raw(
     // SAFETY: the operation stays within the layout and the values, which are valid and free of
     // conflicting uses until it is done, by this function's contract.
     unsafe { stream.queue(&[operation], &[]) }
+}
+
+/// Checks a list of transposes, and queues them.
+///
+/// # Safety
+///
+/// Each entry's buffers are as [`Plan::run_raw`] needs them.
+pub unsafe fn run_entries(stream: &Stream, entries: &[Entry]) -> Result<(), Error> {
+    // SAFETY: the buffers are valid and free of conflicting uses, by this function's contract.
+    unsafe { queue_entries(stream, entries, &[]) }
+}
+
+/// Checks the addresses of an `interleave` or a `deinterleave`, and queues it.
+///
+/// # Safety
+///
+/// Each array is as a buffer of [`Plan::run_raw`] must be.
+pub unsafe fn run_interleaving(
+    stream: &Stream,
+    interleaving: &Interleaving,
+    joined: u64,
+    listed: &[u64],
+) -> Result<(), Error> {
+    // SAFETY: the arrays are valid and free of conflicting uses, by this function's contract.
+    unsafe { queue_interleaving(stream, interleaving, joined, listed, &[]) }
 }

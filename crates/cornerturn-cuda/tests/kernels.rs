@@ -4,7 +4,8 @@ use std::fs;
 
 use cornerturn::backend::Tuning;
 use cornerturn_conformance::{
-    Case, every_small_shape, in_place_cases, large_cases, large_in_place_cases, small_cases,
+    Case, every_small_shape, in_place_cases, large_cases, large_in_place_cases, list_cases,
+    small_cases,
 };
 use cornerturn_device::{Device, Options, Queue};
 use proptest::prelude::*;
@@ -19,6 +20,12 @@ fn verdict(case: &Case) -> Result<(), String> {
     case.run_on(&gpu(), Options::default()).map_err(|why| format!("{case}: {why}"))
 }
 
+fn verdict_on_lists(random: u64) -> Result<(), String> {
+    list_cases(random).iter().try_for_each(|case| {
+        case.run_on(&gpu(), Options::default()).map_err(|why| format!("{case}: {why}"))
+    })
+}
+
 fn verdict_in_place(cases: &[Case], tuning: Tuning) -> Result<(), String> {
     let options = Options { tuning, ..Options::default() };
     cases.iter().try_for_each(|case| {
@@ -29,6 +36,11 @@ fn verdict_in_place(cases: &[Case], tuning: Tuning) -> Result<(), String> {
 #[test]
 fn small_cases_pass() {
     small_cases(400).iter().try_for_each(verdict).unwrap();
+}
+
+#[test]
+fn lists_pass() {
+    verdict_on_lists(100).unwrap();
 }
 
 #[test]

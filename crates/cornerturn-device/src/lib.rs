@@ -19,7 +19,7 @@
 //! | Type | Job |
 //! |---|---|
 //! | [`Device`] | Names a device |
-//! | [`Queue`] | Is an opened device, with a stream if it is a GPU |
+//! | [`Queue`] | Is an opened device, with a stream if it is a GPU. It runs lists of arrays itself |
 //! | [`Plan`], [`InPlacePlan`] | Run a layout on memory that the device can reach |
 //! | [`Offload`] | Runs a plan on the host's memory, with any copies that takes |
 //! | [`Mirror`], [`Stopwatch`] | Serve the self-test and the benchmarks |
@@ -29,6 +29,7 @@
 
 mod device;
 mod error;
+mod lists;
 mod locate;
 mod mirror;
 mod offload;

@@ -86,8 +86,10 @@ impl<'a> Job<'a> {
     /// The most threads that may compute.
     pub(crate) fn threads(&self) -> usize {
         // The size of rayon's pool is not asked for, since that would start all its threads.
-        static CORES: LazyLock<usize> =
-            LazyLock::new(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
+        static CORES: LazyLock<usize> = LazyLock::new(|| {
+            let cores = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+            cornerturn::backend::thread_limit().map_or(cores, |limit| limit.min(cores)).get()
+        });
         NonZeroUsize::new(self.options.threads).map_or(*CORES, |most| most.get().min(*CORES))
     }
 

@@ -32,6 +32,12 @@ pub(crate) fn is_no_flip(flip: &Bound<PyAny>) -> bool {
     flip.cast_exact::<PyTuple>().is_ok_and(|axes| axes.is_empty())
 }
 
+/// Whether `axes` is the tuple `(1, 0)`.
+pub(crate) fn swaps_two_axes(axes: &Bound<PyAny>) -> bool {
+    let pair = axes.cast_exact::<PyTuple>().ok().filter(|axes| axes.len() == 2);
+    pair.is_some_and(|pair| matches!(pair.extract::<(isize, isize)>(), Ok((1, 0))))
+}
+
 /// Reads one axis, or any collection of them, as their order does not matter.
 pub(crate) fn flip_axes(given: &Bound<PyAny>) -> Result<PerAxis<isize>> {
     let one = || given.extract().map(|only| PerAxis::from_elem(only, 1));

@@ -4,6 +4,9 @@ use smallvec::SmallVec;
 
 use crate::place::Place;
 
+/// Less than this is done in microseconds, while getting the GIL back can take milliseconds.
+pub(crate) const LEAST_BYTES_WITHOUT_GIL: usize = 32 << 10;
+
 /// One value for each axis. Few arrays have so many that this allocates.
 pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
 

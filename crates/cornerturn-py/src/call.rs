@@ -9,16 +9,13 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::{Array, as_tuple};
+use crate::array::{Array, LEAST_BYTES_WITHOUT_GIL, as_tuple};
 use crate::conversion::{Arguments, Converting};
 use crate::error::{Result, raise};
 use crate::framework::{Framework, Object};
 use crate::operation::Operation;
 use crate::place::Place;
 use crate::{arguments, xla};
-
-/// Less than this is done in microseconds, while getting the GIL back can take milliseconds.
-const LEAST_BYTES_WITHOUT_GIL: usize = 32 << 10;
 
 pub(crate) struct Call<'a, 'py> {
     pub(crate) framework: &'a dyn Framework,
@@ -29,13 +26,13 @@ pub(crate) struct Call<'a, 'py> {
 }
 
 /// The caller's array for the result, once it has been checked.
-struct Out<'a, 'py> {
-    object: &'a Object<'py>,
-    array: Array,
+pub(crate) struct Out<'a, 'py> {
+    pub(crate) object: &'a Object<'py>,
+    pub(crate) array: Array,
 }
 
 impl Out<'_, '_> {
-    fn strides_bytes(&self) -> &[isize] {
+    pub(crate) fn strides_bytes(&self) -> &[isize] {
         &self.array.strides_bytes
     }
 }
@@ -164,7 +161,11 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(workers.run(|threads| queue.plan(&layout, Options::threads(threads)))?.to_string())
     }
 
-    fn check_out<'o>(&self, out: &'o Object<'py>, shape: &[usize]) -> Result<Out<'o, 'py>> {
+    pub(crate) fn check_out<'o>(
+        &self,
+        out: &'o Object<'py>,
+        shape: &[usize],
+    ) -> Result<Out<'o, 'py>> {
         if !self.framework.owns(out)? {
             let [x, out] = [self.x.get_type(), out.get_type()];
             raise!(PyTypeError, "out must be from the same library as x, which is {x}, not {out}");
@@ -196,7 +197,7 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(Out { object: out, array })
     }
 
-    fn allocate(&self, shape: &[usize], bytes: usize) -> Result<(Object<'py>, u64)> {
+    pub(crate) fn allocate(&self, shape: &[usize], bytes: usize) -> Result<(Object<'py>, u64)> {
         let dtype = self.conversion.as_ref().map(|conversion| &conversion.dtype);
         let (result, address) = self.framework.empty(self.x, shape, dtype)?;
         if self.array.place == Place::HOST {

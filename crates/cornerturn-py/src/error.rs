@@ -6,8 +6,9 @@ use cornerturn::Error as Invalid;
 use cornerturn_device::Error as DeviceError;
 use cornerturn_io::Error as File;
 use cornerturn_io::internal::spell;
-use pyo3::PyErr;
-use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::PyTypeInfo;
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
 
 use crate::keywords::Keywords;
 
@@ -15,6 +16,19 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// A Python exception. It has a type of its own so that `?` can convert the other crates' errors.
 pub(crate) struct Error(PyErr);
+
+impl Error {
+    /// Starts the message with the argument that it is about, if it is one that we raise for those.
+    pub(crate) fn about(self, py: Python, name: &str) -> Error {
+        let class = self.0.get_type(py);
+        let ours =
+            [PyTypeError::type_object, PyValueError::type_object, PyRuntimeError::type_object];
+        if !ours.iter().any(|ours| class.is(ours(py))) {
+            return self;
+        }
+        Error(PyErr::from_type(class, format!("{name}: {}", self.0.value(py))))
+    }
+}
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> PyErr {

@@ -3,7 +3,7 @@
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
 //! `arguments` into an `operation` and any `conversion`, and runs that at the array's `place`. For JAX the last step
 //! happens later, when XLA calls `xla`. `in_place` and `signals` see to it that an exception never
-//! leaves an array scrambled. `files` wraps the file engine, and `stored` its plan for arrays that
+//! leaves an array scrambled. `lists` makes one call of many arrays. `files` wraps the file engine, and `stored` its plan for arrays that
 //! other libraries keep.
 
 mod arguments;
@@ -16,6 +16,7 @@ mod framework;
 mod in_place;
 mod keywords;
 mod library;
+mod lists;
 mod operation;
 mod place;
 mod signals;
@@ -60,6 +61,12 @@ mod _native {
         cornerturn::backend::use_own_pool();
         let names = cornerturn::NumberType::ALL.iter().map(|number| number.name());
         module.add("NUMBER_TYPES", pyo3::types::PyTuple::new(module.py(), names)?)
+    }
+
+    /// The limit that `RAYON_NUM_THREADS` sets, if any.
+    #[pyfunction]
+    fn thread_limit() -> Option<usize> {
+        cornerturn::backend::thread_limit().map(usize::from)
     }
 
     /// Runs the command, and returns its exit status.

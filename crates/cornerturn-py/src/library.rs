@@ -7,6 +7,7 @@ use crate::call::Call;
 use crate::conversion::Arguments;
 use crate::error::{Result, raise};
 use crate::framework::{Adapter, Framework, NumPy, Object};
+use crate::lists::Lists;
 use crate::operation::Operation;
 use crate::{arguments, in_place};
 
@@ -35,6 +36,15 @@ impl Library {
         out: Option<&Object<'py>>,
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
+        if self.0.adapter().is_none()
+            && out.is_none()
+            && arguments::threads(threads).is_ok()
+            && arguments::is_no_flip(flip)
+            && axes.is_none_or(arguments::swaps_two_axes)
+            && let Some(result) = NumPy::transpose_small(x)?
+        {
+            return Ok(result);
+        }
         let call = Call::new(&*self.0, x, threads)?;
         call.out_of_place(&permutation(&call.array, axes, Some(flip))?, out)
     }
@@ -54,6 +64,37 @@ impl Library {
         call.out_of_place(&operation, out)
     }
 
+    #[pyo3(signature = (xs, axes, out, threads, /))]
+    fn transpose_many<'py>(
+        &self,
+        xs: Vec<Object<'py>>,
+        axes: Option<&Object>,
+        out: Option<Vec<Object<'py>>>,
+        threads: Option<&Object<'py>>,
+    ) -> Result<Vec<Object<'py>>> {
+        Lists { framework: &*self.0, threads }.transpose_many(&xs, axes, out.as_deref())
+    }
+
+    #[pyo3(signature = (xs, out, threads, /))]
+    fn interleave<'py>(
+        &self,
+        xs: Vec<Object<'py>>,
+        out: Option<&Object<'py>>,
+        threads: Option<&Object<'py>>,
+    ) -> Result<Object<'py>> {
+        Lists { framework: &*self.0, threads }.interleave(&xs, out)
+    }
+
+    #[pyo3(signature = (x, out, threads, /))]
+    fn deinterleave<'py>(
+        &self,
+        x: &Object<'py>,
+        out: Option<Vec<Object<'py>>>,
+        threads: Option<&Object<'py>>,
+    ) -> Result<Vec<Object<'py>>> {
+        Lists { framework: &*self.0, threads }.deinterleave(x, out.as_deref())
+    }
+
     #[pyo3(signature = (x, axes, threads, /))]
     fn transpose_inplace<'py>(
         &self,
@@ -64,6 +105,15 @@ impl Library {
         let call = Call::new(&*self.0, x, threads)?;
         let operation = permutation(&call.array, axes, None)?;
         in_place::transpose(&call, &operation, operation.strides_in_place(&call.array))
+    }
+
+    #[pyo3(signature = (x, is_fortran, threads, /))]
+    fn is_in_order(&self, x: &Object, is_fortran: bool, threads: Option<&Object>) -> Result<bool> {
+        let Array { shape, strides_bytes, item_bytes, .. } = Call::new(&*self.0, x, threads)?.array;
+        let strides = if is_fortran { fortran_strides } else { contiguous_strides };
+        let wanted = strides(&shape, item_bytes);
+        let suits = |axis: usize| shape[axis] == 1 || strides_bytes[axis] == wanted[axis];
+        Ok(shape.contains(&0) || (0..shape.len()).all(suits))
     }
 
     /// The axes stay as they are, and only the strides change.

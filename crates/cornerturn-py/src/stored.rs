@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::available_parallelism;
 
 use cornerturn::Side;
-use cornerturn::backend::Permutation;
+use cornerturn::backend::{Permutation, thread_limit};
 use cornerturn_io::internal::{self, Place, Step, Store, StoredTranspose, default_budget_bytes};
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
@@ -64,6 +64,7 @@ impl StoredPlan {
     ) -> Result<StoredPlan> {
         // A thread is often waiting for a lock or a disk, so each core gets a reader and a writer.
         let cores = available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let threads = arguments::threads(threads)?.unwrap_or(cores.saturating_add(cores.get()));
         let transpose = StoredTranspose {
             axes: Permutation::new(axes, shape.len())?.with_flip(flip)?,
             shape,
@@ -73,7 +74,7 @@ impl StoredPlan {
                 Some(memory) => size_in_bytes(memory)?.try_into().unwrap_or(usize::MAX),
                 None => default_budget_bytes(),
             },
-            threads: arguments::threads(threads)?.unwrap_or(cores.saturating_add(cores.get())),
+            threads: thread_limit().map_or(threads, |limit| limit.min(threads)),
         };
         Ok(StoredPlan(internal::StoredPlan::new(&transpose)?))
     }

@@ -1,5 +1,7 @@
 //! One axis of an array, with its stride in each buffer.
 
+use crate::side::Side;
+
 /// The most axes longer than 1 that an array may have.
 pub const MAX_AXES: usize = 32;
 
@@ -21,6 +23,14 @@ impl Axis {
     /// The length, for arithmetic with strides.
     pub fn signed_len(&self) -> isize {
         self.len as isize
+    }
+
+    /// Its stride in one of the buffers.
+    pub fn stride_bytes(&self, side: Side) -> isize {
+        match side {
+            Side::Source => self.src_stride_bytes,
+            Side::Destination => self.dst_stride_bytes,
+        }
     }
 
     /// The same axis, walked from its other end.

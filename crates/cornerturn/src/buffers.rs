@@ -61,23 +61,29 @@ pub fn check_disjoint(layout: &Layout, src_address: u64, dst_address: u64) -> Re
 /// ```
 #[cold]
 fn take_turns(form: &Form, src_address: u64, dst_address: u64) -> bool {
-    let (src_run, dst_run) = match form.packing {
-        Some(packing) => (packing.row_bytes(form.cols.len), packing.row_bytes(form.rows.len)),
-        None => (form.element_bytes, form.dst_element_bytes()),
-    };
     let strides =
         |axis: &Axis| [axis.src_stride_bytes, axis.dst_stride_bytes].map(isize::unsigned_abs);
     form.axes().flat_map(strides).filter(|&pitch| pitch > 0).any(|pitch| {
-        // Steps by whole pitches stay in their column. The rest are within the side's span.
-        let width = |side: usize, run_bytes: usize| {
-            let across = form.axes().filter(|axis| strides(axis)[side] % pitch != 0);
-            run_bytes + across.map(|axis| (axis.len - 1) * strides(axis)[side]).sum::<usize>()
-        };
         let [src, dst] =
             [src_address, dst_address].map(|address| (address % pitch as u64) as usize);
         let ahead = (dst + pitch - src) % pitch;
-        width(0, src_run) <= ahead && width(1, dst_run) <= pitch - ahead
+        folded_width(form, Side::Source, pitch) <= ahead
+            && folded_width(form, Side::Destination, pitch) <= pitch - ahead
     })
+}
+
+/// How many columns one side takes from that of its lowest byte, in rows of this pitch.
+pub(crate) fn folded_width(form: &Form, side: Side, pitch: usize) -> usize {
+    let run_bytes = match (form.packing, side) {
+        (Some(packing), Side::Source) => packing.row_bytes(form.cols.len),
+        (Some(packing), Side::Destination) => packing.row_bytes(form.rows.len),
+        (None, Side::Source) => form.element_bytes,
+        (None, Side::Destination) => form.dst_element_bytes(),
+    };
+    // Steps by whole pitches stay in their column. The rest are within the side's span.
+    let stride = |axis: &Axis| axis.stride_bytes(side).unsigned_abs();
+    let across = form.axes().filter(|axis| stride(axis) % pitch != 0);
+    run_bytes + across.map(|axis| (axis.len - 1) * stride(axis)).sum::<usize>()
 }
 
 /// Checks that the scratch of a transpose in place holds `needed_bytes`, and that those share no

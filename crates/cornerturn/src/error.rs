@@ -1,28 +1,9 @@
 //! What can be wrong with a request. Every error is raised before the first byte moves.
 
-use std::fmt;
-
 use crate::axis::MAX_AXES;
 use crate::level::Level;
 use crate::number::{CONVERTIBLE, NumberType};
-
-/// One of the two buffers of a transpose. The one buffer of a transpose in place is its source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Side {
-    /// The buffer that is read.
-    Source,
-    /// The buffer that is written.
-    Destination,
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Side::Source => "source",
-            Side::Destination => "destination",
-        })
-    }
-}
+use crate::side::Side;
 
 /// Why a transpose was refused. Both buffers are as they were.
 ///
@@ -269,6 +250,53 @@ pub enum Error {
     /// A layout to be run in place has a conversion.
     #[error("a transpose in place cannot convert; convert into a second buffer")]
     ConversionInPlace,
+
+    /// In a list of transposes, a buffer ends before the last element of its layout.
+    #[error("{side} {index} holds {actual_bytes} bytes, but its layout needs {needed_bytes}")]
+    ListedTooShort {
+        /// The buffer that is too short.
+        side: Side,
+        /// Its place in the list.
+        index: usize,
+        /// What its layout spans.
+        needed_bytes: usize,
+        /// What it holds.
+        actual_bytes: usize,
+    },
+
+    /// In a list of transposes, a layout converts with a scale or an offset.
+    #[error(
+        "transpose {index} of the list has a scale or an offset, and so needs a call of its own"
+    )]
+    ListedScaling {
+        /// Its place in the list.
+        index: usize,
+    },
+
+    /// Arrays that are to be interleaved, or to come from one that was, differ in length.
+    #[error("{side} {index} holds {actual_len} elements, but {side} 0 holds {first_len}")]
+    UnequalArrays {
+        /// The side that is a list.
+        side: Side,
+        /// The first array that differs.
+        index: usize,
+        /// Its length.
+        actual_len: usize,
+        /// The length of the first array.
+        first_len: usize,
+    },
+
+    /// In a call on lists, a destination shares bytes with another array or with itself, or they lie
+    /// among each other too intricately to tell. A side that is no list has only the index 0.
+    #[error("destination {index} overlaps {other_side} {other_index}; it needs memory of its own")]
+    ListOverlap {
+        /// The destination's place in its list.
+        index: usize,
+        /// The side of the other array.
+        other_side: Side,
+        /// Its place in the list of that side.
+        other_index: usize,
+    },
 
     /// This processor lacks the instruction set that was asked for.
     #[error("this processor does not support {level}; its best level is {}", Level::detect())]

@@ -15,6 +15,8 @@
 //! | reorder the axes of an array | [`permute`] |
 //! | mirror an array, or rotate a matrix by quarter turns | [`flip`], [`rot90`] |
 //! | change the type, or scale and offset, in the same pass | [`transpose_as`], [`permute_as`], [`Conversion`] |
+//! | transpose many arrays in one call | [`transpose_many`] |
+//! | turn separate columns into rows, and back | [`interleave`], [`deinterleave`] |
 //! | do without a second buffer | [`transpose_in_place`], [`permute_in_place`] |
 //! | transpose elements of 1, 2 or 4 bits | [`transpose_packed`], [`transpose_packed_rows`] |
 //! | do that to a square in place | [`transpose_packed_in_place`] |
@@ -44,22 +46,27 @@ mod form;
 mod in_place;
 mod layout;
 mod level;
+mod list_slices;
+mod lists;
 mod memory;
 #[cfg(feature = "ndarray")]
 pub mod ndarray;
 mod number;
 mod packed_slices;
 mod packing;
+mod side;
 mod slices;
 
 pub use conversion::{Conversion, Scaling};
 pub use cpu::{InPlacePlan, Options, Plan};
-pub use error::{Error, Side};
+pub use error::Error;
 pub use layout::{Layout, Pitches, Strides};
 pub use level::Level;
+pub use list_slices::{deinterleave, interleave, transpose_many};
 pub use number::{Number, NumberType};
 pub use packed_slices::{transpose_packed, transpose_packed_in_place, transpose_packed_rows};
 pub use packing::{BitOrder, Packing};
+pub use side::Side;
 pub use slices::{
     flip, permute, permute_as, permute_in_place, rot90, transpose, transpose_as,
     transpose_in_place, transpose_to_vec,

@@ -10,7 +10,7 @@ import numpy
 from numpy.typing import NDArray
 
 from cornerturn._adapter import Shape
-from cornerturn._native import StoredPlan
+from cornerturn._native import StoredPlan, thread_limit
 from cornerturn._stored.store import HDF5_LOCK, Chunking, Index, Store
 from cornerturn._stored.turn import Turn
 from cornerturn._types import Threads
@@ -42,7 +42,8 @@ class Job:
         self.src, self.dst, self.request = src, dst, request
         self.plan = request.plan()
         self.src_bytes = math.prod(src.shape) * src.dtype.itemsize
-        self.is_threaded = request.threads is None or operator.index(request.threads) > 1
+        limits = request.threads, thread_limit()
+        self.is_threaded = all(most is None or operator.index(most) > 1 for most in limits)
         # An array of an unknown library may be a wrapper around one of the other array's.
         for store, other in (src, dst), (dst, src):
             if store.shared_lock is None and other.lock is HDF5_LOCK:

@@ -24,6 +24,7 @@ from cornerturn._torch.conversions import (
     convert_visibly,
     split,
 )
+from cornerturn._torch.lists import deinterleave, interleave, transpose_many, write_into
 from cornerturn._torch.memory import DIRECT, require_no_gradient, torch_dtype, transpose_values
 from cornerturn._torch.operators import listed, transpose_into, transpose_visibly
 from cornerturn._torch.tracers import (
@@ -44,7 +45,9 @@ def _call_untraced(function: Callable[..., _Result], *arguments: object) -> _Res
         outside: Callable[..., _Result] = torch.compiler.disable(_call_untraced)
         return outside(function, *arguments)
     if is_recorded() or _are_functorch_transforms_active():
-        raise RuntimeError("a tracer or torch.func cannot follow a packed call, or one in place")
+        raise RuntimeError(
+            "a tracer or torch.func cannot follow a packed call, one in place or a list with out"
+        )
     if _is_torch_function_mode_enabled() and is_intercepted():
         result: _Result = handle_torch_function(_call_untraced, (), function, *arguments)
         return result
@@ -140,8 +143,34 @@ class TorchLibrary:
         convert_into(out, *call)
         return out
 
+    def transpose_many(
+        self, xs: list[Tensor], axes: Axes, out: list[Tensor] | None, threads: Threads
+    ) -> list[Tensor]:
+        if out is None:
+            return transpose_many(xs, axes, threads)
+        _call_untraced(write_into, DIRECT.transpose_many, xs, (axes, out, threads))
+        return out
+
+    def interleave(self, xs: list[Tensor], out: Tensor | None, threads: Threads) -> Tensor:
+        if out is None:
+            return interleave(xs, threads)
+        _call_untraced(write_into, DIRECT.interleave, xs, (out, threads))
+        return out
+
+    def deinterleave(self, x: Tensor, out: list[Tensor] | None, threads: Threads) -> list[Tensor]:
+        if out is None:
+            return deinterleave(x, threads)
+        _call_untraced(write_into, DIRECT.deinterleave, x, (out, threads))
+        return out
+
     def transpose_inplace(self, x: Tensor, axes: Axes, threads: Threads) -> Tensor:
         return _call_untraced(DIRECT.transpose_inplace, x, axes, threads)
+
+    def is_in_order(self, x: Tensor, is_fortran: bool, threads: Threads) -> bool:
+        # A tensor that is being traced has no memory for the native module to describe.
+        return x.layout is torch.strided and bool(
+            (self.reversed_view(x) if is_fortran else x).is_contiguous()
+        )
 
     def to_order_inplace(self, x: Tensor, is_fortran: bool, threads: Threads) -> Tensor:
         return _call_untraced(DIRECT.to_order_inplace, x, is_fortran, threads)

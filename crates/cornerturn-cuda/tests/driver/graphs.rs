@@ -3,7 +3,7 @@
 use std::thread;
 
 use cornerturn_cuda::backend::{Pinned, Stopwatch};
-use cornerturn_cuda::{Buffer, Error};
+use cornerturn_cuda::{Buffer, Error, deinterleave, interleave, transpose_many};
 
 use crate::raw::{Delay, Graph, follow, is_emulated, new_stream, take_turn};
 use crate::work::{LEN, in_place, matrix, plan, turned, upload};
@@ -21,6 +21,26 @@ fn a_graph_replays_plans_on_buffers_that_have_work_queued() {
     }
     drop(graph);
     assert_eq!((src.free(), dst.free()), (Ok(()), Ok(())));
+}
+
+#[test]
+fn a_graph_replays_calls_on_lists() {
+    let _turn = take_turn();
+    let (plan, stream) = (plan(), new_stream());
+    let [mut left, right, mut first, mut second] = [1, 2, 3, 4].map(|seed| upload(&stream, seed));
+    let mut joined = Buffer::zeroed(&stream, 2 * LEN).unwrap();
+    let graph = Graph::capture(&stream, || {
+        let arrays = [(plan.layout(), &left, &mut first), (plan.layout(), &right, &mut second)];
+        transpose_many(&stream, arrays).unwrap();
+        interleave(&stream, [&first, &second], &mut joined).unwrap();
+        deinterleave(&stream, &joined, [&mut second, &mut first]).unwrap();
+    });
+    for seed in [5, 6] {
+        left.copy_from(&stream, &matrix(seed)).unwrap();
+        graph.run(&stream);
+        assert!(first.to_vec(&stream).unwrap() == turned(2));
+        assert!(second.to_vec(&stream).unwrap() == turned(seed));
+    }
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use std::ffi::c_int;
 use std::ptr;
 
+use cornerturn::backend::{SMALL_BELOW_ELEMENTS, transpose_small};
 use numpy::npyffi::{NPY_ARRAY_WRITEABLE, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::interface::{Framework, Object, Word};
-use crate::array::{Array, PerAxis};
+use crate::array::{Array, LEAST_BYTES_WITHOUT_GIL, PerAxis};
 use crate::error::{Result, raise};
 use crate::place::Place;
 
@@ -82,6 +83,9 @@ fn new_like<'py>(
         }
         made
     };
+    if like.is_exact_instance_of::<PyUntypedArray>() && dtype.itemsize() > 0 {
+        return Ok(made);
+    }
     // We are about to write to it. But `__array_finalize__` may have changed anything, and NumPy
     // widens the dtype of new strings of length 0.
     let checked = array(&made)?;
@@ -93,6 +97,34 @@ fn new_like<'py>(
         raise!(PyTypeError, "{class} of {dtype} cannot hold the result; pass a plain ndarray");
     }
     Ok(made)
+}
+
+impl NumPy {
+    /// The transpose of a small matrix of the plain class, made without a layout or a plan, which
+    /// would take longer than all of NumPy's own call. Nothing for any other array.
+    pub(crate) fn transpose_small<'py>(x: &Object<'py>) -> Result<Option<Object<'py>>> {
+        let Ok(matrix) = x.cast_exact::<PyUntypedArray>() else { return Ok(None) };
+        let (&[rows, cols], &[pitch, step]) = (matrix.shape(), matrix.strides()) else {
+            return Ok(None);
+        };
+        let dtype = matrix.dtype();
+        let (elements, item_bytes) = (rows.saturating_mul(cols), dtype.itemsize());
+        // In Fortran order, or with one row or column, a plan finds that it is a copy.
+        if rows.min(cols) < 2
+            || step.unsigned_abs() >= pitch.unsigned_abs()
+            || elements >= SMALL_BELOW_ELEMENTS
+            || !(1..LEAST_BYTES_WITHOUT_GIL).contains(&(elements * item_bytes))
+            || dtype.has_object()
+        {
+            return Ok(None);
+        }
+        let made = new_like(matrix, dtype, &[cols, rows], None)?;
+        let [src, dst] = [matrix, array(&made)?].map(|array| fields(array).data.cast());
+        // SAFETY: these are the matrix's own sides and strides, and `new_like` has made a contiguous
+        // array for its elements. We hold both, and the GIL.
+        unsafe { transpose_small(src, dst, [rows, cols], [pitch, step], item_bytes) };
+        Ok(Some(made))
+    }
 }
 
 // SAFETY: the description is read from the array's own fields, and NumPy refuses to resize an array

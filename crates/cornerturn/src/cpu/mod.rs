@@ -14,6 +14,7 @@ mod copier;
 mod dense;
 mod in_place;
 mod kernel;
+mod lists;
 mod matrix;
 mod odometer;
 mod options;
@@ -31,7 +32,11 @@ mod valid;
 mod vector;
 mod writer;
 
+pub use dense::{SMALL_BELOW_ELEMENTS, transpose_small};
 pub use in_place::InPlacePlan;
+pub use lists::{run_entries, run_interleaving};
 pub use options::{Options, Tuning};
 pub use plan::{Plan, run_listed};
-pub use threads::{available_threads, start_pool, use_own_pool, with_signals_blocked};
+pub use threads::{
+    available_threads, start_pool, thread_limit, use_own_pool, with_signals_blocked,
+};

@@ -129,6 +129,13 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Keeps the next tile of a slot from carrying on the runs of its last one.
+    #[inline(always)]
+    pub(super) fn end_runs<V: Vector>(&mut self, slot: usize) {
+        self.release::<V>(slot);
+        self.ends[slot] = 0;
+    }
+
     /// Queues the tails that a slot holds.
     #[inline(always)]
     fn release<V: Vector>(&mut self, slot: usize) {

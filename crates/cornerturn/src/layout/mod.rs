@@ -97,6 +97,19 @@ impl Layout {
         self.dst.origin_bytes
     }
 
+    fn span(&self, side: Side) -> Span {
+        if side == Side::Source { self.src } else { self.dst }
+    }
+
+    pub(crate) fn span_bytes(&self, side: Side) -> usize {
+        self.span(side).bytes
+    }
+
+    /// The lowest address of one side, given that of its element with all indices zero.
+    pub(crate) fn lowest(&self, side: Side, first: u64) -> u64 {
+        first.wrapping_sub(self.span(side).origin_bytes as u64)
+    }
+
     pub(crate) fn form(&self) -> &Form {
         &self.form
     }
@@ -126,10 +139,7 @@ impl Span {
     fn of(side: Side, element_bytes: usize, axes: &[Axis]) -> Result<Span, Error> {
         let mut span = Span { bytes: element_bytes, origin_bytes: 0 };
         for axis in axes {
-            let stride = match side {
-                Side::Source => axis.src_stride_bytes,
-                Side::Destination => axis.dst_stride_bytes,
-            };
+            let stride = axis.stride_bytes(side);
             let reach = stride.unsigned_abs().saturating_mul(axis.len - 1);
             span.bytes = signed(span.bytes.checked_add(reach), side)?.unsigned_abs();
             if stride < 0 {

@@ -5,6 +5,7 @@
 
 use std::slice;
 
+use super::address::Address;
 use super::store::Lookahead;
 use super::tile::{Offset, Runs, Tile};
 use super::workspace::{Line, Workspace};
@@ -62,7 +63,7 @@ impl<'a> Load<'a> {
     ///
     /// The tile's elements are readable until that work is done.
     #[inline(always)]
-    pub(super) unsafe fn of(&mut self, src: *const u8) -> Loading<'_> {
+    pub(super) unsafe fn of<A: Address>(&mut self, src: A) -> Loading<'_, A> {
         let (buffer, piece_bytes) =
             (self.buffer.as_mut_ptr().cast(), self.runs.bytes.min(LINE_BYTES));
         Loading { pieces: self.pieces.iter(), piece_bytes, src, buffer }
@@ -71,23 +72,24 @@ impl<'a> Load<'a> {
 
 /// The pieces of a tile that are still to be loaded. Only [`Load::of`] makes one, so each is
 /// readable, and has its place in the buffer.
-pub(super) struct Loading<'a> {
+pub(super) struct Loading<'a, A> {
     pieces: slice::Iter<'a, Offset>,
     piece_bytes: usize,
-    src: *const u8,
+    src: A,
     buffer: *mut u8,
 }
 
-impl Lookahead for Loading<'_> {
+impl<A: Address> Lookahead for Loading<'_, A> {
     #[inline(always)]
     fn next_line<V: Vector>(&mut self) {
         if self.piece_bytes == LINE_BYTES
             && let Some(piece) = self.pieces.next()
         {
+            let from = self.src.moved(piece.src).pointer();
             for at in line_vectors::<V>() {
                 // SAFETY: the line is within a run, none of whose gaps is longer than a lane.
                 unsafe {
-                    let vector = V::load_across_gaps(self.src.offset(piece.src).add(at));
+                    let vector = V::load_across_gaps(from.add(at));
                     vector.store(self.buffer.offset(piece.dst).add(at));
                 }
             }
@@ -95,7 +97,7 @@ impl Lookahead for Loading<'_> {
     }
 }
 
-impl VectorJob for Loading<'_> {
+impl<A: Address> VectorJob for Loading<'_, A> {
     #[inline(always)]
     fn run<V: Vector>(mut self) {
         if self.piece_bytes == LINE_BYTES {
@@ -107,7 +109,7 @@ impl VectorJob for Loading<'_> {
             // SAFETY: the piece is a whole run, and one so short has no gaps.
             unsafe {
                 copy_short(
-                    self.src.offset(piece.src),
+                    self.src.moved(piece.src).pointer(),
                     self.buffer.offset(piece.dst),
                     self.piece_bytes,
                 );

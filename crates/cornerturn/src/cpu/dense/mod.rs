@@ -3,10 +3,14 @@
 //! The [tile loop](tile_loop) takes any array. The others are short cuts for those that have
 //! nothing to gain from planning tiles.
 
+mod address;
+mod by_array;
 mod convert;
 mod elementwise;
+mod listed;
 mod load;
 mod prefetch;
+mod small;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -27,7 +31,10 @@ use super::tuning::{self, Thresholds};
 use super::valid::Valid;
 use super::vector::LINE_BYTES;
 use crate::form::Form;
-use tile_loop::{Settings, TileLoop};
+use address::Plain;
+pub(super) use listed::run_group;
+pub use small::{SMALL_BELOW_ELEMENTS, transpose_small};
+use tile_loop::{Settings, TileLoop, is_crowded};
 use turn::Zips;
 pub(super) use turn::{Pitched, turn_panel};
 
@@ -50,15 +57,8 @@ impl Kernel {
             return Kernel::Copy;
         }
         let &Form { element_bytes, rows, cols, .. } = form;
-        let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
-        let is_crowded = (rows.len * cols.len).saturating_mul(element_bytes)
-            > thresholds.crowded_from_bytes
-            && turn::rows_per_set(rows, element_bytes) > rows_per_set;
-        // Fewer rows make shorter destination runs, which cost more if they have tails.
-        let has_tails = cols.dst_stride_bytes % LINE_BYTES as isize != 0;
-        let few_rows = is_crowded && !(has_tails && element_bytes >= 4);
-        let tiles =
-            |stream| Kernel::Tiles(Settings { stream, few_rows, rows_per_set, panel_bytes });
+        let is_crowded = is_crowded(form, thresholds);
+        let tiles = |stream| Kernel::Tiles(Settings::new(form, thresholds, stream));
         if form.bytes() > thresholds.cached_bytes / if is_crowded { 2 } else { 1 } {
             return tiles(true);
         } else if form.conversion.is_some() {
@@ -99,6 +99,7 @@ impl Kernel {
         let (first, lanes) = (&Matrix::first_of(form, src, dst), level.lanes());
         if let Kernel::Tiles(settings) = self {
             let tiles = TileLoop::new(form, lanes, settings, [first.src.addr(), first.dst.addr()]);
+            let first = (Plain(first.src.cast_mut()), Plain(first.dst));
             // SAFETY: the tiles were just planned for this form and level.
             return unsafe { tiles.run(level, first, factors, workers) };
         }

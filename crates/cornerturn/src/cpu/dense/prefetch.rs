@@ -2,6 +2,7 @@
 //!
 //! The processor's own prefetcher follows only a few dozen runs, and stops at the end of each page.
 
+use super::address::Address;
 use super::store::Lookahead;
 use super::tile::{Axes, indices};
 use super::tiling::Tiling;
@@ -46,34 +47,35 @@ impl<'a> Prefetch<'a> {
         Some(Prefetch { offsets, lead_tiles: lead_tiles.max(tuning::PREFETCH_LEAD_TILES) })
     }
 
-    /// The lines of the tile whose first element is at `first`.
+    /// The lines of the tile whose first element is at this offset from `src`, if there is such a
+    /// tile.
     #[inline]
-    pub(super) fn lines(&self, first: *const u8) -> Lines<'a> {
-        Lines { first, offsets: self.offsets.iter() }
+    pub(super) fn lines<A: Address>(&self, src: A, offset: Option<isize>) -> Lines<'a, A> {
+        let offsets = if offset.is_some() { self.offsets } else { &[] };
+        Lines { first: src.moved(offset.unwrap_or(0)), offsets: offsets.iter() }
     }
 }
 
 /// Lines of the source that are still to be prefetched.
-#[derive(Default)]
-pub(super) struct Lines<'a> {
-    first: *const u8,
+pub(super) struct Lines<'a, A> {
+    first: A,
     offsets: std::slice::Iter<'a, isize>,
 }
 
-impl Lookahead for Lines<'_> {
+impl<A: Address> Lookahead for Lines<'_, A> {
     #[inline(always)]
     fn next_line<V: Vector>(&mut self) {
         if let Some(&offset) = self.offsets.next() {
-            V::prefetch(self.first.wrapping_offset(offset));
+            V::prefetch(self.first.moved(offset).pointer());
         }
     }
 }
 
-impl VectorJob for Lines<'_> {
+impl<A: Address> VectorJob for Lines<'_, A> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         for &offset in self.offsets {
-            V::prefetch(self.first.wrapping_offset(offset));
+            V::prefetch(self.first.moved(offset).pointer());
         }
     }
 }

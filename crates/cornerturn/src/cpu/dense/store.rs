@@ -2,12 +2,16 @@
 //!
 //! Streaming stores leave the processor waiting for memory. So after each line, this step does a
 //! little for the tiles to come: it prefetches a line of one, and may load a line of another.
+//!
+//! A destination that is a list of arrays has this step in the cache too, with ordinary stores.
 
+use super::address::Address;
 use super::tile::Tile;
 use super::workspace::Workspace;
 use crate::cpu::runner::Runner;
+use crate::cpu::short_copy::{copy, copy_short};
 use crate::cpu::staging::StagingBuffer;
-use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
+use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob, starts};
 use crate::cpu::writer::Writer;
 
 /// Work that can be done a line at a time. As a job, it does all that is left.
@@ -36,26 +40,35 @@ pub(super) struct Store<'a> {
     buffer: &'a mut [u8],
     run_bytes: usize,
     pitch_bytes: usize,
+    /// Where each run starts in the destination.
+    offsets: &'a [isize],
+    /// Only a list may be written without the writer.
+    streams: bool,
     writer: Writer<'a>,
 }
 
 impl<'a> Store<'a> {
     /// It gives the tile the strides that it has in the buffer.
     /// Nothing if its runs are too short to stream, or memory has run out.
-    pub(super) fn new(
+    pub(super) fn new<A: Address>(
         tile: &mut Tile,
         slots: usize,
+        streams: bool,
         workspace: &mut Workspace<'a>,
         staging: &'a mut StagingBuffer,
     ) -> Option<Self> {
-        let runs = Some(tile.dst_runs()).filter(|runs| runs.bytes >= LINE_BYTES)?;
+        let runs = Some(tile.dst_runs()).filter(|runs| A::IS_LISTED || runs.bytes >= LINE_BYTES)?;
+        // Each array of a list has its own alignment, so the writer takes each run as a tile.
+        let (slots, runs_in_slot) =
+            if A::IS_LISTED { (slots * runs.count, 1) } else { (slots, runs.count) };
         let buffer_bytes = runs.count * runs.pitch_bytes() + 2 * LINE_BYTES;
-        let memory = staging.get(buffer_bytes + Writer::memory_bytes(slots, runs.count))?;
+        let memory = staging.get(buffer_bytes + Writer::memory_bytes(slots, runs_in_slot))?;
         let (buffer, memory) = memory.split_at_mut(buffer_bytes);
-        let offsets = workspace.dst_offsets(&tile.between(&runs), 0)?;
+        let offsets = &*workspace.dst_offsets(&tile.between(&runs), 0)?;
         tile.restride(&runs, |axis| &mut axis.dst_stride_bytes);
-        let writer = Writer::new(offsets, slots, memory);
-        Some(Store { buffer, run_bytes: runs.bytes, pitch_bytes: runs.pitch_bytes(), writer })
+        let writer = Writer::new(&offsets[..runs_in_slot], slots, memory);
+        let (run_bytes, pitch_bytes) = (runs.bytes, runs.pitch_bytes());
+        Some(Store { buffer, run_bytes, pitch_bytes, offsets, streams, writer })
     }
 
     /// Where the first element of a turned tile belongs.
@@ -69,11 +82,12 @@ impl<'a> Store<'a> {
     /// # Safety
     ///
     /// The tile's elements are writable at `dst`, and are this thread's until [`Store::finish`].
+    /// This step was made for that kind of address.
     #[inline(always)]
     pub(super) unsafe fn run(
         &mut self,
         level: impl Runner,
-        dst: *mut u8,
+        dst: impl Address,
         slot: usize,
         lookahead: impl Lookahead,
     ) {
@@ -86,29 +100,59 @@ impl<'a> Store<'a> {
 }
 
 /// Only [`Store::run`] makes one, so its address meets that function's conditions.
-struct Job<'a, 'b, L> {
+struct Job<'a, 'b, A, L> {
     store: &'a mut Store<'b>,
-    dst: *mut u8,
+    dst: A,
     slot: usize,
     lookahead: L,
 }
 
-impl<L: Lookahead> VectorJob for Job<'_, '_, L> {
+impl<A: Address, L: Lookahead> VectorJob for Job<'_, '_, A, L> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         let Job { store, dst, slot, mut lookahead } = self;
-        let from = (store.buffer().cast_const(), store.pitch_bytes);
-        // SAFETY: the buffer has the tile's runs, and its spare lines.
-        unsafe {
-            store.writer.write::<V>(
-                slot,
-                from,
-                dst,
-                store.run_bytes,
-                #[inline(always)]
-                || lookahead.next_line::<V>(),
-            )
-        };
+        let (buffer, &mut Store { run_bytes, pitch_bytes, offsets, .. }) =
+            (store.buffer(), &mut *store);
+        // For one buffer the writer goes through the runs itself, from the first, whose offset is 0.
+        let offsets = if A::IS_LISTED { offsets } else { &[0] };
+        for (run, &offset) in offsets.iter().enumerate() {
+            let (from, to) = (buffer.wrapping_add(run * pitch_bytes), dst.moved(offset));
+            let slot = slot * offsets.len() + run;
+            if A::IS_LISTED && !store.streams {
+                // SAFETY: the run is in the buffer, and is writable in its array.
+                unsafe { copy_run(from, to.pointer(), run_bytes) };
+                continue;
+            }
+            if to.starts_array() {
+                // The array before it in this slot may be its neighbour, but is not part of it.
+                store.writer.end_runs::<V>(slot);
+            }
+            // SAFETY: the buffer has the tile's runs, and its spare lines.
+            unsafe {
+                store.writer.write::<V>(
+                    slot,
+                    (from, pitch_bytes),
+                    to.pointer(),
+                    run_bytes,
+                    #[inline(always)]
+                    || lookahead.next_line::<V>(),
+                )
+            };
+        }
         lookahead.run::<V>();
+    }
+}
+
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline(always)]
+unsafe fn copy_run(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: either way copies just these bytes.
+    unsafe {
+        match bytes {
+            ..LINE_BYTES => copy_short(from, to, bytes),
+            _ => starts(bytes, LINE_BYTES).for_each(|at| copy::<LINE_BYTES>(from, to, at)),
+        }
     }
 }

@@ -8,28 +8,34 @@
 //! A step that an array does not need is left out, along with a buffer. So a plain transpose in the
 //! cache may be only the turn, from the source to the destination. Each step is set up with the tile
 //! as it will find it, that is, with the strides of a buffer on whichever side has one.
+//!
+//! Either side may be a list of arrays. Only the load or the store looks those up, run by run, so the
+//! other steps are the same.
 
 use std::fmt;
 use std::mem::MaybeUninit;
 
+use super::address::Address;
+use super::by_array::ByArray;
 use super::convert::{self, Convert};
 use super::elementwise::Moves;
-use super::load::Load;
+use super::load::{self, Load};
 use super::prefetch::Prefetch;
 use super::store::Store;
 use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
-use super::turn::{Choice, Turn};
+use super::turn::{Choice, Turn, rows_per_set};
 use super::walk::{Parts, Position, Walk};
 use super::workspace::Workspace;
 use crate::conversion::Conversion;
 use crate::cpu::convert::{Factor, in_default_mode};
-use crate::cpu::matrix::Matrix;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
 use crate::cpu::threads::{Claims, WorkerSet};
-use crate::cpu::tuning::WORKSPACE_BYTES;
+use crate::cpu::tuning::{Thresholds, WORKSPACE_BYTES};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
+use crate::side::Side;
 
 /// What the planner tells the tile loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,9 +44,30 @@ pub(in crate::cpu) struct Settings {
     pub(super) stream: bool,
     /// Whether a tile should take fewer source rows than usual, because they are crowded.
     pub(super) few_rows: bool,
-    /// These two are from the [`Thresholds`](crate::cpu::tuning::Thresholds).
+    /// These two are from the [`Thresholds`].
     pub(super) rows_per_set: usize,
     pub(super) panel_bytes: usize,
+    /// The side that is a list of arrays. There is then no conversion.
+    pub(super) listed: Option<Side>,
+}
+
+impl Settings {
+    /// For a form between two buffers.
+    pub(super) fn new(form: &Form, thresholds: &Thresholds, stream: bool) -> Settings {
+        let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
+        // Fewer rows make shorter destination runs, which cost more if they have tails.
+        let has_tails = form.cols.dst_stride_bytes % LINE_BYTES as isize != 0;
+        let few_rows = is_crowded(form, thresholds) && !(has_tails && form.element_bytes >= 4);
+        Settings { stream, few_rows, rows_per_set, panel_bytes, listed: None }
+    }
+}
+
+/// Whether a form's rows collide in the first-level cache.
+#[inline]
+pub(super) fn is_crowded(form: &Form, thresholds: &Thresholds) -> bool {
+    let &Form { element_bytes, rows, cols, .. } = form;
+    (rows.len * cols.len).saturating_mul(element_bytes) > thresholds.crowded_from_bytes
+        && rows_per_set(rows, element_bytes) > thresholds.rows_per_set
 }
 
 /// Which step writes the destination past the cache.
@@ -65,7 +92,7 @@ pub(super) struct TileLoop {
 impl TileLoop {
     /// For vectors of this many lanes, and a form whose first element is at these addresses.
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
-        let (Settings { stream, few_rows, rows_per_set, panel_bytes }, conversion) =
+        let (Settings { stream, few_rows, rows_per_set, panel_bytes, listed }, conversion) =
             (settings, form.conversion);
         let plan = |streaming| {
             let panel_bytes = (streaming == Streaming::Store).then_some(panel_bytes);
@@ -76,7 +103,10 @@ impl TileLoop {
                 None => Some(tiling.tile.clone()),
             };
             let turn = turned.map(|tile| {
-                let choice = Choice::new(&tile, tiles, lanes, rows_per_set);
+                let mut choice = Choice::new(&tile, tiles, lanes, rows_per_set);
+                if listed == Some(Side::Source) {
+                    choice.load = Some(load::runs(&tile, lanes));
+                }
                 (tile, choice)
             });
             TileLoop { tiling, conversion, turn, streaming, lanes }
@@ -84,32 +114,42 @@ impl TileLoop {
         if !stream {
             return plan(Streaming::None);
         }
-        let unbuffered = conversion.is_none().then(|| plan(Streaming::Turn)).filter(|plan| {
+        let may_be_unbuffered = conversion.is_none() && listed.is_none();
+        let unbuffered = may_be_unbuffered.then(|| plan(Streaming::Turn)).filter(|plan| {
             plan.tiling.is_sequential(first[1], 2 * panel_bytes)
                 && plan.turn.as_ref().is_some_and(|(tile, choice)| choice.can_stream(tile, lanes))
         });
         unbuffered.unwrap_or_else(|| plan(Streaming::Store))
     }
 
-    /// Moves every tile of the array that starts with `first`.
+    /// Moves every tile of the array whose first element is at these addresses.
     ///
     /// # Safety
     ///
-    /// The array has the form that this was planned for, on this level. Its source elements are
-    /// readable, and its destination elements are writable and lie on other bytes. No other thread
-    /// writes to either, or reads the destination's.
-    pub(super) unsafe fn run(
+    /// The array has the form and the listed side that this was planned for, on this level. Its
+    /// source elements are readable, and its destination elements are writable and lie on other
+    /// bytes. No other thread writes to either, or reads the destination's.
+    pub(super) unsafe fn run<S: Address, D: Address>(
         &self,
         level: impl Runner,
-        first: &Matrix,
+        first: (S, D),
         factors: [Factor; 2],
         workers: WorkerSet,
     ) {
         let parts = Parts::new(&self.tiling, workers.threads());
         let work = |claims: &Claims, staging: &mut StagingBuffer| {
             let mut memory = [MaybeUninit::uninit(); WORKSPACE_BYTES];
-            let mut steps = match self.steps(level, factors, &mut Workspace(&mut memory), staging) {
+            let workspace = &mut Workspace(&mut memory);
+            let mut steps = match self.steps::<_, S, D>(level, factors, workspace, staging) {
                 Some(steps) => steps,
+                None if S::IS_LISTED || D::IS_LISTED => {
+                    let moves = ByArray::new(&self.tiling.tile, first);
+                    for tile in claims.flatten().flat_map(|part| parts.tiles_of(part)) {
+                        // SAFETY: it is a tile of the array, and no other part has its elements.
+                        unsafe { moves.move_tile(tile.offset) };
+                    }
+                    return;
+                }
                 None => self.steps_without_tables(level, factors, &mut Workspace(&mut memory)),
             };
             for part in claims.flatten() {
@@ -128,8 +168,9 @@ impl TileLoop {
         });
     }
 
-    /// Nothing if the tables do not fit, which takes a tile of a dozen axes.
-    fn steps<'a, R: Runner>(
+    /// Nothing if the tables do not fit, which takes a tile of a dozen axes, or if the runs of a
+    /// list are too short to be worth a buffer.
+    fn steps<'a, R: Runner, S: Address, D: Address>(
         &'a self,
         level: R,
         factors: [Factor<'a>; 2],
@@ -137,8 +178,16 @@ impl TileLoop {
         staging: &'a mut StagingBuffer,
     ) -> Option<Steps<'a, R>> {
         let (mut steps, mut stored) = (Steps::none(), self.tiling.tile.clone());
-        if self.streaming == Streaming::Store {
-            steps.store = Store::new(&mut stored, self.tiling.slots, workspace, staging);
+        if S::IS_LISTED && load::runs(&stored, self.lanes).bytes < LANE_BYTES
+            || D::IS_LISTED && stored.dst_runs().bytes < LANE_BYTES
+        {
+            return None;
+        }
+        let (slots, streams) = (self.tiling.slots, self.streaming == Streaming::Store);
+        if D::IS_LISTED {
+            steps.store = Some(Store::new::<D>(&mut stored, slots, streams, workspace, staging)?);
+        } else if streams {
+            steps.store = Store::new::<D>(&mut stored, slots, streams, workspace, staging);
         }
         if let Some(conversion) = self.conversion {
             steps.convert = Some(Convert::new(
@@ -210,10 +259,16 @@ impl<R: Runner> Steps<'_, R> {
 
     /// # Safety
     ///
-    /// These are tiles of the array that starts with `first`, and are this thread's alone.
-    unsafe fn move_tiles(&mut self, level: R, first: &Matrix, tiles: Walk) {
+    /// These are tiles of the array whose first element is at `src` and `dst`, and are this thread's
+    /// alone. A source that is listed has a load, and a destination a store.
+    unsafe fn move_tiles(
+        &mut self,
+        level: R,
+        (src, dst): (impl Address, impl Address),
+        tiles: Walk,
+    ) {
         let Steps { load, turn, convert, store, prefetch } = self;
-        let src_of = |tile: &Position| first.src.wrapping_offset(tile.offset.src);
+        let src_of = |tile: &Position| src.moved(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());
         let mut ahead = (prefetch.lead_tiles > 0).then(|| tiles.clone().skip(lead_tiles));
@@ -225,9 +280,11 @@ impl<R: Runner> Steps<'_, R> {
                 level.run(load.of(src_of(tile)));
             }
             while let Some(tile) = tiles.next() {
-                let dst = first.dst.wrapping_offset(tile.offset.dst);
-                let mut from = load.as_ref().map_or(src_of(&tile), Load::buffer);
-                let to = store.as_mut().map_or(dst, Store::buffer);
+                let dst = dst.moved(tile.offset.dst);
+                let mut from = load
+                    .as_ref()
+                    .map_or_else(|| src_of(&tile).pointer().cast_const(), Load::buffer);
+                let to = store.as_mut().map_or_else(|| dst.pointer(), Store::buffer);
                 if let Some(turn) = turn {
                     let turned = convert.as_mut().map_or(to, Convert::buffer);
                     turn.run(level, from, turned);
@@ -238,7 +295,7 @@ impl<R: Runner> Steps<'_, R> {
                 }
 
                 let coming = ahead.as_mut().and_then(Iterator::next);
-                let lines = coming.map(|tile| prefetch.lines(src_of(&tile))).unwrap_or_default();
+                let lines = prefetch.lines(src, coming.map(|tile| tile.offset.src));
                 let next =
                     load.as_mut().zip(tiles.peek()).map(|(load, tile)| load.of(src_of(tile)));
                 match (store.as_mut(), next) {

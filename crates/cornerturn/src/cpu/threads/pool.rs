@@ -10,6 +10,7 @@
 //! A child of `fork` inherits each pool without its threads, and would wait for them for ever. It
 //! may also inherit a lock that nobody will release, so the way to our own pool takes none.
 
+use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::{hint, io, ptr};
@@ -40,6 +41,12 @@ pub fn available_threads() -> usize {
         Some(Pool::Own(pool)) => pool.current_num_threads(),
         None => 1,
     }
+}
+
+/// The value of `RAYON_NUM_THREADS`, which rayon reads in the same way to size a pool. Work that has
+/// threads of its own keeps to it too.
+pub fn thread_limit() -> Option<NonZeroUsize> {
+    std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok()
 }
 
 /// Calls `lead` on this thread, while up to `helpers` threads of the pool each call `help`.
