@@ -96,7 +96,8 @@ pub(super) struct LeastTile {
 /// For elements of these widths in the source and the destination. Memory is fastest with two lines
 /// or more of each source run, and four of each destination run. But a tile and its copies should
 /// fit the first-level cache, and each element of a destination run is from another source row, and
-/// so another page. A Xeon is half as fast on 128 crowded rows as on 64, and fastest on 32.
+/// so another page. A Xeon is half as fast on 128 crowded rows as on 64, and fastest on 32, so it
+/// asks for `few_rows`. A Zen 4 would lose a tenth by that.
 pub(super) fn least_tile(
     [src_bytes, dst_bytes]: [usize; 2],
     stream: bool,
@@ -108,7 +109,8 @@ pub(super) fn least_tile(
         _ if !stream && src_bytes == dst_bytes => (128, 128),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
         2 | 3 => (128, 128),
-        _ if src_bytes == dst_bytes => (128, 256),
+        16 => (256, 512),
+        _ if src_bytes >= dst_bytes => (128, 256),
         _ => (64, 256),
     };
     LeastTile { bytes: if stream { TILE_BYTES } else { 4096 }, src_run_bytes, dst_run_bytes }

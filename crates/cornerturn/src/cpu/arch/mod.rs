@@ -11,3 +11,20 @@ pub(super) mod neon;
 pub(super) mod portable;
 #[cfg(target_arch = "x86_64")]
 mod sse2;
+
+/// Whether the processor is Intel's. It is asked only once, since a hypervisor answers slowly.
+pub(super) fn is_intel() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[allow(unused_unsafe, reason = "the call is unsafe only in older versions of Rust")]
+        static IS_INTEL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+            // SAFETY: every x86-64 has this instruction.
+            let maker = unsafe { std::arch::x86_64::__cpuid(0) };
+            [maker.ebx, maker.edx, maker.ecx].map(u32::to_le_bytes).as_flattened()
+                == b"GenuineIntel"
+        });
+        *IS_INTEL
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}

@@ -71,5 +71,10 @@ fn the_kernel_follows_size_pitch_and_sides() {
     assert_eq!(matrix(9_000_000, 3, 1), "turned by shuffles that stream");
     assert_eq!(matrix(9_000_001, 3, 1), "turned by shuffles with streaming stores");
     assert_eq!(matrix(90, 90, 4000), "turned by moves with streaming stores");
+    let mirror = Layout::mirrored(&[4000, 8000], &[1], 1).unwrap();
+    assert_eq!(
+        chosen(mirror.form(), Tuning::Default).1,
+        "turned by shuffles with streaming stores"
+    );
     assert_eq!(permuted(&[9000, 3, 3], &[0, 2, 1], 4), "turned by shuffles");
 }

@@ -28,12 +28,13 @@ use super::turn::{Choice, Turn, rows_per_set};
 use super::walk::{Parts, Position, Walk};
 use super::workspace::Workspace;
 use crate::conversion::Conversion;
+use crate::cpu::arch;
 use crate::cpu::convert::{Factor, in_default_mode};
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
 use crate::cpu::threads::{Claims, WorkerSet};
 use crate::cpu::tuning::{Thresholds, WORKSPACE_BYTES};
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
+use crate::cpu::vector::LANE_BYTES;
 use crate::form::Form;
 use crate::side::Side;
 
@@ -55,9 +56,7 @@ impl Settings {
     /// For a form between two buffers.
     pub(super) fn new(form: &Form, thresholds: &Thresholds, stream: bool) -> Settings {
         let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
-        // Fewer rows make shorter destination runs, which cost more if they have tails.
-        let has_tails = form.cols.dst_stride_bytes % LINE_BYTES as isize != 0;
-        let few_rows = is_crowded(form, thresholds) && !(has_tails && form.element_bytes >= 4);
+        let few_rows = is_crowded(form, thresholds) && arch::is_intel();
         Settings { stream, few_rows, rows_per_set, panel_bytes, listed: None }
     }
 }

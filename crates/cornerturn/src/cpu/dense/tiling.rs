@@ -117,6 +117,7 @@ impl Tiling {
         let Axis { len, src_stride_bytes, dst_stride_bytes } = cut.axis;
         let carries_on = |runs: Runs, stride_bytes: isize| {
             runs.count <= tuning::MOST_SEQUENCES
+                && runs.start.unsigned_abs() < LINE_BYTES
                 && stride_bytes.checked_mul(cut.extent as isize) == Some(runs.bytes as isize)
                 && stride_bytes as usize * len >= least_run_bytes
         };
