@@ -98,12 +98,17 @@ pub(super) struct LeastTile {
 /// fit the first-level cache, and each element of a destination run is from another source row, and
 /// so another page. A Xeon is half as fast on 128 crowded rows as on 64, and fastest on 32, so it
 /// asks for `few_rows`. A Zen 4 would lose a tenth by that.
+///
+/// Rows that are a list of arrays are always loaded. With 64 of them in a tile instead of 32, a Zen 4
+/// interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and more columns a little faster.
 pub(super) fn least_tile(
     [src_bytes, dst_bytes]: [usize; 2],
     stream: bool,
     few_rows: bool,
+    rows_are_listed: bool,
 ) -> LeastTile {
     let (src_run_bytes, dst_run_bytes) = match dst_bytes {
+        8.. if rows_are_listed && stream => (128, 512),
         1 if few_rows => (128, 64),
         ..=4 if few_rows && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),

@@ -93,9 +93,10 @@ impl TileLoop {
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
         let (Settings { stream, few_rows, rows_per_set, panel_bytes, listed }, conversion) =
             (settings, form.conversion);
+        let rows_are_listed = listed == Some(Side::Source);
         let plan = |streaming| {
             let panel_bytes = (streaming == Streaming::Store).then_some(panel_bytes);
-            let tiling = Tiling::new(form, panel_bytes, few_rows, first);
+            let tiling = Tiling::new(form, panel_bytes, few_rows, rows_are_listed, first);
             let tiles = tiling.cuts.iter().map(Cut::tiles).product();
             let turned = match &conversion {
                 Some(conversion) => convert::turned(&tiling.tile, conversion),
@@ -103,7 +104,7 @@ impl TileLoop {
             };
             let turn = turned.map(|tile| {
                 let mut choice = Choice::new(&tile, tiles, lanes, rows_per_set);
-                if listed == Some(Side::Source) {
+                if rows_are_listed {
                     choice.load = Some(load::runs(&tile, lanes));
                 }
                 (tile, choice)

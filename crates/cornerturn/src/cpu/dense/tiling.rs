@@ -95,10 +95,16 @@ impl Tiling {
         form: &Form,
         panel_bytes: Option<usize>,
         few_rows: bool,
+        rows_are_listed: bool,
         [src, dst]: [usize; 2],
     ) -> Tiling {
         let mut cuts = Cuts::of(form);
-        cuts.grow(tuning::least_tile(cuts.widths, panel_bytes.is_some(), few_rows));
+        cuts.grow(tuning::least_tile(
+            cuts.widths,
+            panel_bytes.is_some(),
+            few_rows,
+            rows_are_listed,
+        ));
         cuts.limit();
         cuts.align(src, dst);
         let tile = cuts.tile();
