@@ -96,21 +96,20 @@ pub(super) struct LeastTile {
 /// For elements of these widths in the source and the destination. Memory is fastest with two lines
 /// or more of each source run, and four of each destination run. But a tile and its copies should
 /// fit the first-level cache, and each element of a destination run is from another source row, and
-/// so another page. A Xeon is half as fast on 128 crowded rows as on 64, and fastest on 32, so it
-/// asks for `few_rows`. A Zen 4 would lose a tenth by that.
+/// so another page. On crowded rows a Xeon is up to twice as fast with just `two_lines` of each
+/// run, on both sides. A Zen 4 would lose a tenth by that.
 ///
 /// Rows that are a list of arrays are always loaded. With 64 of them in a tile instead of 32, a Zen 4
 /// interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and more columns a little faster.
 pub(super) fn least_tile(
     [src_bytes, dst_bytes]: [usize; 2],
     stream: bool,
-    few_rows: bool,
+    two_lines: bool,
     rows_are_listed: bool,
 ) -> LeastTile {
     let (src_run_bytes, dst_run_bytes) = match dst_bytes {
         8.. if rows_are_listed && stream => (128, 512),
-        1 if few_rows => (128, 64),
-        ..=4 if few_rows && src_bytes >= dst_bytes => (128, 128),
+        ..=4 if two_lines && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
         2 | 3 => (128, 128),
@@ -146,8 +145,9 @@ pub(super) const PATTERN_LANE_COST: usize = 400;
 pub(super) const PREFETCH_LEAD_BYTES: usize = 16 << 10;
 pub(super) const PREFETCH_LEAD_TILES: usize = 2;
 
-/// Shuffles that stream prefetch this far ahead in each run. The processor does the rest.
-pub(super) const SHUFFLE_LEAD_BYTES: isize = 1024;
+/// Shuffles that stream prefetch this far ahead in each run. Half of it is a quarter slower on a Xeon,
+/// and twice as much a tenth slower on a Zen 4.
+pub(super) const SHUFFLE_LEAD_BYTES: isize = 2048;
 
 /// The most runs that they read or write. A processor gathers streaming stores for only a few lines
 /// at once.

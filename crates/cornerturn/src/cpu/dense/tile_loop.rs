@@ -43,8 +43,8 @@ use crate::side::Side;
 pub(in crate::cpu) struct Settings {
     /// Whether the destination is written past the cache.
     pub(super) stream: bool,
-    /// Whether a tile should take fewer source rows than usual, because they are crowded.
-    pub(super) few_rows: bool,
+    /// Whether a tile should have two lines of each run, on both sides.
+    pub(super) two_lines: bool,
     /// These two are from the [`Thresholds`].
     pub(super) rows_per_set: usize,
     pub(super) panel_bytes: usize,
@@ -56,8 +56,8 @@ impl Settings {
     /// For a form between two buffers.
     pub(super) fn new(form: &Form, thresholds: &Thresholds, stream: bool) -> Settings {
         let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
-        let few_rows = is_crowded(form, thresholds) && arch::is_intel();
-        Settings { stream, few_rows, rows_per_set, panel_bytes, listed: None }
+        let two_lines = is_crowded(form, thresholds) && arch::is_intel();
+        Settings { stream, two_lines, rows_per_set, panel_bytes, listed: None }
     }
 }
 
@@ -91,12 +91,12 @@ pub(super) struct TileLoop {
 impl TileLoop {
     /// For vectors of this many lanes, and a form whose first element is at these addresses.
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
-        let (Settings { stream, few_rows, rows_per_set, panel_bytes, listed }, conversion) =
+        let (Settings { stream, two_lines, rows_per_set, panel_bytes, listed }, conversion) =
             (settings, form.conversion);
         let rows_are_listed = listed == Some(Side::Source);
         let plan = |streaming| {
             let panel_bytes = (streaming == Streaming::Store).then_some(panel_bytes);
-            let tiling = Tiling::new(form, panel_bytes, few_rows, rows_are_listed, first);
+            let tiling = Tiling::new(form, panel_bytes, two_lines, rows_are_listed, first);
             let tiles = tiling.cuts.iter().map(Cut::tiles).product();
             let turned = match &conversion {
                 Some(conversion) => convert::turned(&tiling.tile, conversion),

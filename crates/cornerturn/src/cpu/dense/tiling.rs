@@ -94,7 +94,7 @@ impl Tiling {
     pub(super) fn new(
         form: &Form,
         panel_bytes: Option<usize>,
-        few_rows: bool,
+        two_lines: bool,
         rows_are_listed: bool,
         [src, dst]: [usize; 2],
     ) -> Tiling {
@@ -102,7 +102,7 @@ impl Tiling {
         cuts.grow(tuning::least_tile(
             cuts.widths,
             panel_bytes.is_some(),
-            few_rows,
+            two_lines,
             rows_are_listed,
         ));
         cuts.limit();
