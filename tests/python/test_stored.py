@@ -365,6 +365,67 @@ def test_chunks_that_were_never_written_give_their_fill_value(stores, tmp_path):
         assert_same(dst[...], np.where(np.arange(23) == 5, TURNED, np.int16(-7)))
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"dtype": ">i4"}, {"shuffle": True}, {"fletcher32": True}, {"dtype": "24 bits"}],
+    ids=str,
+)
+@pytest.mark.parametrize("memory", ["200K", "64M"])
+def test_large_chunks_of_hdf5_with_and_without_filters(tmp_path, options, memory):
+    array, options = noise((256, 300), "i4") >> 20, {"dtype": "i4"} | options
+    with h5py.File(tmp_path / "out.h5", "w") as file:
+        if options["dtype"] == "24 bits":
+            # NumPy sees an int32, but HDF5 must move its bits.
+            (narrow := h5py.h5t.STD_I32LE.copy()).set_precision(24)
+            narrow.set_offset(3)
+            narrow.commit(file.id, b"type")
+            options["dtype"] = file["type"]
+        for name, rows in ("ragged", 300), ("even", 256):
+            dst = file.create_dataset(name, (rows, 512), chunks=(128, 256), **options)
+            # This leaves a changed chunk in HDF5's cache.
+            dst[0, 0] = 7
+            ct.transpose_stored(np.tile(array[:, :rows], (2, 1)), dst, memory=memory)
+    with h5py.File(tmp_path / "out.h5") as file:
+        for dst in file["ragged"], file["even"]:
+            assert np.array_equal(dst[...], np.tile(array.T[: len(dst)], 2))
+
+
+def test_chunks_that_hdf5_never_fills_are_zeros(stores, tmp_path):
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_chunk((1, 20, 26))
+    properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        h5py.h5d.create(
+            file.id, b"x", h5py.h5t.STD_I16LE, h5py.h5s.create_simple(FRAMES), properties
+        )
+        file["x"][0] = STACK[0]
+        ct.transpose_stored(file["x"], dst := series(stores), TO_SERIES, memory=TWO_PASSES)
+    assert_same(dst[...], np.where(np.arange(23) == 0, TURNED, np.int16(0)))
+
+
+@pytest.mark.parametrize(
+    "dtype", ["?", "c8", "S5", "u1,>f8", h5py.enum_dtype({"a": 1}, "u2")], ids=str
+)
+def test_the_other_types_of_hdf5(stores, dtype):
+    array, dst = noise((9, 7), dtype), stores.empty("h5py", (7, 9), dtype, (2, 9))
+    src = stores.holding("h5py", array, (1, 7))
+    ct.transpose_stored(src, dst, memory=array.nbytes // 2)
+    assert_same(dst[...], src[...].T)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "chunk"),
+    [((1100, 4, 256), "f4", (1100, 1, 256)), ((40, 3, 3), "V1024", (40, 1, 1))],
+    ids=["long rows", "wide elements"],
+)
+def test_fragments_with_long_runs(shape, dtype, chunk):
+    array, idle = noise(shape, dtype), lambda _: None
+    src, dst = Watched(array, (1, *shape[1:]), idle), Watched(np.empty_like(array), chunk, idle)
+    assert ct.explain(src, (0, 1, 2), dst=dst, memory=array.nbytes // 3).startswith("two")
+    ct.transpose_stored(src, dst, (0, 1, 2), memory=array.nbytes // 3)
+    assert_same(dst.array, array)
+
+
 def test_a_tiff_that_was_written_a_frame_at_a_time(stores, tmp_path):
     for frame in STACK:
         tifffile.imwrite(tmp_path / "in.tif", frame, append=True, byteorder=">")

@@ -1,5 +1,6 @@
 //! The plan for a stored array, and its temporary file. `cornerturn._stored` runs the plan.
 
+use std::io::IoSlice;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use std::thread::available_parallelism;
 use cornerturn::Side;
 use cornerturn::backend::{Permutation, thread_limit};
 use cornerturn_io::internal::{self, Place, Step, Store, StoredTranspose, default_budget_bytes};
-use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{PyReadonlyArrayDyn, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PySlice, PyTuple};
 
@@ -210,10 +211,14 @@ impl FragmentFile {
         Ok(py.detach(|| file.read_at(offset, bytes))?)
     }
 
-    fn write_at(&self, offset: u64, bytes: PyReadonlyArray1<u8>) -> Result<()> {
-        let (py, file) = (bytes.py(), self.file()?);
-        let bytes = bytes.as_slice().map_err(PyErr::from)?;
-        Ok(py.detach(|| file.write_at(offset, bytes))?)
+    /// Each row of `runs` must be contiguous.
+    fn write_at(&self, offset: u64, runs: PyReadonlyArrayDyn<u8>) -> Result<()> {
+        let (py, file, runs) = (runs.py(), self.file()?, runs.as_array());
+        let rows = runs.rows().into_iter().map(|row| row.to_slice().map(IoSlice::new));
+        let Some(mut rows) = rows.collect::<Option<Vec<_>>>() else {
+            raise!(PyValueError, "a run has gaps");
+        };
+        Ok(py.detach(|| file.write_at(offset, &mut rows))?)
     }
 
     fn discard(&self, py: Python, start: u64, end: u64) -> Result<()> {

@@ -30,6 +30,8 @@ _Move: TypeAlias = Callable[[NDArray[Any], _Place], None]
 _Tasks: TypeAlias = list[Future[None]]
 
 _SECONDS_BETWEEN_REPORTS = 0.05
+# A write takes shorter runs more slowly than NumPy gathers them.
+_LEAST_RUN_BYTES = 1024
 _INCOMPLETE = "dst is incomplete, and src is unchanged"
 
 
@@ -180,11 +182,11 @@ class SlabRunner:
 
     def _fill(self, piece: NDArray[Any], place: _Place) -> None:
         if not isinstance(place, int):
-            piece[...] = self._job.src.read(place)
+            self._job.src.read(place, piece)
             return
         assert self._file is not None
         run = piece if piece.flags.c_contiguous else numpy.empty(piece.shape, piece.dtype)
-        self._file.read_at(place, _bytes_of(run))
+        self._file.read_at(place, _runs_of(run))
         if run is not piece:
             piece[...] = run
 
@@ -193,8 +195,14 @@ class SlabRunner:
             self._job.write(piece, place)
             return
         assert self._file is not None
-        self._file.write_at(place, _bytes_of(numpy.ascontiguousarray(piece)))
+        self._file.write_at(place, _runs_of(piece))
 
 
-def _bytes_of(contiguous: NDArray[Any]) -> NDArray[numpy.uint8]:
-    return contiguous.reshape(-1).view(numpy.uint8)
+def _runs_of(piece: NDArray[Any]) -> NDArray[numpy.uint8]:
+    """Its bytes, with a row for each run. If those would be short, it is one run of a copy."""
+    run = piece = piece.squeeze()
+    while not run.flags.c_contiguous:
+        run = run[0, ...]
+    if run.nbytes < _LEAST_RUN_BYTES:
+        run = piece = numpy.ascontiguousarray(piece)
+    return piece.reshape(*piece.shape[: piece.ndim - run.ndim], -1).view(numpy.uint8)

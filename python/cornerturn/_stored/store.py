@@ -141,18 +141,17 @@ class Store:
         """Within this, slicing gives and takes the stored values."""
         return contextlib.nullcontext()
 
-    def read(self, index: Index) -> NDArray[Any]:
+    def read(self, index: Index, into: NDArray[Any]) -> None:
         with self.lock:
             piece = numpy.asarray(self.array[index])
         # Copying the piece would otherwise broadcast it or round it.
-        shape = tuple(along.stop - along.start for along in index)
         is_equivalent = numpy.can_cast(piece.dtype, self.dtype, "equiv")
-        if piece.shape != shape or not is_equivalent:
+        if piece.shape != into.shape or not is_equivalent:
             raise TypeError(
                 f"slicing src gave {piece.dtype} of the shape {piece.shape}, where its own dtype "
-                f"and shape promise {self.dtype} of {shape}"
+                f"and shape promise {self.dtype} of {into.shape}"
             )
-        return piece
+        into[...] = piece
 
     def write(self, index: Index, piece: NDArray[Any]) -> None:
         with self.lock:

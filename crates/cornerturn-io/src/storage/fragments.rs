@@ -1,7 +1,7 @@
 //! The temporary file between the two passes over a stored array, which is used by position.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, ErrorKind, IoSlice};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -71,9 +71,19 @@ impl FragmentFile {
             .map_err(|cause| Error::Read { path: "the temporary file".into(), cause })
     }
 
-    /// Writes all of `bytes` from this offset on.
-    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
-        os::write_at(&self.disk.file, offset, bytes).map_err(|cause| self.disk.role.error(cause))
+    /// Writes these runs one after another, from this offset on.
+    pub fn write_at(&self, mut offset: u64, mut runs: &mut [IoSlice]) -> Result<(), Error> {
+        while !runs.is_empty() {
+            let taken_bytes = match os::write_runs_at(&self.disk.file, offset, runs) {
+                Ok(0) if !runs[0].is_empty() => Err(ErrorKind::WriteZero.into()),
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => Ok(0),
+                outcome => outcome,
+            };
+            let taken_bytes = taken_bytes.map_err(|cause| self.disk.role.error(cause))?;
+            IoSlice::advance_slices(&mut runs, taken_bytes);
+            offset += taken_bytes as u64;
+        }
+        Ok(())
     }
 
     /// Gives back the room of bytes that will not be read again. The result then reuses their

@@ -2,14 +2,71 @@
 
 import contextlib
 import functools
+import itertools
+import math
+import sys
 from collections.abc import Iterator
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
 
 from cornerturn._adapter import Shape
-from cornerturn._stored.store import HDF5_LOCK, Foreign, Location, Opener, Store, is_a
+from cornerturn._stored.store import HDF5_LOCK, Foreign, Index, Location, Opener, Store, is_a
+
+# For smaller chunks, a call from Python for each costs more than it saves.
+_LEAST_DIRECT_CHUNK_BYTES = 128 << 10
 
 
 class H5pyStore(Store):
     shared_lock = HDF5_LOCK
+
+    def read(self, index: Index, into: NDArray[Any]) -> None:
+        with self.lock:
+            # This saves clearing a new array and copying it.
+            if index and into.flags.c_contiguous and self._can_read_directly:
+                self.array.read_direct(into, index)
+                return
+        super().read(index, into)
+
+    @functools.cached_property
+    def _can_read_directly(self) -> bool:
+        """A subclass may slice in its own way, and with no fill value a read can leave gaps."""
+        h5py, properties = sys.modules["h5py"], self.array.id.get_create_plist()
+        return bool(
+            type(self.array) is h5py.Dataset
+            and properties.get_fill_time() != h5py.h5d.FILL_TIME_NEVER
+            and properties.fill_value_defined() != h5py.h5d.FILL_VALUE_UNDEFINED
+        )
+
+    def write(self, index: Index, piece: NDArray[Any]) -> None:
+        """HDF5 would clear and gather each chunk under its lock, which halves its rate."""
+        with self.lock:
+            chunk = self._plain_chunk
+        if not chunk or any(side % step for side, step in zip(piece.shape, chunk, strict=True)):
+            super().write(index, piece)
+            return
+        starts = (range(0, side, step) for side, step in zip(piece.shape, chunk, strict=True))
+        for start in itertools.product(*starts):
+            axes = list(zip(start, chunk, index, strict=True))
+            whole = numpy.ascontiguousarray(piece[tuple(slice(at, at + by) for at, by, _ in axes)])
+            offsets = [along.start + at for at, _, along in axes]
+            with self.lock:
+                self.array.id.write_direct_chunk(offsets, whole.reshape(-1).view(numpy.uint8))
+
+    @functools.cached_property
+    def _plain_chunk(self) -> Shape | None:
+        """The shape of its chunks, if they are large and are stored as NumPy has them."""
+        h5py, dataset = sys.modules["h5py"], self.array
+        is_plain = (
+            type(dataset) is h5py.Dataset
+            and dataset.chunks
+            and math.prod(dataset.chunks) * self.dtype.itemsize >= _LEAST_DIRECT_CHUNK_BYTES
+            and dataset.id.get_create_plist().get_nfilters() == 0
+            and dataset.id.get_type() == h5py.h5t.py_create(self.dtype, logical=True)
+            and self.dtype.kind in "iufc"
+        )
+        return dataset.chunks if is_plain else None
 
     def locations(self) -> list[Location]:
         # A dataset may have several names or none, but its identifiers are equal under any.

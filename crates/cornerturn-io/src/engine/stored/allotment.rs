@@ -85,8 +85,10 @@ impl Allotment {
 
         let fitting = |slabs_held: usize, most_workers: usize| {
             let workers = ends.map(|end| match end {
-                Some(chunks) if !chunks.is_serial => most_workers,
-                _ => most_workers.min(SERIAL_WORKERS),
+                Some(chunks) if chunks.is_serial => most_workers.min(SERIAL_WORKERS),
+                Some(_) => most_workers,
+                // A file takes one write at a time, and one reader is faster than any library.
+                None => 1,
             });
             let [reading, writing] = [0, 1]
                 .map(|end| worker_bytes(ends[end], piece_bytes[end]).saturating_mul(workers[end]));

@@ -1,7 +1,7 @@
 //! Linux: files without a name, early write-back, and pipes that can be given up on.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
@@ -10,7 +10,7 @@ use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Advice, AtFlags, CWD, FallocateFlags};
-use rustix::io::{Errno, ReadWriteFlags, preadv2};
+use rustix::io::{Errno, ReadWriteFlags, preadv2, pwritev};
 
 use super::wait::{Direction, LONGEST_WAIT};
 
@@ -40,6 +40,11 @@ pub(crate) fn allocate(file: &File, range: Range<u64>) -> io::Result<()> {
         Err(_) => file.set_len(range.end),
         Ok(()) => Ok(()),
     }
+}
+
+/// Writes the start of these runs, as one, from `offset` on. Returns how many bytes it took.
+pub(crate) fn write_runs_at(file: &File, offset: u64, runs: &[IoSlice]) -> io::Result<usize> {
+    Ok(pwritev(file, runs, offset)?)
 }
 
 /// Gives back the pages and the disk's space of this range, which then reads as zeros.

@@ -5,7 +5,11 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+#[cfg(unix)]
+use super::unix::write_at;
 use super::wait::Direction;
+#[cfg(windows)]
+use super::windows::write_at;
 
 pub(crate) fn create_nameless(_: &Path, _: &OpenOptions) -> Option<File> {
     None
@@ -17,6 +21,10 @@ pub(crate) fn give_name(_: &File, _: &Path) -> io::Result<()> {
 
 pub(crate) fn allocate(file: &File, range: Range<u64>) -> io::Result<()> {
     file.set_len(range.end)
+}
+
+pub(crate) fn write_runs_at(file: &File, offset: u64, runs: &[io::IoSlice]) -> io::Result<usize> {
+    write_at(file, offset, &runs[0]).map(|()| runs[0].len())
 }
 
 pub(crate) fn discard(_: &File, _: Range<u64>) {}
