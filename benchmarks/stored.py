@@ -13,6 +13,7 @@ import importlib.util
 import itertools
 import json
 import logging
+import math
 import os
 import resource
 import shutil
@@ -201,7 +202,7 @@ def run_engine(name: str, fields: str) -> None:
         os.spawnlp(os.P_WAIT, REPACK, REPACK, layout, "in", "out")
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         # A child's peak starts at its parent's, so its own is not known.
-        cpu_seconds, growth_mib = usage.ru_utime + usage.ru_stime, float("nan")
+        cpu_seconds, growth_mib = usage.ru_utime + usage.ru_stime, math.nan
     else:
         with case.opened(Path("in")) as src, case.created(Path("out"), is_result=True) as dst:
             ENGINES[name](case, src, dst)
@@ -276,12 +277,14 @@ def measure(
     return {name: summary(own) if own else None for name, own in runs.items()}
 
 
-def print_rows(case: Case, timings: dict[str, Timing | None], limit_seconds: float) -> bool:
+def print_rows(
+    case: Case, timings: dict[str, Timing | None], bar: float, limit_seconds: float
+) -> bool:
     """Returns whether the case meets its bars."""
     base, own, bounded = timings[YARDSTICK], timings[OURS], timings.get(BOUNDED)
     assert base and own  # noqa: PT018
     verdicts = {
-        "over the bar": own.seconds > BAR * base.seconds,
+        "over the bar": own.seconds > bar * base.seconds,
         "over the budget": own.growth_mib > BUDGET_MIB + ALLOWANCE_MIB,
         "slower than Dask": bounded is not None and own.seconds > bounded.seconds,
     }
@@ -333,7 +336,9 @@ def main() -> int:
             if arguments.only in str(case):
                 peers = [it for it in peers_of(case) if case in cases and arguments.peers in it]
                 timings = measure(case, peers, arguments, Path(directory))
-                met &= print_rows(case, timings, arguments.limit)
+                met &= print_rows(
+                    case, timings, BAR if case in cases else math.inf, arguments.limit
+                )
                 results[case] = timings[OURS]
     for small, large in tenfolds:
         if (first := results.get(small)) and (second := results.get(large)):

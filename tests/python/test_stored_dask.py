@@ -19,6 +19,7 @@ from stores import (
     SERIES_CHUNKS,
     TO_SERIES,
     assert_each_chunk_once,
+    tifffile,
     zarr,
 )
 
@@ -77,6 +78,14 @@ def test_from_each_library(client, stores, kind):
     transpose_stored(src, dst, TO_SERIES, flip=2, client=client, memory="20K")
     assert_same(dst[...], TURNED[..., ::-1])
     assert sorted(os.listdir(stores.directory)) == ["array0", "array1"]
+
+
+def test_workers_find_the_same_series_in_a_tiff(client, tmp_path, series):
+    for frame in STACK:
+        tifffile.imwrite(tmp_path / "in.tif", frame, append=True)
+    with tifffile.TiffFile(tmp_path / "in.tif", is_shaped=False) as tiff:
+        transpose_stored(tiff, series, TO_SERIES, client=client)
+    assert_same(series[...], TURNED)
 
 
 def test_a_view_of_a_memmap_and_an_array_in_memory(client, stores, series):

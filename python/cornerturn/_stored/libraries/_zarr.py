@@ -21,7 +21,7 @@ class ZarrStore(Store):
             return Location.in_file(os.path.join(directory, name))
         if is_tiff_store(store):
             return _tiff_locations(getattr(store, "_data", [])[:1])
-        if protocols := _protocols(store):
+        if (protocols := _protocols(store)) and hasattr(store, "path"):
             return [Location((protocols, f"{store.path}/{name}".rstrip("/")))]
         if type(store).__name__ == "ZipStore":
             return Location.in_file(store.path, name)
@@ -58,7 +58,7 @@ def _directory_of(store: Foreign) -> Foreign:
     if is_a(store, "zarr.storage", "LocalStore"):
         return store.root
     is_local = "file" in _protocols(store) or is_a(store, "zarr.storage", "DirectoryStore")
-    return store.path if is_local else None
+    return getattr(store, "path", None) if is_local else None
 
 
 def _protocols(store: Foreign) -> tuple[str, ...]:
@@ -90,10 +90,13 @@ class TiffStore(ZarrStore):
         raise ValueError("dst is read-only; make a TIFF with tifffile.memmap(path, shape=, dtype=)")
 
     def opener(self) -> Opener:
-        for number, series in enumerate(self._series.parent.series):
+        # Keywords such as `is_shaped=False` decide which series a file has.
+        file = self._series.parent
+        flags = [key for key, it in vars(file).items() if key.startswith("is_") and it is False]
+        for number, series in enumerate(file.series):
             for level, candidate in enumerate(series.levels):
                 if candidate is self._series and (path := self.path()):
-                    return functools.partial(_open_tiff, path, number, level)
+                    return functools.partial(_open_tiff, path, flags, number, level)
         raise ValueError("workers open src by its path, so it must be a series of a file")
 
 
@@ -114,8 +117,9 @@ def _tiff_locations(series: list[Any]) -> list[Location]:
 
 
 @contextlib.contextmanager
-def _open_tiff(path: str, series: int, level: int) -> Iterator[object]:
+def _open_tiff(path: str, flags: list[str], series: int, level: int) -> Iterator[object]:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
+        vars(file).update(dict.fromkeys(flags, False))
         yield file.series[series].levels[level]
