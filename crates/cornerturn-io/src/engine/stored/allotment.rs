@@ -6,7 +6,7 @@ use super::grid::Grid;
 use super::problem::{Chunks, Problem};
 use super::tuning::{
     ALLOWANCE_BYTES, LIBRARY_COPIES, MOST_CHUNKS_PER_PIECE, MOST_PART_BYTES, MOST_READ_BYTES,
-    MOST_WRITE_BYTES, PIECE_SHARE, SERIAL_WORKERS, WORKERS_SHARE,
+    MOST_WRITE_BYTES, PIECE_SHARE, SERIAL_WORKERS, SPARE_SHARE, WORKERS_SHARE,
 };
 use crate::engine::tuning::workers_for;
 
@@ -98,10 +98,12 @@ impl Allotment {
             } else {
                 reading.saturating_add(writing)
             };
-            let slab_bytes = budget.checked_sub(workers_bytes)? / slabs_held;
+            let room_bytes = budget.checked_sub(workers_bytes)?;
+            let slab_bytes =
+                (room_bytes.saturating_sub(budget / SPARE_SHARE) / slabs_held).max(least_bytes);
             let is_modest = most_workers == 1 || workers_bytes <= budget / WORKERS_SHARE;
             let allotment = Allotment { slabs_held, slab_bytes, workers, piece_bytes };
-            (is_modest && slab_bytes >= least_bytes).then_some(allotment)
+            (is_modest && least_bytes <= room_bytes / slabs_held).then_some(allotment)
         };
         let with_most_workers = |slabs_held: usize| {
             let most = (threads / slabs_held).min(workers_for(budget));

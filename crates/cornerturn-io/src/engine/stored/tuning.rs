@@ -13,6 +13,9 @@ pub(super) const MOST_PART_BYTES: usize = 1 << 20;
 
 /// Beside a piece, its library may hold the same chunks once decoded and once encoded.
 pub(super) const LIBRARY_COPIES: usize = 2;
+/// Slabs leave one part in this many of the budget, if they can. An allocator keeps what each of
+/// a library's threads has freed, which came to 50 MiB with Zarr.
+pub(super) const SPARE_SHARE: usize = 8;
 /// Several workers together take at most one part in this many of the budget.
 pub(super) const WORKERS_SHARE: usize = 2;
 /// If a library takes one call at a time, a second worker copies or turns a piece meanwhile.
