@@ -46,7 +46,7 @@ BUDGET_MIB, ALLOWANCE_MIB = 256, 64
 BAR = 1.5
 # With ten times the data: the most time, and the most growth that still counts as the same memory.
 TENFOLD_TIME, TENFOLD_GROWTH_MIB = 13, 32
-# Dask's blocks and the buffers of its exchange. With these it takes about as much as the budget.
+# Dask's blocks and the buffers of its exchange. Its defaults would take far more memory.
 DASK_BYTES = 16 * MIB
 
 YARDSTICK, OURS, BOUNDED = "Yardstick", "cornerturn", "Dask's P2P rechunk"

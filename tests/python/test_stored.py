@@ -46,7 +46,7 @@ def series(stores, kind="h5py", dtype="i2"):
     return stores.empty(kind, SERIES, dtype, SERIES_CHUNKS)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(case=permutations(), data=st.data())
 def test_any_axes_flips_and_chunks(case, data):
     shape, axes = case

@@ -14,7 +14,6 @@ from stores import (
     FRAME_CHUNKS,
     FRAMES,
     IS_ZARR_3,
-    READABLE,
     SERIES,
     SERIES_CHUNKS,
     TO_SERIES,
@@ -71,7 +70,7 @@ def series(stores):
     return stores.empty("zarr 2", SERIES, "i2", SERIES_CHUNKS)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in READABLE if kind != "xarray dask"])
+@pytest.mark.parametrize("kind", ["h5py", "netcdf", "zarr 2", "tiff", "xarray"])
 def test_from_each_library(client, stores, kind):
     src = stores.holding(kind, STACK, FRAME_CHUNKS)
     dst = stores.empty("zarr shards" if IS_ZARR_3 else "zarr 2", SERIES, "i2", SERIES_CHUNKS)

@@ -204,10 +204,11 @@ def test_too_little_temporary_space(tmp_path):
 
 def test_a_limit_on_the_size_of_files(tmp_path):
     script = """
-        import resource, sys, dask.array, numpy, zarr, cornerturn
-        dst = zarr.zeros((1024, 1024), chunks=(1, 1024), dtype="u1")
+        import resource, sys, numpy, cornerturn
+        class Rows(numpy.ndarray):
+            chunks = (1, 1024)
+        src, dst = Rows((1024, 1024), "u1"), Rows((1024, 1024), "u1")
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-        src = dask.array.ones((1024, 1024), chunks=(8, -1), dtype="u1")
         cornerturn.transpose_stored(src, dst, memory="64K", temp_dir=sys.argv[1])"""
     assert "1 MiB are needed: File too large" in python("-c", script, tmp_path).stderr
 
