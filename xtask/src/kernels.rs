@@ -12,11 +12,13 @@ use crate::nvrtc::Nvrtc;
 pub(crate) const SOURCES: &str = "crates/cornerturn-cuda/kernels";
 const PTX: &str = "crates/cornerturn-cuda/ptx";
 /// The files that define kernels.
-const HEADERS: [&str; 12] = [
+const HEADERS: [&str; 14] = [
     "bands",
     "boxes",
     "chains",
+    "convert_boxes",
     "convert_elements",
+    "convert_tile",
     "evict",
     "gather",
     "packed_boxes",

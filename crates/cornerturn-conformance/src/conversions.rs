@@ -210,6 +210,56 @@ fn recipes() -> Vec<Case> {
     cases
 }
 
+/// For each pair of widths, which a GPU has kernels for: several tiles and several boxes, with the
+/// channels along each axis in turn.
+fn every_width() -> Vec<Case> {
+    let types = [U8, Bf16, F32, I32, F64, Complex64, Complex128];
+    let mut pairs = pairs();
+    pairs.retain(|pair| types.contains(&pair.from) && types.contains(&pair.to));
+    let mut cases = Vec::new();
+    for (index, plain) in pairs.into_iter().enumerate() {
+        let scaled = |axis: usize| match plain.from.is_complex() {
+            true => plain.with_scale().conjugated(),
+            false => plain.with_scale().with_offset().along(axis),
+        };
+        let swapped = |mut conversion: Conversion| {
+            conversion.big_endian = index % 2 == 0;
+            conversion
+        };
+        let (rows, cols) = (256 / plain.to.bytes().max(2) + 32, 288 / plain.from.bytes());
+        cases.extend([
+            Case::converted_matrix(rows, cols.next_multiple_of(16), scaled(index % 2)),
+            Case::converting(
+                &[2, rows - 3, cols + 1],
+                &[0, 2, 1],
+                &[1],
+                scaled(index % 3),
+                CONTIGUOUS,
+            ),
+            Case::converted_matrix(9001 / plain.from.bytes(), 3, swapped(scaled(index / 2 % 2))),
+            Case::converting(&[7, 1001], &[0, 1], &[0], scaled(index / 3 % 2), CONTIGUOUS),
+        ]);
+    }
+    // Boxes read numbers one by one, so every value of the narrow types goes that way too.
+    for from in NumberType::ALL.iter().copied().filter(|from| from.bytes() <= 2) {
+        let (shape, conversion) = ([1 << (8 * from.bytes())], Conversion::new(from, F32));
+        cases.push(Case::converting(&shape, &[0], &[], conversion, CONTIGUOUS));
+    }
+    // Channels that are split among boxes: alone, and with the short axes that a box fuses.
+    for axis in 0..4 {
+        let gap = if axis < 2 { 0 } else { 10 };
+        let rare = Conversion::new(I32, U8).with_scale().along(axis % 2);
+        let fused = Conversion::new(U8, I8).with_scale().along(axis);
+        cases.extend([
+            Case::converting(&[150, 303], &[1, 0], &[], rare, [None, Some(&[150 + gap, 1])]),
+            Case::converting(&[7, 50, 11, 131], &[3, 1, 2, 0], &[], fused, CONTIGUOUS),
+        ]);
+    }
+    let fused = Conversion::new(I16, F16).with_scale().along(2);
+    cases.push(Case::converting(&[5, 37, 9, 131], &[3, 2, 1, 0], &[], fused, CONTIGUOUS).at(2, 6));
+    cases
+}
+
 /// Every pair of types, on every value of the 8- and 16-bit ones; known corners; the usual jobs;
 /// and `random` random conversions.
 pub fn conversion_cases(random: u64) -> Vec<Case> {
@@ -235,7 +285,7 @@ pub fn conversion_cases(random: u64) -> Vec<Case> {
         Case::converting(&[], &[], &[], narrow, CONTIGUOUS),
         Case::converting(&[50, 70], &[1, 0], &[], narrow.along(1), [Some(&[0, 4]), None]),
     ]);
-    cases.extend(known_answers().into_iter().chain(recipes()));
+    cases.extend(known_answers().into_iter().chain(recipes()).chain(every_width()));
     cases.extend((0..random).map(Case::random_conversion));
     cases
 }
@@ -248,6 +298,7 @@ pub fn large_conversion_cases() -> Vec<Case> {
         Case::converted_matrix(2049, 1536, Conversion::new(F32, Bf16)),
         Case::converted_matrix(8000, 385, scaled(I16, F32).along(0)),
         Case::converted_matrix(1024, 1024, scaled(Complex64, Complex64).conjugated()),
+        Case::converted_matrix(2047, 1023, scaled(Bf16, F8E4M3).along(1)),
         Case::converting(&[720, 1280, 3], &[2, 0, 1], &[0], normalise, CONTIGUOUS),
     ]
 }

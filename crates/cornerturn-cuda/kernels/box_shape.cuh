@@ -165,13 +165,18 @@ static_assert(sizeof(BoxShape) == 752, "box_shape.rs must change with this file"
 
 template <class Unit, int BYTES>
 struct BoxShared {
-  static constexpr int UNITS = VECTOR_BYTES / sizeof(Unit), PAIRS = UNITS / 2;
+  // Units are located in pairs, even where one fills a vector.
+  static constexpr int UNITS = VECTOR_BYTES / at_most(sizeof(Unit), 8), PAIRS = UNITS / 2;
   static_assert(BYTES <= 1 << 16, "an offset fits half a dword");
 
   // The offsets of a vector's units. Dword `i` has that of unit `i`, plus 2^16 times that of unit
   // `PAIRS + i`.
   struct alignas(at_most(4 * PAIRS, VECTOR_BYTES)) Pairs {
     u32 dwords[PAIRS];
+
+    CT_DEVICE u32 offset(int unit) const {
+      return unit < PAIRS ? dwords[unit % PAIRS] & 0xFFFF : dwords[unit % PAIRS] >> 16;
+    }
   };
 
   alignas(VECTOR_BYTES) u8 bytes[BYTES];

@@ -73,13 +73,11 @@ CT_DEVICE typename Shared::Pairs locate_units(const BoxShape& box, u32 run_offse
 // Gathers that vector.
 template <class Unit, class Shared>
 CT_DEVICE Vector gather_vector(const BoxShape& box, u32 run_offset, u32 first, Shared& shared) {
-  constexpr int PER_DWORD = 4 / sizeof(Unit), PAIRS = Shared::PAIRS;
+  constexpr int PER_DWORD = 4 / sizeof(Unit);
   const auto pairs = locate_units(box, run_offset, first, shared);
   u32 offsets[Shared::UNITS];
 #pragma unroll
-  for (int i = 0; i < Shared::UNITS; ++i) {
-    offsets[i] = i < PAIRS ? pairs.dwords[i % PAIRS] & 0xFFFF : pairs.dwords[i % PAIRS] >> 16;
-  }
+  for (int i = 0; i < Shared::UNITS; ++i) offsets[i] = pairs.offset(i);
   Vector vector;
 #pragma unroll
   for (int dword = 0; dword < 4; ++dword) {
@@ -101,13 +99,12 @@ CT_DEVICE Vector gather_vector(const BoxShape& box, u32 run_offset, u32 first, S
 
 // Stores what each run has before its first whole vector and after its last, with a thread for each
 // unit. The units of one vector then make one request to the cache, and those are what is scarce.
-template <class Unit, int THREADS, class Shared, class Map>
-CT_DEVICE void store_run_ends(const BoxShape& box, const BoxTarget& target, Shared& shared,
-                              const Map& map) {
-  constexpr int ROUND_RUNS = THREADS / Shared::UNITS;
+template <class Unit, int THREADS, class Store>
+CT_DEVICE void store_run_ends(const BoxShape& box, const BoxTarget& target, const Store& store) {
+  constexpr int UNITS = VECTOR_BYTES / sizeof(Unit), ROUND_RUNS = THREADS / UNITS;
   // A thread has the same two units of every run: so far from its start, and so far from its end.
-  const u32 depth = threadIdx.x % Shared::UNITS * sizeof(Unit);
-  u32 run = threadIdx.x / Shared::UNITS;
+  const u32 depth = threadIdx.x % UNITS * sizeof(Unit);
+  u32 run = threadIdx.x / UNITS;
   if (run >= target.runs.count || depth >= target.runs.bytes) return;
   const u32 along[] = {depth, target.runs.bytes - depth - u32(sizeof(Unit))};
   const u32 units[] = {target.first_unit + along[0] / u32(sizeof(Unit)),
@@ -131,8 +128,7 @@ CT_DEVICE void store_run_ends(const BoxShape& box, const BoxTarget& target, Shar
       for (int i = 0; i < 2; ++i) {
         const u32 offset = start.shared + in_run[i];
         if (!is_outside[i]) continue;
-        store(map(reinterpret_cast<u8*>(start.global + along[i])),
-              shared.template at<Unit>(offset ^ box.swizzle_key(offset)));
+        store.unit(reinterpret_cast<u8*>(start.global + along[i]), run, offset, units[i]);
       }
       start.shared += ROUND_RUNS * box.dst_walk.shared_stride_bytes, start.global += round_bytes;
       run += ROUND_RUNS;
@@ -140,16 +136,11 @@ CT_DEVICE void store_run_ends(const BoxShape& box, const BoxTarget& target, Shar
   } while (run < target.runs.count);
 }
 
-// Stores go through a map from addresses to addresses. This is the identity, and segments.cuh has
-// the other.
-struct Unmapped {
-  CT_DEVICE u8* operator()(u8* address) const { return address; }
-};
-
-// Stores a box from shared memory. `map` translates the address of each vector.
-template <class Unit, int THREADS, class Shared, class Map>
-CT_DEVICE void store_box(const BoxShape& box, const BoxTarget& target, Shared& shared,
-                         const Map& map) {
+// Calls `store.vector` for each whole vector of a box's runs, and `store.unit` for each other unit.
+// Both are given the address, the run, an offset in shared memory, and the unit's index in the run.
+// The offset, which is not yet swizzled, is that of the run for a vector, and else the unit's own.
+template <class Unit, int THREADS, class Store>
+CT_DEVICE void store_runs(const BoxShape& box, const BoxTarget& target, const Store& store) {
   const bool is_inner = target.trims_start && target.trims_end;
   const SmallDivisor vectors = is_inner ? box.dst_vectors[0] : box.dst_vectors[1];
   // A run's first vector is at a sector boundary within its halo, or else is the first whole one.
@@ -165,10 +156,39 @@ CT_DEVICE void store_box(const BoxShape& box, const BoxTarget& target, Shared& s
                       ((address + skipped_bytes) & start_mask);
     if (along + ((address + target.runs.bytes) & end_mask) >= target.runs.bytes) continue;
     const u32 unit = target.first_unit + along / sizeof(Unit);
-    store(map(reinterpret_cast<u8*>(start.global + along)),
-          gather_vector<Unit>(box, start.shared, unit, shared));
+    store.vector(reinterpret_cast<u8*>(start.global + along), run, start.shared, unit);
   }
-  if (!is_inner && target.is_ragged) store_run_ends<Unit, THREADS>(box, target, shared, map);
+  if constexpr (sizeof(Unit) < VECTOR_BYTES) {
+    if (!is_inner && target.is_ragged) store_run_ends<Unit, THREADS>(box, target, store);
+  }
+}
+
+// Stores go through a map from addresses to addresses. This is the identity, and segments.cuh has
+// the other.
+struct Unmapped {
+  CT_DEVICE u8* operator()(u8* address) const { return address; }
+};
+
+// Stores units as they are.
+template <class Unit, class Shared, class Map>
+struct PlainStore {
+  const BoxShape& box;
+  Shared& shared;
+  const Map& map;
+
+  CT_DEVICE void vector(u8* to, u32, u32 run_offset, u32 unit) const {
+    store(map(to), gather_vector<Unit>(box, run_offset, unit, shared));
+  }
+  CT_DEVICE void unit(u8* to, u32, u32 offset, u32) const {
+    store(map(to), shared.template at<Unit>(offset ^ box.swizzle_key(offset)));
+  }
+};
+
+// Stores a box from shared memory. `map` translates the address of each vector.
+template <class Unit, int THREADS, class Shared, class Map>
+CT_DEVICE void store_box(const BoxShape& box, const BoxTarget& target, Shared& shared,
+                         const Map& map) {
+  store_runs<Unit, THREADS>(box, target, PlainStore<Unit, Shared, Map>{box, shared, map});
 }
 
 }  // namespace cornerturn

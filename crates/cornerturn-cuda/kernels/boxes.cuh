@@ -22,6 +22,11 @@
 
 namespace cornerturn {
 
+// Which box of which matrix a block has.
+struct BoxPlace {
+  u32 down, across, matrix_index;
+};
+
 // Where one box comes from, and where it goes.
 struct BoxView {
   BoxSource source;
@@ -35,7 +40,7 @@ struct BoxView {
   // rows, and then through the batch. The columns, and a stack of the batch's first matrices, are
   // taken out of that order, and are crossed after each band of it. So the coordinates are the box
   // within its band, the column, the matrix within its stack, and the band.
-  static CT_DEVICE BoxView of(const BoxLaunch& params, u32 index) {
+  static CT_DEVICE BoxView of(const BoxLaunch& params, u32 index, BoxPlace* place = nullptr) {
     const Launch& launch = params.launch;
     const BoxShape& box = params.box;
     const u32 in_band = launch.grid[0].take_coordinate(index);
@@ -44,6 +49,7 @@ struct BoxView {
     index = index * u32(launch.grid[0].value) + in_band;
     const u32 down = launch.grid[3].take_coordinate(index);
     index = index * u32(launch.grid[2].value) + in_stack;
+    if (place) *place = {down, across, index};
     const Matrix matrix = launch.take_matrix(index);
 
     const Split &rows = box.splits[0], &cols = box.splits[1];

@@ -5,7 +5,9 @@
 #include "bands.cuh"
 #include "boxes.cuh"
 #include "chains.cuh"
+#include "convert_boxes.cuh"
 #include "convert_elements.cuh"
+#include "convert_tile.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
 #include "packed_boxes.cuh"
@@ -91,6 +93,49 @@ using swap_elements32 = SwapElements<u32, 256>;
 using chains32 = Chains<u32, 64, 4>;
 using swap_elements128 = SwapElements<Vector, 256>;
 using chains128 = Chains<Vector, 64, 8>;
+using convert8to8_tile_aligned = ConvertTile<Converter<u8, float, false>, 1, 128, 256, 512, Fit::Aligned>;
+using convert8to8_tile_shifted = ConvertTile<Converter<u8, float, false>, 1, 128, 256, 512, Fit::Shifted>;
+using convert8to8_boxes = ConvertBoxes<Converter<u8, float, false>, 1, 1, 256, 6, 27648>;
+using convert8to16_tile_aligned = ConvertTile<Converter<u16, float, false>, 1, 128, 128, 256, Fit::Aligned>;
+using convert8to16_tile_shifted = ConvertTile<Converter<u16, float, false>, 1, 128, 128, 256, Fit::Shifted>;
+using convert8to16_boxes = ConvertBoxes<Converter<u16, float, false>, 1, 1, 256, 4, 20480>;
+using convert8to32_tile_aligned = ConvertTile<Converter<u32, float, false>, 1, 64, 128, 256, Fit::Aligned>;
+using convert8to32_tile_shifted = ConvertTile<Converter<u32, float, false>, 1, 64, 128, 256, Fit::Shifted>;
+using convert8to32_boxes = ConvertBoxes<Converter<u32, float, false>, 1, 1, 256, 2, 10240>;
+using convert16to8_tile_aligned = ConvertTile<Converter<u8, float, false>, 2, 128, 128, 512, Fit::Aligned>;
+using convert16to8_tile_shifted = ConvertTile<Converter<u8, float, false>, 2, 128, 128, 512, Fit::Shifted>;
+using convert16to8_boxes = ConvertBoxes<Converter<u8, float, false>, 2, 2, 256, 6, 27648>;
+using convert16to16_tile_aligned = ConvertTile<Converter<u16, float, false>, 2, 128, 128, 512, Fit::Aligned>;
+using convert16to16_tile_shifted = ConvertTile<Converter<u16, float, false>, 2, 128, 128, 512, Fit::Shifted>;
+using convert16to16_boxes = ConvertBoxes<Converter<u16, float, false>, 2, 2, 256, 6, 27648>;
+using convert16to32_tile_aligned = ConvertTile<Converter<u32, float, false>, 2, 64, 128, 256, Fit::Aligned>;
+using convert16to32_tile_shifted = ConvertTile<Converter<u32, float, false>, 2, 64, 128, 256, Fit::Shifted>;
+using convert16to32_boxes = ConvertBoxes<Converter<u32, float, false>, 2, 2, 256, 4, 20480>;
+using convert32to8_tile_aligned = ConvertTile<Converter<u8, float, false>, 4, 128, 64, 512, Fit::Aligned>;
+using convert32to8_tile_shifted = ConvertTile<Converter<u8, float, false>, 4, 128, 64, 512, Fit::Shifted>;
+using convert32to8_boxes = ConvertBoxes<Converter<u8, float, false>, 4, 4, 256, 6, 27648>;
+using convert32to16_tile_aligned = ConvertTile<Converter<u16, float, false>, 4, 128, 64, 512, Fit::Aligned>;
+using convert32to16_tile_shifted = ConvertTile<Converter<u16, float, false>, 4, 128, 64, 512, Fit::Shifted>;
+using convert32to16_boxes = ConvertBoxes<Converter<u16, float, false>, 4, 4, 256, 6, 27648>;
+using convert32to32_tile_aligned = ConvertTile<Converter<u32, float, false>, 4, 64, 64, 256, Fit::Aligned>;
+using convert32to32_tile_shifted = ConvertTile<Converter<u32, float, false>, 4, 64, 64, 256, Fit::Shifted>;
+using convert32to32_boxes = ConvertBoxes<Converter<u32, float, false>, 4, 4, 256, 6, 27648>;
+using convert32to32_f64_tile_shifted = ConvertTile<Converter<u32, double, false>, 4, 64, 64, 256, Fit::Shifted>;
+using convert32to64_f64_tile_shifted = ConvertTile<Converter<u64, double, false>, 4, 32, 64, 256, Fit::Shifted>;
+using convert64to8_f64_boxes = ConvertBoxes<Converter<u8, double, false>, 4, 8, 256, 6, 27648>;
+using convert64to16_f64_boxes = ConvertBoxes<Converter<u16, double, false>, 4, 8, 256, 6, 27648>;
+using convert64to32_f64_tile_shifted = ConvertTile<Converter<u32, double, false>, 8, 64, 32, 256, Fit::Shifted>;
+using convert64to32_f64_boxes = ConvertBoxes<Converter<u32, double, false>, 1, 8, 256, 6, 27648>;
+using convert64to64_f64_tile_shifted = ConvertTile<Converter<u64, double, false>, 8, 32, 64, 512, Fit::Shifted>;
+using convert64to64_f64_boxes = ConvertBoxes<Converter<u64, double, false>, 1, 8, 256, 6, 27648>;
+using convert64to64_complex_tile_aligned = ConvertTile<Converter<u64, float, true>, 8, 32, 64, 512, Fit::Aligned>;
+using convert64to64_complex_tile_shifted = ConvertTile<Converter<u64, float, true>, 8, 32, 64, 512, Fit::Shifted>;
+using convert64to64_complex_boxes = ConvertBoxes<Converter<u64, float, true>, 8, 8, 256, 6, 27648>;
+using convert64to128_complex_tile_shifted = ConvertTile<Converter<Vector, double, true>, 8, 32, 32, 256, Fit::Shifted>;
+using convert128to64_complex_tile_shifted = ConvertTile<Converter<u64, double, true>, 16, 32, 32, 512, Fit::Shifted>;
+using convert128to64_complex_boxes = ConvertBoxes<Converter<u64, double, true>, 16, 16, 256, 6, 27648>;
+using convert128to128_complex_tile_shifted = ConvertTile<Converter<Vector, double, true>, 16, 32, 32, 512, Fit::Shifted>;
+using convert128to128_complex_boxes = ConvertBoxes<Converter<Vector, double, true>, 8, 16, 256, 6, 27648>;
 using convert_elements32 = ConvertElements<float, 256>;
 using convert_elements64 = ConvertElements<double, 256>;
 }  // namespace cornerturn
@@ -171,5 +216,48 @@ using convert_elements64 = ConvertElements<double, 256>;
   X(chains32) \
   X(swap_elements128) \
   X(chains128) \
+  X(convert8to8_tile_aligned) \
+  X(convert8to8_tile_shifted) \
+  X(convert8to8_boxes) \
+  X(convert8to16_tile_aligned) \
+  X(convert8to16_tile_shifted) \
+  X(convert8to16_boxes) \
+  X(convert8to32_tile_aligned) \
+  X(convert8to32_tile_shifted) \
+  X(convert8to32_boxes) \
+  X(convert16to8_tile_aligned) \
+  X(convert16to8_tile_shifted) \
+  X(convert16to8_boxes) \
+  X(convert16to16_tile_aligned) \
+  X(convert16to16_tile_shifted) \
+  X(convert16to16_boxes) \
+  X(convert16to32_tile_aligned) \
+  X(convert16to32_tile_shifted) \
+  X(convert16to32_boxes) \
+  X(convert32to8_tile_aligned) \
+  X(convert32to8_tile_shifted) \
+  X(convert32to8_boxes) \
+  X(convert32to16_tile_aligned) \
+  X(convert32to16_tile_shifted) \
+  X(convert32to16_boxes) \
+  X(convert32to32_tile_aligned) \
+  X(convert32to32_tile_shifted) \
+  X(convert32to32_boxes) \
+  X(convert32to32_f64_tile_shifted) \
+  X(convert32to64_f64_tile_shifted) \
+  X(convert64to8_f64_boxes) \
+  X(convert64to16_f64_boxes) \
+  X(convert64to32_f64_tile_shifted) \
+  X(convert64to32_f64_boxes) \
+  X(convert64to64_f64_tile_shifted) \
+  X(convert64to64_f64_boxes) \
+  X(convert64to64_complex_tile_aligned) \
+  X(convert64to64_complex_tile_shifted) \
+  X(convert64to64_complex_boxes) \
+  X(convert64to128_complex_tile_shifted) \
+  X(convert128to64_complex_tile_shifted) \
+  X(convert128to64_complex_boxes) \
+  X(convert128to128_complex_tile_shifted) \
+  X(convert128to128_complex_boxes) \
   X(convert_elements32) \
   X(convert_elements64)

@@ -27,20 +27,32 @@
 
 namespace cornerturn {
 
+// Which tile of which matrix a block has.
+struct TilePlace {
+  Matrix matrix;
+  u32 matrix_index, row, col;
+};
+
 // The planner ensures that rows are contiguous in both buffers, and that the source's are at least
 // a unit apart.
-template <int BITS, int TILE_ROWS, int TILE_COLS, int PARTS, int BLOCK_THREADS, Fit FIT>
-struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
-  using T = TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT>;
+template <int BITS, int TILE_ROWS, int TILE_COLS, int PARTS, int BLOCK_THREADS, Fit FIT,
+          int DST_BITS = BITS>
+struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT, DST_BITS> {
+  using T = TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT, DST_BITS>;
   using Params = Launch;
+  using Move = TileMove<T, Access::ReadOnly>;
   using View = typename T::View;
   using Shared = typename T::Shared;
+
+  static CT_DEVICE void run(const Launch& launch, Shared& shared) {
+    load(place(launch), [&](Move&& move) { move.finish(shared); });
+  }
 
   // Blocks start roughly in the order of their indices, so these coordinates set the order in which
   // memory is visited; src/launch/tiles.rs gives the reasons. From the fastest, they are: across a
   // group of neighbouring tiles, down a band of tile rows, through a stack of matrices, from group
   // to group, from band to band, and from stack to stack.
-  static CT_DEVICE void run(const Launch& launch, Shared& shared) {
+  static CT_DEVICE TilePlace place(const Launch& launch) {
     u32 index = blockIdx.x;
     // Only packed tiles are narrow enough to be grouped, and only others are stacked.
     const u32 in_group = T::PACKED ? launch.grid[3].take_coordinate(index) : 0;
@@ -51,13 +63,17 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
     const u32 tile_row = band * u32(launch.grid[0].value) + in_band;
     const u32 tile_col = T::PACKED ? group * u32(launch.grid[3].value) + in_group : group;
     if (!T::PACKED) index = index * u32(launch.grid[4].value) + in_stack;
-    transpose(launch.take_matrix(index), tile_row, tile_col, shared);
+    const u32 matrix_index = index;
+    return {launch.take_matrix(index), matrix_index, tile_row, tile_col};
   }
 
-  // Moves one tile. Skewed windows lie further left, so the ends of the rows may need one more tile
-  // below the matrix, which has only a halo.
-  static CT_DEVICE void transpose(const Matrix& matrix, u32 tile_row, u32 tile_col,
-                                  Shared& shared) {
+  // Issues the loads of a tile, unless it is empty, and hands its `TileMove` to `finish`. Skewed
+  // windows lie further left, so the ends of the rows may need one more tile below the matrix,
+  // which has only a halo.
+  template <class Finish>
+  static CT_DEVICE void load(const TilePlace& place, Finish finish) {
+    const Matrix& matrix = place.matrix;
+    const u32 tile_row = place.row, tile_col = place.col;
     const int own_cols = T::own_cols(matrix.packing);
     const i64 top = i64(tile_row) * T::ROWS, left = i64(tile_col) * own_cols;
     if (top - T::HALO_ROWS >= matrix.rows.len) return;
@@ -68,7 +84,7 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
     view.dst_pitch_bytes = matrix.cols.dst_stride_bytes;
     view.src = matrix.src + (top - T::HALO_ROWS) * view.src_pitch_bytes +
                i64(tile_col) * (own_cols * BITS / 8);
-    view.dst = matrix.dst + left * view.dst_pitch_bytes + i64(tile_row) * T::WINDOW_BYTES;
+    view.dst = matrix.dst + left * view.dst_pitch_bytes + i64(tile_row) * T::DST_WINDOW_BYTES;
     view.packing = matrix.packing;
     view.rows = at_most(matrix.rows.len - top, T::ROWS + 1);
     view.cols = at_most(matrix.cols.len - left, T::LOADED_COLS);
@@ -77,8 +93,7 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT> {
     // Whether the aligned units of this tile reach beyond either end of the source rows.
     const bool overhangs = T::SHIFTED ? tile_col == 0 || view.cols < T::LOADED_COLS
                                       : view.bytes(view.cols) % T::UNIT_BYTES != 0;
-    TileMove<T, Access::ReadOnly>(view, overhangs && view.at_top, overhangs && view.at_bottom())
-        .finish(shared);
+    finish(Move(view, overhangs && view.at_top, overhangs && view.at_bottom()));
   }
 };
 

@@ -27,6 +27,19 @@ struct TileMove {
 
   // Turns and stores the tile. No thread may still be reading the shared memory.
   CT_DEVICE void finish(typename T::Shared& shared) {
+    finish(shared, [&](const typename T::View& part) {
+      if constexpr (T::RAGGED) {
+        store_ragged<T>(part, shared);
+      } else {
+        store_vectors<T>(part, shared);
+        store_row_ends<T>(part, shared);
+      }
+    });
+  }
+
+  // The same, with another way to store each part from shared memory.
+  template <class Store>
+  CT_DEVICE void finish(typename T::Shared& shared, Store store_part) {
     loaded.turn(shared);
 #pragma unroll
     for (int index = 0; index < T::PARTS; ++index) {
@@ -39,12 +52,7 @@ struct TileMove {
         if (last_by_bytes) load_bytes<T, ACCESS>(part, last_row, shared);
       }
       __syncthreads();
-      if constexpr (T::RAGGED) {
-        store_ragged<T>(part, shared);
-      } else {
-        store_vectors<T>(part, shared);
-        store_row_ends<T>(part, shared);
-      }
+      store_part(part);
     }
   }
 };

@@ -14,7 +14,9 @@ enum class Fit {
   Ragged,   // The same, but with no halo: tiles share sectors of the destination.
 };
 
-template <int BITS, int TILE_ROWS, int TILE_COLS, int TILE_PARTS, int BLOCK_THREADS, Fit FIT>
+// Only a conversion gives elements another width in the destination, DST_BITS.
+template <int BITS, int TILE_ROWS, int TILE_COLS, int TILE_PARTS, int BLOCK_THREADS, Fit FIT,
+          int DST_BITS = BITS>
 struct TileShape {
   static constexpr int ELEMENT_BITS = BITS;
   static constexpr int THREADS = BLOCK_THREADS;
@@ -41,10 +43,12 @@ struct TileShape {
   static constexpr int WARP_ROWS = MICRO_TILES_DOWN_A_WARP * MICRO_TILE_ROWS;
 
   // The halo is at least a sector of each destination row, and whole warps load it.
-  static constexpr int SECTOR_ROWS = round_up((8 * SECTOR_BYTES + BITS - 1) / BITS, WARP_ROWS);
+  static constexpr int SECTOR_ROWS =
+      round_up((8 * SECTOR_BYTES + DST_BITS - 1) / DST_BITS, WARP_ROWS);
   static constexpr int HALO_ROWS = SKEWED && !RAGGED ? SECTOR_ROWS : 0;
   static constexpr int HALO_BYTES = HALO_ROWS * BITS / 8;
   static constexpr int WINDOW_BYTES = TILE_ROWS * BITS / 8;
+  static constexpr int DST_WINDOW_BYTES = TILE_ROWS * DST_BITS / 8;
   static constexpr int LOADED_ROWS = HALO_ROWS + TILE_ROWS;
 
   // The rows and columns from one tile to the next. The last unit of a shifted tile is loaded only
@@ -74,7 +78,7 @@ struct TileShape {
   static constexpr int PLANE_DWORDS = round_up(PART_MICRO_TILES * PITCH_DWORDS - 1, WARP) + 1;
 
   static_assert(WARP % MICRO_TILES_ACROSS == 0, "a row's threads shuffle within one warp");
-  static_assert(!SKEWED || (WINDOW_BYTES % SECTOR_BYTES == 0 && ROWS > HALO_ROWS),
+  static_assert(!SKEWED || (DST_WINDOW_BYTES % SECTOR_BYTES == 0 && ROWS > HALO_ROWS),
                 "windows are sectors, and only the top tile loads the first row");
 
   // The offset in dwords of the shared row that holds this position of the source's rows.

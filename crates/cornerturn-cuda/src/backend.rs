@@ -19,6 +19,7 @@ pub use crate::pinned::Pinned;
 use crate::plan::Plan;
 pub use crate::stopwatch::Stopwatch;
 use crate::stream::Stream;
+pub use crate::widths::Widths;
 
 /// [`InPlacePlan::new`], but with tiny segments if `tuning` asks for them, so that tests reach both
 /// passes with small matrices. The kernels trust those sizes, so no others can be chosen.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::hardware::DWORD_BYTES;
+use crate::widths::Widths;
 
 /// The element widths of the tile kernels.
 pub(crate) const TILE_BITS: [usize; 9] = [1, 2, 4, 8, 16, 24, 32, 64, 128];
@@ -56,6 +57,10 @@ pub enum Kernel {
     SmallBoxes,
     /// `gather.cuh`, for units of this many bits.
     Gather(usize),
+    /// `convert_tile.cuh`, which is aligned or shifted.
+    ConvertTile(Widths, Fit),
+    /// `convert_boxes.cuh`. With `f64`, it also takes narrower sources.
+    ConvertBoxes(Widths),
     /// `convert_elements.cuh`, for arithmetic in this many bits.
     ConvertElements(usize),
     /// `swap_tiles.cuh`, for elements of this many bits.
@@ -96,6 +101,11 @@ impl Kernel {
         for unit in SLICE_UNITS {
             all.extend([SwapElements(unit), Chains(unit)]);
         }
+        for widths in Widths::all() {
+            all.extend(widths.has_aligned_tiles().then_some(ConvertTile(widths, Fit::Aligned)));
+            all.extend(widths.has_tiles().then_some(ConvertTile(widths, Fit::Shifted)));
+            all.extend((widths.for_boxes() == widths).then_some(ConvertBoxes(widths)));
+        }
         all.extend([32, 64].map(ConvertElements));
         all
     }
@@ -120,6 +130,8 @@ impl fmt::Display for Kernel {
             Kernel::SwapElements(bytes) => write!(f, "swap_elements{}", 8 * bytes),
             Kernel::Bands(bytes) => write!(f, "bands{}", 8 * bytes),
             Kernel::Chains(bytes) => write!(f, "chains{}", 8 * bytes),
+            Kernel::ConvertTile(widths, fit) => write!(f, "{widths}_tile_{}", lower(&fit)),
+            Kernel::ConvertBoxes(widths) => write!(f, "{widths}_boxes"),
             Kernel::ConvertElements(bits) => write!(f, "convert_elements{bits}"),
             Kernel::Evict => f.write_str("evict"),
         }

@@ -20,6 +20,9 @@ pub const OLDEST_MAJOR: u32 = 6;
 pub(crate) const ACQUIRE_MAJOR: u32 = 7;
 /// The first that has wide fetches: Ampere.
 pub(crate) const WIDE_FETCH_MAJOR: u32 = 8;
+/// The first that make two floats of 16 bits with one instruction, and two of 8: Ampere and Hopper.
+/// Ada has the latter too, but only for a newer version of PTX than ours.
+pub(crate) const PAIRED_CVT_MAJORS: [u32; 2] = [8, 9];
 
 /// What differs from one GPU to another.
 #[derive(Clone, Copy, Debug)]

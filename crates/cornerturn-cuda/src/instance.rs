@@ -3,6 +3,7 @@
 use crate::catalog::Kernel;
 use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
 use crate::tuning;
+use crate::widths::Widths;
 
 impl Kernel {
     /// The C++ type that implements it.
@@ -13,6 +14,10 @@ impl Kernel {
         let boxes = |bytes| {
             let tuning::BoxSize { loads, shared_bytes } = tuning::box_size(self);
             format!("{}, {threads}, {loads}, {shared_bytes}", unit(bytes))
+        };
+        let working = |is_f64| if is_f64 { "double" } else { "float" };
+        let converter = |Widths { is_complex, is_f64, to_bytes, .. }| {
+            format!("Converter<{}, {}, {is_complex}>", unit(to_bytes), working(is_f64))
         };
         match self {
             Kernel::Tile(bits, fit, outline) => {
@@ -46,9 +51,19 @@ impl Kernel {
                 let depth = tuning::chain_depth(bytes);
                 format!("Chains<{}, {threads}, {depth}>", unit(bytes))
             }
+            Kernel::ConvertTile(widths, fit) => {
+                let tuning::BlockTile { rows, cols, .. } = tuning::convert_tile_size(widths, fit);
+                let (converter, from) = (converter(widths), widths.from_bytes);
+                format!("ConvertTile<{converter}, {from}, {rows}, {cols}, {threads}, Fit::{fit:?}>")
+            }
+            Kernel::ConvertBoxes(widths) => {
+                let tuning::BoxSize { loads, shared_bytes } = tuning::box_size(self);
+                let from = format!("{}, {}", widths.least_from_bytes(), widths.from_bytes);
+                let converter = converter(widths);
+                format!("ConvertBoxes<{converter}, {from}, {threads}, {loads}, {shared_bytes}>")
+            }
             Kernel::ConvertElements(bits) => {
-                let working = if bits == 64 { "double" } else { "float" };
-                format!("ConvertElements<{working}, {threads}>")
+                format!("ConvertElements<{}, {threads}>", working(bits == 64))
             }
             Kernel::Evict => format!("Evict<{threads}>"),
         }

@@ -53,6 +53,7 @@ mod pointer;
 mod stopwatch;
 mod stream;
 mod tuning;
+mod widths;
 
 pub use buffer::Buffer;
 pub use device::Device;

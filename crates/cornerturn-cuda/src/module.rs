@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::catalog::Kernel;
-use crate::hardware::{ACQUIRE_MAJOR, Hardware, OLDEST_MAJOR, WIDE_FETCH_MAJOR};
+use crate::hardware::{ACQUIRE_MAJOR, Hardware, OLDEST_MAJOR, PAIRED_CVT_MAJORS, WIDE_FETCH_MAJOR};
 use crate::tuning;
 
 /// What the driver compiles at once. Each holds one kernel, so that it compiles only what is used.
@@ -31,8 +31,8 @@ impl Module {
 
     /// Its PTX for a GPU.
     ///
-    /// The embedded PTX is for the oldest GPUs. `kernels/memory.cuh` marks the instructions that
-    /// newer ones have a better form of, which saves embedding each kernel several times.
+    /// The embedded PTX is for the oldest GPUs. `kernels/memory.cuh` and `kernels/numbers.cuh` mark
+    /// what newer ones have a better form of, which saves embedding each kernel several times.
     pub(crate) fn ptx(self, hardware: &Hardware) -> String {
         const BY_NAME: &[(&str, &str)] = include!("../ptx/index.rs");
         let name = self.kernel.to_string();
@@ -54,6 +54,13 @@ impl Module {
         if tuning::spares_l2(self.kernel) {
             ptx = ptx.replace(".L2::256B", ".L2::128B").replace("st.global.", "st.global.cs.");
         }
+        for least in PAIRED_CVT_MAJORS {
+            let (opening, closing) = (format!("/*sm_{least}0 "), format!(" sm_{least}0*/"));
+            if hardware.compute_capability.0 >= least && ptx.contains(&opening) {
+                major = major.max(least);
+                ptx = ptx.replace(&opening, "").replace(&closing, "");
+            }
+        }
         ptx.replace(&format!(".target sm_{OLDEST_MAJOR}0"), &format!(".target sm_{major}0"))
     }
 }
@@ -67,6 +74,23 @@ impl fmt::Display for Module {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The emulator runs only the code that they replace, so this reads the PTX.
+    #[test]
+    fn newer_conversions_are_only_for_gpus_that_have_them() {
+        for (major, target, expected) in [
+            (7, ".target sm_60", [false, false]),
+            (8, ".target sm_80", [true, false]),
+            (12, ".target sm_90", [true, true]),
+        ] {
+            let hardware = Hardware { compute_capability: (major, 0), l2_bytes: 1 << 20 };
+            let ptx = Module::plain(Kernel::ConvertElements(32)).ptx(&hardware);
+            let is_live =
+                |name| ptx.lines().any(|line| line.contains(name) && !line.contains("/*"));
+            assert_eq!(["cvt.rn.bf16x2", "cvt.rn.satfinite.e4m3x2"].map(is_live), expected);
+            assert!(ptx.contains(target) && ptx.matches("/*").count() == ptx.matches("*/").count());
+        }
+    }
 
     /// The emulator cannot tell whether the fences are there, so this reads the PTX.
     #[test]

@@ -234,7 +234,7 @@ impl Plan {
         let form = backend::form(&self.layout);
         Ok(match (operation, &form.conversion) {
             (Operation::Launch(launch), Some(conversion)) => {
-                let params = ConversionParams::new(form, conversion, values, orders)?;
+                let params = ConversionParams::new(conversion, values, orders)?;
                 Operation::Convert(launch, Box::new(params))
             }
             (operation, _) => operation,

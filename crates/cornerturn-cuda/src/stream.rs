@@ -125,7 +125,7 @@ impl Stream {
                 }
                 Operation::Launch(ref plain) => launch(plain, ptr::from_ref(&plain.params).cast()),
                 Operation::Convert(ref plain, ref conversion) => {
-                    let param = Converting((**conversion).clone(), plain.params.clone());
+                    let param = Converting::new(conversion, &plain.params);
                     launch(plain, ptr::from_ref(&param).cast())
                 }
             }

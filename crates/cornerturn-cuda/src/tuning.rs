@@ -5,7 +5,8 @@
 use cornerturn::backend::in_place::Limits;
 
 use crate::catalog::{Fit, Kernel, Outline};
-use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES, WIDE_FETCH_BYTES};
+use crate::hardware::{DWORD_BYTES, SECTOR_BYTES, VECTOR_BYTES, WIDE_FETCH_BYTES};
+use crate::widths::Widths;
 
 /// The size of a kernel's blocks.
 #[derive(Clone, Copy)]
@@ -32,6 +33,11 @@ pub(crate) fn block_size(kernel: Kernel) -> BlockSize {
         Kernel::SwapBoxes(_) => (512, 2),
         // A block lasts as long as its longest chain, so it should have few.
         Kernel::Chains(..) => (64, 12),
+        Kernel::ConvertTile(widths, fit) => return convert_tile_size(widths, fit).block,
+        // A thread holds all the numbers of a vector, which are up to sixteen doubles.
+        Kernel::ConvertBoxes(Widths { to_bytes: 1, is_f64: true, .. }) => (256, 3),
+        Kernel::ConvertBoxes(Widths { to_bytes: 1, .. } | Widths { is_f64: true, .. }) => (256, 4),
+        Kernel::ConvertBoxes(_) => (256, 5),
         Kernel::ConvertElements(_) => (256, 4),
         Kernel::Gather(_) | Kernel::SwapElements(_) | Kernel::Evict => (256, 4),
     };
@@ -73,6 +79,27 @@ pub(crate) const fn tile_size(element_bits: usize, fit: Fit, outline: Outline) -
         _ => (32, 32, 1, 512, 4),
     };
     BlockTile { rows, cols, parts, block: BlockSize { threads, resident } }
+}
+
+/// A converting tile aims at the same runs of 256 bytes, and holds the source's numbers. Where
+/// they widen from bytes, it reads only 128, so that a block does not write for too long.
+pub(crate) fn convert_tile_size(widths: Widths, fit: Fit) -> BlockTile {
+    let is_aligned = fit == Fit::Aligned;
+    let (rows, cols, threads, resident) = match (widths.from_bytes, widths.to_bytes) {
+        (1, 1) => (128, 256, 512, 2),
+        (1, 2) => (128, 128, 256, if is_aligned { 6 } else { 4 }),
+        (1, _) => (64, 128, 256, 6),
+        (2, 1 | 2) => (128, 128, 512, if is_aligned { 3 } else { 2 }),
+        (2, _) => (64, 128, 256, if is_aligned { 6 } else { 4 }),
+        (4, 1 | 2) => (128, 64, 512, 3),
+        (4, 4) => (64, 64, 256, 6),
+        (4, _) => (32, 64, 256, 6),
+        (8, 4) => (64, 32, 256, 6),
+        (8, 8) => (32, 64, 512, if widths.is_f64 { 3 } else { 4 }),
+        (8, _) => (32, 32, 256, 6),
+        _ => (32, 32, 512, 4),
+    };
+    BlockTile { rows, cols, parts: 1, block: BlockSize { threads, resident } }
 }
 
 /// The dwords that each thread of the strip kernel loads, which makes 32 KiB a block. Half as much
@@ -206,9 +233,27 @@ pub(crate) fn box_size(kernel: Kernel) -> BoxSize {
         Kernel::SwapBoxes(_) => BoxSize { loads: 4, shared_bytes: 35 << 10 },
         Kernel::Bands(..) => BoxSize { loads: 8, shared_bytes: 38 << 10 },
         Kernel::SmallBoxes => BoxSize { loads: 2, shared_bytes: 5 << 10 },
+        // The factors of its channels take the rest of 30 KiB.
+        Kernel::ConvertBoxes(widths) => {
+            let loads = convert_box_loads(widths);
+            BoxSize { loads, shared_bytes: (27 << 10).min(loads * (5 << 10)) }
+        }
         _ => BoxSize { loads: 6, shared_bytes: 30 << 10 },
     }
 }
+
+/// A box whose numbers widen loads fewer vectors, so that it moves about as many bytes in all.
+pub(crate) fn convert_box_loads(widths: Widths) -> usize {
+    match widths.to_bytes / widths.from_bytes {
+        0 | 1 => 6,
+        2 => 4,
+        _ => 2,
+    }
+}
+
+/// A converting box takes a shortcut if its runs are evenly spaced in shared memory, which a
+/// swizzle would undo. For each number, that is worth this many wavefronts.
+pub(crate) const EVEN_RUN_WAVEFRONTS: usize = 2;
 
 /// What the parts of a box cost, each as the bytes that a copy would move in that time.
 pub(crate) struct BoxCosts {
@@ -226,8 +271,8 @@ pub(crate) struct BoxCosts {
 
 /// These are fitted to the times of some twenty boxes for each of 650 random arrays. Narrow units
 /// cost more, because they leave a block no time to spare.
-pub(crate) fn box_costs(unit_bytes: usize) -> BoxCosts {
-    let narrowness = (unit_bytes as f32).recip();
+pub(crate) fn box_costs(unit_bytes: f32) -> BoxCosts {
+    let narrowness = unit_bytes.min(DWORD_BYTES as f32).recip();
     BoxCosts {
         block: 400.0 + 1200.0 * narrowness,
         loaded_byte: 0.05 + 0.1 * narrowness,
@@ -340,6 +385,9 @@ pub(crate) const fn tile_least_fullness(element_bytes: usize) -> f64 {
         _ => 0.75,
     }
 }
+
+/// The same with a conversion, which leaves a box less time to spare.
+pub(crate) const CONVERT_TILE_LEAST_FULLNESS: f64 = 0.75;
 
 /// A smaller array does not keep the GPU busy with either kernel, so it takes tiles, which are
 /// quicker to plan, however empty they are.

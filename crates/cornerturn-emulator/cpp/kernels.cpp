@@ -15,6 +15,7 @@
 #define sync_first_threads(threads) emulator::barrier(__FILE__ ":" NUMERAL(__LINE__), threads)
 #define __syncthreads() sync_first_threads(emulator::ALL_THREADS)
 #define __ffs __builtin_ffs
+using std::max, std::min;
 
 static uint32_t __shfl_down_sync(uint32_t mask, uint32_t value, unsigned distance) {
   if (mask != ~0u) emulator::fault("only whole-warp shuffles are emulated");
@@ -63,6 +64,27 @@ static int __double2int_rn(double value) {
   return int(std::nearbyint(std::clamp(value, double(INT32_MIN), double(INT32_MAX))));
 }
 static int __float2int_rn(float value) { return std::isnan(value) ? 0 : __double2int_rn(value); }
+
+static float __double2float_rz(double value) {
+  const float nearest = float(value);
+  return std::fabs(nearest) > std::fabs(value) ? std::nextafter(nearest, 0.0f) : nearest;
+}
+
+// These two stand in for PTX in numbers.cuh. The last bit of a half is worth at least 2^-24.
+static float half_to_float(uint16_t half) {
+  const int exponent = half >> 10 & 31, mantissa = half & 1023;
+  const float magnitude = exponent == 31 ? (mantissa ? NAN : INFINITY)
+                          : exponent == 0 ? std::ldexp(mantissa, -24)
+                                          : std::ldexp(1024 + mantissa, exponent - 25);
+  return half >> 15 ? -magnitude : magnitude;
+}
+static uint16_t nearest_half(float value) {
+  if (std::isnan(value)) return 0x7FFF;
+  const double magnitude = min(std::fabs(value), 65536.0f);
+  const int exponent = max(std::ilogb(magnitude), -14);
+  const int steps = int(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return std::signbit(value) << 15 | (((exponent + 14) << 10) + steps);
+}
 
 // Only `divide_small` calls this. A CPU is slow with subnormal floats, so the product is taken of
 // their bits, which count steps of 2^-149.

@@ -1,9 +1,8 @@
 //! Choosing the kernel for a transpose into a second buffer.
 
 use cornerturn::Layout;
-use cornerturn::backend::{Axis, Form};
 
-use super::operation::{Launch, Operation};
+use super::operation::Operation;
 use super::request::Request;
 use super::{boxes, convert, gather, packed_boxes, packed_strips, tiles};
 use crate::error::Error;
@@ -27,7 +26,7 @@ pub(crate) fn choose_operation(
         packed_boxes::plan(&request)
     } else if packed_strips::suit(&request) {
         packed_strips::plan(&request)
-    } else if let Some(launch) = in_tiles(&request) {
+    } else if let Some(launch) = tiles::plan_if_suited(&request) {
         launch
     } else if form.packing.is_some() {
         packed_boxes::plan(&request)
@@ -37,25 +36,6 @@ pub(crate) fn choose_operation(
         boxes::plan(&request)
     };
     launch.map(Operation::Launch)
-}
-
-/// The launch of the tile kernel, if that suits. It reads source rows only forwards, but writes
-/// destination rows in either order, so reversed columns are walked from their other end.
-fn in_tiles(request: &Request) -> Option<Result<Launch, Error>> {
-    let plan = |request: &Request| tiles::suit(request).then(|| tiles::plan(request));
-    let Axis { len, src_stride_bytes, dst_stride_bytes } = request.form.cols;
-    if src_stride_bytes >= 0 {
-        return plan(request);
-    }
-    let last = |first: u64, stride: isize| first.wrapping_add((stride * (len - 1) as isize) as u64);
-    let cols =
-        Axis { len, src_stride_bytes: -src_stride_bytes, dst_stride_bytes: -dst_stride_bytes };
-    plan(&Request {
-        form: &Form { cols, ..request.form.clone() },
-        src: last(request.src, src_stride_bytes),
-        dst: last(request.dst, dst_stride_bytes),
-        ..*request
-    })
 }
 
 #[cfg(test)]

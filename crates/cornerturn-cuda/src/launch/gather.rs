@@ -13,10 +13,14 @@ use crate::tuning;
 /// Whether to gather what no tile has taken. Boxes add nothing if each element is a long run
 /// already or if the destination has no runs.
 pub(super) fn suits(request: &Request) -> bool {
-    let Form { element_bytes, rows, .. } = *request.form;
-    let is_wide = element_bytes >= tuning::GATHER_LEAST_ELEMENT_BYTES;
-    is_wide && request.element_alignment() >= VECTOR_BYTES
-        || element_bytes < VECTOR_BYTES && rows.dst_stride_bytes.unsigned_abs() > element_bytes
+    let is_wide = request.form.element_bytes >= tuning::GATHER_LEAST_ELEMENT_BYTES;
+    is_wide && request.element_alignment() >= VECTOR_BYTES || has_no_runs(request.form)
+}
+
+/// Whether the destination's elements are shorter than a vector, and have gaps between them.
+pub(super) fn has_no_runs(form: &Form) -> bool {
+    let element_bytes = form.dst_element_bytes();
+    element_bytes < VECTOR_BYTES && form.rows.dst_stride_bytes.unsigned_abs() > element_bytes
 }
 
 pub(super) fn plan(request: &Request) -> Result<Launch, Error> {

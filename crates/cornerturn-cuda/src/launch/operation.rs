@@ -65,6 +65,7 @@ impl fmt::Display for Operation {
                 match module.kernel {
                     Kernel::Boxes(_)
                     | Kernel::SmallBoxes
+                    | Kernel::ConvertBoxes(_)
                     | Kernel::SwapBoxes(_)
                     | Kernel::Bands(..) => {
                         write!(f, ", {}", params.shape)

@@ -1,4 +1,5 @@
-//! Planning the tile kernel, `kernels/tile.cuh`, for packed elements and the common widths.
+//! Planning the tile kernel, `kernels/tile.cuh`, for packed elements and the common widths, and
+//! its converting form.
 //!
 //! That file pictures a tile and its halo. A *span* is the aligned [`WIDE_FETCH_BYTES`] that a wide
 //! fetch brings into L2.
@@ -11,7 +12,8 @@ use super::request::{Request, alignment};
 use crate::catalog::{Fit, Kernel, Outline, TILE_BITS};
 use crate::error::Error;
 use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES, WIDE_FETCH_BYTES};
-use crate::tuning;
+use crate::tuning::{self, BlockTile};
+use crate::widths::Widths;
 
 /// The unit: how much of a row one thread loads. It is 32 elements or a vector, whichever is less.
 /// Elements of three bytes do not divide a vector, so their unit is four of them.
@@ -35,8 +37,37 @@ pub(super) fn lent_cols(form: &Form, fit: Fit) -> usize {
     if shifts { (8 * unit_bytes(bits)).max(word_bits) / bits } else { 0 }
 }
 
+/// The launch of the tile kernel, if that suits.
+pub(super) fn plan_if_suited(request: &Request) -> Option<Result<Launch, Error>> {
+    let plan = |request: &Request| suit(request).then(|| plan(request));
+    if !reverses_cols(request.form) {
+        return plan(request);
+    }
+    let Axis { len, src_stride_bytes, dst_stride_bytes } = request.form.cols;
+    let last = |first: u64, stride: isize| first.wrapping_add((stride * (len - 1) as isize) as u64);
+    let cols =
+        Axis { len, src_stride_bytes: -src_stride_bytes, dst_stride_bytes: -dst_stride_bytes };
+    plan(&Request {
+        form: &Form { cols, ..request.form.clone() },
+        src: last(request.src, src_stride_bytes),
+        dst: last(request.dst, dst_stride_bytes),
+        ..*request
+    })
+}
+
+/// The kernel reads source rows only forwards, but writes destination rows in either order, so
+/// reversed columns are walked from their other end.
+pub(super) fn reverses_cols(form: &Form) -> bool {
+    form.cols.src_stride_bytes < 0
+}
+
+/// The width of an element in the destination.
+fn dst_bits(form: &Form) -> usize {
+    form.conversion.map_or(form.element_bits(), |conversion| 8 * conversion.to.bytes())
+}
+
 /// Whether the tile kernel can take the request, and is the fastest for it.
-pub(super) fn suit(request: &Request) -> bool {
+fn suit(request: &Request) -> bool {
     let form = request.form;
     let Form { packing, rows, cols, .. } = form;
     let worthwhile = match packing {
@@ -58,18 +89,22 @@ fn are_full(request: &Request) -> bool {
     if shares_sectors_late(request) {
         return false;
     }
-    let TileGrid { down, across, own_rows, own_cols, .. } = TileGrid::of(request);
-    let room = (own_rows * own_cols) as f64 * down as f64 * across as f64;
-    rows.len as f64 * cols.len as f64 >= tuning::tile_least_fullness(element_bytes) * room
+    let TileGrid { size, down, across, own_cols, .. } = TileGrid::of(request);
+    let least = match request.form.conversion {
+        Some(_) => tuning::CONVERT_TILE_LEAST_FULLNESS,
+        None => tuning::tile_least_fullness(element_bytes),
+    };
+    let room = (size.rows * own_cols) as f64 * down as f64 * across as f64;
+    rows.len as f64 * cols.len as f64 >= least * room
 }
 
 /// Whether short destination rows share sectors with those of the next matrix, and a matrix is so
 /// large that L2 has written back one part of such a sector before the other comes.
 fn shares_sectors_late(request: &Request) -> bool {
-    let Form { element_bytes, rows, .. } = *request.form;
+    let row_bytes = request.form.rows.len * request.form.dst_element_bytes();
     stack(request.form) > 1
         && request.dst_row_alignment() < SECTOR_BYTES
-        && rows.len * element_bytes < tuning::TILE_LEAST_INTERLEAVED_ROW_BYTES
+        && row_bytes < tuning::TILE_LEAST_INTERLEAVED_ROW_BYTES
         && request.matrix_bytes() > request.hardware.l2_bytes / tuning::L2_REUSE_DIVISOR / 4
 }
 
@@ -82,12 +117,13 @@ pub(super) fn are_narrow_and_full(request: &Request) -> bool {
 
 /// The tiles that cover one matrix.
 struct TileGrid {
+    kernel: Kernel,
+    size: BlockTile,
     fit: Fit,
     outline: Outline,
     down: usize,
     across: usize,
-    /// The rows and columns that a whole tile stores, which leaves out its halo and lent columns.
-    own_rows: usize,
+    /// The columns that a whole tile stores, which leaves out the lent ones.
     own_cols: usize,
 }
 
@@ -100,56 +136,57 @@ impl TileGrid {
         // a sector any of them can start.
         let grain = alignment(SECTOR_BYTES as u64, dst_row_strides());
         let most_skew = request.dst as usize % grain + SECTOR_BYTES - grain;
-        let (fit, most_skew) = if request.src_row_alignment() < unit_alignment(bits) {
-            (Fit::Shifted, most_skew)
-        } else if most_skew == 0 {
-            (Fit::Aligned, 0)
-        } else {
-            (Fit::Skewed, most_skew)
+        let widths = form.conversion.as_ref().map(Widths::of);
+        let fit = match widths {
+            _ if request.src_row_alignment() < unit_alignment(bits) => Fit::Shifted,
+            Some(widths) if most_skew > 0 || !widths.has_aligned_tiles() => Fit::Shifted,
+            _ if most_skew > 0 => Fit::Skewed,
+            _ => Fit::Aligned,
         };
-        let own_cols = |outline| tuning::tile_size(bits, fit, outline).cols - lent_cols(form, fit);
-        let outline = if bits == 1 && cols.len <= own_cols(Outline::Narrow) {
-            Outline::Narrow
-        } else {
-            Outline::Broad
+        let narrow_cols = tuning::tile_size(bits, fit, Outline::Narrow).cols - lent_cols(form, fit);
+        let is_narrow = bits == 1 && cols.len <= narrow_cols;
+        let outline = if is_narrow { Outline::Narrow } else { Outline::Broad };
+        let (kernel, size) = match widths {
+            Some(widths) => {
+                (Kernel::ConvertTile(widths, fit), tuning::convert_tile_size(widths, fit))
+            }
+            None => (Kernel::Tile(bits, fit, outline), tuning::tile_size(bits, fit, outline)),
         };
 
-        let (size, own_cols) = (tuning::tile_size(bits, fit, outline), own_cols(outline));
-        let down = (form.row_bytes(rows.len) + most_skew).div_ceil(size.rows * bits / 8);
-        TileGrid {
-            fit,
-            outline,
-            down,
-            across: cols.len.div_ceil(own_cols),
-            own_rows: size.rows,
-            own_cols,
-        }
+        let dst_row_bytes =
+            form.row_bytes(rows.len) / form.element_bytes * form.dst_element_bytes();
+        let down = (dst_row_bytes + most_skew).div_ceil(size.rows * dst_bits(form) / 8);
+        let own_cols = size.cols - lent_cols(form, fit);
+        TileGrid { kernel, size, fit, outline, down, across: cols.len.div_ceil(own_cols), own_cols }
     }
 }
 
-pub(super) fn plan(request: &Request) -> Result<Launch, Error> {
-    let (TileGrid { fit, outline, down, across, .. }, bits) =
-        (TileGrid::of(request), request.form.element_bits());
-    let size = tuning::tile_size(bits, fit, outline);
+fn plan(request: &Request) -> Result<Launch, Error> {
+    let TileGrid { kernel, size, fit, outline, down, across, .. } = TileGrid::of(request);
+    let bits = request.form.element_bits();
     let run_bytes = size.cols * bits / 8;
     // Neighbouring tiles that share a span of the source should run at about the same time, so that
     // it is fetched once. If rows start on spans, the few tiles of each span form a group and run
     // side by side. If not, every tile straddles spans, and bands keep neighbours close.
     let on_spans = request.src_row_alignment() >= WIDE_FETCH_BYTES;
     let grouped = on_spans && run_bytes < tuning::SHORT_RUN_BYTES;
-    let has_whole_spans = on_spans && run_bytes.is_multiple_of(WIDE_FETCH_BYTES);
+    let has_whole_spans =
+        on_spans && fit != Fit::Shifted && run_bytes.is_multiple_of(WIDE_FETCH_BYTES);
     let straddles = !grouped && !has_whole_spans;
     let group = if grouped { across.min(WIDE_FETCH_BYTES / run_bytes) } else { 1 };
-    // However short its runs, a tile fetches at least this much of each row into L2.
+    // However short its runs, a tile fetches at least this much of each row into L2. What it
+    // writes passes through L2 too, and counts instead if that is more.
+    let written_bytes = size.cols * dst_bits(request.form) / 8;
     // Bits have a halo so tall that it counts too.
     let halo_rows = if bits == 1 && fit != Fit::Aligned { 8 * SECTOR_BYTES } else { 0 };
-    let fetched_bytes = (size.rows + halo_rows) * run_bytes.max(tuning::SHORT_RUN_BYTES);
+    let fetched_bytes =
+        (size.rows + halo_rows) * run_bytes.max(written_bytes).max(tuning::SHORT_RUN_BYTES);
     let bands = if straddles { request.bands(down, across, fetched_bytes) } else { 1 };
 
     // Fetching whole spans pays if another tile wants the rest. A narrow tile has no neighbour
     // across, and if it is aligned it uses all of every sector that it touches.
     let shares_spans = (straddles || grouped) && (outline == Outline::Broad || fit != Fit::Aligned);
-    let module = request.module_for_rows(Kernel::Tile(bits, fit, outline), shares_spans);
+    let module = request.module_for_rows(kernel, shares_spans);
     let stack = if straddles { 1 } else { stack(request.form) };
     // The coordinates of a block: the tile down its band, the group across, the band, the tile
     // within its group, and the matrix within its stack.

@@ -6,7 +6,8 @@
 //! into those that select the bank undoes any one regular stride exactly. A box of several axes has
 //! an irregular pattern, so each candidate is tried on a few sample warps.
 
-use crate::hardware::{SECTOR_BYTES, VECTOR_BYTES, WARP};
+use super::space::BoxSpace;
+use crate::hardware::{DWORD_BYTES, SECTOR_BYTES, VECTOR_BYTES, WARP};
 use crate::launch::params::{BoxShape, Swizzle};
 use crate::tuning;
 
@@ -52,25 +53,30 @@ impl Swizzle {
         }
         wavefronts.into_iter().max().map_or(0, usize::from)
     }
+}
 
+impl BoxSpace {
     /// The best swizzle for a box, and its cost: the wavefronts in which a warp writes and gathers
-    /// a vector for each lane.
-    pub(super) fn best(shape: &BoxShape, unit_bytes: usize, dst: u64) -> (Swizzle, usize) {
-        let units = (VECTOR_BYTES / unit_bytes) as u32;
+    /// a vector of the destination for each lane.
+    pub(super) fn best_swizzle(&self, shape: &BoxShape, converts: bool) -> (Swizzle, usize) {
+        let units = VECTOR_BYTES / self.dst_unit_bytes;
+        let reads = units * self.unit_bytes.div_ceil(DWORD_BYTES);
+        let has_shortcut = converts && shape.in_run.is_even();
+        let shortcut = if has_shortcut { units * tuning::EVEN_RUN_WAVEFRONTS } else { 0 };
         let samples: [_; tuning::BOX_SAMPLED_WARPS] = std::array::from_fn(|sample| {
-            gathered(shape, unit_bytes as u32, dst as u32, sample as u32)
+            gathered(shape, self.dst_unit_bytes as u32, self.dst as u32, sample as u32)
         });
         let cost = |swizzle: Swizzle| {
             let gathers: usize = samples.iter().map(|warp| swizzle.wavefronts(warp)).sum();
             let stored: [u32; WARP] = std::array::from_fn(|lane| (lane * VECTOR_BYTES) as u32);
             // With a swizzle, a vector is written as four dwords. Each unit also takes one more
             // instruction, which counts as a quarter of a wavefront.
-            let stores = if swizzle.mask == 0 {
-                4
-            } else {
-                4 * swizzle.wavefronts(&stored) + units as usize / 4
+            let (writes, instructions) = match swizzle.mask {
+                0 => (4, 0),
+                _ => (4 * swizzle.wavefronts(&stored), units / 4 + shortcut),
             };
-            (swizzle, gathers * units as usize / samples.len() + stores)
+            let writes = writes * self.unit_bytes / self.dst_unit_bytes;
+            (swizzle, gathers * reads / samples.len() + writes + instructions)
         };
         let candidates = (4..=12).map(Swizzle::for_stride).map(cost);
         candidates

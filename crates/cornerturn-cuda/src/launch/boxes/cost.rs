@@ -9,7 +9,11 @@ impl BoxSpace {
     /// The bytes of the result that each box adds, which leaves out what boxes overlap by.
     pub(super) fn new_bytes(&self, choice: &BoxChoice) -> f32 {
         let new = choice.sides.iter().map(|side| side.len as f32 / side.boxes() as f32);
-        new.product::<f32>() * self.unit_bytes as f32
+        new.product::<f32>() * self.mean_unit_bytes()
+    }
+
+    fn mean_unit_bytes(&self) -> f32 {
+        (self.unit_bytes + self.dst_unit_bytes) as f32 / 2.0
     }
 
     /// How many of a box's destination runs start within a sector, and so share it with another.
@@ -30,7 +34,8 @@ impl BoxSpace {
 
     /// The time that the transpose loses to a copy, as a share of the copy's.
     pub(super) fn cost(&self, choice: &BoxChoice) -> f32 {
-        let (costs, BoxChoice { src, dst, .. }) = (tuning::box_costs(self.unit_bytes), choice);
+        let (costs, BoxChoice { src, dst, .. }) =
+            (tuning::box_costs(self.mean_unit_bytes()), choice);
         let straddling =
             share_within(LINE_BYTES, alignment(src.bytes as u64, []).min(src.alignment));
         let bytes = costs.block

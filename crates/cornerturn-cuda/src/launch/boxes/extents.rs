@@ -220,7 +220,7 @@ impl BoxSpace {
         let sweep = |bytes: isize, axis: &Axis| {
             (axis.dst_stride_bytes == bytes).then(|| bytes * axis.signed_len())
         };
-        self.axes[..=axis].iter().try_fold(self.unit_bytes as isize, sweep).is_some()
+        self.axes[..=axis].iter().try_fold(self.dst_unit_bytes as isize, sweep).is_some()
     }
 
     /// Splits some axes into equal steps, with an extent of up to `most`. If they end the

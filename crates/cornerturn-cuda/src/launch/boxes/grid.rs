@@ -2,6 +2,7 @@
 
 use cornerturn::backend::{Axis, Form};
 
+use super::channels;
 use super::space::{BoxChoice, BoxSpace};
 use crate::catalog::Kernel;
 use crate::error::Error;
@@ -27,6 +28,13 @@ pub(crate) fn plan(request: &Request) -> Result<Launch, Error> {
             && space.ragged_runs(choice) < 0.1
     });
     let (kernel, choice, space) = small.unwrap_or(large);
+    BoxGrid::new(&space, &choice).launch(request, kernel)
+}
+
+/// The launch of a converting box kernel.
+pub(crate) fn plan_converting(request: &Request, kernel: Kernel) -> Result<Launch, Error> {
+    let space = BoxSpace::new(request, kernel);
+    let choice = space.choose(channels::limit(request.form, kernel));
     BoxGrid::new(&space, &choice).launch(request, kernel)
 }
 
@@ -57,7 +65,7 @@ impl<'a> BoxGrid<'a> {
         axes.into_iter().map(|axis| self.choice.sides[axis].boxes()).product()
     }
 
-    /// A launch of the plain box kernel.
+    /// A launch of the box kernel, into a second buffer.
     ///
     /// Memory likes the destination to be written in order. But boxes that share sectors or spans
     /// of the source must also run soon after each other, to find them in L2. So blocks follow the
@@ -120,7 +128,9 @@ impl<'a> BoxGrid<'a> {
         let bands = (down * form.matrices() / stacked).div_ceil(band);
         let blocks = bands * band * across * stacked;
 
-        let gap_bytes = request.src_bytes.saturating_sub(request.form.bytes());
+        let lens = space.axes.iter().map(|axis| axis.len);
+        let read_bytes = lens.fold(space.unit_bytes, usize::saturating_mul);
+        let gap_bytes = request.src_bytes.saturating_sub(read_bytes);
         let shares_spans = choice.src.count > 1
             && (choice.src.alignment | choice.src.bytes) % WIDE_FETCH_BYTES != 0;
         let grid = [band, across, stacked, down, blocks / parts];
@@ -130,6 +140,7 @@ impl<'a> BoxGrid<'a> {
             params: Params::new(&form, request.src, request.dst, &grid),
         };
         launch.params.shape = space.shape(request, choice, self.splits);
+        launch.params.channels = space.channels(request.form, choice, self.splits, &self.batch);
         Ok(launch)
     }
 }

@@ -8,7 +8,7 @@ use crate::launch::params::{
 use crate::launch::request::Request;
 
 /// The step from one box to the next and how early the last starts, both times a stride.
-fn starts(side: Side, stride: isize) -> [i64; 2] {
+pub(super) fn starts(side: Side, stride: isize) -> [i64; 2] {
     let early = (side.boxes() - 1) * side.step + side.extent - side.len;
     [side.step, early].map(|indices| (indices as i64).wrapping_mul(stride as i64))
 }
@@ -29,7 +29,8 @@ impl BoxSpace {
         let shapes = paddings.filter_map(|bytes| {
             let choice = self.lay_out(choice.clone(), bytes)?;
             let shape = self.unswizzled(request, &choice, splits);
-            let (swizzle, wavefronts) = Swizzle::best(&shape, self.unit_bytes, self.dst);
+            let (swizzle, wavefronts) =
+                self.best_swizzle(&shape, request.form.conversion.is_some());
             Some((BoxShape { swizzle, ..shape }, wavefronts))
         });
         shapes.min_by_key(|shape| shape.1).expect("the box fits without padding").0
@@ -75,7 +76,7 @@ impl BoxSpace {
         BoxShape {
             src_walk: Walk::new(src_walk),
             dst_walk: Walk::new(dst_walk),
-            in_run: RunOrder::new(&in_run, VECTOR_BYTES / self.unit_bytes),
+            in_run: RunOrder::new(&in_run, (VECTOR_BYTES / self.dst_unit_bytes).max(2)),
             src_runs: RunSize { count: src.count as u32, bytes: src.bytes as u32 },
             dst_runs: RunSize { count: dst.count as u32, bytes: dst.bytes as u32 },
             src_vectors: SmallDivisor::new(choice.src_vectors),
@@ -103,7 +104,7 @@ impl BoxSpace {
             period: Divisor::new(inner.iter().map(|axis| axis.len).product()),
             src_period_bytes: outermost.src_stride_bytes as i64,
             runs_per_index: (choice.src.count / side.extent) as u32,
-            units_per_index: (choice.dst.bytes / self.unit_bytes / side.extent) as u32,
+            units_per_index: (choice.dst.bytes / self.dst_unit_bytes / side.extent) as u32,
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
 use crate::launch::params::MAX_WALKED_AXES;
 use crate::launch::request::{Request, alignment};
 use crate::tuning;
+use crate::widths::Widths;
 
 /// An array as the box kernels see it. They move units, so an element of several units is one more
 /// axis.
@@ -18,7 +19,9 @@ pub(crate) struct BoxSpace {
     pub(super) axes: Vec<Axis>,
     /// Indices into `axes`, by rising stride in the source.
     pub(super) by_src: Vec<usize>,
+    /// The width of a unit in each buffer. A conversion's units are its numbers.
     pub(super) unit_bytes: usize,
+    pub(super) dst_unit_bytes: usize,
     /// The address of the first element in each buffer.
     pub(super) src: u64,
     pub(super) dst: u64,
@@ -100,9 +103,14 @@ impl BoxSpace {
     }
 
     pub(crate) fn new(request: &Request, kernel: Kernel) -> BoxSpace {
-        let unit_bytes = Self::unit_bytes(request);
-        let (len, stride) = (request.form.element_bytes / unit_bytes, unit_bytes as isize);
-        let element = Axis { len, src_stride_bytes: stride, dst_stride_bytes: stride };
+        let widths = request.form.conversion.as_ref().map(Widths::of);
+        let [unit_bytes, dst_unit_bytes] = match widths {
+            Some(widths) => [widths.from_bytes, widths.to_bytes],
+            None => [Self::unit_bytes(request); 2],
+        };
+        let len = request.form.element_bytes / unit_bytes;
+        let (src_stride_bytes, dst_stride_bytes) = (unit_bytes as isize, dst_unit_bytes as isize);
+        let element = Axis { len, src_stride_bytes, dst_stride_bytes };
         let mut axes: Vec<Axis> =
             request.form.axes().copied().chain((len > 1).then_some(element)).collect();
         axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
@@ -115,9 +123,10 @@ impl BoxSpace {
             axes,
             by_src,
             unit_bytes,
+            dst_unit_bytes,
             src: request.src,
             dst: request.dst,
-            room_vectors: kernel.threads() * size.loads,
+            room_vectors: kernel.threads() * widths.map_or(size.loads, tuning::convert_box_loads),
             room_bytes: size.shared_bytes,
             is_searched: request.form.bytes() >= tuning::BOX_SEARCH_FROM_BYTES,
             most_run_axes: if is_swap { 1 + usize::from(len > 1) } else { usize::MAX },
@@ -166,7 +175,7 @@ impl BoxSpace {
 
     /// A destination run takes in axes for as long as each starts where those before it end.
     fn dst_runs(&self, sides: &[Side], fused: &Range<usize>) -> BoxRuns {
-        let mut runs = BoxRuns { axes: 0, count: 1, bytes: self.unit_bytes, alignment: 0 };
+        let mut runs = BoxRuns { axes: 0, count: 1, bytes: self.dst_unit_bytes, alignment: 0 };
         let mut start_bits = 0;
         for (index, (axis, side)) in self.axes.iter().zip(sides).enumerate() {
             let follows = axis.dst_stride_bytes == runs.bytes as isize || fused.contains(&index);

@@ -134,6 +134,11 @@ impl RunOrder {
         }
     }
 
+    /// Whether each unit is the same distance from the next in shared memory.
+    pub(crate) fn is_even(&self) -> bool {
+        self.pattern_len.value == 1 && self.repeats.carries == 0
+    }
+
     /// A unit's offset in shared memory.
     pub(crate) fn shared_at(&self, unit: u32) -> u32 {
         let len = self.pattern_len.value;

@@ -1,9 +1,9 @@
 //! The mirror of `kernels/conversion.cuh`.
 
-use cornerturn::backend::{Form, ValueOrder, Values, part_type};
+use cornerturn::backend::{ValueOrder, Values, part_type};
 use cornerturn::{Conversion, NumberType};
 
-use super::divisor::Divisor;
+use super::channels::Channels;
 use super::launch::Params;
 use crate::error::Error;
 
@@ -25,7 +25,7 @@ impl Factor {
     /// `neutral` is the value that stands in for none.
     fn new(values: Values, order: ValueOrder, neutral: f64) -> Result<Factor, Error> {
         let (first, step) = (order.first as i64, order.step as i32);
-        let mut factor = Factor { first, step, ..Factor::default() };
+        let mut factor = Factor { first, step, is_f64: 1, ..Factor::default() };
         match values {
             _ if values.count() == 0 => factor.from_host[0] = neutral,
             Values::Host(values) => {
@@ -53,32 +53,31 @@ pub(crate) struct ConversionParams {
     big_endian: u32,
     conj: u32,
     has_scale: u32,
-    has_offset: u32,
-    channel_axis: u32,
-    matrices_in_channel: Divisor,
-    channels: Divisor,
     scale: Factor,
     offset: Factor,
 }
 
 const _: () =
-    assert!(size_of::<ConversionParams>() == 392, "conversion.cuh must change with this file");
+    assert!(size_of::<ConversionParams>() == 336, "conversion.cuh must change with this file");
 
 /// The parameter of a converting kernel.
 #[repr(C)]
-pub(crate) struct Converting(pub(crate) ConversionParams, pub(crate) Params);
+pub(crate) struct Converting(ConversionParams, Channels, Params);
+
+impl Converting {
+    pub(crate) fn new(conversion: &ConversionParams, params: &Params) -> Converting {
+        Converting(conversion.clone(), params.channels, params.clone())
+    }
+}
 
 impl ConversionParams {
-    /// For a form with this conversion, and values that were found to suit it.
+    /// For values that were found to suit the conversion.
     pub(crate) fn new(
-        form: &Form,
         conversion: &Conversion,
         [scale, offset]: [Values; 2],
         orders: [ValueOrder; 2],
     ) -> Result<ConversionParams, Error> {
         let (from, to) = (part_type(conversion.from), part_type(conversion.to));
-        let in_batch = conversion.channel_axis.and_then(|axis| axis.checked_sub(2));
-        let inner_axes = &form.batch[..in_batch.unwrap_or(0)];
         Ok(ConversionParams {
             from: code(from),
             to: code(to),
@@ -88,10 +87,6 @@ impl ConversionParams {
             big_endian: conversion.big_endian.into(),
             conj: conversion.conj.into(),
             has_scale: conversion.scale.into(),
-            has_offset: conversion.offset.into(),
-            channel_axis: conversion.channel_axis.map_or(0, |axis| 1 + axis.min(2) as u32),
-            matrices_in_channel: Divisor::new(inner_axes.iter().map(|axis| axis.len).product()),
-            channels: Divisor::new(in_batch.map_or(1, |index| form.batch[index].len)),
             scale: Factor::new(scale, orders[0], 1.0)?,
             offset: Factor::new(offset, orders[1], -0.0)?,
         })

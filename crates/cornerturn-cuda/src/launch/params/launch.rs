@@ -3,6 +3,7 @@
 use cornerturn::backend::{self, Form, MAX_AXES};
 
 use super::box_shape::BoxShape;
+use super::channels::Channels;
 use super::divisor::Divisor;
 use super::packed_box::PackedBoxShape;
 use super::passes::PassParams;
@@ -40,6 +41,8 @@ pub(crate) struct Params {
     pub(crate) passes: PassParams,
     /// Its kernel takes this before the rest, in a `PackedBoxLaunch`.
     pub(crate) packed_box: PackedBoxShape,
+    /// Converting kernels take this before the rest, in a `Converting`.
+    pub(crate) channels: Channels,
 }
 
 const _: () =

@@ -1,6 +1,7 @@
 //! The one parameter that every kernel takes, laid out exactly as the kernels declare it.
 
 mod box_shape;
+mod channels;
 mod conversion;
 mod divisor;
 mod launch;
@@ -10,6 +11,7 @@ mod passes;
 pub(super) use box_shape::{
     BoxShape, Fusion, MAX_WALKED_AXES, RunOrder, RunSize, SmallDivisor, SplitAxis, Swizzle, Walk,
 };
+pub(super) use channels::{BoxChannels, Channels};
 pub use conversion::MOST_HOST_VALUES;
 pub(crate) use conversion::{ConversionParams, Converting};
 pub(super) use divisor::Divisor;
