@@ -386,8 +386,15 @@ pub(crate) const fn tile_least_fullness(element_bytes: usize) -> f64 {
     }
 }
 
-/// The same with a conversion, which leaves a box less time to spare.
-pub(crate) const CONVERT_TILE_LEAST_FULLNESS: f64 = 0.75;
+/// The same with a conversion. An empty column of a tile costs its loads but no conversion, which
+/// matters less where numbers widen.
+pub(crate) fn convert_tile_least_fullness(widths: Widths) -> f64 {
+    if widths.to_bytes < widths.from_bytes { 0.92 } else { 0.75 }
+}
+
+/// A converting tile takes the ends of skewed rows a number at a time, so it does not take such
+/// rows if they are shorter than this. With 290 bytes, it is a quarter slower than a box.
+pub(crate) const CONVERT_TILE_LEAST_SKEWED_ROW_BYTES: usize = 2048;
 
 /// A smaller array does not keep the GPU busy with either kernel, so it takes tiles, which are
 /// quicker to plan, however empty they are.

@@ -60,8 +60,9 @@ mod tests {
         };
         let narrow = Conversion::new(F32, Bf16).with_scale().along(1);
         assert_eq!(name(&[2048, 2048], &[1, 0], narrow, 0), "convert32to16_tile_aligned");
-        assert_eq!(name(&[2047, 2048], &[1, 0], narrow, 0), "convert32to16_tile_shifted");
+        assert_eq!(name(&[8191, 4096], &[1, 0], narrow, 0), "convert32to16_tile_shifted");
         assert_eq!(name(&[2048, 2048], &[0, 1], narrow, 0), "convert32to16_boxes");
+        assert_eq!(name(&[120, 1 << 16], &[1, 0], narrow, 0), "convert32to16_boxes");
         assert_eq!(name(&[1 << 20, 3], &[1, 0], narrow, 0), "convert32to16_boxes");
         assert_eq!(name(&[2048, 2048], &[1, 0], narrow, 1), "convert_elements32");
         let rare = Conversion::new(U8, I32);

@@ -86,16 +86,23 @@ fn are_full(request: &Request) -> bool {
     if request.form.bytes() < tuning::TILE_FULLNESS_FROM_BYTES {
         return rows.len.min(cols.len) * element_bytes >= tuning::TILE_LEAST_ROW_BYTES;
     }
-    if shares_sectors_late(request) {
+    if shares_sectors_late(request) || converts_short_skewed_rows(request) {
         return false;
     }
     let TileGrid { size, down, across, own_cols, .. } = TileGrid::of(request);
-    let least = match request.form.conversion {
-        Some(_) => tuning::CONVERT_TILE_LEAST_FULLNESS,
+    let least = match &request.form.conversion {
+        Some(conversion) => tuning::convert_tile_least_fullness(Widths::of(conversion)),
         None => tuning::tile_least_fullness(element_bytes),
     };
     let room = (size.rows * own_cols) as f64 * down as f64 * across as f64;
     rows.len as f64 * cols.len as f64 >= least * room
+}
+
+fn converts_short_skewed_rows(request: &Request) -> bool {
+    let row_bytes = request.form.rows.len * request.form.dst_element_bytes();
+    request.form.conversion.is_some()
+        && request.dst_row_alignment() < SECTOR_BYTES
+        && row_bytes < tuning::CONVERT_TILE_LEAST_SKEWED_ROW_BYTES
 }
 
 /// Whether short destination rows share sectors with those of the next matrix, and a matrix is so
