@@ -99,12 +99,14 @@ macro_rules! integers {
             #[inline(always)]
             fn narrow(value: $working) -> Self {
                 let (least, most) = (Self::MIN.into(), Self::MAX.into());
-                let value = select(Self::MIN != 0 && value.is_nan(), 0.0, value);
-                let value = select(value > least, value, least);
-                let value = select(value < most, value, most);
+                let clamped = select(value < most, value, most);
+                let clamped = select(clamped > least, clamped, least);
                 // The last bit of this sum is worth 1, so the addition rounds, and leaves the
                 // integer in the lowest bits.
-                (value + 1.5 / <$working>::EPSILON).to_bits() as Self
+                let rounded = (clamped + 1.5 / <$working>::EPSILON).to_bits();
+                // The clamp is not trusted with a NaN: on Arm it is compiled to instructions that
+                // treat a signalling one differently.
+                select(value.is_nan(), 0, rounded) as Self
             }
         }
     )*};
