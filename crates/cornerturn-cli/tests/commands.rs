@@ -175,7 +175,8 @@ fn the_self_test_passes_also_on_the_oldest_gpu() {
     let (report, _) =
         texts(command.env("EMULATED_DEVICES", "1").env("EMULATED_COMPUTE_MAJOR", "6"), 0);
     assert!(
-        report.contains("cpu portable, small, Streamed: ") && report.contains("cuda:0 Emulated GPU")
+        report.contains("cpu portable, small, Streamed: ")
+            && report.contains("cuda:0 Emulated GPU")
     );
     assert!(report.ends_with(" passed, 0 failed, 0 skipped for lack of memory\n"), "{report}");
 }

@@ -29,7 +29,7 @@ pub use in_place::{every_small_shape, huge_in_place_cases, in_place_cases, large
 pub use lists::{Interleaved, ListCase, list_cases};
 pub use reference::{Mismatch, UNTOUCHED, fill_source};
 pub use shapes::shape_cases;
-pub use suite::{huge_cases, large_cases, small_cases};
+pub use suite::{few_conversions, huge_cases, large_cases, small_cases};
 
 /// Says that a test could not run, past the test harness's capture of `eprintln!`.
 pub fn report_skip(what: impl std::fmt::Display) {

@@ -30,7 +30,7 @@ pub fn small_cases(random: u64) -> Vec<Case> {
         // Skinny, both ways.
         Case::matrix(1001, 3, 2),
         Case::matrix(3, 1001, 8),
-        // Wider than a panel of the CPU's staged kernel.
+        // Wider than a panel of the CPU's tiles.
         Case::matrix(40, 2600, 16).at(0, 8),
     ];
     for element_bytes in [3, 6, 12, 16, 37, 48, 5000] {
@@ -179,4 +179,12 @@ pub fn huge_cases() -> Vec<Case> {
         Case::packed(196_896, 196_896, packing(1, LsbFirst, 32)),
         Case::packed(100_003, 90_001, packing(4, MsbFirst, 8)),
     ]
+}
+
+/// The same cases with only every seventh conversion, for slow checks of where a kernel reads and
+/// writes. That depends on the widths of the types, which many pairs have in common.
+pub fn few_conversions(cases: Vec<Case>) -> impl Iterator<Item = Case> {
+    let is_plain = |case: &Case| cornerturn::backend::form(case.layout()).conversion.is_none();
+    let (plain, conversions): (Vec<_>, Vec<_>) = cases.into_iter().partition(is_plain);
+    plain.into_iter().chain(conversions.into_iter().step_by(7))
 }

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use cornerturn::backend::Tuning;
 use cornerturn::{BitOrder, Level, Packing, Plan};
-use cornerturn_conformance::{Case, large_cases, report_skip, small_cases};
+use cornerturn_conformance::{
+    Case, conversion_cases, few_conversions, large_cases, report_skip, small_cases,
+};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -56,8 +58,13 @@ fn known_cases(level: Level) {
         return;
     }
     let permutations = (0..400).map(Case::random_short_axes);
-    for case in small_cases(200).into_iter().chain(short_sides()).chain(permutations) {
+    for case in few_conversions(small_cases(200)).chain(short_sides()).chain(permutations) {
         verdict_on_each_path(level, &case).unwrap();
+    }
+    // The value of a conversion does not depend on the path, so the others take one each.
+    for (index, case) in conversion_cases(200).iter().enumerate() {
+        let plans = plans(level, case);
+        verdict(case, &plans[index % plans.len()]).unwrap();
     }
 }
 
@@ -158,7 +165,7 @@ fn guard_pages(level: Level) {
     }
     let (mut src, mut dst) = (Guarded::new(), Guarded::new());
     let permutations = (0..100).map(Case::random_short_axes);
-    for case in small_cases(100).into_iter().chain(short_sides()).chain(permutations) {
+    for case in few_conversions(small_cases(100)).chain(short_sides()).chain(permutations) {
         for (plan, end) in plans(level, &case).iter().flat_map(|plan| [(plan, false), (plan, true)])
         {
             let src = src.touching(end, case.layout().src_bytes());

@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 
 use cornerturn::backend::Tuning;
 use cornerturn::{InPlacePlan, Level, Plan};
-use cornerturn_conformance::{Case, UNTOUCHED, in_place_cases, small_cases};
+use cornerturn_conformance::{Case, UNTOUCHED, few_conversions, in_place_cases, small_cases};
 
 /// Valgrind is some fifty times slower than the processor, so larger cases are left out.
 const MOST_BYTES: usize = 250_000;
@@ -33,7 +33,7 @@ fn on_new_thread(work: impl FnOnce() + Send) {
 
 #[test]
 fn into_another_buffer() {
-    for case in affordable(small_cases(20)) {
+    for case in affordable(few_conversions(small_cases(20)).collect()) {
         let (layout, mut seen) = (case.layout(), HashSet::new());
         let plans = Tuning::FOR_PLAN
             .map(|tuning| Plan::with_options(layout, tuning.options().level(Level::Portable)));
