@@ -46,7 +46,7 @@ def _call_untraced(function: Callable[..., _Result], *arguments: object) -> _Res
         return outside(function, *arguments)
     if is_recorded() or _are_functorch_transforms_active():
         raise RuntimeError(
-            "a tracer or torch.func cannot follow a packed call, one in place or a list with out"
+            "a tracer or torch.func cannot follow a packed call, or one in place or a list with out"
         )
     if _is_torch_function_mode_enabled() and is_intercepted():
         result: _Result = handle_torch_function(_call_untraced, (), function, *arguments)
