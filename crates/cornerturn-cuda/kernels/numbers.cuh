@@ -25,7 +25,7 @@ CT_DEVICE double add(double a, double b) { return __dadd_rn(a, b); }
 // These macros follow the code that does the same on every GPU. They are comments in the PTX, until
 // src/module.rs loads that on a GPU that has them. They then overwrite the results, and the
 // driver's compiler drops the older code as unused.
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
 #define CT_FROM_SM_80(type, dwords, values)                     \
   _Pragma("unroll") for (int i = 0; i < DWORDS; ++i)            \
       asm("/*sm_80 cvt.rn." type ".f32 %0, %2, %1; sm_80*/"     \
