@@ -219,6 +219,14 @@ def interrupt():
     threading.Event().wait(0.2)
 
 
+@pytest.fixture
+def usual_ctrl_c():
+    """A shell's background job inherits an ignored SIGINT."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def raising(error):
     def fault():
         raise error
@@ -226,6 +234,7 @@ def raising(error):
     return fault
 
 
+@pytest.mark.usefixtures("usual_ctrl_c")
 @pytest.mark.parametrize("threads", [None, 1])
 @pytest.mark.parametrize("side", ["src", "dst"])
 @pytest.mark.parametrize(
