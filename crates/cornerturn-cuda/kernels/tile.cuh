@@ -48,6 +48,12 @@ struct Tile : TileShape<BITS, TILE_ROWS, TILE_COLS, PARTS, BLOCK_THREADS, FIT, D
     load(place(launch), [&](Move&& move) { move.finish(shared); });
   }
 
+  // Moves one tile of one matrix, for a kernel with a grid of its own, as in examples/solve.cu.
+  static CT_DEVICE void transpose(const Matrix& matrix, u32 tile_row, u32 tile_col,
+                                  Shared& shared) {
+    load({matrix, 0, tile_row, tile_col}, [&](Move&& move) { move.finish(shared); });
+  }
+
   // Blocks start roughly in the order of their indices, so these coordinates set the order in which
   // memory is visited; src/launch/tiles.rs gives the reasons. From the fastest, they are: across a
   // group of neighbouring tiles, down a band of tile rows, through a stack of matrices, from group
