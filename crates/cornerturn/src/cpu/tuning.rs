@@ -112,7 +112,7 @@ pub(super) fn least_tile(
         ..=4 if two_lines && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
-        2 | 3 => (128, 128),
+        2 | 3 if src_bytes > 2 => (128, 128),
         16 => (256, 512),
         _ if src_bytes >= dst_bytes => (128, 256),
         _ => (64, 256),
