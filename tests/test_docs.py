@@ -8,11 +8,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from safetensors.numpy import save_file
+
+import cornerturn as ct
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(
@@ -55,6 +59,10 @@ def give_formats():
     Path("cohort.bed").write_bytes(b"\x6c\x1b\x01\x0b\x0e\x02")
     Path("cohort.bim").write_text("".join(f"1 rs{n} 0 {n} A C\n" for n in (1, 2, 3)))
     Path("cohort.fam").write_text("f a 0 0 1 -9\nf b 0 0 2 -9\n")
+    np.savez("data.npz", x_train=np.ones((2, 4, 4, 3), "u1"), y_train=np.arange(2))
+
+
+def give_checkpoints():
     matrix = np.ones((2, 3), "f4")
     save_file({"0.mlp.up.weight": matrix, "lm_head.weight": matrix}, "model.safetensors")
     save_file({"0.experts.up": np.ones((2, 3, 4), "f4")}, "moe.safetensors")
@@ -62,7 +70,6 @@ def give_formats():
     save_file({"0.mlp.up.weight": matrix}, "llama/shard.safetensors")
     index = '{"weight_map": {"0.mlp.up.weight": "shard.safetensors"}}'
     Path("llama/model.safetensors.index.json").write_text(index)
-    np.savez("data.npz", x_train=np.ones((2, 4, 4, 3), "u1"), y_train=np.arange(2))
 
 
 def give_files():
@@ -72,7 +79,6 @@ def give_files():
 
 
 def give_tables():
-    shutil.copy("examples/counts.csv", ".")
     Path("calls.vcf").write_text("##fileformat=VCFv4.2\n#CHROM\tPOS\tA\n1\t5\t0/1\n")
     shell("gzip calls.vcf")
     Path("expression.gct").write_text("#1.2\n1\t2\nName\tDescription\tA\tB\ng1\tna\t1\t2\n")
@@ -83,9 +89,11 @@ def give_tables():
 # What a page takes its reader to have. Any other page gets nothing but a fresh clone's examples.
 GIVEN = {
     "docs/c.md": lambda: Path(".local").symlink_to(os.environ["CORNERTURN_PREFIX"]),
+    "docs/checkpoints.md": give_checkpoints,
     "docs/dask.md": lambda: shutil.copy("examples/2x3.npy", "frames.npy"),
     "docs/files.md": give_files,
     "docs/formats.md": give_formats,
+    "docs/images.md": lambda: Image.new("RGB", (3, 2)).save("photo.png"),
     "docs/tables.md": give_tables,
 }
 
@@ -105,8 +113,7 @@ def built(page, tmp_path, monkeypatch):
 @pages_with("sh")
 @pytest.mark.usefixtures("built")
 def test_shell(page):
-    script = "".join(snippets(page, "sh")).replace("cargo run --release --", "cornerturn")
-    shell(INSTALLS.sub("", script))
+    shell(INSTALLS.sub("", "".join(snippets(page, "sh"))))
 
 
 @pages_with("console")
@@ -149,9 +156,52 @@ def test_c(page):
         assert run("./a.out") == ""
 
 
+@pages_with("toml")
+def test_profiles_are_those_that_the_tests_are_built_with(page):
+    ours = tomllib.loads((ROOT / "Cargo.toml").read_text())["profile"]["dev"]["package"]
+    for code in snippets(page, "toml"):
+        advised = {"dev": {"package": {"cornerturn": ours["cornerturn"]}}}
+        assert tomllib.loads(code) == {"profile": advised}
+
+
+def table_rows(page):
+    """The cells below the head of a page's one table, without their backticks."""
+    rows = re.findall(r"^\| (.*) \|$", (ROOT / page).read_text(), re.M)
+    return [row.replace("`", "").split(" | ") for row in rows[1:]]
+
+
+@pytest.mark.parametrize("page", ["docs/permutations.md"])
+@pytest.mark.usefixtures("built")
+def test_the_table_of_flips_and_turns(page):
+    expected = {
+        "A quarter turn clockwise": [[4, 1], [5, 2], [6, 3]],
+        "A quarter turn anticlockwise": [[3, 6], [2, 5], [1, 4]],
+        "A half turn": [[6, 5, 4], [3, 2, 1]],
+        "A mirror": [[3, 2, 1], [6, 5, 4]],
+        "Upside down": [[4, 5, 6], [1, 2, 3]],
+        "The other diagonal's transpose": [[6, 3], [5, 2], [4, 1]],
+    }
+    x = np.array([[1, 2, 3], [4, 5, 6]])
+    np.save("x.npy", x)
+    for name, call, options in table_rows(page):
+        shell(f"cornerturn transpose x.npy y.npy {options}")
+        results = eval(call, {"ct": ct, "x": x}), np.load("y.npy")
+        assert [y.tolist() for y in results] == [expected.pop(name)] * 2, name
+    assert not expected
+
+
+def test_what_replaces_a_numpy_call_gives_the_same():
+    x = np.arange(24, dtype="i2").reshape(2, 3, 4)
+    names = {"ct": ct, "np": np, "x": x, "axes": (2, 0, 1)}
+    pairs = [calls for library, *calls in table_rows("docs/migrating.md") if library == "NumPy"]
+    assert pairs
+    for theirs, ours in pairs:
+        np.testing.assert_array_equal(eval(ours, names), eval(theirs, names), ours, strict=True)
+
+
 def test_every_snippet_is_of_a_kind_that_runs_or_is_a_picture():
     tags = {tag for page in PAGES for tag, _ in FENCED.findall((ROOT / page).read_text())}
-    assert tags <= {"sh", "console", "python", "rust", "c", "text"}
+    assert tags <= {"sh", "console", "python", "rust", "c", "toml", "text"}
 
 
 def prose(path):
@@ -173,6 +223,14 @@ def test_links(page):
 
     links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(ROOT / page))
     assert [link for link in links if not resolves(link)] == []
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = [*ROOT.glob("crates/**/*.rs"), *ROOT.glob("crates/**/*.cuh")]
+    sources += [*ROOT.glob("python/**/*.py"), *ROOT.glob("benchmarks/*.py")]
+    named = {page for path in sources for page in re.findall(r"docs/[\w-]+\.md", path.read_text())}
+    assert named
+    assert named <= set(PAGES)
 
 
 def test_the_readme_lists_every_page():
