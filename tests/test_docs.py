@@ -23,7 +23,7 @@ PAGES = sorted(
     str(path.relative_to(ROOT)) for at in ("", "docs", "fuzz") for path in (ROOT / at).glob("*.md")
 )
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-INSTALLS = re.compile(r"^(cargo|pip) .*\n", re.M)
+INSTALLS = re.compile(r"^(cargo|pip|python3 -m venv) .*\n", re.M)
 # Its one snippet installs a fuzzer and runs it for minutes.
 NOT_RUN = {"fuzz/README.md"}
 TOOLS = ("pkg-config", "plink2", "zstd")
