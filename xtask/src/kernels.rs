@@ -12,7 +12,7 @@ use crate::nvrtc::Nvrtc;
 pub(crate) const SOURCES: &str = "crates/cornerturn-cuda/kernels";
 const PTX: &str = "crates/cornerturn-cuda/ptx";
 /// The files that define kernels.
-const HEADERS: [&str; 14] = [
+const HEADERS: [&str; 17] = [
     "bands",
     "boxes",
     "chains",
@@ -21,6 +21,9 @@ const HEADERS: [&str; 14] = [
     "convert_tile",
     "evict",
     "gather",
+    "interleave",
+    "list_gather",
+    "list_tiles",
     "packed_boxes",
     "packed_strips",
     "swap_boxes",

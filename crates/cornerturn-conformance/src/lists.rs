@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use cornerturn::Side;
 use cornerturn::backend::{Entry, Interleaving};
+use cornerturn::{BitOrder, Side};
 use cornerturn_device::{Error, Mirror, Options, Queue};
 
 use crate::buffer::GuardedBuffer;
 use crate::case::{Case, Failure};
+use crate::constructors::packing;
 use crate::reference::{Mismatch, UNTOUCHED};
 use crate::rng::{hash, seeded};
 
@@ -47,9 +48,10 @@ pub fn list_cases(random: u64) -> Vec<ListCase> {
         let src_offset = if is_aligned { 0 } else { at % 16 };
         Case::matrix(17 + at * 7 % 150, cols, width).at(src_offset, at % 37)
     };
-    cases.push(ListCase::Many((0..24).chain((0..110).map(|at| 8 * at + 1)).map(matrix).collect()));
+    cases.push(ListCase::Many((0..24).chain((0..120).map(|at| 8 * at + 1)).map(matrix).collect()));
     cases.push(ListCase::Many((0..150).map(|at| Case::matrix(at % 7, 3, 1 + at % 16)).collect()));
     cases.push(ListCase::Many(vec![Case::matrix(2, 3, 4), Case::matrix(700, 900, 4)]));
+    cases.push(ListCase::Many(unusual_entries()));
 
     for listed in [Side::Source, Side::Destination] {
         let mut columns = |count: usize, len: usize, element_bytes: usize, step_bytes: usize| {
@@ -79,11 +81,33 @@ pub fn list_cases(random: u64) -> Vec<ListCase> {
         ] {
             columns(count, len, element_bytes, step_bytes);
         }
+        // Planes of an image whose pixels have a gap, or that are in reverse order.
+        for joined_bytes in [[30 * 16, 16, 4], [30 * 12, 12, -4], [-30 * 12, -12, 4]] {
+            let arrays = vec![Placed { strides_bytes: vec![30 * 4, 4], offset: 4 }; 3];
+            let joined = Placed { strides_bytes: joined_bytes.into(), offset: 8 };
+            let shape = vec![50, 30];
+            let case = Interleaved { listed, shape, element_bytes: 4, arrays, joined };
+            cases.push(ListCase::Interleaved(case));
+        }
     }
     for seed in 0..random {
         let case = |at| [Case::random, Case::random_short_axes][at as usize % 2](8 * seed + at);
         cases.push(ListCase::Many((0..1 + seed % 8).map(case).collect()));
         cases.push(ListCase::Interleaved(Interleaved::random(seed)));
+    }
+    cases
+}
+
+/// Matrices of several tiles with gaps or reversed rows, and arrays that share no launch.
+fn unusual_entries() -> Vec<Case> {
+    let mut cases = vec![Case::packed(70, 90, packing(1, BitOrder::LsbFirst, 8))];
+    for width in [1, 2, 4, 8] {
+        let shape = [300 / width, 528 / width];
+        cases.extend([
+            Case::padded(shape[0], shape[1], width, [16, 5]),
+            Case::padded(shape[0], shape[1], width, [3, 0]).at(1, 2),
+            Case::flipped(&shape, &[1, 0], &[1], width, [None; 2]),
+        ]);
     }
     cases
 }
@@ -136,6 +160,19 @@ impl Interleaved {
         Interleaved { listed, shape, element_bytes, arrays, joined }
     }
 
+    /// What to run.
+    pub fn interleaving(&self) -> Interleaving {
+        let Interleaved { listed, shape, element_bytes, arrays, joined } = self;
+        let strides = arrays.iter().map(|array| &array.strides_bytes[..]);
+        Interleaving::new(*listed, shape, *element_bytes, &joined.strides_bytes, strides)
+            .expect("a case has valid strides")
+    }
+
+    /// How far the joined array is from an aligned address, and how far each of the others is.
+    pub fn offsets(&self) -> (u64, Vec<u64>) {
+        (self.joined.offset as u64, self.arrays.iter().map(|array| array.offset as u64).collect())
+    }
+
     fn run_on(&self, queue: &Queue, options: Options) -> Result<(), Failure<Error>> {
         let (count, width) = (self.arrays.len(), self.element_bytes);
         // The joined array comes last. Each has the offsets of its elements from its lowest byte.
@@ -170,10 +207,7 @@ impl Interleaved {
             expected.push(bytes);
         }
 
-        let strides = self.arrays.iter().map(|array| &array.strides_bytes[..]);
-        let interleaving =
-            Interleaving::new(self.listed, &self.shape, width, &self.joined.strides_bytes, strides)
-                .map_err(refused)?;
+        let interleaving = self.interleaving();
         on_device(queue, &mut buffers, is_source, |lowest| {
             let first = |(at, elements): (&u64, &Vec<usize>)| {
                 at + elements.first().copied().unwrap_or(0) as u64

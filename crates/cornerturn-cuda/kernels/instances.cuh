@@ -10,6 +10,9 @@
 #include "convert_tile.cuh"
 #include "evict.cuh"
 #include "gather.cuh"
+#include "interleave.cuh"
+#include "list_gather.cuh"
+#include "list_tiles.cuh"
 #include "packed_boxes.cuh"
 #include "packed_strips.cuh"
 #include "swap_boxes.cuh"
@@ -138,6 +141,25 @@ using convert128to128_complex_tile_shifted = ConvertTile<Converter<Vector, doubl
 using convert128to128_complex_boxes = ConvertBoxes<Converter<Vector, double, true>, 8, 16, 256, 6, 27648>;
 using convert_elements32 = ConvertElements<float, 256>;
 using convert_elements64 = ConvertElements<double, 256>;
+using list_gather = ListGather<256>;
+using list_tiles8_skewed = ListTiles<tile8_skewed>;
+using list_tiles8_shifted = ListTiles<tile8_shifted>;
+using list_tiles16_skewed = ListTiles<tile16_skewed>;
+using list_tiles16_shifted = ListTiles<tile16_shifted>;
+using list_tiles32_skewed = ListTiles<tile32_skewed>;
+using list_tiles32_shifted = ListTiles<tile32_shifted>;
+using list_tiles64_skewed = ListTiles<tile64_skewed>;
+using list_tiles64_shifted = ListTiles<tile64_shifted>;
+using interleave8 = Interleave<u8, true, 256, 16>;
+using deinterleave8 = Interleave<u8, false, 256, 16>;
+using interleave16 = Interleave<u16, true, 256, 16>;
+using deinterleave16 = Interleave<u16, false, 256, 16>;
+using interleave32 = Interleave<u32, true, 256, 16>;
+using deinterleave32 = Interleave<u32, false, 256, 16>;
+using interleave64 = Interleave<u64, true, 256, 8>;
+using deinterleave64 = Interleave<u64, false, 256, 8>;
+using interleave128 = Interleave<Vector, true, 256, 4>;
+using deinterleave128 = Interleave<Vector, false, 256, 4>;
 }  // namespace cornerturn
 
 #define CORNERTURN_FOR_EACH_KERNEL(X) \
@@ -260,4 +282,23 @@ using convert_elements64 = ConvertElements<double, 256>;
   X(convert128to128_complex_tile_shifted) \
   X(convert128to128_complex_boxes) \
   X(convert_elements32) \
-  X(convert_elements64)
+  X(convert_elements64) \
+  X(list_gather) \
+  X(list_tiles8_skewed) \
+  X(list_tiles8_shifted) \
+  X(list_tiles16_skewed) \
+  X(list_tiles16_shifted) \
+  X(list_tiles32_skewed) \
+  X(list_tiles32_shifted) \
+  X(list_tiles64_skewed) \
+  X(list_tiles64_shifted) \
+  X(interleave8) \
+  X(deinterleave8) \
+  X(interleave16) \
+  X(deinterleave16) \
+  X(interleave32) \
+  X(deinterleave32) \
+  X(interleave64) \
+  X(deinterleave64) \
+  X(interleave128) \
+  X(deinterleave128)

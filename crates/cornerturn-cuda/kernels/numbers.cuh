@@ -1,5 +1,5 @@
 // The types of numbers, and how several at a time go between their bits and a working type. The
-// results match the CPU's cpu/convert/scalar.rs bit for bit, but for which NaN a NaN becomes.
+// results match the CPU's cpu/convert/real.rs bit for bit, but for which NaN a NaN becomes.
 //
 //   bits --widen--> W --arithmetic--> W --narrow--> bits
 //

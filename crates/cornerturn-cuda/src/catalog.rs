@@ -2,12 +2,18 @@
 
 use std::fmt;
 
+use cornerturn::Side;
+
 use crate::hardware::DWORD_BYTES;
 use crate::widths::Widths;
 
 /// The element widths of the tile kernels.
 pub(crate) const TILE_BITS: [usize; 9] = [1, 2, 4, 8, 16, 24, 32, 64, 128];
-/// The packed ones among them.
+/// Those that have a kernel for lists too.
+pub(crate) const LIST_TILE_BITS: [usize; 4] = [8, 16, 32, 64];
+/// The element widths in bytes of the kernels that interleave.
+pub(crate) const INTERLEAVED_UNITS: [usize; 5] = [1, 2, 4, 8, 16];
+/// The packed widths of the tile kernels.
 const PACKED_BITS: [usize; 3] = [1, 2, 4];
 /// The units in bytes that the box kernels gather.
 const BOX_UNITS: [usize; 3] = [1, 2, DWORD_BYTES];
@@ -73,6 +79,12 @@ pub enum Kernel {
     Bands(usize),
     /// `chains.cuh`, for units of this many bytes.
     Chains(usize),
+    /// `list_tiles.cuh`, for elements of this many bits.
+    ListTiles(usize, Fit),
+    /// `list_gather.cuh`.
+    ListGather,
+    /// `interleave.cuh`, for elements of this many bytes and a list on this side.
+    Interleave(usize, Side),
     /// `evict.cuh`.
     Evict,
 }
@@ -107,6 +119,13 @@ impl Kernel {
             all.extend((widths.for_boxes() == widths).then_some(ConvertBoxes(widths)));
         }
         all.extend([32, 64].map(ConvertElements));
+        all.push(ListGather);
+        for bits in LIST_TILE_BITS {
+            all.extend([Fit::Skewed, Fit::Shifted].map(|fit| ListTiles(bits, fit)));
+        }
+        for unit in INTERLEAVED_UNITS {
+            all.extend([Side::Source, Side::Destination].map(|side| Interleave(unit, side)));
+        }
         all
     }
 }
@@ -133,6 +152,10 @@ impl fmt::Display for Kernel {
             Kernel::ConvertTile(widths, fit) => write!(f, "{widths}_tile_{}", lower(&fit)),
             Kernel::ConvertBoxes(widths) => write!(f, "{widths}_boxes"),
             Kernel::ConvertElements(bits) => write!(f, "convert_elements{bits}"),
+            Kernel::ListTiles(bits, fit) => write!(f, "list_tiles{bits}_{}", lower(&fit)),
+            Kernel::ListGather => f.write_str("list_gather"),
+            Kernel::Interleave(bytes, Side::Source) => write!(f, "interleave{}", 8 * bytes),
+            Kernel::Interleave(bytes, Side::Destination) => write!(f, "deinterleave{}", 8 * bytes),
             Kernel::Evict => f.write_str("evict"),
         }
     }

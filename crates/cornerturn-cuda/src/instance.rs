@@ -1,6 +1,8 @@
 //! The template arguments of each kernel: where the catalog meets the tuning constants.
 
-use crate::catalog::Kernel;
+use cornerturn::Side;
+
+use crate::catalog::{Kernel, Outline};
 use crate::hardware::{DWORD_BYTES, VECTOR_BYTES};
 use crate::tuning;
 use crate::widths::Widths;
@@ -64,6 +66,15 @@ impl Kernel {
             }
             Kernel::ConvertElements(bits) => {
                 format!("ConvertElements<{}, {threads}>", working(bits == 64))
+            }
+            Kernel::ListTiles(bits, fit) => {
+                format!("ListTiles<{}>", Kernel::Tile(bits, fit, Outline::Broad))
+            }
+            Kernel::ListGather => format!("ListGather<{threads}>"),
+            Kernel::Interleave(bytes, side) => {
+                let (joins, each) =
+                    (side == Side::Source, tuning::interleave_tile_elements(bytes) / threads);
+                format!("Interleave<{}, {joins}, {threads}, {each}>", unit(bytes))
             }
             Kernel::Evict => format!("Evict<{threads}>"),
         }

@@ -29,8 +29,8 @@
 //! So may the first use of each kernel, because the driver then compiles and loads it, and may wait
 //! for all work on the GPU to do so. [`Plan::new`] and [`InPlacePlan::new`] load all that the plan
 //! needs for any [`Buffer`], and for raw addresses that are aligned to 256 bytes. For other
-//! addresses, run the plan once beforehand at the same alignment. If the shapes are not known
-//! beforehand, call [`Device::load_kernels`].
+//! addresses, and for a call on a list, make the same call once beforehand. If the shapes are not
+//! known beforehand, call [`Device::load_kernels`].
 
 #[doc(hidden)]
 pub mod backend;

@@ -7,13 +7,14 @@ use cornerturn::{Layout, Side};
 use crate::buffer::Buffer;
 use crate::error::Error;
 use crate::history::Claim;
-use crate::launch::Operation;
+use crate::launch::{ListPlan, Operation};
 use crate::plan::Plan;
 use crate::stream::Stream;
 
 /// Queues many transposes as one call, each given as its layout, its source and its destination.
 ///
-/// As for [`Plan::run`], the buffers are taken as bytes, and a CUDA graph can capture the call.
+/// Small arrays share their launches. As for [`Plan::run`], the buffers are taken as bytes, and a
+/// CUDA graph can capture the call.
 ///
 /// ```
 /// # cornerturn_emulator::install();
@@ -129,7 +130,8 @@ pub(crate) unsafe fn queue_entries(
     claims: &[Claim],
 ) -> Result<(), Error> {
     check_entries(entries)?;
-    let operations = plan_entries(stream, entries.iter().copied())?;
+    let plan = ListPlan::of_entries(stream.device().hardware(), entries.iter().copied());
+    let operations = operations(stream, plan)?;
     // SAFETY: the operations stay within the entries, which are valid by this function's contract.
     unsafe { stream.queue(&operations, claims) }
 }
@@ -147,20 +149,41 @@ pub(crate) unsafe fn queue_interleaving(
     claims: &[Claim],
 ) -> Result<(), Error> {
     interleaving.check_addresses(joined, listed)?;
-    let entries = interleaving.groups().iter().flat_map(|group| {
-        group.indices.clone().map(move |index| interleaving.entry(group, index, joined, listed))
-    });
-    let operations = plan_entries(stream, entries)?;
+    let plan = ListPlan::of_interleaving(stream.device().hardware(), interleaving, joined, listed);
+    let operations = operations(stream, plan)?;
     // SAFETY: the operations stay within the arrays, which are valid by this function's contract.
     unsafe { stream.queue(&operations, claims) }
 }
 
-fn plan_entries<'a>(
-    stream: &Stream,
-    entries: impl Iterator<Item = Entry<'a>>,
-) -> Result<Vec<Operation>, Error> {
-    let plan = |Entry { layout, src, dst }| {
-        Plan::new(stream.device(), layout)?.operation(stream, src, dst, [Values::NONE; 2])
-    };
-    entries.map(plan).collect()
+/// All that a list queues, with its kernels loaded.
+fn operations(stream: &Stream, list: ListPlan) -> Result<Vec<Operation>, Error> {
+    let mut operations: Vec<_> = list.launches.into_iter().map(Operation::List).collect();
+    stream.device().load_for(&operations)?;
+    for Entry { layout, src, dst } in list.alone {
+        let plan = Plan::new(stream.device(), layout)?;
+        operations.push(plan.operation(stream, src, dst, [Values::NONE; 2])?);
+    }
+    Ok(operations)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::Device;
+
+    /// It is here because no other test of this program loads a kernel.
+    #[test]
+    fn nothing_is_written_if_a_later_kernel_cannot_be_loaded() {
+        cornerturn_emulator::install();
+        let stream = Stream::new(Device::open(0).unwrap()).unwrap();
+        let [tiled, gathered] = [32, 2].map(|side| Layout::matrix(side, side, 1).unwrap());
+        let src = Buffer::from_slice(&stream, &[1u8; 1024]).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| Buffer::zeroed(&stream, 1024).unwrap());
+        transpose_many(&stream, [(&tiled, &src, &mut second)]).unwrap();
+
+        cornerturn_emulator::fail_next("cuModuleLoadData", 2);
+        let arrays = [(&tiled, &src, &mut first), (&gathered, &src, &mut second)];
+        assert!(matches!(transpose_many(&stream, arrays), Err(Error::Driver { code: 2, .. })));
+        assert_eq!(first.to_vec(&stream).unwrap(), [0; 1024]);
+    }
 }

@@ -9,6 +9,7 @@ use crate::driver::{Current, CurrentStream, Handle};
 use crate::error::Error;
 use crate::history::{Claim, in_order};
 use crate::launch::{Converting, Launch, Operation, PackedBoxLaunch};
+use crate::module::Module;
 
 /// A CUDA stream: work queued on it runs in order, while the caller goes on.
 #[derive(Debug)]
@@ -102,13 +103,14 @@ impl Stream {
         let stream = self.within(self.device.enter()?);
         // SAFETY: the kernel's memory is valid and its own, by this function's contract. It takes
         // one parameter, a prefix of what `param` points to, which the driver copies at once.
-        let launch = |&Launch { module, blocks, .. }: &Launch, param: *const c_void| unsafe {
+        let launch_module = |module: Module, blocks: u32, param: *const c_void| unsafe {
             let (function, threads) =
                 (self.device.function(module, &stream)?, module.kernel.threads() as u32);
             let mut params = [param.cast_mut()];
             let (params, extra) = (params.as_mut_ptr(), ptr::null_mut());
             stream.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, self.raw, params, extra)
         };
+        let launch = |plain: &Launch, param| launch_module(plain.module, plain.blocks, param);
         // SAFETY: the operations' memory is valid and theirs, by this function's contract.
         let queue = |operation: &Operation| unsafe {
             match *operation {
@@ -124,6 +126,9 @@ impl Stream {
                     launch(plain, ptr::from_ref(&param).cast())
                 }
                 Operation::Launch(ref plain) => launch(plain, ptr::from_ref(&plain.params).cast()),
+                Operation::List(ref list) => {
+                    launch_module(Module::plain(list.kernel), list.blocks, list.params.as_ptr())
+                }
                 Operation::Convert(ref plain, ref conversion) => {
                     let param = Converting::new(conversion, &plain.params);
                     launch(plain, ptr::from_ref(&param).cast())

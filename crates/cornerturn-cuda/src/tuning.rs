@@ -22,6 +22,12 @@ pub(crate) struct BlockSize {
 pub(crate) fn block_size(kernel: Kernel) -> BlockSize {
     let (threads, resident) = match kernel {
         Kernel::Tile(bits, fit, outline) => return tile_size(bits, fit, outline).block,
+        // Its plain kernel uses few enough registers for three, but this one must be told.
+        Kernel::ListTiles(16, fit @ Fit::Skewed) => {
+            (tile_size(16, fit, Outline::Broad).block.threads, 3)
+        }
+        Kernel::ListTiles(bits, fit) => return tile_size(bits, fit, Outline::Broad).block,
+        Kernel::ListGather | Kernel::Interleave(..) => (256, 4),
         Kernel::SwapTiles(bits, fit) => return swap_tile_size(bits, fit).block,
         Kernel::Strips(_) => (256, 4),
         // Wide squares of bits need more than the 64 registers that 256 threads would leave them.
@@ -400,7 +406,8 @@ pub(crate) const CONVERT_TILE_LEAST_SKEWED_ROW_BYTES: usize = 2048;
 /// quicker to plan, however empty they are.
 pub(crate) const TILE_FULLNESS_FROM_BYTES: usize = 2 << 20;
 
-/// Such an array still goes in boxes if its rows are shorter than this in either buffer.
+/// Such an array still goes in boxes if its rows are shorter than this in either buffer. In a list
+/// it is then gathered.
 pub(crate) const TILE_LEAST_ROW_BYTES: usize = 32;
 
 /// Tiles do not take destination rows shorter than this, if those share sectors with the rows of
@@ -429,4 +436,23 @@ pub(crate) const fn gather_cols(unit_bytes: usize) -> usize {
         4 => 8,
         _ => 4,
     }
+}
+
+// Lists. These are estimates, which no GPU has timed.
+
+/// A matrix with more tiles keeps the GPU busy for longer than a launch of its own takes.
+pub(crate) const LIST_MOST_TILES: usize = 512;
+
+/// The same for the units of an array that is gathered.
+pub(crate) const LIST_MOST_UNITS: usize = 1 << 18;
+
+/// The most elements in a tile of a kernel that interleaves. A thread has sixteen loads in flight,
+/// or fewer if they fill sixteen registers.
+pub(crate) fn interleave_tile_elements(element_bytes: usize) -> usize {
+    (16 << 10) / element_bytes.max(DWORD_BYTES)
+}
+
+/// The most arrays in such a tile, which is then about square.
+pub(crate) fn interleave_tile_arrays(element_bytes: usize) -> usize {
+    if element_bytes <= DWORD_BYTES { 64 } else { 32 }
 }

@@ -74,8 +74,12 @@ fn the_suite_fails_without_any_one_barrier() {
             if text.contains("__syncthreads()") || text.trim().starts_with("sync_first_threads(") {
                 let site = format!("{}:{line}", name.display());
                 cornerturn_emulator::skip_barrier(&site);
-                let outcome = verdict_in_place(&in_place_cases(0), Tuning::TinySegments)
-                    .and_then(|()| cases.iter().try_for_each(verdict));
+                let outcome = if name == "interleave.cuh" {
+                    verdict_on_lists(0)
+                } else {
+                    verdict_in_place(&in_place_cases(0), Tuning::TinySegments)
+                        .and_then(|()| cases.iter().try_for_each(verdict))
+                };
                 let failure = outcome.expect_err(&format!("the barrier at {site} was not missed"));
                 assert!(
                     failure.contains("should be") || failure.contains("launch failure"),

@@ -138,8 +138,8 @@ impl Device {
         Ok(())
     }
 
-    /// The operations for `key`, which `plan` makes unless they were made lately. Their kernels are
-    /// loaded here, so that a failure to load one comes before anything is queued.
+    /// The operations for `key`, with their kernels loaded. `plan` makes them, unless they were
+    /// made lately.
     pub(crate) fn prepare(
         self,
         key: PlanKey,
@@ -147,11 +147,14 @@ impl Device {
     ) -> Result<Arc<[Operation]>, Error> {
         self.0.recent.get_or_plan(key, || {
             let operations = plan(&self.0.hardware)?;
-            for module in operations.iter().filter_map(Operation::module) {
-                self.function(module, &self.enter()?)?;
-            }
-            Ok(operations)
+            self.load_for(&operations).map(|()| operations)
         })
+    }
+
+    /// Loads the kernels of some operations, so that a failure comes before any is queued.
+    pub(crate) fn load_for(self, operations: &[Operation]) -> Result<(), Error> {
+        let mut modules = operations.iter().filter_map(Operation::module);
+        modules.try_for_each(|module| self.function(module, &self.enter()?).map(drop))
     }
 
     /// The kernel of a module, which the driver compiles on first use.

@@ -42,14 +42,18 @@ pub(crate) fn choose_operation(
 mod tests {
     use std::collections::HashSet;
 
+    use cornerturn::backend::Entry;
     use cornerturn::backend::in_place::Limits;
     use cornerturn::{BitOrder, Packing, Pitches};
-    use cornerturn_conformance::{Case, in_place_cases, large_in_place_cases, small_cases};
+    use cornerturn_conformance::{
+        Case, ListCase, in_place_cases, large_in_place_cases, small_cases,
+    };
 
     use super::*;
     use crate::catalog::Kernel;
     use crate::hardware::H100;
     use crate::launch::in_place::InPlaceSchedule;
+    use crate::launch::lists::ListPlan;
     use crate::module::Module;
 
     const T4: Hardware = Hardware { compute_capability: (7, 5), l2_bytes: 4 << 20 };
@@ -126,6 +130,25 @@ mod tests {
             let schedule = InPlaceSchedule::new(case.layout(), &Limits::TINY).unwrap();
             let operations = schedule.operations(&H100, case.dst_offset as u64, 1 << 40).unwrap();
             reached.extend(operations.iter().filter_map(Operation::module));
+        }
+        for case in &cornerturn_conformance::list_cases(0) {
+            let interleaving;
+            let plan = match case {
+                ListCase::Many(cases) => {
+                    let entries = cases.iter().map(|case| Entry {
+                        layout: case.layout(),
+                        src: case.src_offset as u64,
+                        dst: case.dst_offset as u64,
+                    });
+                    ListPlan::of_entries(&H100, entries)
+                }
+                ListCase::Interleaved(case) => {
+                    let (joined, listed) = case.offsets();
+                    interleaving = case.interleaving();
+                    ListPlan::of_interleaving(&H100, &interleaving, joined, &listed)
+                }
+            };
+            reached.extend(plan.launches.iter().map(|launch| Module::plain(launch.kernel)));
         }
         let mut missed = Kernel::all();
         missed.retain(|&kernel| reached.iter().all(|module| module.kernel != kernel));

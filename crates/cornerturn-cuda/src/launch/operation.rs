@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::params::{ConversionParams, Params};
+use super::params::{ConversionParams, ListParams, Params};
 use crate::catalog::Kernel;
 use crate::hardware::VECTOR_BYTES;
 use crate::module::Module;
@@ -21,8 +21,9 @@ pub(crate) enum Operation {
         bytes: usize,
     },
     Launch(Launch),
-    /// The launch of a converting kernel. Planning gives only the launch, and each run adds the rest.
+    /// The launch of a converting kernel. Planning gives the launch, and each run adds the rest.
     Convert(Launch, Box<ConversionParams>),
+    List(ListLaunch),
 }
 
 /// One launch of a kernel, whose number of threads is fixed.
@@ -33,6 +34,14 @@ pub(crate) struct Launch {
     pub(crate) params: Params,
 }
 
+/// One launch of a kernel that takes many arrays.
+#[derive(Clone, Debug)]
+pub(crate) struct ListLaunch {
+    pub(crate) kernel: Kernel,
+    pub(crate) blocks: u32,
+    pub(crate) params: ListParams,
+}
+
 impl Operation {
     /// The same operation between buffers at higher addresses. Both distances must be multiples of
     /// 256, which leaves every alignment as it was.
@@ -41,6 +50,7 @@ impl Operation {
         match &mut moved {
             Operation::Copy { src, dst, .. } => (*src, *dst) = (*src + src_bytes, *dst + dst_bytes),
             Operation::Zero { dst, .. } => *dst += dst_bytes,
+            Operation::List(_) => unreachable!("a list is planned for its own addresses"),
             Operation::Launch(launch) | Operation::Convert(launch, _) => {
                 launch.params.move_by(src_bytes, dst_bytes)
             }
@@ -49,7 +59,11 @@ impl Operation {
     }
 
     pub(crate) fn module(&self) -> Option<Module> {
-        if let Operation::Launch(launch) = self { Some(launch.module) } else { None }
+        match self {
+            Operation::Copy { .. } | Operation::Zero { .. } => None,
+            Operation::Launch(launch) | Operation::Convert(launch, _) => Some(launch.module),
+            Operation::List(list) => Some(Module::plain(list.kernel)),
+        }
     }
 }
 
@@ -59,6 +73,9 @@ impl fmt::Display for Operation {
             Operation::Copy { bytes: 0, .. } => f.write_str("nothing to do"),
             Operation::Copy { .. } => f.write_str("plain copy"),
             Operation::Zero { .. } => f.write_str("clearing counters"),
+            Operation::List(ListLaunch { kernel, blocks, .. }) => {
+                write!(f, "{kernel} in {blocks} blocks")
+            }
             Operation::Launch(launch) | Operation::Convert(launch, _) => {
                 let Launch { module, blocks, params } = launch;
                 write!(f, "{module} in {blocks} blocks of {} threads", module.kernel.threads())?;

@@ -11,7 +11,7 @@ use crate::hardware::{Hardware, WIDE_FETCH_BYTES};
 use crate::module::Module;
 use crate::tuning;
 
-/// A form with at least one axis or a conversion, and the address of its first element in each buffer.
+/// A form that is not empty, and the address of its first element in each buffer.
 pub(super) struct Request<'a> {
     pub(super) hardware: &'a Hardware,
     pub(super) form: &'a Form,

@@ -123,19 +123,19 @@ pub(super) fn are_narrow_and_full(request: &Request) -> bool {
 }
 
 /// The tiles that cover one matrix.
-struct TileGrid {
+pub(super) struct TileGrid {
     kernel: Kernel,
     size: BlockTile,
-    fit: Fit,
+    pub(super) fit: Fit,
     outline: Outline,
-    down: usize,
-    across: usize,
+    pub(super) down: usize,
+    pub(super) across: usize,
     /// The columns that a whole tile stores, which leaves out the lent ones.
     own_cols: usize,
 }
 
 impl TileGrid {
-    fn of(request: &Request) -> TileGrid {
+    pub(super) fn of(request: &Request) -> TileGrid {
         let (form, bits) = (request.form, request.form.element_bits());
         let Form { rows, cols, batch, .. } = form;
         let dst_row_strides = || batch.iter().chain([cols]).map(|axis| axis.dst_stride_bytes);

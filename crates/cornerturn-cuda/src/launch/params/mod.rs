@@ -5,6 +5,7 @@ mod channels;
 mod conversion;
 mod divisor;
 mod launch;
+mod list;
 mod packed_box;
 mod passes;
 
@@ -17,5 +18,9 @@ pub(crate) use conversion::{ConversionParams, Converting};
 pub(super) use divisor::Divisor;
 pub(crate) use launch::PackedBoxLaunch;
 pub(super) use launch::Params;
+pub(super) use list::{
+    InterleaveParams, LISTED_AXES, List, ListParams, ListedArray, ListedAxis, ListedMatrix,
+    MOST_INTERLEAVED_ARRAYS,
+};
 pub(super) use packed_box::{BoxSteps, Image, PackedBoxShape, Pieces, Tasks};
 pub(super) use passes::{PassParams, RowParams, SegmentParams};
