@@ -34,7 +34,7 @@ impl Options {
 
     /// The same choices, for calling the CPU back end itself.
     #[inline]
-    pub fn for_cpu(self) -> cornerturn::Options {
+    pub(crate) fn for_cpu(self) -> cornerturn::Options {
         let options = self.tuning.options().threads(self.threads);
         self.level.map_or(options, |level| options.level(level))
     }

@@ -17,7 +17,7 @@ pub use crate::memory::{ask_for_huge_pages, with_capacity};
 pub use crate::number::{CONVERTIBLE, part_type};
 pub use crate::packing::{big_endian, word_elements};
 
-/// The steps, sizes and index arithmetic of a transpose in place, which every back end shares.
+/// The steps and the limits of a transpose in place, which every back end shares.
 pub mod in_place {
-    pub use crate::in_place::*;
+    pub use crate::in_place::{Limits, Rectangle, Step, Subarrays, most_scratch_bytes, plan_steps};
 }

@@ -44,7 +44,7 @@ pub fn check_sizes(layout: &Layout, src_bytes: usize, dst_bytes: usize) -> Resul
 #[inline]
 pub fn check_disjoint(layout: &Layout, src_address: u64, dst_address: u64) -> Result<(), Error> {
     if overlap((src_address, layout.src_bytes()), (dst_address, layout.dst_bytes()))
-        && !take_turns(layout.form(), src_address, dst_address)
+        && !have_own_columns(layout.form(), src_address, dst_address)
     {
         return Err(Error::Overlap);
     }
@@ -60,7 +60,7 @@ pub fn check_disjoint(layout: &Layout, src_address: u64, dst_address: u64) -> Re
 /// . . . . . d d .
 /// ```
 #[cold]
-fn take_turns(form: &Form, src_address: u64, dst_address: u64) -> bool {
+fn have_own_columns(form: &Form, src_address: u64, dst_address: u64) -> bool {
     let strides =
         |axis: &Axis| [axis.src_stride_bytes, axis.dst_stride_bytes].map(isize::unsigned_abs);
     form.axes().flat_map(strides).filter(|&pitch| pitch > 0).any(|pitch| {

@@ -141,11 +141,11 @@ pub enum Error {
     )]
     TangledStrides,
 
-    /// An array to be transposed in place is neither contiguous nor square.
+    /// An array to be transposed in place is neither contiguous nor square, or is to be flipped.
     #[error(
         "cannot transpose in place: the array has gaps or unusual strides, so its result would \
          not lie on the same bytes; in place needs a contiguous array, or a square with one pitch \
-         for both sides; otherwise transpose into a second buffer"
+         for both sides, and no flip; otherwise transpose into a second buffer"
     )]
     NotContiguous,
 

@@ -85,7 +85,7 @@ pub fn transpose_into<T: NoUninit, D: Dimension>(
 /// # Errors
 ///
 /// Those of [`Layout::permuted`], [`Error::WrongShape`], and [`Error::Overlap`] for views of one
-/// array that take turns in it irregularly.
+/// array whose elements lie among each other, unless each view keeps to its own columns.
 pub fn permute_into<T: NoUninit, D: Dimension>(
     array: &ArrayRef<T, D>,
     axes: &[usize],

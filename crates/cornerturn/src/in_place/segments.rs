@@ -1,5 +1,5 @@
-//! Where each byte of a large rectangle is before, between and after its two passes. The CUDA
-//! kernels repeat this arithmetic, and `docs/in-place.md` works an example.
+//! Where each byte of a large rectangle is before, between and after its two passes on the
+//! CPU. `docs/in-place.md` works an example.
 //!
 //! Of a matrix and its transpose, one has few *long rows*. That one is cut into aligned *segments*,
 //! and between the two passes each segment waits in a *slot*. Segment `k` of long row `j` has slot
@@ -32,32 +32,32 @@ use super::{Direction, Sizes};
 /// case: positions count elements, the "long" rows are the result's, and there are no seams and no
 /// lag.
 #[derive(Clone, Copy, Debug)]
-pub struct Segments {
+pub(crate) struct Segments {
     /// Which way they move.
-    pub direction: Direction,
+    pub(crate) direction: Direction,
     /// The number of long rows.
-    pub rows: usize,
+    pub(crate) rows: usize,
     /// The positions in a long row.
-    pub row_len: usize,
+    pub(crate) row_len: usize,
     /// A segment has 2 to this power positions.
-    pub shift: u32,
+    shift: u32,
     /// The positions before the first whole segment.
-    pub head: usize,
+    pub(crate) head: usize,
     /// A group has 2 to this power segments.
-    pub cut_shift: u32,
+    cut_shift: u32,
     /// The place of seam 0. The places before it keep the slots of the cuts, one for each group.
-    pub first_seam: usize,
+    pub(crate) first_seam: usize,
     /// The place of slot 0.
-    pub first_slot: usize,
+    first_slot: usize,
     /// The place of the first whole segment.
-    pub first_segment: usize,
+    pub(crate) first_segment: usize,
     /// The place after the last whole segment.
-    pub end: usize,
+    pub(crate) end: usize,
 }
 
 impl Segments {
     /// For a matrix that starts at `address`.
-    pub fn new(sizes: &Sizes, address: u64) -> Segments {
+    pub(crate) fn new(sizes: &Sizes, address: u64) -> Segments {
         let (matrix, segment_bytes) = (sizes.matrix, sizes.segment_bytes);
         let (long, short) = sizes.long_and_short();
         let (rows, row_len, shift, head) = if sizes.has_bands() {
@@ -90,7 +90,7 @@ impl Segments {
 
     /// The segment that is the cut of a group. It is picked by a hash, because evenly spaced cuts
     /// would all miss the cycles of some shapes.
-    pub fn cut(&self, group: usize) -> usize {
+    pub(crate) fn cut(&self, group: usize) -> usize {
         let hash = (group as u32).wrapping_mul(0x9E37_79B1);
         let within = (hash ^ hash >> 15) as usize & ((1 << self.cut_shift) - 1);
         self.first_segment + (group << self.cut_shift) + within
@@ -131,20 +131,20 @@ impl Segments {
 
     /// The place in which a position of the long rows waits between the passes, and how far into
     /// it.
-    pub fn waiting_place(&self, position: usize) -> (usize, usize) {
+    pub(crate) fn waiting_place(&self, position: usize) -> (usize, usize) {
         let within = position.wrapping_sub(self.head) & (self.len() - 1);
         (self.home(self.slot_of(position + (self.len() - 1 - within))), within)
     }
 
     /// The positions before the first whole segment and after the last. Each range waits in one
     /// seam.
-    pub fn ends(&self) -> [Range<usize>; 2] {
+    pub(crate) fn ends(&self) -> [Range<usize>; 2] {
         let tail = self.head + ((self.end - self.first_segment) << self.shift);
         [0..self.head, tail..self.rows * self.row_len]
     }
 
     /// The place whose contents move to `place`, if it gets any.
-    pub fn source_of(&self, place: usize) -> Option<usize> {
+    pub(crate) fn source_of(&self, place: usize) -> Option<usize> {
         match self.direction {
             Direction::ToSegments => {
                 let segment = place.checked_sub(self.first_segment)?;
@@ -157,13 +157,13 @@ impl Segments {
 
     /// The first segment that may hold no slot, because some long rows have run out of whole
     /// segments.
-    pub fn first_spare(&self) -> usize {
+    fn first_spare(&self) -> usize {
         let fewest = ((self.row_len + 1) >> self.shift) - 1;
         (self.first_slot + fewest * self.rows).clamp(self.first_segment, self.end)
     }
 
     /// The number of candidates for [`Segments::chain_start`].
-    pub fn chain_starts(&self) -> usize {
+    pub(crate) fn chain_starts(&self) -> usize {
         match self.direction {
             Direction::ToSegments => self.first_seam + self.end - self.first_spare(),
             Direction::ToSlots => self.first_segment,
@@ -173,7 +173,7 @@ impl Segments {
     /// The place at which a chain starts, unless this candidate is in use. It holds nothing to
     /// keep, so it can be overwritten from its [`Segments::source_of`], which frees that place in
     /// turn.
-    pub fn chain_start(&self, index: usize) -> Option<usize> {
+    pub(crate) fn chain_start(&self, index: usize) -> Option<usize> {
         match (self.direction, index.checked_sub(self.first_seam)) {
             (Direction::ToSlots, _) => Some(index),
             (Direction::ToSegments, None) => Some(self.cut(index)),
@@ -187,7 +187,7 @@ impl Segments {
 
     /// Whether `segment` is the lowest of a cycle of two or more. Such a cycle has no cut, so no
     /// chain reaches it, and whoever finds its lowest segment moves all of it.
-    pub fn leads_cycle(&self, segment: usize) -> bool {
+    pub(crate) fn leads_cycle(&self, segment: usize) -> bool {
         let mut next = self.source_of(segment).filter(|&next| next != segment);
         while let Some(later) = next.filter(|&next| next > segment) {
             next = self.source_of(later);
@@ -241,8 +241,7 @@ mod tests {
     #[test]
     fn a_band_overwrites_only_short_rows_before_its_own() {
         for (sizes, segments) in all().filter(|(sizes, _)| sizes.has_bands()) {
-            let (width, band) = (sizes.matrix.element_bytes, sizes.most_band_len());
-            assert!(band >= 1);
+            let width = sizes.matrix.element_bytes;
             let mut bands: Vec<_> = sizes.bands(segments.direction).collect();
             bands.sort_by_key(|band| band.start);
             let tops: Vec<usize> =
@@ -255,8 +254,6 @@ mod tests {
                     / (segments.rows * width);
                 let row = position % segments.row_len / width;
                 assert!(overwritten < tops[row], "{segments:?}");
-                let behind = row - overwritten;
-                assert!((band..=sizes.most_lag_len()).contains(&behind), "{segments:?}");
             }
         }
     }

@@ -6,8 +6,8 @@
 
 use std::fmt;
 
+use super::Limits;
 use super::packed::{self, Split};
-use super::{Limits, Rectangle};
 use crate::axis::Axis;
 use crate::form::Form;
 use crate::{Error, Layout, Packing};
@@ -21,6 +21,17 @@ pub enum Step {
     Small(Subarrays),
     /// Subarrays that are each one large matrix.
     Rectangles(Subarrays, Rectangle),
+}
+
+/// A contiguous matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rectangle {
+    /// Its rows before the transpose.
+    pub rows: usize,
+    /// Its columns before the transpose.
+    pub cols: usize,
+    /// The width of an element.
+    pub element_bytes: usize,
 }
 
 /// Contiguous subarrays of a buffer that are each permuted in the same way.
