@@ -52,7 +52,9 @@ impl Case {
         let (shape, axes) = random_shape(&mut below, 120_000 / element_bytes);
         let mut src = view(&mut below, &shape, element_bytes);
         if let (0, rank @ 1..) = (below(5), src.len()) {
-            src[below(rank)] = [0, src[below(rank)]][below(2)];
+            // A long axis with a larger stride than its own could span gigabytes.
+            let (other, axis) = ([0, src[below(rank)]][below(2)], below(rank));
+            src[axis] = std::cmp::min_by_key(src[axis], other, |stride| stride.abs());
         }
         let result: Vec<usize> = axes.iter().map(|&axis| shape[axis]).collect();
         let dst = view(&mut below, &result, element_bytes);
