@@ -115,6 +115,19 @@ impl Case {
         mismatch.map_or(Ok(()), Err)
     }
 
+    /// [`Case::check_bytes`] for the results of several plans. The reference is far slower than the
+    /// kernels, so it is not asked about a result that equals the last right one.
+    pub fn checker(&self) -> impl FnMut(&[u8]) -> Result<(), Mismatch> {
+        let mut right = None;
+        move |dst| {
+            if right.as_deref() != Some(dst) {
+                self.check_bytes(dst)?;
+                right = Some(dst.to_vec());
+            }
+            Ok(())
+        }
+    }
+
     /// Checks a destination and its surroundings.
     pub fn check(&self, dst: &GuardedBuffer) -> Result<(), Mismatch> {
         let (before, rest) = dst.bytes.split_at(dst.start);
@@ -182,6 +195,13 @@ mod tests {
 
     fn assert_every_byte_counts(case: &Case, mut dst: GuardedBuffer) {
         assert_eq!(case.check(&dst), Ok(()));
+        let mut check = case.checker();
+        for at in 0..dst.len() {
+            assert_eq!(check(&dst), Ok(()));
+            dst[at] ^= 1;
+            assert!(check(&dst).is_err() && check(&dst).is_err());
+            dst[at] ^= 1;
+        }
         for at in 0..dst.bytes.len() {
             dst.bytes[at] ^= 1;
             assert_eq!(case.check(&dst).unwrap_err().offset, at as isize - dst.start as isize);

@@ -16,6 +16,17 @@ fn source_byte(offset: usize) -> u8 {
     (hash(offset as u64 / 8) >> (offset % 8 * 8)) as u8
 }
 
+/// The source's bytes from `start` on, with one hash for every eight of them.
+fn source_bytes(start: usize) -> impl Iterator<Item = u8> {
+    let mut word = 0;
+    (start..).map(move |offset| {
+        if offset == start || offset % 8 == 0 {
+            word = hash(offset as u64 / 8);
+        }
+        (word >> (offset % 8 * 8)) as u8
+    })
+}
+
 /// Fills a source buffer, from the lowest address of its array.
 pub fn fill_source(src: &mut [u8]) {
     let (words, tail) = src.as_chunks_mut::<8>();
@@ -75,8 +86,8 @@ impl Dense {
             };
             for i in 0..elements {
                 let from = (column + i as isize * self.src_strides_bytes[0]) as usize;
-                for byte in 0..self.element_bytes {
-                    if let found @ Some(_) = mismatch(at, source_byte(from + byte)) {
+                for expected in source_bytes(from).take(self.element_bytes) {
+                    if let found @ Some(_) = mismatch(at, expected) {
                         return found;
                     }
                     at += 1;
@@ -164,8 +175,7 @@ impl Packed {
     /// The byte of a row that holds an element, and the element's lowest bit in it.
     fn locate(&self, element: usize) -> (usize, usize) {
         let (bits, word_bits) = (self.packing.bits(), self.packing.word_bits());
-        // Words are a power of two wide, and dividing would take most of the time.
-        let from_start = (element * bits) & (word_bits - 1);
+        let from_start = element * bits % word_bits;
         let in_word = match self.packing.bit_order() {
             BitOrder::MsbFirst => word_bits - bits - from_start,
             BitOrder::LsbFirst => from_start,
@@ -173,29 +183,45 @@ impl Packed {
         ((element * bits - from_start + in_word) / 8, in_word % 8)
     }
 
+    /// Starts `row` with whole words of the elements that begin at `bit` of each byte of `column`.
+    fn pack(&self, column: &[u8], bit: usize, row: &mut [u8]) {
+        let (bits, word_bits) = (self.packing.bits(), self.packing.word_bits());
+        let push = |word: u64, byte: &u8| word << bits | u64::from(byte >> bit & ((1 << bits) - 1));
+        for (bytes, place) in column.chunks(word_bits / bits).zip(row.chunks_mut(word_bits / 8)) {
+            let word = match self.packing.bit_order() {
+                BitOrder::MsbFirst => {
+                    bytes.iter().fold(0, push) << (word_bits - bytes.len() * bits)
+                }
+                BitOrder::LsbFirst => bytes.iter().rev().fold(0, push),
+            };
+            place.iter_mut().zip(word.to_le_bytes()).for_each(|(place, byte)| *place = byte);
+        }
+    }
+
     /// Checks each element, the zero padding, and that every other byte of `dst` is untouched. Past
     /// 2^32 elements it checks every thirteenth row, and those near either end.
     pub(crate) fn first_mismatch(&self, dst: &[u8]) -> Option<Mismatch> {
         let (pitch, stride) = (self.pitches.dst_bytes.max(1), self.strides.dst_bytes.max(1));
-        let row_bits = (self.rows * self.packing.bits()).next_multiple_of(self.packing.word_bits());
         let sampled = self.rows as u64 * self.cols as u64 > 1 << 32;
         dst.chunks(stride).enumerate().find_map(|(matrix, dst)| {
             let rows = dst.par_chunks(pitch).with_min_len((1 << 15) / pitch).enumerate();
             let checked =
                 |j: usize| !sampled || j.is_multiple_of(13) || j < 64 || j + 64 > self.cols;
             let rows = rows.filter(|&(j, _)| checked(j));
-            let verdicts = rows.map_init(Vec::new, |expected, (j, row)| {
+            let buffers = || (Vec::new(), Vec::new(), None);
+            let verdicts = rows.map_init(buffers, |(expected, column, column_start), (j, row)| {
                 expected.clear();
                 expected.resize(row.len(), UNTOUCHED);
                 if matrix < self.count && j < self.cols {
-                    expected[..row_bits / 8].fill(0);
                     let (src_byte, src_bit) = self.locate(j);
-                    for i in 0..self.rows {
-                        let from = matrix * self.strides.src_bytes + i * self.pitches.src_bytes;
-                        let mask = (1 << self.packing.bits()) - 1;
-                        let (byte, bit) = self.locate(i);
-                        expected[byte] |= (source_byte(from + src_byte) >> src_bit & mask) << bit;
+                    let start = matrix * self.strides.src_bytes + src_byte;
+                    // Neighbouring rows of the destination come from the same column of bytes.
+                    if column_start.replace(start) != Some(start) {
+                        let offsets = (0..self.rows).map(|i| start + i * self.pitches.src_bytes);
+                        column.clear();
+                        column.extend(offsets.map(source_byte));
                     }
+                    self.pack(column, src_bit, expected);
                 }
                 let at =
                     expected.iter().zip(row).position(|(expected, found)| expected != found)?;

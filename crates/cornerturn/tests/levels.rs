@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use cornerturn::backend::Tuning;
 use cornerturn::{BitOrder, Level, Packing, Plan};
 use cornerturn_conformance::{
-    Case, conversion_cases, few_conversions, large_cases, report_skip, small_cases,
+    Case, UNTOUCHED, conversion_cases, few_conversions, large_cases, report_skip, small_cases,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -50,7 +50,16 @@ fn verdict(case: &Case, plan: &Plan) -> Result<(), String> {
 }
 
 fn verdict_on_each_path(level: Level, case: &Case) -> Result<(), String> {
-    plans(level, case).iter().try_for_each(|plan| verdict(case, plan))
+    let ((src, mut dst), mut check) = (case.buffers().unwrap(), case.checker());
+    plans(level, case).iter().try_for_each(|plan| {
+        dst.fill(UNTOUCHED);
+        plan.convert(&src, &mut dst, case.scaling()).map_err(|why| format!("{case}: {why}"))?;
+        let (bytes, start) = dst.surroundings();
+        if bytes[..start].iter().any(|&byte| byte != UNTOUCHED) {
+            return Err(format!("{case}: {plan}: it wrote before the destination"));
+        }
+        check(&bytes[start..]).map_err(|why| format!("{case}: {plan}: {why}"))
+    })
 }
 
 fn known_cases(level: Level) {
@@ -134,8 +143,6 @@ fn packed_tiles(level: Level) {
 /// Sanitizers do not see streaming stores or reads within a vector, but the page tables do.
 #[cfg(unix)]
 fn guard_pages(level: Level) {
-    use cornerturn_conformance::UNTOUCHED;
-
     /// Room between two ranges that fault on any access.
     struct Guarded(*mut u8);
     const GUARD: usize = 1 << 20;
@@ -166,6 +173,7 @@ fn guard_pages(level: Level) {
     let (mut src, mut dst) = (Guarded::new(), Guarded::new());
     let permutations = (0..100).map(Case::random_short_axes);
     for case in few_conversions(small_cases(100)).chain(short_sides()).chain(permutations) {
+        let mut check = case.checker();
         for (plan, end) in plans(level, &case).iter().flat_map(|plan| [(plan, false), (plan, true)])
         {
             let src = src.touching(end, case.layout().src_bytes());
@@ -173,7 +181,7 @@ fn guard_pages(level: Level) {
             case.fill_source(src);
             dst.fill(UNTOUCHED);
             plan.convert(src, dst, case.scaling()).unwrap();
-            assert_eq!(case.check_bytes(dst), Ok(()), "{case}: {plan}");
+            assert_eq!(check(dst), Ok(()), "{case}: {plan}");
         }
     }
 }

@@ -34,7 +34,7 @@ fn on_new_thread(work: impl FnOnce() + Send) {
 #[test]
 fn into_another_buffer() {
     for case in affordable(few_conversions(small_cases(20)).collect()) {
-        let (layout, mut seen) = (case.layout(), HashSet::new());
+        let (layout, mut seen, mut check) = (case.layout(), HashSet::new(), case.checker());
         let plans = Tuning::FOR_PLAN
             .map(|tuning| Plan::with_options(layout, tuning.options().level(Level::Portable)));
         for plan in
@@ -44,7 +44,7 @@ fn into_another_buffer() {
                 case.fill_source(src);
                 with_exact_buffer(layout.dst_bytes(), case.dst_offset, |dst| {
                     on_new_thread(|| plan.convert(src, dst, case.scaling()).unwrap());
-                    assert_eq!(case.check_bytes(dst), Ok(()), "{case}: {plan}");
+                    assert_eq!(check(dst), Ok(()), "{case}: {plan}");
                 });
             });
         }
@@ -54,6 +54,7 @@ fn into_another_buffer() {
 #[test]
 fn in_place() {
     for case in affordable(in_place_cases(40)) {
+        let mut check = case.checker();
         for tuning in Tuning::FOR_IN_PLACE_PLAN {
             let options = tuning.options().level(Level::Portable);
             let plan = InPlacePlan::with_options(case.layout(), options).unwrap();
@@ -61,7 +62,7 @@ fn in_place() {
             with_exact_buffer(case.layout().dst_bytes(), case.dst_offset, |data| {
                 case.fill_in_place(data);
                 on_new_thread(|| plan.run_with_scratch(data, &mut scratch).unwrap());
-                assert_eq!(case.check_bytes(data), Ok(()), "{case}: {plan}");
+                assert_eq!(check(data), Ok(()), "{case}: {plan}");
             });
         }
     }
