@@ -1,9 +1,15 @@
-// The interface as it has been released. It must go on compiling beside today's header.
+// The interface as it has been released. It must go on compiling beside today's header, so lines
+// are only ever added. A test fails until each name in the header is here.
 
 #include <cornerturn.h>
 
 #define FIELD(type, name, words) \
   _Static_assert(offsetof(type, name) == (words) * sizeof(size_t), #type "." #name " has moved")
+// For the second of two `int`s that share a word.
+#define NEXT_INT(type, name, before)                                            \
+  _Static_assert(offsetof(type, name) == offsetof(type, before) + sizeof(int), \
+                 #type "." #name " has moved")
+#define CONSTANT(name, value) _Static_assert(CORNERTURN_##name == (value), #name " has changed")
 #define SIZE(type, words) \
   _Static_assert(sizeof(type) == (words) * sizeof(size_t), #type " has another size")
 
@@ -46,7 +52,9 @@ FIELD(cornerturn_options, conversion, 5);
 SIZE(cornerturn_options, 6);
 
 FIELD(cornerturn_conversion, from, 0);
+NEXT_INT(cornerturn_conversion, to, from);
 FIELD(cornerturn_conversion, big_endian, 1);
+NEXT_INT(cornerturn_conversion, conj, big_endian);
 FIELD(cornerturn_conversion, scale, 2);
 FIELD(cornerturn_conversion, scale_count, 3);
 FIELD(cornerturn_conversion, offset, 4);
@@ -54,11 +62,31 @@ FIELD(cornerturn_conversion, offset_count, 5);
 FIELD(cornerturn_conversion, channel_axis, 6);
 SIZE(cornerturn_conversion, 7);
 
-_Static_assert(CORNERTURN_MSB_FIRST == 1 && CORNERTURN_LSB_FIRST == 2, "a bit order has changed");
-_Static_assert(CORNERTURN_OK == 0 && CORNERTURN_INVALID_ARGUMENT == 1 &&
-                   CORNERTURN_OUT_OF_MEMORY == 2 && CORNERTURN_NO_DEVICE == 3 &&
-                   CORNERTURN_CUDA_ERROR == 4 && CORNERTURN_INTERNAL_ERROR == 5,
-               "a status has changed");
+CONSTANT(OK, 0);
+CONSTANT(INVALID_ARGUMENT, 1);
+CONSTANT(OUT_OF_MEMORY, 2);
+CONSTANT(NO_DEVICE, 3);
+CONSTANT(CUDA_ERROR, 4);
+CONSTANT(INTERNAL_ERROR, 5);
+_Static_assert(sizeof(cornerturn_status) == sizeof(int), "a status has another size");
+
+CONSTANT(MSB_FIRST, 1);
+CONSTANT(LSB_FIRST, 2);
+CONSTANT(NO_TURN, 360);
+
+CONSTANT(U8, 1);
+CONSTANT(I8, 2);
+CONSTANT(U16, 3);
+CONSTANT(I16, 4);
+CONSTANT(I32, 5);
+CONSTANT(F16, 6);
+CONSTANT(BF16, 7);
+CONSTANT(F32, 8);
+CONSTANT(F64, 9);
+CONSTANT(F8_E4M3, 10);
+CONSTANT(F8_E5M2, 11);
+CONSTANT(COMPLEX64, 12);
+CONSTANT(COMPLEX128, 13);
 
 typedef cornerturn_status status;
 typedef const cornerturn_matrix *matrix;
@@ -67,7 +95,7 @@ typedef const cornerturn_packed *packed;
 
 // Each name must be declared already, and with this type.
 #define FUNCTION(result, name, ...) \
-  _Static_assert(_Generic(cornerturn_##name, result(*)(__VA_ARGS__): 1), "")
+  _Static_assert(_Generic(cornerturn_##name, result(*)(__VA_ARGS__): 1), #name " has changed")
 
 FUNCTION(const char *, version, void);
 FUNCTION(const char *, last_error, void);
@@ -105,11 +133,20 @@ FUNCTION(status, cuda_run, plan, const void *, void *, void *);
 FUNCTION(status, cuda_run_in_place, plan, void *, void *, size_t, void *);
 FUNCTION(status, cuda_run_scratch_bytes, plan, size_t *);
 
-_Static_assert(CORNERTURN_U8 == 1 && CORNERTURN_F32 == 8 && CORNERTURN_COMPLEX128 == 13,
-               "a type has changed");
 FUNCTION(status, run_scaled, plan, const void *, void *, int, const void *, const void *);
 FUNCTION(status, cuda_run_scaled, plan, const void *, void *, int, const void *, const void *,
          void *);
+
+typedef cornerturn_plan *const *plans;
+typedef const void *const *srcs;
+typedef void *const *dsts;
+
+FUNCTION(status, run_many, plans, srcs, dsts, size_t);
+FUNCTION(status, run_interleave, plan, srcs, void *);
+FUNCTION(status, run_deinterleave, plan, const void *, dsts);
+FUNCTION(status, cuda_run_many, plans, srcs, dsts, size_t, void *);
+FUNCTION(status, cuda_run_interleave, plan, srcs, void *, void *);
+FUNCTION(status, cuda_run_deinterleave, plan, const void *, dsts, void *);
 
 #define MATCOPY(letter, scalar, element)                                                         \
   FUNCTION(status, letter##omatcopy, int, int, int, int, scalar, const element *, int, element *, \

@@ -6,9 +6,10 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::c_library::Directories;
 use crate::python::Python;
 use crate::shell::{Run, cargo, copy_tree, target_dir};
-use crate::{c_library, hptt, kernels};
+use crate::{hptt, kernels};
 
 const BUNDLE: &str = "gpu-bundle";
 
@@ -37,7 +38,7 @@ pub(crate) fn gather() -> Result<()> {
     }
     fs::copy(build_driver_tests()?, bundle.join("driver-tests"))?;
     let prefix = path::absolute(bundle.join("prefix"))?;
-    c_library::install(&target_dir().join("release"), &prefix, None)?;
+    Directories::under(&prefix).install(&target_dir().join("release"))?;
     // It is as large as all the rest, and no test on a GPU links it.
     fs::remove_file(prefix.join("lib/libcornerturn.a"))?;
     build_wheel(bundle)?;

@@ -8,13 +8,13 @@ mod nvrtc;
 mod python;
 mod shell;
 
-use std::path::{self, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::Result;
 use clap::Parser;
 
+use c_library::Directories;
 use python::Python;
 use shell::{Run, cargo, target_dir};
 
@@ -43,14 +43,13 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Build the C library, and install it with its header and its pkg-config file.
+    /// Build the C library, and install it with its header and its files for pkg-config and CMake.
     InstallC {
-        /// The directory that is to hold include/ and lib/.
-        #[arg(long, default_value = "/usr/local", value_parser = absolute)]
-        prefix: PathBuf,
-        /// For packagers: put the files under this directory instead of the root.
-        #[arg(long, value_parser = absolute)]
-        destdir: Option<PathBuf>,
+        #[command(flatten)]
+        directories: Directories,
+        /// Leave the GPU kernels out. Every CUDA call then returns CORNERTURN_NO_DEVICE.
+        #[arg(long)]
+        cpu_only: bool,
     },
     /// Time the CPU kernels beside their peers.
     BenchCpu {
@@ -74,11 +73,6 @@ enum Task {
     GpuBundle,
 }
 
-/// Tasks run in the root of the repository, and not where the user is.
-fn absolute(path: &str) -> std::io::Result<PathBuf> {
-    path::absolute(path)
-}
-
 fn main() -> ExitCode {
     match run(Task::parse()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -97,8 +91,8 @@ fn run(task: Task) -> Result<()> {
         Task::Lint => lint(),
         Task::Kernels { check } => kernels::build(check),
         Task::Header { check } => c_library::header(check),
-        Task::InstallC { prefix, destdir } => {
-            c_library::build_and_install(&prefix, destdir.as_deref())
+        Task::InstallC { directories, cpu_only } => {
+            c_library::build_and_install(&directories, cpu_only)
         }
         Task::BenchCpu { arguments } => {
             bench(Python::with("bench")?, "benchmarks/cpu.py", arguments)
@@ -122,7 +116,7 @@ fn test(no_skips: bool) -> Result<()> {
     cargo(&format!("test {TESTED}")).run()?;
 
     let (built, staged) = (target_dir().join("debug"), target_dir().join("staged"));
-    c_library::install(&built, &staged, None)?;
+    Directories::under(&staged).install(&built)?;
     python::stage_package(&built, &staged)?;
     let inherited = env::var_os("PYTHONPATH");
     let others = inherited.iter().flat_map(env::split_paths);
@@ -146,9 +140,12 @@ fn memcheck() -> Result<()> {
 
 fn lint() -> Result<()> {
     cargo("fmt --all --check").run()?;
-    cargo("clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
-    cargo("clippy --locked --package cornerturn-cli --no-default-features -- --deny warnings")
+    cargo("clippy --locked --workspace --all-features --all-targets -- --deny warnings")
+        // Nothing is run, so this only saves compiling the emulator's C++ again.
+        .env("CXX", "true")
         .run()?;
+    let cpu_only = "--package cornerturn-cli --package cornerturn-capi --no-default-features";
+    cargo(&format!("clippy --locked {cpu_only} -- --deny warnings")).run()?;
     cargo("doc --locked --workspace --all-features --no-deps --document-private-items")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
