@@ -1,13 +1,21 @@
 #!/usr/bin/env bash
 # Checks and times cornerturn on this machine's GPU, with no Rust and no network.
 #
-#   run.sh [selftest] [sanitizer] [driver] [tests] [bindings] [bench] [survey] [bench_package]
-#          [bench_lists]
+#   run.sh [STAGE...]     by default all
 #
-# The default is all. `selftest` and `driver` need only the driver, and `sanitizer` needs
-# compute-sanitizer. The others need nvcc, and a python3 with pip, PyTorch, Triton, NumPy, ml_dtypes and
-# pytest; `bindings` also needs hypothesis, CuPy and JAX. Logs go to $RESULTS (default: results/,
-# beside this script). The status is 1 if any stage fails or any case misses its bar.
+#   Stage          Runs                                             Needs beside the driver
+#   selftest       the full self-test
+#   sanitizer      the quick one, in three of NVIDIA's checkers     compute-sanitizer
+#   driver         the Rust tests of streams, graphs and mappings
+#   tests          tests/gpu, which fills 90% of the card           nvcc, PyTorch, NumPy, pytest
+#   bindings       tests/python on the wheel, and tests/c           also hypothesis, CuPy and JAX
+#   bench          benchmarks/gpu.py, into bench.json               nvcc, PyTorch, Triton, ml_dtypes
+#   survey         benchmarks/survey.py, into survey.json           the same
+#   bench_package  benchmarks/package.py                            PyTorch
+#   bench_lists    benchmarks/lists.py                              PyTorch
+#
+# Python is `python3`, with pip. Logs go to $RESULTS (default: results/, beside this script). The
+# status is 1 if any stage fails.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 results=${RESULTS:-$here/results}
