@@ -347,6 +347,7 @@ static void scaled_copies(void) {
   }
   OK(RUN(somatcopy, ROW_MAJOR, TRANS, 0, 2, 2, NULL, 2, NULL, 0));
   REFUSED(RUN(somatcopy, ROW_MAJOR, TRANS, 2, 2, 2, a, 4, a + 1, 4), "overlap");
+  REFUSED(RUN(somatcopy, ROW_MAJOR, TRANS, 2, 2, 2, a, 4, NULL, 4), "b is a null pointer");
   REFUSED(RUN(somatcopy, 0, TRANS, 2, 2, 2, a, 4, a + 2, 4), "order is 0");
   REFUSED(RUN(somatcopy, ROW_MAJOR, 'T', 2, 2, 2, a, 4, a + 2, 4), "trans is 84");
   REFUSED(RUN(somatcopy, ROW_MAJOR, TRANS, -1, 2, 2, a, 4, a + 2, 4), "rows is -1");
@@ -509,7 +510,7 @@ static void host_only(void) {
   dst_rows[1] = NULL;
   REFUSED(cornerturn_transpose_packed_rows(src_rows, dst_rows, &bits, 0), "dst_rows[1] is a null");
   dst_rows[1] = dst_rows[0];
-  REFUSED(cornerturn_transpose_packed_rows(src_rows, dst_rows, &bits, 0), "overlaps");
+  REFUSED(cornerturn_transpose_packed_rows(src_rows, dst_rows, &bits, 0), "dst_rows[1] overlaps");
   dst_rows[1] = from + 1;
   REFUSED(cornerturn_transpose_packed_rows(src_rows, dst_rows, &bits, 0), "overlaps");
   CHECK(from[1] == 2);

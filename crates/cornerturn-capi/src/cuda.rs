@@ -6,7 +6,7 @@ use cornerturn_device::gpu_scratch_bytes;
 
 use crate::descriptions::{cornerturn_array, cornerturn_matrix, cornerturn_packed, layout_of};
 use crate::memory::Site::{self, Gpu};
-use crate::run::{in_place, out_of_place, tell_scratch_bytes, within};
+use crate::run::{in_place, layout_in_place, out_of_place, tell_scratch_bytes};
 use crate::status::{cornerturn_status, invalid, report};
 
 const ANY_GPU: Site = Gpu { stream: std::ptr::null_mut() };
@@ -93,7 +93,7 @@ pub unsafe extern "C" fn cornerturn_cuda_transpose_packed_in_place(
                  use cornerturn_plan_packed and cornerturn_cuda_run_in_place",
             ));
         }
-        within(Gpu { stream }, &layout, None, data, (std::ptr::null_mut(), 0))
+        layout_in_place(Gpu { stream }, &layout, None, data, (std::ptr::null_mut(), 0))
     })
 }
 

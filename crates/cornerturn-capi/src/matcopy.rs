@@ -54,7 +54,12 @@ impl Arguments {
         b: *mut c_void,
     ) -> cornerturn_status {
         // SAFETY: `alpha` is null or valid and the matrices have these sizes, by the contract.
-        report(|| unsafe { self.check()?.run(site, a, b) })
+        report(|| unsafe {
+            let copy = self.check()?;
+            let len = copy.shape[0].min(copy.shape[1]);
+            require("a", a, len).and(require("b", b, len))?;
+            copy.run(site, a, b)
+        })
     }
 
     /// # Safety
@@ -146,7 +151,15 @@ impl MatrixCopy {
     unsafe fn run(&self, site: Site, a: *const c_void, b: *mut c_void) -> Result<()> {
         let factors = [Factor::of(self.values()), Factor::default()];
         // SAFETY: the layout describes both matrices, which are valid by this function's contract.
-        unsafe { run::between(site, &self.layout()?, None, [a, b], Some((&factors, Given::NONE))) }
+        unsafe {
+            run::layout_out_of_place(
+                site,
+                &self.layout()?,
+                None,
+                [a, b],
+                Some((&factors, Given::NONE)),
+            )
+        }
     }
 
     /// Writes only the elements of the result, and allocates before the first of them.
@@ -174,13 +187,13 @@ impl MatrixCopy {
             if !self.transposes {
                 return self.shift_rows(a, buffer);
             } else if [lda, ldb] == [cols, rows] {
-                run::within(host, &self.unscaled().layout()?, None, a.cast(), no_scratch)?;
+                run::layout_in_place(host, &self.unscaled().layout()?, None, a.cast(), no_scratch)?;
             } else if lda == ldb {
                 // The largest square turns within itself. The rest goes from beside it to below it,
                 // or the other way.
                 let side = rows.min(cols);
                 let square = MatrixCopy { shape: [side; 2], ..self.unscaled() };
-                run::within(host, &square.layout()?, None, a.cast(), no_scratch)?;
+                run::layout_in_place(host, &square.layout()?, None, a.cast(), no_scratch)?;
                 let (beside, below) =
                     (a.wrapping_add(side * bytes), a.wrapping_add(side * lda * bytes));
                 let (shape, from, to) = match rows < cols {

@@ -69,7 +69,7 @@ impl cornerturn_plan {
     unsafe fn run_on_host(&self, buffers: [*const c_void; 2], given: Given) -> Result<()> {
         let (kept, scaling) = (Some(self.host()?), Some((&self.factors, given)));
         // SAFETY: the pointers are valid for the layout, by this function's contract.
-        unsafe { run::between(self.host_site(), &self.layout, kept, buffers, scaling) }
+        unsafe { run::layout_out_of_place(self.host_site(), &self.layout, kept, buffers, scaling) }
     }
 
     fn host_in_place(&self) -> Result<&InPlacePlan<'static>> {
@@ -194,7 +194,7 @@ pub unsafe extern "C" fn cornerturn_run_in_place(
     report(|| unsafe {
         let plan = cornerturn_plan::at(plan)?;
         let kept = Some(plan.host_in_place()?);
-        run::within(plan.host_site(), &plan.layout, kept, data, (scratch, scratch_bytes))
+        run::layout_in_place(plan.host_site(), &plan.layout, kept, data, (scratch, scratch_bytes))
     })
 }
 
@@ -239,7 +239,13 @@ pub unsafe extern "C" fn cornerturn_cuda_run_scaled(
     // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
     report(|| unsafe {
         let cornerturn_plan { layout, factors, .. } = cornerturn_plan::at(plan)?;
-        run::between(Site::Gpu { stream }, layout, None, [src, dst], Some((factors, given)))
+        run::layout_out_of_place(
+            Site::Gpu { stream },
+            layout,
+            None,
+            [src, dst],
+            Some((factors, given)),
+        )
     })
 }
 
@@ -256,7 +262,7 @@ pub unsafe extern "C" fn cornerturn_cuda_run_in_place(
     // SAFETY: the plan is alive and C's pointers are valid for it, by the crate's contract.
     report(|| unsafe {
         let layout = cornerturn_plan::at(plan)?.layout_in_place()?;
-        run::within(Site::Gpu { stream }, layout, None, data, (scratch, scratch_bytes))
+        run::layout_in_place(Site::Gpu { stream }, layout, None, data, (scratch, scratch_bytes))
     })
 }
 

@@ -53,15 +53,16 @@ unsafe fn list<'a>(name: &str, rows: *const c_void, count: usize) -> Result<&'a 
 /// of a row. Rows that were allocated in turn are mostly in order, which this sort is quick on.
 fn check_disjoint([src, dst]: [(&[*mut u8], usize); 2]) -> Result<()> {
     let mut starts = with_capacity(src.0.len() + dst.0.len())?;
-    starts.extend(src.0.iter().map(|row| (row.addr(), false)));
-    starts.extend(dst.0.iter().map(|row| (row.addr(), true)));
+    starts.extend(src.0.iter().enumerate().map(|(index, row)| (row.addr(), false, index)));
+    starts.extend(dst.0.iter().enumerate().map(|(index, row)| (row.addr(), true, index)));
     starts.sort();
     let (mut read_end, mut written_end) = (0, 0);
-    for (start, is_written) in starts {
+    for (start, is_written, index) in starts {
         if start < written_end || is_written && start < read_end {
-            return Err(invalid(
-                "a row of dst_rows overlaps another row; each needs its own memory",
-            ));
+            let list = if is_written { "dst_rows" } else { "src_rows" };
+            return Err(invalid(format!(
+                "{list}[{index}] overlaps another row; each row of dst_rows needs its own memory"
+            )));
         } else if is_written {
             written_end = start.saturating_add(dst.1);
         } else {

@@ -24,7 +24,9 @@ pub(crate) unsafe fn out_of_place(
     description: *const impl Description,
 ) -> cornerturn_status {
     // SAFETY: by the contract, the description is valid, and the other arguments are valid for it.
-    report(|| unsafe { between(site, &layout_of(description)?, None, [src, dst], None) })
+    report(|| unsafe {
+        layout_out_of_place(site, &layout_of(description)?, None, [src, dst], None)
+    })
 }
 
 /// Runs a layout from `src` to `dst`, by the plan that was `kept` for it on that site if any was. A
@@ -33,7 +35,7 @@ pub(crate) unsafe fn out_of_place(
 /// # Safety
 ///
 /// The arguments keep the crate's contract, with the layout as their description.
-pub(crate) unsafe fn between(
+pub(crate) unsafe fn layout_out_of_place(
     site: Site,
     layout: &Layout,
     kept: Option<&Plan>,
@@ -72,15 +74,16 @@ pub(crate) unsafe fn in_place(
     scratch: (*mut c_void, usize),
 ) -> cornerturn_status {
     // SAFETY: by the contract, the description is valid, and the other arguments are valid for it.
-    report(|| unsafe { within(site, &layout_of(description)?, None, data, scratch) })
+    report(|| unsafe { layout_in_place(site, &layout_of(description)?, None, data, scratch) })
 }
 
-/// Runs a layout within `data`, as [`between`] does. On the host, null scratch is allocated.
+/// Runs a layout within `data`, as [`layout_out_of_place`] does. On the host, null scratch is
+/// allocated.
 ///
 /// # Safety
 ///
 /// The arguments keep the crate's contract, with the layout as their description.
-pub(crate) unsafe fn within(
+pub(crate) unsafe fn layout_in_place(
     site: Site,
     layout: &Layout,
     kept: Option<&InPlacePlan>,
@@ -90,7 +93,8 @@ pub(crate) unsafe fn within(
     if layout.src_bytes() == 0 {
         return Ok(());
     }
-    // SAFETY: as in `between`. The scratch is ours, or holds `scratch_bytes` by the contract.
+    // SAFETY: as in `layout_out_of_place`. The scratch is ours, or holds `scratch_bytes` by the
+    // contract.
     unsafe {
         let data = Memory::find(site, "data", data, layout.src_origin_bytes(), layout.src_bytes())?;
         let (queue, options) = open(site, data.device)?;

@@ -91,7 +91,8 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         if error == Error::Invalid(Invalid::Overlap) {
             return invalid(
-                "src and dst overlap; this call needs separate buffers, so use its _in_place form",
+                "the source and the destination overlap, and this call needs separate buffers; a \
+                 plain transpose has an _in_place form, and omatcopy has imatcopy",
             );
         }
         let status = match error.kind() {
