@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use cornerturn::NumberType::{Complex64, F32, U8};
 use cornerturn::backend::{Entry, Interleaving};
-use cornerturn::{BitOrder, Side};
+use cornerturn::{BitOrder, Conversion, Side};
 use cornerturn_device::{Error, Mirror, Options, Queue};
 
 use crate::buffer::GuardedBuffer;
@@ -100,7 +101,11 @@ pub fn list_cases(random: u64) -> Vec<ListCase> {
 
 /// Matrices of several tiles with gaps or reversed rows, and arrays that share no launch.
 fn unusual_entries() -> Vec<Case> {
-    let mut cases = vec![Case::packed(70, 90, packing(1, BitOrder::LsbFirst, 8))];
+    let mut cases = vec![
+        Case::packed(70, 90, packing(1, BitOrder::LsbFirst, 8)),
+        Case::converted_matrix(70, 90, Conversion::new(U8, F32)),
+        Case::converted_matrix(9, 7, Conversion::new(Complex64, Complex64).conjugated()),
+    ];
     for width in [1, 2, 4, 8] {
         let shape = [300 / width, 528 / width];
         cases.extend([

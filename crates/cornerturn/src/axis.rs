@@ -52,3 +52,9 @@ impl Axis {
             && sweep(inner.dst_stride_bytes) == Some(self.dst_stride_bytes)
     }
 }
+
+/// Puts the destination's densest axis first. Each use of a generic sort would add its own 8 KB of
+/// code to a program, so they share this one.
+pub(crate) fn sort_by_dst_stride(axes: &mut [Axis]) {
+    axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
+}

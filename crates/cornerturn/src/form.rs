@@ -18,7 +18,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::Packing;
-use crate::axis::Axis;
+use crate::axis::{Axis, sort_by_dst_stride};
 use crate::conversion::Conversion;
 
 /// A batch of matrices, whose elements are opaque unless there is a conversion.
@@ -83,7 +83,7 @@ impl Form {
         for axis in axes.iter_mut().filter(|axis| axis.len > 1 && axis.dst_stride_bytes < 0) {
             *axis = axis.reversed();
         }
-        axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
+        sort_by_dst_stride(axes);
 
         let mut kept = 0;
         for index in 0..axes.len() {

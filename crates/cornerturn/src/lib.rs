@@ -28,7 +28,7 @@
 //!
 //! Elements are any type without padding bytes ([`bytemuck::NoUninit`]). Unless they are converted,
 //! they move as bytes, so every NaN payload survives. The kernels use AVX-512, AVX2 or NEON, chosen
-//! at run time. Large matrices are shared among the threads of the current [`rayon`] pool; small
+//! at run time. Large matrices are shared among the threads of the current Rayon pool; small
 //! ones never wake it, and allocate nothing. A child of `fork` gets a pool of its own.
 //!
 //! The `ndarray` feature adds a module of that name, for version 0.17 of that crate. The features

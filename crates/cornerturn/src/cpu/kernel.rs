@@ -26,7 +26,8 @@ impl Kernel {
         }
     }
 
-    /// Transposes every matrix of `form`, between buffers given by their lowest addresses.
+    /// Transposes every matrix of `form`, between buffers given by their lowest addresses. The
+    /// factors are those of its conversion, if it has one.
     ///
     /// It allocates only what the workers do.
     ///
@@ -37,24 +38,6 @@ impl Kernel {
     /// Until the call returns, nothing else writes to either, or reads the destination's.
     #[inline]
     pub(super) unsafe fn run(
-        self,
-        level: Supported,
-        form: &Form,
-        src: *const u8,
-        dst: *mut u8,
-        workers: WorkerSet,
-    ) {
-        // SAFETY: the conditions are the same.
-        unsafe { self.run_with(level, form, src, dst, Factor::NONE, workers) }
-    }
-
-    /// The same for a form that may have a conversion, with these factors.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Kernel::run`].
-    #[inline]
-    pub(super) unsafe fn run_with(
         self,
         level: Supported,
         form: &Form,
@@ -120,6 +103,6 @@ impl PreparedKernel {
     /// The buffers are as [`Kernel::run`] needs them for this form.
     pub(super) unsafe fn run(&self, src: *const u8, dst: *mut u8, workers: WorkerSet) {
         // SAFETY: the buffers suit the form, for which `new` chose the kernel.
-        unsafe { self.kernel.run(self.level, &self.form, src, dst, workers) }
+        unsafe { self.kernel.run(self.level, &self.form, src, dst, Factor::NONE, workers) }
     }
 }

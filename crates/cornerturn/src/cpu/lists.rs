@@ -2,6 +2,7 @@
 
 use std::ptr::with_exposed_provenance_mut;
 
+use super::convert::Factor;
 use super::dense;
 use super::kernel::Kernel;
 use super::options::Options;
@@ -90,6 +91,6 @@ unsafe fn run_entry(entry: &Entry, level: Supported, options: &Options, threads:
         let [src, dst] = [entry.src, entry.dst].map(|at| with_exposed_provenance_mut(at as usize));
         let kernel = Kernel::choose(form, level, &options.thresholds);
         // SAFETY: the kernel was just chosen for this form, which is not empty.
-        unsafe { kernel.run(level, form, src, dst, WorkerSet::Pool(threads)) };
+        unsafe { kernel.run(level, form, src, dst, Factor::NONE, WorkerSet::Pool(threads)) };
     }
 }

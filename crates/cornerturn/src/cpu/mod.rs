@@ -20,10 +20,10 @@ mod odometer;
 mod options;
 mod packed;
 mod plan;
+mod run_store;
 mod runner;
 mod short_copy;
 mod staging;
-mod store;
 #[cfg(test)]
 mod testing;
 mod threads;

@@ -41,7 +41,7 @@ impl Options {
     }
 
     /// Uses at most this many threads, the caller's included. 0, the default, leaves the size of
-    /// the current [`rayon`] pool as the only limit.
+    /// the current Rayon pool as the only limit.
     pub const fn threads(self, most: usize) -> Self {
         Options { threads: NonZeroUsize::new(most), ..self }
     }

@@ -177,10 +177,10 @@ impl Plan {
     ///
     /// # Safety
     ///
-    /// The [`Layout::src_bytes`] from `src` and the [`Layout::dst_bytes`] from `dst` each lie within
-    /// one allocation. The source's elements are initialised and
-    /// readable, and the destination's are writable. Until the call returns, nothing else writes
-    /// to either, or reads the destination's.
+    /// The [`Layout::src_bytes`] from `src` and the [`Layout::dst_bytes`] from `dst` each lie
+    /// within one allocation. The source's elements are initialised and readable, and the
+    /// destination's are writable. Until the call returns, nothing else writes to either, or reads
+    /// the destination's.
     pub unsafe fn run_raw(&self, src: *const u8, dst: *mut u8) -> Result<(), Error> {
         // SAFETY: the conditions are the same, and there are no values to overlap anything.
         unsafe { self.convert_raw(src, dst, Scaling::default()) }
@@ -210,7 +210,7 @@ impl Plan {
         let (factors, workers) = (Factor::both(scaling, orders), WorkerSet::Pool(self.threads));
         // SAFETY: the form is not empty, and is the one that the kernel was chosen for. The buffers
         // were just checked not to overlap, and are otherwise as this function's conditions say.
-        unsafe { self.kernel.run_with(self.level, form, src, dst, factors, workers) };
+        unsafe { self.kernel.run(self.level, form, src, dst, factors, workers) };
         Ok(())
     }
 }

@@ -96,11 +96,13 @@ pub(super) struct LeastTile {
 /// For elements of these widths in the source and the destination. Memory is fastest with two lines
 /// or more of each source run, and four of each destination run. But a tile and its copies should
 /// fit the first-level cache, and each element of a destination run is from another source row, and
-/// so another page. On crowded rows a Xeon is up to twice as fast with just `two_lines` of each
-/// run, on both sides. A Zen 4 would lose a tenth by that.
+/// so another page. A conversion has one copy more, and so one line of each source run. On crowded
+/// rows a Xeon is up to twice as fast with just `two_lines` of each run, on both sides. A Zen 4
+/// would lose a tenth by that.
 ///
-/// Rows that are a list of arrays are always loaded. With 64 of them in a tile instead of 32, a Zen 4
-/// interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and more columns a little faster.
+/// Rows that are a list of arrays are always loaded. With 64 of them in a tile instead of 32, a
+/// Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and more columns a little
+/// faster.
 pub(super) fn least_tile(
     [src_bytes, dst_bytes]: [usize; 2],
     stream: bool,
@@ -112,9 +114,10 @@ pub(super) fn least_tile(
         ..=4 if two_lines && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
-        2 | 3 if src_bytes > 2 => (128, 128),
+        2 if src_bytes > 2 => (64, 128),
+        3 => (128, 128),
         16 => (256, 512),
-        _ if src_bytes >= dst_bytes => (128, 256),
+        _ if src_bytes == dst_bytes => (128, 256),
         _ => (64, 256),
     };
     LeastTile { bytes: if stream { TILE_BYTES } else { 4096 }, src_run_bytes, dst_run_bytes }
@@ -134,19 +137,29 @@ pub(super) const MOST_TAILS: usize = 2048;
 /// The stack that a thread has for the tables of a tile, and for copies of it.
 pub(super) const WORKSPACE_BYTES: usize = 64 << 10;
 
-/// The largest copy that a tile is loaded into. It should leave room in the first-level cache for the turned tile.
+/// The largest copy that a tile is loaded into. It should leave room in the first-level cache for
+/// the turned tile.
 pub(super) const MOST_LOADED_BYTES: usize = 24 << 10;
 
 /// The largest pattern of shuffles, and about how many instructions working out one lane takes.
 pub(super) const MOST_PATTERN_BYTES: usize = 512;
 pub(super) const PATTERN_LANE_COST: usize = 400;
 
-/// The source is prefetched this far ahead, and at least this many tiles.
-pub(super) const PREFETCH_LEAD_BYTES: usize = 16 << 10;
-pub(super) const PREFETCH_LEAD_TILES: usize = 2;
+/// The source is prefetched this far ahead.
+pub(super) const PREFETCH_LEAD_BYTES: usize = 8 << 10;
 
-/// Shuffles that stream prefetch this far ahead in each run. Half of it is a quarter slower on a Xeon,
-/// and twice as much a tenth slower on a Zen 4.
+/// It is prefetched in runs of this length. With half of it, a Zen 3 is up to two fifths slower.
+/// With more, the lines of crowded rows leave the second-level cache before they are used.
+pub(super) const PREFETCH_RUN_BYTES: usize = 256;
+
+/// A run up to this long is prefetched whole, since it often carries on into the next.
+pub(super) const PREFETCH_WHOLE_RUN_BYTES: usize = 1024;
+
+/// The most lines that are prefetched with no stores between them. A Zen 3 drops any more.
+pub(super) const PREFETCH_BURST_LINES: usize = 24;
+
+/// Shuffles that stream prefetch this far ahead in each run. Half of it is a quarter slower on a
+/// Xeon, and twice as much a tenth slower on a Zen 4.
 pub(super) const SHUFFLE_LEAD_BYTES: isize = 2048;
 
 /// The most runs that they read or write. A processor gathers streaming stores for only a few lines
@@ -156,8 +169,8 @@ pub(super) const MOST_SEQUENCES: usize = 4;
 /// A tile with more source lines than the first-level cache holds is not prefetched.
 pub(super) const MOST_PREFETCHED_LINES: usize = 768;
 
-/// In a source run this long, it hardly matters that the last line is not prefetched.
-pub(super) const LONG_RUN_BYTES: usize = 1024;
+/// In a destination run up to this long, the parts of lines at its ends take much of the time.
+pub(super) const SHORT_RUN_BYTES: usize = 512;
 
 /// How many parts of lines wait in the writer while those lines are fetched.
 pub(super) const QUEUED_PARTS: usize = 16;
@@ -200,8 +213,11 @@ pub(super) const fn packed_panel_rows(holds_tails: bool) -> usize {
     if holds_tails { 8192 } else { 16384 }
 }
 
-/// What the wide kernel writes on each visit to a destination row.
-pub(super) const PACKED_WINDOW_BYTES: usize = 256;
+/// What the wide kernel writes on each visit to a destination row. For bits, more would leave a
+/// tile too little of each source row.
+pub(super) const fn packed_window_bytes(elements_per_byte: usize) -> usize {
+    if elements_per_byte == 8 { 256 } else { 512 }
+}
 
 /// It writes destination rows that follow each other as one run, if a record is up to this long.
 pub(super) const PACKED_RECORD_BYTES: usize = 2048;

@@ -69,6 +69,17 @@ pub(super) unsafe trait Vector: Copy {
     /// A lane is readable at each of those addresses.
     unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self;
 
+    /// [`Vector::gather`] from an offset for each lane, for bytes of which some lie in gaps.
+    ///
+    /// # Safety
+    ///
+    /// Each lane is as [`Vector::load_across_gaps`] needs a vector to be.
+    #[inline(always)]
+    unsafe fn gather_across_gaps(from: *const u8, offset: impl Fn(usize) -> isize) -> Self {
+        // SAFETY: every vector that can shuffle has a method of its own, so there are no gaps.
+        unsafe { Self::gather(|lane| from.wrapping_offset(offset(lane))) }
+    }
+
     /// Loads each lane from `stride_bytes` after the one before.
     ///
     /// # Safety

@@ -1,7 +1,7 @@
 //! Layouts of matrices: dense or packed, pitched, and in batches.
 
 use super::{Layout, Span, signed};
-use crate::axis::{Axis, MAX_AXES};
+use crate::axis::{Axis, MAX_AXES, sort_by_dst_stride};
 use crate::form::Form;
 use crate::{Error, Packing, Side};
 
@@ -99,7 +99,7 @@ impl Layout {
         cols: Axis,
         batch: &mut [Axis],
     ) -> Result<Self, Error> {
-        batch.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
+        sort_by_dst_stride(batch);
         let mut merged: Vec<Axis> = Vec::new();
         for axis in batch.iter().filter(|axis| axis.len > 1) {
             match merged.last_mut() {

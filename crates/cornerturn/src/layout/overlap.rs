@@ -5,6 +5,7 @@
 //! 2x3 with strides of 3 and 2, need a search.
 
 use crate::Error;
+use crate::axis::sort_by_dst_stride;
 use crate::form::Form;
 
 /// The search is a knapsack problem, so it gives up after this many steps: some tens of
@@ -19,8 +20,8 @@ struct NestedAxis {
 }
 
 pub(super) fn check_destination(form: &Form) -> Result<(), Error> {
-    let mut axes: Vec<_> = form.axes().collect();
-    axes.sort_unstable_by_key(|axis| axis.dst_stride_bytes);
+    let mut axes: Vec<_> = form.axes().copied().collect();
+    sort_by_dst_stride(&mut axes);
     let mut axes_inside = Vec::new();
     let (mut reach, mut steps_left) = (form.dst_element_bytes() as i128 - 1, MOST_STEPS);
     for axis in axes {

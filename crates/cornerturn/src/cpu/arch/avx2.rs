@@ -14,6 +14,30 @@ pub(in crate::cpu) fn run(job: impl VectorJob) {
     job.run::<Avx2>();
 }
 
+/// Loads the lanes at two offsets from an address, whether or not their bytes are ours.
+///
+/// # Safety
+///
+/// Their pages are readable.
+#[target_feature(enable = "avx2")]
+#[inline]
+pub(super) unsafe fn load_two_lanes(from: *const u8, [low, high]: [isize; 2]) -> __m256i {
+    let lanes;
+    // SAFETY: the instructions only load, from pages that are readable.
+    unsafe {
+        asm!(
+            "vmovdqu {lanes:x}, [{from} + {low}]",
+            "vinserti128 {lanes}, {lanes}, [{from} + {high}], 1",
+            lanes = lateout(ymm_reg) lanes,
+            from = in(reg) from,
+            low = in(reg) low,
+            high = in(reg) high,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    lanes
+}
+
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Avx2(__m256i);
@@ -45,6 +69,12 @@ unsafe impl Vector for Avx2 {
     unsafe fn gather(from: impl Fn(usize) -> *const u8) -> Self {
         // SAFETY: a lane is readable at both addresses, and `Self` proves AVX2.
         Self(unsafe { _mm256_loadu2_m128i(from(1).cast(), from(0).cast()) })
+    }
+
+    #[inline(always)]
+    unsafe fn gather_across_gaps(from: *const u8, offset: impl Fn(usize) -> isize) -> Self {
+        // SAFETY: the pages of both lanes are readable, and `Self` proves AVX2.
+        Self(unsafe { load_two_lanes(from, [offset(0), offset(1)]) })
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use std::mem::transmute;
 
 use bytemuck::cast;
 
+use super::avx2::load_two_lanes;
 use super::sse2::cache_control;
 use crate::cpu::vector::{Block, LANE_BYTES, Vector, VectorJob, even_fields};
 
@@ -50,6 +51,16 @@ unsafe impl Vector for Avx512 {
         unsafe {
             let low = _mm256_loadu2_m128i(from(1).cast(), from(0).cast());
             let high = _mm256_loadu2_m128i(from(3).cast(), from(2).cast());
+            Self(_mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn gather_across_gaps(from: *const u8, offset: impl Fn(usize) -> isize) -> Self {
+        // SAFETY: the pages of all four lanes are readable, and `Self` proves AVX-512.
+        unsafe {
+            let low = load_two_lanes(from, [offset(0), offset(1)]);
+            let high = load_two_lanes(from, [offset(2), offset(3)]);
             Self(_mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high))
         }
     }

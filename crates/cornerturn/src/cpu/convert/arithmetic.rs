@@ -4,10 +4,10 @@ use super::real::{Working, block_of};
 use crate::cpu::tuning::PIECE_NUMBERS;
 use crate::cpu::vector::{BLOCK, Block};
 
-/// Room for a piece of any real type.
+/// PieceBuffer for a piece of any real type.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub(super) struct Room(pub(super) [f64; PIECE_NUMBERS]);
+pub(super) struct PieceBuffer(pub(super) [f64; PIECE_NUMBERS]);
 
 /// The scale and the offset of a piece.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(super) struct Operands {
     /// For a piece with one channel. For complex numbers, these are the two parts of the scale.
     pub(super) uniform: [f64; 2],
     /// Otherwise each has a value of the working type for each number.
-    pub(super) by_number: [Room; 2],
+    pub(super) by_number: [PieceBuffer; 2],
 }
 
 pub(super) trait Arithmetic<W: Working> {
@@ -71,8 +71,8 @@ pub(super) struct Product<const CONJ: bool>;
 impl<W: Working, const CONJ: bool> Arithmetic<W> for Product<CONJ> {
     #[inline(always)]
     fn apply(operands: &Operands, _: usize, block: Block<W>) -> Block<W> {
-        // `a + bi` becomes `ac - bd + (bc + ad)i`. So each part is multiplied by one factor, and its
-        // mate by another. Those also take the sign that conjugates `b`.
+        // `a + bi` becomes `ac - bd + (bc + ad)i`. So each part is multiplied by one factor, and
+        // its mate by another. Those also take the sign that conjugates `b`.
         let (c, d) = (W::nearest(operands.uniform[0]), W::nearest(operands.uniform[1]));
         let (own, mate) = if CONJ { ([c, -c], [d, d]) } else { ([c, c], [-d, d]) };
         block_of(|index| block[index] * own[index % 2] + block[index ^ 1] * mate[index % 2])

@@ -1,6 +1,6 @@
 //! The values of a scale and an offset, laid out with one for each number of a piece.
 
-use super::arithmetic::Room;
+use super::arithmetic::PieceBuffer;
 use super::real::Working;
 use crate::conversion::{Scaling, ValueOrder};
 
@@ -20,18 +20,19 @@ pub(in crate::cpu) struct Channels {
 }
 
 impl<'a> Factor<'a> {
-    /// For a run that converts nothing.
-    pub(in crate::cpu) const NONE: [Factor<'static>; 2] =
-        [Factor { values: &[], order: ValueOrder { first: 0, step: 0 } }; 2];
+    /// No scale and no offset. They are 1 and -0, which leave every real number as it is, both
+    /// zeros included.
+    pub(in crate::cpu) const NONE: [Factor<'static>; 2] = {
+        let order = ValueOrder { first: 0, step: 0 };
+        [Factor { values: &[1.0], order }, Factor { values: &[-0.0], order }]
+    };
 
-    /// The scale and the offset. An absent scale is 1 and an absent offset is -0, since those leave
-    /// every real number as it is, both zeros included.
+    /// The scale and the offset, of which either may be absent.
     pub(in crate::cpu) fn both(scaling: Scaling<'a>, orders: [ValueOrder; 2]) -> [Factor<'a>; 2] {
-        let or = |values: &'a [f64], neutral| if values.is_empty() { neutral } else { values };
-        [
-            Factor { values: or(scaling.scale, &[1.0]), order: orders[0] },
-            Factor { values: or(scaling.offset, &[-0.0]), order: orders[1] },
-        ]
+        std::array::from_fn(|index| match [scaling.scale, scaling.offset][index] {
+            [] => Factor::NONE[index],
+            values => Factor { values, order: orders[index] },
+        })
     }
 
     /// The real and the imaginary part of the one scale that complex numbers have.
@@ -44,18 +45,18 @@ impl<'a> Factor<'a> {
         self.values[self.index(channel)]
     }
 
-    /// Writes the values of `len` numbers, from `phase` numbers into a cycle of channels that starts
-    /// with `first`.
+    /// Writes the values of `len` numbers, from `phase` numbers into a cycle of channels that
+    /// starts with `first`.
     #[inline(always)]
     pub(super) fn lay_out<W: Working>(
         &self,
-        room: &mut Room,
+        buffer: &mut PieceBuffer,
         channels: Channels,
         [first, phase]: [usize; 2],
         len: usize,
     ) {
         let Channels { count, numbers_each } = channels;
-        let mut rest = &mut bytemuck::cast_slice_mut::<f64, W>(&mut room.0)[..len];
+        let mut rest = &mut bytemuck::cast_slice_mut::<f64, W>(&mut buffer.0)[..len];
         if self.order.step == 0 {
             return rest.fill(W::nearest(self.at(first)));
         }

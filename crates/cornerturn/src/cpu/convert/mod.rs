@@ -13,22 +13,22 @@ use super::tuning::PIECE_NUMBERS;
 use super::vector::{BLOCK, Vector, VectorJob};
 use crate::conversion::{Conversion, works_in_f64};
 use crate::number::part_type;
-use arithmetic::{Operands, Room};
+use arithmetic::{Operands, PieceBuffer};
 pub(super) use factors::{Channels, Factor};
 pub(super) use float_mode::in_default_mode;
 use stages::{Piece, Stage, stages};
 
 /// The memory that a [`Converter`] works in.
 #[derive(Clone, Copy)]
-pub(super) struct Rooms {
+pub(super) struct Buffers {
     operands: Operands,
-    between_stages: [Room; 2],
+    between_stages: [PieceBuffer; 2],
 }
 
-impl Rooms {
-    pub(super) const EMPTY: Rooms = {
-        let two = [Room([0.0; _]); 2];
-        Rooms { operands: Operands { uniform: [0.0; 2], by_number: two }, between_stages: two }
+impl Buffers {
+    pub(super) const EMPTY: Buffers = {
+        let two = [PieceBuffer([0.0; _]); 2];
+        Buffers { operands: Operands { uniform: [0.0; 2], by_number: two }, between_stages: two }
     };
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Converter<'a, R> {
     channels: Channels,
     /// The first channel and the phase that the operands were last laid out for.
     laid_out: Option<[usize; 2]>,
-    rooms: &'a mut Rooms,
+    buffers: &'a mut Buffers,
 }
 
 impl<'a, R: Runner> Converter<'a, R> {
@@ -58,13 +58,13 @@ impl<'a, R: Runner> Converter<'a, R> {
         factors: [Factor<'a>; 2],
         len: usize,
         channels: Channels,
-        rooms: &'a mut Rooms,
+        buffers: &'a mut Buffers,
     ) -> Self {
         let is_complex = conversion.from.is_complex();
         if is_complex && conversion.scale {
-            rooms.operands.uniform = factors[0].complex();
+            buffers.operands.uniform = factors[0].complex();
         } else if !is_complex {
-            rooms.operands.uniform = factors.map(|factor| factor.at(0));
+            buffers.operands.uniform = factors.map(|factor| factor.at(0));
         }
         // If a piece is whole cycles of the channels, its operands also serve the next.
         let cycle = if channels.count == 1 { 1 } else { channels.count * channels.numbers_each };
@@ -82,7 +82,7 @@ impl<'a, R: Runner> Converter<'a, R> {
                 .min(run_len),
             channels,
             laid_out: None,
-            rooms,
+            buffers,
         }
     }
 
@@ -94,7 +94,7 @@ impl<'a, R: Runner> Converter<'a, R> {
     #[inline]
     pub(super) unsafe fn run(&mut self, src: *const u8, dst: *mut u8, channel: usize) {
         if self.conversion.channel_axis.is_some() && self.channels.count == 1 {
-            self.rooms.operands.uniform =
+            self.buffers.operands.uniform =
                 [self.factors[0].at(channel), self.factors[1].at(channel)];
         }
         let ([src_bytes, dst_bytes], mut done) = (self.widths, 0);
@@ -118,12 +118,12 @@ impl<'a, R: Runner> Converter<'a, R> {
     /// The piece is part of a run, or a copy of one, and has at least a block of numbers.
     #[inline]
     unsafe fn convert(&mut self, Piece { mut src, dst, len }: Piece) {
-        let Rooms { operands, between_stages } = self.rooms;
-        let rooms = between_stages.as_mut_ptr();
+        let Buffers { operands, between_stages } = self.buffers;
+        let buffers = between_stages.as_mut_ptr();
         for (index, stage) in self.stages.iter().enumerate() {
             let is_last = index + 1 == self.stages.len();
-            let dst = if is_last { dst } else { rooms.wrapping_add(index % 2).cast() };
-            // SAFETY: each stage reads what the one before wrote, and a room holds any piece.
+            let dst = if is_last { dst } else { buffers.wrapping_add(index % 2).cast() };
+            // SAFETY: each stage reads what the one before wrote, and a buffer holds any piece.
             unsafe { stage(self.level, &Piece { src, dst, len }, operands) };
             src = dst;
         }
@@ -146,7 +146,8 @@ impl<'a, R: Runner> Converter<'a, R> {
         }
     }
 
-    /// Lays out the operands of the piece that is `done` numbers into a run, unless they already are.
+    /// Lays out the operands of the piece that is `done` numbers into a run, unless they already
+    /// are.
     #[inline]
     fn lay_out(&mut self, channel: usize, done: usize) {
         let wanted = [channel, done % (self.channels.count * self.channels.numbers_each)];
@@ -162,11 +163,12 @@ struct LayOut<'a, 'b, R>(&'a mut Converter<'b, R>, [usize; 2]);
 impl<R> VectorJob for LayOut<'_, '_, R> {
     #[inline(always)]
     fn run<V: Vector>(self) {
-        let LayOut(Converter { conversion, factors, piece_len, channels, rooms, .. }, start) = self;
-        for (factor, room) in factors.iter().zip(&mut rooms.operands.by_number) {
+        let LayOut(Converter { conversion, factors, piece_len, channels, buffers, .. }, start) =
+            self;
+        for (factor, buffer) in factors.iter().zip(&mut buffers.operands.by_number) {
             match works_in_f64(conversion) {
-                true => factor.lay_out::<f64>(room, *channels, start, *piece_len),
-                false => factor.lay_out::<f32>(room, *channels, start, *piece_len),
+                true => factor.lay_out::<f64>(buffer, *channels, start, *piece_len),
+                false => factor.lay_out::<f32>(buffer, *channels, start, *piece_len),
             }
         }
     }

@@ -114,7 +114,8 @@ macro_rules! integers {
 integers!(u8 => f32, i8 => f32, u16 => f32, i16 => f32, i32 => f64);
 
 /// An `f32` on the way from an `f64` to a narrower type. It is rounded *to odd*: towards zero, and
-/// with its last bit set if anything was lost. The next rounding then gives what a single one would.
+/// with its last bit set if anything was lost. The next rounding then gives what a single one
+/// would.
 pub(super) struct Odd;
 
 impl Real<f64> for Odd {

@@ -1,14 +1,14 @@
 //! The step of the tile loop that converts numbers, between the turn and the store.
 //!
 //! Tiles are turned at the source's width, into a buffer where they have no gaps. Their numbers are
-//! then in the destination's order, and are converted a run at a time. A tile whose runs are long in
-//! the source too needs no turn, and is converted from there.
+//! then in the destination's order, and are converted a run at a time. A tile whose runs are long
+//! in the source too needs no turn, and is converted from there.
 
 use super::tile::{Axes, Tile, indices};
 use super::workspace::{Line, Workspace};
 use crate::axis::Axis;
 use crate::conversion::Conversion;
-use crate::cpu::convert::{Channels, Converter, Factor, Rooms};
+use crate::cpu::convert::{Buffers, Channels, Converter, Factor};
 use crate::cpu::odometer::Odometer;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::LONG_RUN_NUMBERS;
@@ -49,7 +49,7 @@ impl<'a, R: Runner> Convert<'a, R> {
         factors: [Factor<'a>; 2],
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
-        let rooms = workspace.take(1, Rooms::EMPTY)?.first_mut()?;
+        let buffers = workspace.take(1, Buffers::EMPTY)?.first_mut()?;
         let lines = if is_turned { tile.bytes().div_ceil(LINE_BYTES) } else { 0 };
         let buffer = workspace.take(lines, Line::ZERO)?;
         let mut axes = tile.axes.clone();
@@ -76,7 +76,7 @@ impl<'a, R: Runner> Convert<'a, R> {
             (len, taken) = (len * axis.len, taken + 1);
         }
         Some(Convert {
-            converter: Converter::new(level, conversion, factors, len, channels, rooms),
+            converter: Converter::new(level, conversion, factors, len, channels, buffers),
             buffer,
             between: axes[taken..].iter().copied().collect(),
             channel_between: tile.channel_axis.and_then(|place| place.checked_sub(taken)),
@@ -93,8 +93,8 @@ impl<'a, R: Runner> Convert<'a, R> {
     ///
     /// # Safety
     ///
-    /// `src` is the [buffer](Convert::buffer), or the readable tile if there is no turn. Its results
-    /// are writable from `dst`, on other bytes.
+    /// `src` is the [buffer](Convert::buffer), or the readable tile if there is no turn. Its
+    /// results are writable from `dst`, on other bytes.
     pub(super) unsafe fn run(&mut self, src: *const u8, dst: *mut u8, channel: usize) {
         let mut at = Odometer::at(&self.between, 0);
         for _ in 0..indices(&self.between) {

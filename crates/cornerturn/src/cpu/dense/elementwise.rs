@@ -39,7 +39,7 @@ impl Moves {
     pub(super) fn cost(tile: &Tile, lanes: usize) -> usize {
         let width = tile.element_bytes;
         let moves = if width.is_power_of_two() { 1 } else { 2 }.max(width / (lanes * LANE_BYTES));
-        tile.elements() * (3 + 2 * moves)
+        tile.elements() * (4 + 2 * moves)
     }
 
     pub(super) fn new(tile: &Tile) -> Moves {

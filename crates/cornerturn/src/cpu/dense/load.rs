@@ -14,8 +14,8 @@ use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle, line_vectors, starts,
 };
 
-/// The runs that a tile would be loaded as. If they are a line or more, they bridge short gaps, such
-/// as the alpha bytes of an image whose other channels are wanted.
+/// The runs that a tile would be loaded as. If they are a line or more, they bridge short gaps,
+/// such as the alpha bytes of an image whose other channels are wanted.
 pub(super) fn runs(tile: &Tile, lanes: usize) -> Runs {
     let runs = tile.src_runs(if can_shuffle(lanes) { LANE_BYTES } else { 0 });
     if runs.has_gaps && runs.bytes < LINE_BYTES { tile.src_runs(0) } else { runs }

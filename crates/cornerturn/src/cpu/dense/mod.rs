@@ -10,6 +10,7 @@ mod elementwise;
 mod listed;
 mod load;
 mod prefetch;
+mod settings;
 mod small;
 mod store;
 #[cfg(test)]
@@ -33,8 +34,9 @@ use super::vector::LINE_BYTES;
 use crate::form::Form;
 use address::Plain;
 pub(super) use listed::run_group;
+use settings::{Settings, is_crowded};
 pub use small::{SMALL_BELOW_ELEMENTS, transpose_small};
-use tile_loop::{Settings, TileLoop, is_crowded};
+use tile_loop::TileLoop;
 use turn::Zips;
 pub(super) use turn::{Pitched, turn_panel};
 
@@ -58,7 +60,7 @@ impl Kernel {
         }
         let &Form { element_bytes, rows, cols, .. } = form;
         let is_crowded = is_crowded(form, thresholds);
-        let tiles = |stream| Kernel::Tiles(Settings::new(form, thresholds, stream));
+        let tiles = |stream| Kernel::Tiles(Settings::new(thresholds, stream, is_crowded));
         if form.bytes() > thresholds.cached_bytes / if is_crowded { 2 } else { 1 } {
             return tiles(true);
         } else if form.conversion.is_some() {

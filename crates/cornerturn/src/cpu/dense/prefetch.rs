@@ -1,21 +1,39 @@
-//! Prefetching the source lines of a tile that is a few steps ahead in the walk.
+//! Prefetching the source of tiles that are a few steps ahead in the walk.
 //!
 //! The processor's own prefetcher follows only a few dozen runs, and stops at the end of each page.
+//!
+//! Memory serves a long run faster than a line or two of many, which is all that one tile has. So
+//! tiles that carry on each other's runs are prefetched as a *group*, a few whole runs at each
+//! step:
+//!
+//! ```text
+//!    being moved        being prefetched
+//!  +---+---+---+---+   +---------------+
+//!  |   |   |   |   |   |       0       |
+//!  | 0 | 1 | 2 | 3 |   |       1       |      the source, with the steps' numbers
+//!  |   |   |   |   |   |       2       |
+//!  |   |   |   |   |   |       3       |
+//!  +---+---+---+---+   +---------------+
+//! ```
+
+use std::slice;
 
 use super::address::Address;
 use super::store::Lookahead;
-use super::tile::{Axes, indices};
 use super::tiling::Tiling;
+use super::walk::TileGroup;
 use super::workspace::Workspace;
-use crate::axis::Axis;
 use crate::cpu::tuning;
 use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
 
 /// What to prefetch, and when. The default is nothing.
 #[derive(Default)]
 pub(super) struct Prefetch<'a> {
-    /// An offset into each source line of a tile.
+    /// Where each source run of a tile starts.
     offsets: &'a [isize],
+    run_bytes: usize,
+    /// The most tiles in a group.
+    pub(super) group_tiles: usize,
     /// How many tiles ahead of the one that is being moved.
     pub(super) lead_tiles: usize,
 }
@@ -24,49 +42,80 @@ impl<'a> Prefetch<'a> {
     /// Nothing if a tile has too many lines, as it does when its elements lie far apart.
     pub(super) fn new(tiling: &Tiling, workspace: &mut Workspace<'a>) -> Option<Self> {
         let runs = tiling.tile.src_runs(LINE_BYTES);
-        // A run seldom starts on a line, and so ends in one line more. That line is left to the
-        // next tile if it carries on a long run, because it then starts there.
-        let is_carried_on = tiling.cuts.first().is_some_and(|cut| {
-            let stride_bytes = cut.axis.src_stride_bytes.unsigned_abs();
-            stride_bytes * cut.extent <= runs.bytes + LINE_BYTES
-                && stride_bytes.saturating_mul(cut.axis.len) >= tuning::LONG_RUN_BYTES
-        });
-        let len = runs.bytes.div_ceil(LINE_BYTES) + usize::from(!is_carried_on);
-        let lines = Axis { len, src_stride_bytes: LINE_BYTES as isize, dst_stride_bytes: 0 };
-        let axes: Axes = [lines].into_iter().chain(tiling.tile.between(&runs)).collect();
-        if indices(&axes) > tuning::MOST_PREFETCHED_LINES {
+        let lines = runs.count * runs.bytes.div_ceil(LINE_BYTES);
+        if lines > tuning::MOST_PREFETCHED_LINES {
             return None;
         }
-        let offsets = workspace.src_offsets(&axes, runs.start)?;
-        if !is_carried_on {
-            for run in offsets.chunks_exact_mut(len) {
-                run[len - 1] = run[0] + runs.bytes as isize - 1;
+        let group_tiles = tiling.cuts.first().map_or(1, |cut| {
+            let stride_bytes = cut.axis.src_stride_bytes.unsigned_abs();
+            if stride_bytes * cut.extent > runs.bytes + LINE_BYTES {
+                1
+            } else if stride_bytes.saturating_mul(cut.axis.len) <= tuning::PREFETCH_WHOLE_RUN_BYTES
+            {
+                cut.tiles()
+            } else {
+                tuning::PREFETCH_RUN_BYTES / runs.bytes
             }
-        }
-        let lead_tiles = tuning::PREFETCH_LEAD_BYTES.div_ceil(offsets.len() * LINE_BYTES);
-        Some(Prefetch { offsets, lead_tiles: lead_tiles.max(tuning::PREFETCH_LEAD_TILES) })
+        });
+        let group_tiles = group_tiles.clamp(1, runs.count);
+        let lead_tiles = tuning::PREFETCH_LEAD_BYTES.div_ceil(lines * LINE_BYTES);
+        Some(Prefetch {
+            offsets: workspace.src_offsets(&tiling.tile.between(&runs), runs.start)?,
+            run_bytes: runs.bytes,
+            group_tiles,
+            lead_tiles: lead_tiles + group_tiles - 1,
+        })
     }
 
-    /// The lines of the tile whose first element is at this offset from `src`, if there is such a
-    /// tile.
+    /// One step's share of a group, if there is one, in the array whose first element is at `src`.
     #[inline]
-    pub(super) fn lines<A: Address>(&self, src: A, offset: Option<isize>) -> Lines<'a, A> {
-        let offsets = if offset.is_some() { self.offsets } else { &[] };
-        Lines { first: src.moved(offset.unwrap_or(0)), offsets: offsets.iter() }
+    pub(super) fn lines<A: Address>(&self, src: A, group: Option<TileGroup>) -> Lines<'a, A> {
+        let (offsets, span) =
+            group.map_or((&[][..], 0..0), |TileGroup { step, steps, src_offsets }| {
+                let share = |step: usize| step * self.offsets.len() / steps;
+                (&self.offsets[share(step)..share(step + 1)], src_offsets)
+            });
+        Lines {
+            first: src.moved(span.start),
+            offsets: offsets.iter(),
+            run_bytes: span.len() + self.run_bytes,
+            line: std::ptr::null(),
+            left: 0,
+        }
     }
 }
 
 /// Lines of the source that are still to be prefetched.
 pub(super) struct Lines<'a, A> {
     first: A,
-    offsets: std::slice::Iter<'a, isize>,
+    /// The runs that have not been started.
+    offsets: slice::Iter<'a, isize>,
+    run_bytes: usize,
+    /// The next line of the run that has been started, and how many it has left.
+    line: *const u8,
+    left: usize,
+}
+
+impl<A: Address> Iterator for Lines<'_, A> {
+    type Item = *const u8;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<*const u8> {
+        if self.left == 0 {
+            self.line = self.first.moved(*self.offsets.next()?).pointer();
+            self.left = (self.line.addr() % LINE_BYTES + self.run_bytes).div_ceil(LINE_BYTES);
+        }
+        let line = self.line;
+        (self.line, self.left) = (line.wrapping_add(LINE_BYTES), self.left - 1);
+        Some(line)
+    }
 }
 
 impl<A: Address> Lookahead for Lines<'_, A> {
     #[inline(always)]
     fn next_line<V: Vector>(&mut self) {
-        if let Some(&offset) = self.offsets.next() {
-            V::prefetch(self.first.moved(offset).pointer());
+        if let Some(line) = self.next() {
+            V::prefetch(line);
         }
     }
 }
@@ -74,8 +123,20 @@ impl<A: Address> Lookahead for Lines<'_, A> {
 impl<A: Address> VectorJob for Lines<'_, A> {
     #[inline(always)]
     fn run<V: Vector>(self) {
-        for &offset in self.offsets {
-            V::prefetch(self.first.moved(offset).pointer());
+        for line in self {
+            V::prefetch(line);
+        }
+    }
+}
+
+/// The next few of some lines: as many as the processor can wait for at once.
+pub(super) struct Burst<'a, 'b, A>(pub(super) &'a mut Lines<'b, A>);
+
+impl<A: Address> VectorJob for Burst<'_, '_, A> {
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        for _ in 0..tuning::PREFETCH_BURST_LINES {
+            self.0.next_line::<V>();
         }
     }
 }

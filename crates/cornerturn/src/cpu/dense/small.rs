@@ -15,8 +15,8 @@ pub const SMALL_BELOW_ELEMENTS: usize = Thresholds::TUNED.planned_from_elements;
 ///
 /// # Safety
 ///
-/// `src` is the first of the source's elements, which are initialised, readable and not empty. `dst`
-/// is writable for as many, on other bytes. No other thread writes to either, or reads `dst`.
+/// `src` is the first of the source's elements, which are initialised, readable and not empty.
+/// `dst` is writable for as many, on other bytes. No other thread writes to either, or reads `dst`.
 #[inline]
 pub unsafe fn transpose_small(
     src: *const u8,

@@ -8,10 +8,10 @@
 use super::address::Address;
 use super::tile::Tile;
 use super::workspace::Workspace;
+use crate::cpu::copier::RunCopy;
 use crate::cpu::runner::Runner;
-use crate::cpu::short_copy::{copy, copy_short};
 use crate::cpu::staging::StagingBuffer;
-use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob, starts};
+use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
 use crate::cpu::writer::Writer;
 
 /// Work that can be done a line at a time. As a job, it does all that is left.
@@ -113,14 +113,17 @@ impl<A: Address, L: Lookahead> VectorJob for Job<'_, '_, A, L> {
         let Job { store, dst, slot, mut lookahead } = self;
         let (buffer, &mut Store { run_bytes, pitch_bytes, offsets, .. }) =
             (store.buffer(), &mut *store);
-        // For one buffer the writer goes through the runs itself, from the first, whose offset is 0.
+        // For one buffer the writer goes through the runs itself, from the first, whose offset is
+        // 0.
         let offsets = if A::IS_LISTED { offsets } else { &[0] };
         for (run, &offset) in offsets.iter().enumerate() {
             let (from, to) = (buffer.wrapping_add(run * pitch_bytes), dst.moved(offset));
             let slot = slot * offsets.len() + run;
             if A::IS_LISTED && !store.streams {
                 // SAFETY: the run is in the buffer, and is writable in its array.
-                unsafe { copy_run(from, to.pointer(), run_bytes) };
+                unsafe {
+                    RunCopy { from, to: to.pointer(), bytes: run_bytes }.copy_cached::<V>(|| ())
+                };
                 continue;
             }
             if to.starts_array() {
@@ -140,19 +143,5 @@ impl<A: Address, L: Lookahead> VectorJob for Job<'_, '_, A, L> {
             };
         }
         lookahead.run::<V>();
-    }
-}
-
-/// # Safety
-///
-/// As for [`std::ptr::copy_nonoverlapping`].
-#[inline(always)]
-unsafe fn copy_run(from: *const u8, to: *mut u8, bytes: usize) {
-    // SAFETY: either way copies just these bytes.
-    unsafe {
-        match bytes {
-            ..LINE_BYTES => copy_short(from, to, bytes),
-            _ => starts(bytes, LINE_BYTES).for_each(|at| copy::<LINE_BYTES>(from, to, at)),
-        }
     }
 }

@@ -1,9 +1,14 @@
 //! The choice of kernels, and their work on vectors of four lanes, which any processor can test.
 
 use std::collections::BTreeSet;
+use std::mem::MaybeUninit;
 
 use cornerturn_conformance::{Case, shape_cases};
 
+use super::prefetch::Prefetch;
+use super::tiling::Tiling;
+use super::walk::Parts;
+use super::workspace::Workspace;
 use super::*;
 use crate::cpu::options::Tuning;
 use crate::cpu::runner::FourLanes;
@@ -77,4 +82,54 @@ fn the_kernel_follows_size_pitch_and_sides() {
         "turned by shuffles with streaming stores"
     );
     assert_eq!(permuted(&[9000, 3, 3], &[0, 2, 1], 4), "turned by shuffles");
+}
+
+fn streamed() -> Settings {
+    Settings::new(&Thresholds::TUNED, true, false)
+}
+
+#[test]
+fn half_lines_are_not_streamed_to_the_same_place_in_several_pages() {
+    let streams = |rows, lanes| {
+        let layout = Layout::matrix(rows, 3, 4).unwrap();
+        TileLoop::new(layout.form(), lanes, streamed(), [0; 2]).to_string().ends_with("that stream")
+    };
+    assert!(streams(1 << 22, 4) && streams(4_000_000, 2));
+    assert!(!streams(1 << 22, 2));
+}
+
+#[test]
+fn a_short_destination_run_is_whole_if_the_panel_carries_it_on() {
+    let run_bytes = |shape: &[usize], axes: &[usize]| {
+        let layout = Layout::permuted(shape, axes, 4).unwrap();
+        Tiling::new(layout.form(), streamed(), [0; 2]).tile.dst_runs().bytes
+    };
+    assert_eq!(run_bytes(&[96, 12, 608], &[2, 1, 0]), 96 * 4);
+    assert_eq!(run_bytes(&[96, 12, 6080], &[2, 1, 0]), 48 * 4);
+}
+
+#[test]
+fn groups_prefetch_the_lines_of_the_source_and_no_others() {
+    let layouts = [
+        Layout::matrix(300, 1111, 4),
+        Layout::matrix(500, 250, 4),
+        Layout::rot90(&[200, 3000], 1, [0, 1], 1, Default::default()),
+        Layout::permuted(&[130, 7, 900], &[2, 1, 0], 2),
+    ];
+    for layout in layouts.map(Result::unwrap) {
+        let (form, lowest) = (layout.form(), 4096 + 16);
+        let first = lowest + form.src_first_bytes();
+        let tiling = Tiling::new(form, streamed(), [first, 0]);
+        let mut memory = [MaybeUninit::uninit(); 4096];
+        let prefetch = Prefetch::new(&tiling, &mut Workspace(&mut memory)).unwrap();
+        let (parts, mut lines) = (Parts::new(&tiling, 1), BTreeSet::new());
+        for mut walk in (0..parts.count()).map(|part| parts.tiles_of(part)) {
+            while let group @ Some(_) = walk.next_in_group(prefetch.group_tiles) {
+                let src = Plain(std::ptr::without_provenance_mut(first));
+                lines.extend(prefetch.lines(src, group).map(|line| line.addr() / LINE_BYTES));
+            }
+        }
+        let all = lowest / LINE_BYTES..(lowest + layout.src_bytes()).div_ceil(LINE_BYTES);
+        assert!(prefetch.group_tiles > 1 && lines.into_iter().eq(all), "{layout}");
+    }
 }

@@ -2,11 +2,17 @@
 
 use arrayvec::ArrayVec;
 
-use crate::axis::Axis;
+use crate::axis::{Axis, MAX_AXES};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 
 /// The axes of a tile, or some of them. Each buffer's runs bring at most seven into a tile.
 pub(super) type Axes = ArrayVec<Axis, 16>;
+
+/// The most axes that can be cut into tiles: the array's, and the bytes of a wide element.
+pub(super) const MOST_CUTS: usize = MAX_AXES + 1;
+
+/// An order of axes, given by their places in a list.
+pub(super) type Places = ArrayVec<usize, MOST_CUTS>;
 
 /// The distances in bytes from one element to another, in each buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,7 +48,8 @@ pub(super) struct Tile {
 #[derive(Debug)]
 pub(super) struct Runs {
     pub(super) bytes: usize,
-    /// From the tile's first element to the start of its run. It is negative if the run is reversed.
+    /// From the tile's first element to the start of its run. It is negative if the run is
+    /// reversed.
     pub(super) start: isize,
     /// A bit for each of the tile's axes that lies within a run. The others step from run to run.
     inner: u32,
@@ -77,17 +84,10 @@ impl Tile {
         indices(&self.axes)
     }
 
-    /// The places in `axes`, from the source's densest axis on.
-    pub(super) fn src_order(&self) -> ArrayVec<usize, 16> {
-        let mut order: ArrayVec<usize, 16> = (0..self.axes.len()).collect();
-        order.sort_unstable_by_key(|&place| src_rank(&self.axes[place]));
-        order
-    }
-
     /// Its runs in the source, which bridge gaps of up to `most_gap_bytes` between elements.
     pub(super) fn src_runs(&self, most_gap_bytes: usize) -> Runs {
         let mut runs = self.single_elements(self.element_bytes);
-        for place in self.src_order() {
+        for place in src_order(&self.axes) {
             let Axis { len, src_stride_bytes: stride, .. } = self.axes[place];
             if stride.unsigned_abs() <= runs.bytes + most_gap_bytes {
                 runs.has_gaps |= stride.unsigned_abs() > runs.bytes;
@@ -151,6 +151,13 @@ impl Runs {
         self.inner |= 1 << place;
         self.count /= len;
     }
+}
+
+/// The places of some axes, from the source's densest on.
+pub(super) fn src_order(axes: &[Axis]) -> Places {
+    let mut order: Places = (0..axes.len()).collect();
+    order.sort_unstable_by_key(|&place| (src_rank(&axes[place]), place));
+    order
 }
 
 /// Sorts axes from the source's densest on. A broadcast axis has no run to read, and comes last.

@@ -6,11 +6,11 @@
 //! ```
 //!
 //! A step that an array does not need is left out, along with a buffer. So a plain transpose in the
-//! cache may be only the turn, from the source to the destination. Each step is set up with the tile
-//! as it will find it, that is, with the strides of a buffer on whichever side has one.
+//! cache may be only the turn, from the source to the destination. Each step is set up with the
+//! tile as it will find it, that is, with the strides of a buffer on whichever side has one.
 //!
-//! Either side may be a list of arrays. Only the load or the store looks those up, run by run, so the
-//! other steps are the same.
+//! Either side may be a list of arrays. Only the load or the store looks those up, run by run, so
+//! the other steps are the same.
 
 use std::fmt;
 use std::mem::MaybeUninit;
@@ -20,54 +20,23 @@ use super::by_array::ByArray;
 use super::convert::{self, Convert};
 use super::elementwise::Moves;
 use super::load::{self, Load};
-use super::prefetch::Prefetch;
+use super::prefetch::{Burst, Prefetch};
+use super::settings::Settings;
 use super::store::Store;
 use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
-use super::turn::{Choice, Turn, rows_per_set};
+use super::turn::{Choice, Turn};
 use super::walk::{Parts, Position, Walk};
 use super::workspace::Workspace;
 use crate::conversion::Conversion;
-use crate::cpu::arch;
 use crate::cpu::convert::{Factor, in_default_mode};
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
 use crate::cpu::threads::{Claims, WorkerSet};
-use crate::cpu::tuning::{Thresholds, WORKSPACE_BYTES};
+use crate::cpu::tuning::WORKSPACE_BYTES;
 use crate::cpu::vector::LANE_BYTES;
 use crate::form::Form;
 use crate::side::Side;
-
-/// What the planner tells the tile loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::cpu) struct Settings {
-    /// Whether the destination is written past the cache.
-    pub(super) stream: bool,
-    /// Whether a tile should have two lines of each run, on both sides.
-    pub(super) two_lines: bool,
-    /// These two are from the [`Thresholds`].
-    pub(super) rows_per_set: usize,
-    pub(super) panel_bytes: usize,
-    /// The side that is a list of arrays. There is then no conversion.
-    pub(super) listed: Option<Side>,
-}
-
-impl Settings {
-    /// For a form between two buffers.
-    pub(super) fn new(form: &Form, thresholds: &Thresholds, stream: bool) -> Settings {
-        let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
-        let two_lines = is_crowded(form, thresholds) && arch::is_intel();
-        Settings { stream, two_lines, rows_per_set, panel_bytes, listed: None }
-    }
-}
-
-/// Whether a form's rows collide in the first-level cache.
-#[inline]
-pub(super) fn is_crowded(form: &Form, thresholds: &Thresholds) -> bool {
-    let &Form { element_bytes, rows, cols, .. } = form;
-    (rows.len * cols.len).saturating_mul(element_bytes) > thresholds.crowded_from_bytes
-        && rows_per_set(rows, element_bytes) > thresholds.rows_per_set
-}
 
 /// Which step writes the destination past the cache.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,12 +60,11 @@ pub(super) struct TileLoop {
 impl TileLoop {
     /// For vectors of this many lanes, and a form whose first element is at these addresses.
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
-        let (Settings { stream, two_lines, rows_per_set, panel_bytes, listed }, conversion) =
+        let (Settings { stream, rows_per_set, panel_bytes, listed, .. }, conversion) =
             (settings, form.conversion);
-        let rows_are_listed = listed == Some(Side::Source);
         let plan = |streaming| {
-            let panel_bytes = (streaming == Streaming::Store).then_some(panel_bytes);
-            let tiling = Tiling::new(form, panel_bytes, two_lines, rows_are_listed, first);
+            let settings = Settings { stream: streaming == Streaming::Store, ..settings };
+            let tiling = Tiling::new(form, settings, first);
             let tiles = tiling.cuts.iter().map(Cut::tiles).product();
             let turned = match &conversion {
                 Some(conversion) => convert::turned(&tiling.tile, conversion),
@@ -104,7 +72,7 @@ impl TileLoop {
             };
             let turn = turned.map(|tile| {
                 let mut choice = Choice::new(&tile, tiles, lanes, rows_per_set);
-                if rows_are_listed {
+                if listed == Some(Side::Source) {
                     choice.load = Some(load::runs(&tile, lanes));
                 }
                 (tile, choice)
@@ -259,8 +227,8 @@ impl<R: Runner> Steps<'_, R> {
 
     /// # Safety
     ///
-    /// These are tiles of the array whose first element is at `src` and `dst`, and are this thread's
-    /// alone. A source that is listed has a load, and a destination a store.
+    /// These are tiles of the array whose first element is at `src` and `dst`, and are this
+    /// thread's alone. A source that is listed has a load, and a destination a store.
     unsafe fn move_tiles(
         &mut self,
         level: R,
@@ -271,7 +239,7 @@ impl<R: Runner> Steps<'_, R> {
         let src_of = |tile: &Position| src.moved(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());
-        let mut ahead = (prefetch.lead_tiles > 0).then(|| tiles.clone().skip(lead_tiles));
+        let mut ahead = (prefetch.lead_tiles > 0).then(|| tiles.clone().skipping(lead_tiles));
         let mut tiles = tiles.peekable();
         // SAFETY: each tile is valid at both its addresses. Each step was set up for the strides of
         // whichever buffers the steps around it have.
@@ -285,17 +253,20 @@ impl<R: Runner> Steps<'_, R> {
                     .as_ref()
                     .map_or_else(|| src_of(&tile).pointer().cast_const(), Load::buffer);
                 let to = store.as_mut().map_or_else(|| dst.pointer(), Store::buffer);
+                let coming =
+                    ahead.as_mut().and_then(|ahead| ahead.next_in_group(prefetch.group_tiles));
+                let mut lines = prefetch.lines(src, coming);
                 if let Some(turn) = turn {
                     let turned = convert.as_mut().map_or(to, Convert::buffer);
                     turn.run(level, from, turned);
                     from = turned;
                 }
                 if let Some(convert) = convert {
+                    // A conversion may leave too few lines to store for the prefetching of all.
+                    level.run(Burst(&mut lines));
                     convert.run(from, to, tile.channel);
                 }
 
-                let coming = ahead.as_mut().and_then(Iterator::next);
-                let lines = prefetch.lines(src, coming.map(|tile| tile.offset.src));
                 let next =
                     load.as_mut().zip(tiles.peek()).map(|(load, tile)| load.of(src_of(tile)));
                 match (store.as_mut(), next) {

@@ -20,14 +20,13 @@
 
 use arrayvec::ArrayVec;
 
-use super::tile::{Runs, Tile, src_rank};
-use crate::axis::{Axis, MAX_AXES};
+use super::settings::Settings;
+use super::tile::{MOST_CUTS, Places, Runs, Tile, src_order, src_rank};
+use crate::axis::{Axis, sort_by_dst_stride};
 use crate::cpu::tuning;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
-
-/// The most axes that can be cut: the array's, and the bytes of a wide element.
-pub(super) const MOST_CUTS: usize = MAX_AXES + 1;
+use crate::side::Side;
 
 /// An axis of the array, and how it is cut into tiles.
 #[derive(Clone, Copy, Debug)]
@@ -84,32 +83,24 @@ struct Cuts {
     widths: [usize; 2],
     cuts: ArrayVec<Cut, MOST_CUTS>,
     /// The places in `cuts`, with the source's densest first.
-    src_order: ArrayVec<usize, MOST_CUTS>,
+    src_order: Places,
 }
 
 impl Tiling {
     /// Cuts up a form whose first element is at these addresses. Only an array that is streamed
-    /// has panels, which have about this many bytes of each source run. In the cache, tiles follow
-    /// the destination.
-    pub(super) fn new(
-        form: &Form,
-        panel_bytes: Option<usize>,
-        two_lines: bool,
-        rows_are_listed: bool,
-        [src, dst]: [usize; 2],
-    ) -> Tiling {
+    /// has panels. In the cache, tiles follow the destination.
+    pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
+        let Settings { stream, two_lines, panel_bytes, listed, .. } = settings;
         let mut cuts = Cuts::of(form);
-        cuts.grow(tuning::least_tile(
-            cuts.widths,
-            panel_bytes.is_some(),
-            two_lines,
-            rows_are_listed,
-        ));
+        cuts.grow(tuning::least_tile(cuts.widths, stream, two_lines, listed == Some(Side::Source)));
         cuts.limit();
+        if stream {
+            cuts.join_short_runs(panel_bytes);
+        }
         cuts.align(src, dst);
         let tile = cuts.tile();
         let mut tiling = Tiling { slots: 1, tile, cuts: ArrayVec::new() };
-        if let Some(panel_bytes) = panel_bytes {
+        if stream {
             tiling.follow_source(&mut cuts, panel_bytes);
         }
         tiling.cuts.extend(cuts.cuts.into_iter().filter(|cut| !cut.is_whole()));
@@ -144,7 +135,7 @@ impl Tiling {
             let carries_on = all.cuts[..place].iter().all(Cut::is_whole);
             let cut = &mut all.cuts[place];
             if !cut.is_whole() {
-                let wanted = panel_bytes.div_ceil(src_run_bytes * cut.extent);
+                let wanted = panel_bytes.div_ceil(src_run_bytes.saturating_mul(cut.extent));
                 let room = wanted.min(tuning::MOST_TAILS / (runs * self.slots));
                 if !carries_on {
                     if room < 2 {
@@ -157,7 +148,7 @@ impl Tiling {
                 self.cuts.push(*cut);
                 cut.extent = cut.axis.len;
             }
-            src_run_bytes *= cut.axis.len;
+            src_run_bytes = src_run_bytes.saturating_mul(cut.axis.len);
             if cut.panels > 1 {
                 return;
             }
@@ -176,24 +167,22 @@ impl Cuts {
             panels: 1,
             slot_step: 0,
         };
-        let mut cuts: ArrayVec<Cut, MOST_CUTS> = form.axes().map(cut).collect();
+        let mut axes: ArrayVec<Axis, MOST_CUTS> = form.axes().copied().collect();
         let mut widths = [form.element_bytes, form.dst_element_bytes()];
         if widths[0].max(widths[1]) > tuning::TILE_BYTES {
             // So wide an element is cut up too, as a run of bytes or of numbers.
             let within = form.within_element();
-            cuts.push(cut(&within));
+            axes.push(within);
             widths = widths.map(|bytes| bytes / within.len);
         }
-        cuts.sort_unstable_by_key(|cut| cut.axis.dst_stride_bytes);
-        let mut src_order: ArrayVec<usize, MOST_CUTS> = (0..cuts.len()).collect();
-        src_order.sort_unstable_by_key(|&place| (src_rank(&cuts[place].axis), place));
-        Cuts { widths, cuts, src_order }
+        sort_by_dst_stride(&mut axes);
+        Cuts { widths, cuts: axes.iter().map(cut).collect(), src_order: src_order(&axes) }
     }
 
     /// Grows the tile until both buffers have their shortest runs, and then until it is large
     /// enough to outweigh the cost of starting on it.
     fn grow(&mut self, least: tuning::LeastTile) {
-        let dst_order: ArrayVec<usize, MOST_CUTS> = (0..self.cuts.len()).collect();
+        let dst_order: Places = (0..self.cuts.len()).collect();
         let src_order = self.src_order.clone();
         let (mut dst_bytes, mut src_bytes) = (least.dst_run_bytes, least.src_run_bytes);
         loop {
@@ -218,12 +207,32 @@ impl Cuts {
         }
     }
 
+    /// Takes the whole of each short destination axis that is carried on by an axis of the panel.
+    /// If it were cut, the walk would start on each run before it had finished the one before, and
+    /// the writer could not join them into whole lines.
+    fn join_short_runs(&mut self, panel_bytes: usize) {
+        let mut run_bytes = self.widths[1];
+        for place in 1..self.cuts.len() {
+            let (cut, next) = (self.cuts[place - 1], self.cuts[place].axis);
+            run_bytes = run_bytes.saturating_mul(cut.axis.len);
+            if run_bytes > tuning::SHORT_RUN_BYTES || next.dst_stride_bytes != run_bytes as isize {
+                return;
+            } else if !cut.is_whole() {
+                let tile_bytes = self.tile_bytes() / cut.extent * cut.axis.len;
+                if src_rank(&next) >= panel_bytes || tile_bytes > tuning::MOST_TILE_BYTES {
+                    return;
+                }
+                self.cuts[place - 1].extent = cut.axis.len;
+            }
+        }
+    }
+
     fn tile_bytes(&self) -> usize {
         self.cuts.iter().fold(self.widths[0], |bytes, cut| bytes * cut.extent)
     }
 
-    /// Takes in about the first `bytes` of one buffer, whose axes have this order and whose elements
-    /// have this width. Returns whether that is all of it.
+    /// Takes in about the first `bytes` of one buffer, whose axes have this order and whose
+    /// elements have this width. Returns whether that is all of it.
     fn cover(&mut self, order: &[usize], element_bytes: usize, bytes: usize) -> bool {
         let mut covered_bytes = element_bytes;
         for &place in order {

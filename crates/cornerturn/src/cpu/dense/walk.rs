@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::tile::Offset;
-use super::tiling::{Cut, MOST_CUTS, Tiling};
+use super::tile::{MOST_CUTS, Offset};
+use super::tiling::{Cut, Tiling};
 use crate::cpu::tuning::PARTS_PER_THREAD;
 
 /// Where a tile is.
@@ -17,6 +17,15 @@ pub(super) struct Position {
     pub(super) slot: usize,
     /// Its first index along a conversion's channel axis.
     pub(super) channel: usize,
+}
+
+/// A few tiles that follow each other along the innermost loop.
+pub(super) struct TileGroup {
+    /// How many there are, and which of them the walk has reached.
+    pub(super) steps: usize,
+    pub(super) step: usize,
+    /// The lowest and the highest of their offsets in the source.
+    pub(super) src_offsets: Range<isize>,
 }
 
 /// A grid of boxes of tiles, which cover the array. No two have an element in common.
@@ -96,6 +105,28 @@ impl Loop<'_> {
 }
 
 impl Walk<'_> {
+    /// The walk from this many tiles on.
+    pub(super) fn skipping(mut self, tiles: usize) -> Self {
+        self.by_ref().take(tiles).for_each(drop);
+        self
+    }
+
+    /// Takes a step, as one of a group of up to this many.
+    #[inline]
+    pub(super) fn next_in_group(&mut self, most_tiles: usize) -> Option<TileGroup> {
+        let outer = self.outer.offset.src;
+        let mut group = TileGroup { steps: 1, step: 0, src_offsets: outer..outer };
+        if let Some(Loop { cut, tiles, tile }) = self.loops.first() {
+            let step = (tile - tiles.start) % most_tiles;
+            let steps = most_tiles.min(tiles.end - (tile - step));
+            let [first, last] = [0, steps - 1].map(|index| {
+                self.outer.offset.along(&cut.axis, cut.start(tile - step + index)).src
+            });
+            group = TileGroup { steps, step, src_offsets: first.min(last)..first.max(last) };
+        }
+        self.next().map(|_| group)
+    }
+
     fn outer_position(&self) -> Position {
         self.loops.iter().skip(1).fold(Position::default(), |at, outer| outer.moved(at))
     }

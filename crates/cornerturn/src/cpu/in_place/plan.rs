@@ -105,7 +105,8 @@ impl InPlacePlan {
     ///
     /// # Errors
     ///
-    /// [`Error::NotContiguous`] or [`Error::PackedNotSquare`].
+    /// [`Error::NotContiguous`], which a flip gives too, [`Error::PackedNotSquare`] or
+    /// [`Error::ConversionInPlace`].
     pub fn new(layout: &Layout) -> Result<InPlacePlan, Error> {
         Self::with_options(layout, Options::new())
     }

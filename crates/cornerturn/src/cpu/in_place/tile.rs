@@ -1,6 +1,7 @@
 //! Transposing one tile to or from a copy of it, with the kernels that work between two buffers.
 
 use crate::axis::Axis;
+use crate::cpu::convert::Factor;
 use crate::cpu::kernel::Kernel;
 use crate::cpu::runner::Supported;
 use crate::cpu::threads::WorkerSet;
@@ -44,5 +45,5 @@ pub(super) unsafe fn transpose_tile(
 ) {
     let kernel = Kernel::choose(form, level, &Thresholds::TUNED);
     // SAFETY: the kernel was just chosen for the form, which is not empty and suits both addresses.
-    unsafe { kernel.run(level, form, src, dst, WorkerSet::Alone(staging)) }
+    unsafe { kernel.run(level, form, src, dst, Factor::NONE, WorkerSet::Alone(staging)) }
 }

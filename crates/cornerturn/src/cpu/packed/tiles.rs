@@ -36,7 +36,7 @@ impl Tile {
 
 /// Where the rows of one buffer are cut.
 #[derive(Clone, Copy)]
-pub(super) struct Cuts {
+pub(super) struct RowCuts {
     row_bytes: usize,
     /// The most bytes between two cuts.
     pub(super) step_bytes: usize,
@@ -44,22 +44,22 @@ pub(super) struct Cuts {
     skew_bytes: Option<usize>,
 }
 
-impl Cuts {
+impl RowCuts {
     /// Into nearly equal ranges of up to `most_bytes`, rounded up to whole lines.
-    pub(super) fn new(rows: PackedRows, row_bytes: usize, most_bytes: usize) -> Cuts {
+    pub(super) fn new(rows: PackedRows, row_bytes: usize, most_bytes: usize) -> RowCuts {
         let most_bytes = most_bytes.next_multiple_of(LINE_BYTES);
         if row_bytes <= most_bytes {
-            return Cuts { row_bytes, step_bytes: row_bytes, skew_bytes: Some(0) };
+            return RowCuts { row_bytes, step_bytes: row_bytes, skew_bytes: Some(0) };
         }
         let step_bytes = row_bytes.div_ceil(row_bytes.div_ceil(most_bytes));
         // No cut may split a word.
         let skew_bytes = rows.common_skew().filter(|skew| skew % size_of::<u64>() == 0);
-        Cuts { row_bytes, step_bytes: step_bytes.next_multiple_of(LINE_BYTES), skew_bytes }
+        RowCuts { row_bytes, step_bytes: step_bytes.next_multiple_of(LINE_BYTES), skew_bytes }
     }
 
     /// The same, but not moved onto lines if that would leave one more range, of a few bytes.
-    pub(super) fn fewest(self) -> Cuts {
-        let unskewed = Cuts { skew_bytes: None, ..self };
+    pub(super) fn fewest(self) -> RowCuts {
+        let unskewed = RowCuts { skew_bytes: None, ..self };
         if unskewed.count() < self.count() { unskewed } else { self }
     }
 
@@ -86,8 +86,8 @@ impl Cuts {
 /// The tiles of some matrices.
 pub(super) struct Tiling {
     matrices: Range<usize>,
-    long: Cuts,
-    short: Cuts,
+    long: RowCuts,
+    short: RowCuts,
     /// How many matrices share a tile. It is 1 unless they are whole.
     together: usize,
     /// The most that a record of a tile holds, and the most records in one.
@@ -99,7 +99,7 @@ impl Tiling {
     /// For `P` elements in a byte. Matrices share a tile only up to `most_records`.
     pub(super) fn new<const P: usize>(
         matrices: Range<usize>,
-        [long, short]: [Cuts; 2],
+        [long, short]: [RowCuts; 2],
         most_records: usize,
     ) -> Self {
         let record_bytes = P * short.step_bytes;

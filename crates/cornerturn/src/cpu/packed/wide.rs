@@ -15,12 +15,12 @@ use super::elementwise;
 use super::matrix::{PackedBatch, PackedMatrix};
 use super::planes::Planes;
 use super::records::{self, Records};
-use super::tiles::{Cuts, Tile, Tiling};
+use super::tiles::{RowCuts, Tile, Tiling};
 use crate::cpu::copier::RunCopy;
+use crate::cpu::run_store::RunStore;
 use crate::cpu::runner::Runner;
 use crate::cpu::short_copy::copy_each;
 use crate::cpu::staging::{StagingBuffer, spread_pitch_bytes};
-use crate::cpu::store::RunStore;
 use crate::cpu::tuning;
 use crate::cpu::valid::Valid;
 use crate::cpu::vector::LINE_BYTES;
@@ -35,11 +35,11 @@ pub(super) fn transpose<const P: usize>(
     let PackedMatrix { src, dst, rows, cols, packing } = batch.first;
     let short_bytes = packing.row_bytes(rows);
     let joins = dst.is_run(short_bytes) && P * short_bytes <= tuning::PACKED_RECORD_BYTES;
-    let most_short_bytes = if joins { short_bytes } else { tuning::PACKED_WINDOW_BYTES };
-    let short = Cuts::new(dst, short_bytes, most_short_bytes);
+    let most_short_bytes = if joins { short_bytes } else { tuning::packed_window_bytes(P) };
+    let short = RowCuts::new(dst, short_bytes, most_short_bytes);
     let streams = stream && (if joins { cols * short_bytes } else { short_bytes }) >= LINE_BYTES;
     let most_records = tuning::wide_records(P * short.step_bytes, streams);
-    let long = Cuts::new(src, packing.row_bytes(cols), most_records).fewest();
+    let long = RowCuts::new(src, packing.row_bytes(cols), most_records).fewest();
     let tiling = Tiling::new::<P>(batch.matrices.clone(), [long, short], most_records);
 
     // A panel has `P` destination rows for each of its records.

@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::{hint, io, ptr};
 
-use rayon::{Scope, ThreadPool};
+use rayon_core::{Scope, ThreadPool};
 
 use super::start::{check_room_for_a_thread, start_global_pool, start_pool};
 
@@ -37,14 +37,14 @@ pub fn use_own_pool() {
 /// The size of the pool, which this starts. It is 1 if no threads can be had.
 pub fn available_threads() -> usize {
     match Pool::find() {
-        Some(Pool::Current) => rayon::current_num_threads(),
+        Some(Pool::Current) => rayon_core::current_num_threads(),
         Some(Pool::Own(pool)) => pool.current_num_threads(),
         None => 1,
     }
 }
 
-/// The value of `RAYON_NUM_THREADS`, which rayon reads in the same way to size a pool. Work that has
-/// threads of its own keeps to it too.
+/// The value of `RAYON_NUM_THREADS`, which rayon reads in the same way to size a pool. Work that
+/// has threads of its own keeps to it too.
 pub fn thread_limit() -> Option<NonZeroUsize> {
     std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok()
 }
@@ -59,7 +59,7 @@ pub(super) fn with_helpers(helpers: usize, help: &(dyn Fn() + Sync), lead: impl 
         (0..helpers).for_each(|_| scope.spawn(move |_| help()));
     }
     match Pool::find().filter(|_| has_memory_for_jobs(helpers)) {
-        Some(Pool::Current) => rayon::in_place_scope(|scope| {
+        Some(Pool::Current) => rayon_core::in_place_scope(|scope| {
             spread(scope, helpers, help);
             lead();
         }),
@@ -90,7 +90,7 @@ enum Pool {
 impl Pool {
     fn find() -> Option<Pool> {
         let uses_global = || !USES_OWN_POOL.load(Ordering::Relaxed) && global_pool_works();
-        if rayon::current_thread_index().is_some() || uses_global() {
+        if rayon_core::current_thread_index().is_some() || uses_global() {
             Some(Pool::Current)
         } else {
             own_pool().map(Pool::Own)

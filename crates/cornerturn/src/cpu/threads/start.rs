@@ -9,7 +9,7 @@ use std::io;
 use std::sync::{Arc, Barrier};
 use std::thread::{self, JoinHandle};
 
-use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use rayon_core::{ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use crate::cpu::staging;
 
@@ -65,7 +65,7 @@ impl Starter {
         let ready = Arc::clone(&self.ready);
         ThreadPoolBuilder::new().start_handler(move |_| {
             // Rayon's queues allocate when a thread first looks for work.
-            rayon::yield_local();
+            rayon_core::yield_local();
             staging::prepare_thread();
             ready.wait();
         })

@@ -1,7 +1,8 @@
 //! Transposing a matrix in micro-tiles, by zipping their rows together.
 //!
-//! Zips stay within lanes, so a vector holds one row of several micro-tiles. In a *high* band, which
-//! makes a line of each column, these lie above each other. Each result is then a vector of a column:
+//! Zips stay within lanes, so a vector holds one row of several micro-tiles. In a *high* band,
+//! which makes a line of each column, these lie above each other. Each result is then a vector of a
+//! column:
 //!
 //! ```text
 //!  a0 a1
@@ -46,7 +47,7 @@ pub(in crate::cpu) trait Cursor: Copy {
     }
 }
 
-/// For a side of one axis. It is a third faster than a list.
+/// For a side of one axis. It is a third faster than a table.
 #[derive(Clone, Copy)]
 pub(in crate::cpu) struct Pitched(pub(in crate::cpu) *const u8, pub(in crate::cpu) isize);
 
@@ -72,24 +73,24 @@ impl Cursor for Pitched {
     }
 }
 
-/// For a side of several axes: an address, and a place in a list of offsets from it.
+/// For a side of several axes: an address, and a place in a table of offsets from it.
 #[derive(Clone, Copy)]
-pub(super) struct Listed(pub(super) *const u8, pub(super) *const isize);
+pub(super) struct Tabled(pub(super) *const u8, pub(super) *const isize);
 
-impl Cursor for Listed {
+impl Cursor for Tabled {
     #[inline(always)]
     fn shifted(self, bytes: isize) -> Self {
-        Listed(step(self.0, bytes), self.1)
+        Tabled(step(self.0, bytes), self.1)
     }
 
     #[inline(always)]
     fn skip(self, count: usize) -> Self {
-        Listed(self.0, self.1.wrapping_add(count))
+        Tabled(self.0, self.1.wrapping_add(count))
     }
 
     #[inline(always)]
     unsafe fn address(self) -> *mut u8 {
-        // SAFETY: the list has an offset for each of the matrix's places.
+        // SAFETY: the table has an offset for each of the matrix's places.
         self.0.wrapping_offset(unsafe { self.1.read() }).cast_mut()
     }
 }

@@ -14,15 +14,15 @@ use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector, interleave, starts, unroll
 
 /// The shuffles for one width.
 #[derive(Clone, Copy)]
-struct Shuffles {
+struct Spreading {
     /// From each number of bytes into the lane.
     spread: [[u8; LANE_BYTES]; 7],
     pack: [u8; LANE_BYTES],
 }
 
 /// Indexed by the width.
-static SHUFFLES: [Shuffles; 8] = {
-    let mut all = [Shuffles { spread: [[NO_BYTE; _]; _], pack: [NO_BYTE; _] }; 8];
+static SHUFFLES: [Spreading; 8] = {
+    let mut all = [Spreading { spread: [[NO_BYTE; _]; _], pack: [NO_BYTE; _] }; 8];
     let mut index = 3 * 7 * LANE_BYTES;
     while index < 8 * 7 * LANE_BYTES {
         let (width, skipped) = (index / LANE_BYTES / 7, index / LANE_BYTES % 7);

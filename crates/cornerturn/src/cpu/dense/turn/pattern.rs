@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::shuffles::{Group, Indices, MOST_SHARED, Shuffles};
+use super::shuffles::{Indices, LaneGroup, MOST_SHARED, Shuffles};
 use crate::axis::Axis;
 use crate::cpu::dense::load;
 use crate::cpu::dense::tile::{Axes, Offset, Runs, Tile, indices};
@@ -89,9 +89,9 @@ impl Pattern {
         span
     }
 
-    /// Whether loads of whole lanes would read a gap, or pass the end of a run.
+    /// Whether loads of whole lanes would pass the end of a run.
     pub(super) fn reads_beyond(&self) -> bool {
-        self.src_runs.has_gaps || self.src_span().len() < LANE_BYTES
+        self.src_span().len() < LANE_BYTES
     }
 
     /// The loads and shuffles that make these lanes. Nothing if they need too many loads.
@@ -179,7 +179,7 @@ impl Pattern {
         streams: bool,
         workspace: &mut Workspace<'a>,
     ) -> Option<Shuffles<'a>> {
-        let groups = workspace.take(self.lanes(), Group::default())?;
+        let groups = workspace.take(self.lanes(), LaneGroup::default())?;
         let (mut lane, mut count) = (0, 0);
         while lane < self.lanes() {
             let draft = self.draft(lane..self.lanes().min(lane + shared));
@@ -206,7 +206,7 @@ impl Pattern {
     }
 }
 
-/// A [`Group`] that is being worked out. It has room for one lane to need a load for each byte.
+/// A [`LaneGroup`] that is being worked out. It has room for one lane to need a load for each byte.
 #[derive(Default)]
 struct Draft {
     stores: ArrayVec<isize, MOST_SHARED>,
@@ -226,13 +226,13 @@ impl Draft {
         self.shuffles.last_mut()
     }
 
-    fn kept_in<'a>(&self, workspace: &mut Workspace<'a>) -> Option<Group<'a>> {
+    fn kept_in<'a>(&self, workspace: &mut Workspace<'a>) -> Option<LaneGroup<'a>> {
         let count = self.stores.len();
         let indices = workspace.take(self.loads.len() * count, [NO_BYTE; _])?;
         for (kept, shuffles) in indices.chunks_exact_mut(count).zip(&self.shuffles) {
             kept.copy_from_slice(&shuffles[..count]);
         }
         let (stores, loads) = (workspace.copy(&self.stores)?, workspace.copy(&self.loads)?);
-        Some(Group { stores, loads, indices })
+        Some(LaneGroup { stores, loads, indices })
     }
 }

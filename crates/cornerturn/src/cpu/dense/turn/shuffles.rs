@@ -27,7 +27,7 @@ pub(super) type Indices = [u8; LANE_BYTES];
 
 /// Lanes of a pattern that are made from the same loads.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Group<'a> {
+pub(super) struct LaneGroup<'a> {
     /// Where each lane goes in the destination.
     pub(super) stores: &'a [isize],
     /// Where each load starts in the source.
@@ -38,7 +38,7 @@ pub(super) struct Group<'a> {
 
 /// The tables of this turn.
 pub(in crate::cpu::dense) struct Shuffles<'a> {
-    pub(super) groups: &'a [Group<'a>],
+    pub(super) groups: &'a [LaneGroup<'a>],
     /// Where the pattern is found, padded to whole vectors.
     pub(super) repeats: &'a [Offset],
     /// Whether the lanes of each vector follow each other in the destination.
@@ -87,7 +87,7 @@ impl Shuffles<'_> {
     #[inline(always)]
     unsafe fn repeat_few<V: Vector, const STORES: usize, const LOADS: usize>(
         &self,
-        group: &Group,
+        group: &LaneGroup,
         src: *const u8,
         dst: *mut u8,
     ) {
@@ -103,11 +103,11 @@ impl Shuffles<'_> {
     #[inline(always)]
     unsafe fn repeat_many<V: Vector, const STORES: usize>(
         &self,
-        group: &Group,
+        group: &LaneGroup,
         src: *const u8,
         dst: *mut u8,
     ) {
-        let Group { stores, loads, indices } = *group;
+        let LaneGroup { stores, loads, indices } = *group;
         // SAFETY: these are the group's own loads, shuffles and stores.
         unsafe { self.repeat::<V, STORES>(loads, indices.as_chunks().0, stores, src, dst) }
     }
@@ -134,15 +134,16 @@ impl Shuffles<'_> {
         for repeats in self.repeats.chunks_exact(V::LANES) {
             let mut vectors = [V::splat_lane(&[0; _]); STORES];
             for (index, (&load, indices)) in loads.iter().zip(indices).enumerate() {
-                let from =
-                    |lane: usize| src.wrapping_offset(load).wrapping_offset(repeats[lane].src);
+                let (from, offset) = (src.wrapping_offset(load), |lane: usize| repeats[lane].src);
                 if streams {
                     // Taking the lanes in turn reaches every line, if the loads are neighbours too.
-                    V::prefetch(from(index % V::LANES).wrapping_offset(SHUFFLE_LEAD_BYTES));
+                    V::prefetch(
+                        from.wrapping_offset(offset(index % V::LANES) + SHUFFLE_LEAD_BYTES),
+                    );
                 }
-                // SAFETY: each load is within a source run, or else the tile was loaded into a
-                // buffer that has a lane to spare.
-                let loaded = unsafe { V::gather(from) };
+                // SAFETY: each load is within a source run, none of whose gaps is longer than a
+                // lane. Or else the tile was loaded into a buffer that has a lane to spare.
+                let loaded = unsafe { V::gather_across_gaps(from, offset) };
                 for (vector, indices) in vectors.iter_mut().zip(indices) {
                     *vector = vector.or(loaded.shuffle(V::splat_lane(indices)));
                 }

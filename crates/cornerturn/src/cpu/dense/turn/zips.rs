@@ -4,7 +4,7 @@
 //! So short axes add up to a long side, whichever way they run in the source.
 
 use super::job::TurnTile;
-use super::micro_tiles::{self, Cursor, Listed, Pitched, Size};
+use super::micro_tiles::{self, Cursor, Pitched, Size, Tabled};
 use super::odd_widths;
 use crate::axis::Axis;
 use crate::cpu::dense::tile::{Axes, Offset, Tile, indices};
@@ -74,7 +74,7 @@ impl Sides {
         let starts = match (&self.rows[..], &self.cols[..]) {
             ([rows], [cols]) => Starts::Pitched([rows.src_stride_bytes, cols.dst_stride_bytes]),
             (rows, cols) => {
-                Starts::Listed([workspace.src_offsets(rows, 0)?, workspace.dst_offsets(cols, 0)?])
+                Starts::Tabled([workspace.src_offsets(rows, 0)?, workspace.dst_offsets(cols, 0)?])
             }
         };
         let batch = workspace.offsets(&self.batch, 1)?;
@@ -114,7 +114,7 @@ pub(in crate::cpu::dense) struct Zips<'a> {
 #[derive(Clone, Copy)]
 enum Starts<'a> {
     Pitched([isize; 2]),
-    Listed([&'a [isize]; 2]),
+    Tabled([&'a [isize]; 2]),
 }
 
 impl Zips<'_> {
@@ -179,8 +179,8 @@ impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> TurnTile
                 Starts::Pitched([rows, cols]) => {
                     self.each_matrix::<V>(Pitched(src, rows), Pitched(dst, cols))
                 }
-                Starts::Listed([rows, cols]) => {
-                    self.each_matrix::<V>(Listed(src, rows.as_ptr()), Listed(dst, cols.as_ptr()))
+                Starts::Tabled([rows, cols]) => {
+                    self.each_matrix::<V>(Tabled(src, rows.as_ptr()), Tabled(dst, cols.as_ptr()))
                 }
             }
         }

@@ -17,16 +17,16 @@ use std::iter::from_fn;
 use std::ops::Range;
 
 use super::memory::{RectangleMemory, thread_scratch_bytes};
+use super::sizes::Direction;
 use crate::cpu::copier::{RunCopy, copy_runs};
 use crate::cpu::in_place::tile::{tile_form, transpose_tile};
+use crate::cpu::run_store::stream_runs;
 use crate::cpu::runner::Supported;
 use crate::cpu::staging::spread_pitch_bytes;
-use crate::cpu::store::stream_runs;
 use crate::cpu::threads::Team;
 use crate::cpu::tuning::{BAND_PADDED_FROM_BYTES, BAND_TILE_LONG_ROWS};
 use crate::cpu::valid::Valid;
 use crate::cpu::vector::LINE_BYTES;
-use crate::in_place::Direction;
 use crate::layout::Pitches;
 
 /// Moves the short rows to the slots, or back.

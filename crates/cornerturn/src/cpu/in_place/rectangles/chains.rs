@@ -15,12 +15,12 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use arrayvec::ArrayVec;
 
 use super::memory::RectangleMemory;
+use super::sizes::Direction;
 use crate::cpu::copier::{RunCopy, copy_runs};
 use crate::cpu::runner::Supported;
 use crate::cpu::threads::Team;
 use crate::cpu::tuning::{CHAINS_AT_ONCE, MARKED_AT_ONCE, SEARCHED_AT_ONCE};
 use crate::cpu::valid::Valid;
-use crate::in_place::Direction;
 
 /// Copies the cuts to the scratch, where a pass over bands would have left them.
 pub(super) fn save_cuts(level: Supported, team: &mut Team, memory: &Valid<RectangleMemory>) {

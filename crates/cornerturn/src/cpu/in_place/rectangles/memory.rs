@@ -4,10 +4,12 @@
 //!  | thread 0 | thread 1 | .. | cuts, seams and the first slots | marks |
 //! ```
 
+use super::segments::Segments;
+use super::sizes::Sizes;
 use crate::cpu::in_place::address::SharedAddress;
 use crate::cpu::tuning::{BAND_PADDED_FROM_BYTES, BAND_TILE_BYTES, BAND_TILE_LONG_ROWS};
 use crate::cpu::vector::LINE_BYTES;
-use crate::in_place::{Limits, Rectangle, Segments, Sizes};
+use crate::in_place::{Limits, Rectangle};
 
 /// A thread's own part of the scratch. It holds a tile as long rows, and again as short rows,
 /// with a spare line at each end.
@@ -41,7 +43,7 @@ impl ScratchSizes {
         let tile_bytes = if has_room_for_large { large } else { small };
         let threads = threads.min(threads_room_bytes / thread_scratch_bytes(tile_bytes));
         let room_bytes = room_bytes - threads * thread_scratch_bytes(tile_bytes);
-        ScratchSizes { sizes: Sizes::fit(matrix, limits, room_bytes, 1), threads, tile_bytes }
+        ScratchSizes { sizes: Sizes::fit(matrix, limits, room_bytes), threads, tile_bytes }
     }
 
     pub(super) fn places_start(&self) -> usize {
@@ -53,7 +55,7 @@ impl ScratchSizes {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.marks_start() + self.sizes.marks_bytes(1)
+        self.marks_start() + self.sizes.marks_bytes()
     }
 }
 

@@ -11,13 +11,16 @@
 mod bands;
 mod chains;
 mod memory;
+mod segments;
+mod sizes;
 
 use super::address::SharedAddress;
 use crate::cpu::runner::Supported;
 use crate::cpu::threads::Team;
 use crate::cpu::valid::Valid;
-use crate::in_place::{Direction, Limits, Rectangle, Sizes, Subarrays, most_scratch_bytes};
+use crate::in_place::{Limits, Rectangle, Subarrays, most_scratch_bytes};
 use memory::{RectangleMemory, ScratchSizes};
+use sizes::{Direction, Sizes};
 
 /// How a step's matrices are done.
 #[derive(Clone, Debug)]

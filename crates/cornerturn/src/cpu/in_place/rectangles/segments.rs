@@ -1,5 +1,5 @@
-//! Where each byte of a large rectangle is before, between and after its two passes on the
-//! CPU. `docs/in-place.md` works an example.
+//! Where each byte of a large rectangle is before, between and after its two passes.
+//! `docs/in-place.md` works an example.
 //!
 //! Of a matrix and its transpose, one has few *long rows*. That one is cut into aligned *segments*,
 //! and between the two passes each segment waits in a *slot*. Segment `k` of long row `j` has slot
@@ -23,7 +23,7 @@
 
 use std::ops::Range;
 
-use super::{Direction, Sizes};
+use super::sizes::{Direction, Sizes};
 
 /// The places of one matrix at one address.
 ///
@@ -32,32 +32,32 @@ use super::{Direction, Sizes};
 /// case: positions count elements, the "long" rows are the result's, and there are no seams and no
 /// lag.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Segments {
+pub(super) struct Segments {
     /// Which way they move.
-    pub(crate) direction: Direction,
+    pub(super) direction: Direction,
     /// The number of long rows.
-    pub(crate) rows: usize,
+    pub(super) rows: usize,
     /// The positions in a long row.
-    pub(crate) row_len: usize,
+    pub(super) row_len: usize,
     /// A segment has 2 to this power positions.
     shift: u32,
     /// The positions before the first whole segment.
-    pub(crate) head: usize,
+    pub(super) head: usize,
     /// A group has 2 to this power segments.
     cut_shift: u32,
     /// The place of seam 0. The places before it keep the slots of the cuts, one for each group.
-    pub(crate) first_seam: usize,
+    pub(super) first_seam: usize,
     /// The place of slot 0.
     first_slot: usize,
     /// The place of the first whole segment.
-    pub(crate) first_segment: usize,
+    pub(super) first_segment: usize,
     /// The place after the last whole segment.
-    pub(crate) end: usize,
+    pub(super) end: usize,
 }
 
 impl Segments {
     /// For a matrix that starts at `address`.
-    pub(crate) fn new(sizes: &Sizes, address: u64) -> Segments {
+    pub(super) fn new(sizes: &Sizes, address: u64) -> Segments {
         let (matrix, segment_bytes) = (sizes.matrix, sizes.segment_bytes);
         let (long, short) = sizes.long_and_short();
         let (rows, row_len, shift, head) = if sizes.has_bands() {
@@ -90,7 +90,7 @@ impl Segments {
 
     /// The segment that is the cut of a group. It is picked by a hash, because evenly spaced cuts
     /// would all miss the cycles of some shapes.
-    pub(crate) fn cut(&self, group: usize) -> usize {
+    pub(super) fn cut(&self, group: usize) -> usize {
         let hash = (group as u32).wrapping_mul(0x9E37_79B1);
         let within = (hash ^ hash >> 15) as usize & ((1 << self.cut_shift) - 1);
         self.first_segment + (group << self.cut_shift) + within
@@ -131,20 +131,20 @@ impl Segments {
 
     /// The place in which a position of the long rows waits between the passes, and how far into
     /// it.
-    pub(crate) fn waiting_place(&self, position: usize) -> (usize, usize) {
+    pub(super) fn waiting_place(&self, position: usize) -> (usize, usize) {
         let within = position.wrapping_sub(self.head) & (self.len() - 1);
         (self.home(self.slot_of(position + (self.len() - 1 - within))), within)
     }
 
     /// The positions before the first whole segment and after the last. Each range waits in one
     /// seam.
-    pub(crate) fn ends(&self) -> [Range<usize>; 2] {
+    pub(super) fn ends(&self) -> [Range<usize>; 2] {
         let tail = self.head + ((self.end - self.first_segment) << self.shift);
         [0..self.head, tail..self.rows * self.row_len]
     }
 
     /// The place whose contents move to `place`, if it gets any.
-    pub(crate) fn source_of(&self, place: usize) -> Option<usize> {
+    pub(super) fn source_of(&self, place: usize) -> Option<usize> {
         match self.direction {
             Direction::ToSegments => {
                 let segment = place.checked_sub(self.first_segment)?;
@@ -163,7 +163,7 @@ impl Segments {
     }
 
     /// The number of candidates for [`Segments::chain_start`].
-    pub(crate) fn chain_starts(&self) -> usize {
+    pub(super) fn chain_starts(&self) -> usize {
         match self.direction {
             Direction::ToSegments => self.first_seam + self.end - self.first_spare(),
             Direction::ToSlots => self.first_segment,
@@ -173,7 +173,7 @@ impl Segments {
     /// The place at which a chain starts, unless this candidate is in use. It holds nothing to
     /// keep, so it can be overwritten from its [`Segments::source_of`], which frees that place in
     /// turn.
-    pub(crate) fn chain_start(&self, index: usize) -> Option<usize> {
+    pub(super) fn chain_start(&self, index: usize) -> Option<usize> {
         match (self.direction, index.checked_sub(self.first_seam)) {
             (Direction::ToSlots, _) => Some(index),
             (Direction::ToSegments, None) => Some(self.cut(index)),
@@ -187,7 +187,7 @@ impl Segments {
 
     /// Whether `segment` is the lowest of a cycle of two or more. Such a cycle has no cut, so no
     /// chain reaches it, and whoever finds its lowest segment moves all of it.
-    pub(crate) fn leads_cycle(&self, segment: usize) -> bool {
+    pub(super) fn leads_cycle(&self, segment: usize) -> bool {
         let mut next = self.source_of(segment).filter(|&next| next != segment);
         while let Some(later) = next.filter(|&next| next > segment) {
             next = self.source_of(later);
@@ -217,8 +217,7 @@ mod tests {
                     cut_spacing: 2 << (cols % 5),
                     ..Limits::TINY
                 };
-                let sizes =
-                    Sizes::fit(Rectangle { rows, cols, element_bytes }, &limits, 1 << 20, 0);
+                let sizes = Sizes::fit(Rectangle { rows, cols, element_bytes }, &limits, 1 << 20);
                 (sizes, Segments::new(&sizes, address))
             })
         })

@@ -7,11 +7,11 @@
 
 use std::ops::Range;
 
-use super::{Limits, Rectangle};
+use crate::in_place::{Limits, Rectangle};
 
 /// Which way segments move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Direction {
+pub(super) enum Direction {
     /// From slots to their final places: the second pass for a tall matrix.
     ToSegments,
     /// From their first places to slots: the first pass for a wide matrix.
@@ -20,27 +20,21 @@ pub(crate) enum Direction {
 
 /// The sizes for one rectangle, which do not depend on its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Sizes {
+pub(in crate::cpu::in_place) struct Sizes {
     /// The matrix.
-    pub(crate) matrix: Rectangle,
+    pub(super) matrix: Rectangle,
     /// The size of a segment: a power of two, or the element if there is no pass over bands.
-    pub(crate) segment_bytes: usize,
+    pub(super) segment_bytes: usize,
     /// How many slots come before the first that lies in the matrix; 0 if there is no such pass.
-    pub(crate) lag_slots: usize,
+    pub(super) lag_slots: usize,
     /// The segments for each cut. A power of two.
-    pub(crate) cut_spacing: usize,
+    pub(super) cut_spacing: usize,
 }
 
 impl Sizes {
-    /// The best sizes whose scratch is within `room_bytes`, counting `mark_bits` for each segment,
-    /// in which a back end may note the segments that it has moved. The room must be about half or
-    /// more of [`most_scratch_bytes`](super::most_scratch_bytes).
-    pub(crate) fn fit(
-        matrix: Rectangle,
-        limits: &Limits,
-        room_bytes: usize,
-        mark_bits: usize,
-    ) -> Sizes {
+    /// The best sizes whose scratch and marks are within `room_bytes`. That must be about half or
+    /// more of [`most_scratch_bytes`](crate::in_place::most_scratch_bytes).
+    pub(super) fn fit(matrix: Rectangle, limits: &Limits, room_bytes: usize) -> Sizes {
         let Rectangle { rows, cols, element_bytes } = matrix;
         let (long, short) = (rows.max(cols), rows.min(cols));
         let bytes = rows * cols * element_bytes;
@@ -62,7 +56,7 @@ impl Sizes {
                     lag_slots: 1,
                     cut_spacing: spacing(room_bytes / 3),
                 };
-                let taken = bare.scratch_bytes() + bare.marks_bytes(mark_bits);
+                let taken = bare.scratch_bytes() + bare.marks_bytes();
                 let most_lag = room_bytes.checked_sub(taken)? / segment_bytes;
                 // The lag, in slots, that a band of this many bytes of each long row needs: the
                 // band itself, one more segment of every long row, since their segments start at
@@ -76,8 +70,7 @@ impl Sizes {
             });
         // Wide elements, and those for which nothing fits, are segments themselves.
         two_passes.next().unwrap_or_else(|| {
-            let room_bytes =
-                room_bytes.saturating_sub((mark_bits * rows * cols).div_ceil(8)).max(1);
+            let room_bytes = room_bytes.saturating_sub((rows * cols).div_ceil(8)).max(1);
             Sizes {
                 matrix,
                 segment_bytes: element_bytes,
@@ -88,7 +81,7 @@ impl Sizes {
     }
 
     /// Whether there is a pass over bands, as well as the one over segments.
-    pub(crate) fn has_bands(&self) -> bool {
+    pub(super) fn has_bands(&self) -> bool {
         self.lag_slots > 0
     }
 
@@ -111,7 +104,7 @@ impl Sizes {
 
     /// The short rows of each band, in the order of the pass. Each ends on a multiple of a
     /// segment, and is as long as it can be without overlapping its own slots.
-    pub(crate) fn bands(&self, direction: Direction) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn bands(&self, direction: Direction) -> impl Iterator<Item = Range<usize>> {
         let (Sizes { segment_bytes, .. }, width) = (*self, self.matrix.element_bytes);
         let (lead_bytes, mut left) = (self.lead_bytes(), 0..self.long_and_short().0);
         std::iter::from_fn(move || {
@@ -137,13 +130,13 @@ impl Sizes {
         if self.has_bands() { self.long_and_short().1 + 1 } else { 0 }
     }
 
-    /// The size of this many bits for each segment.
-    pub(crate) fn marks_bytes(&self, mark_bits: usize) -> usize {
-        (mark_bits * (self.bytes() / self.segment_bytes)).div_ceil(8)
+    /// The size of the marks, a bit for each segment, which note those that have been moved.
+    pub(super) fn marks_bytes(&self) -> usize {
+        (self.bytes() / self.segment_bytes).div_ceil(8)
     }
 
     /// The scratch that holds the cuts, the seams and the lag.
-    pub(crate) fn scratch_bytes(&self) -> usize {
+    pub(super) fn scratch_bytes(&self) -> usize {
         (self.cuts() + self.seams() + self.lag_slots) * self.segment_bytes
     }
 }
