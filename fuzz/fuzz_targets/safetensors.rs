@@ -3,7 +3,8 @@
 #![no_main]
 
 use cornerturn_fuzz::{options, turns};
-use cornerturn_io::Format;
+use cornerturn_io::internal::transpose_bytes;
+use cornerturn_io::{Format, NumberType};
 use safetensors::SafeTensors;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
@@ -11,6 +12,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     options.tensors = vec!["*w*".into()];
     let Some(turns) = turns("fuzz.safetensors", file, &options) else { return };
     assert_eq!(turns.twice, file);
+    // A conversion writes a new header.
+    options.to_dtype = Some(NumberType::F16);
+    let converted = transpose_bytes("fuzz.safetensors", file, &options).ok();
 
     let Ok(before) = SafeTensors::deserialize(file) else { return };
     // It counts elements in the order of the axes, and can overflow before it reaches a zero.
@@ -18,6 +22,12 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         return;
     }
     let after = SafeTensors::deserialize(&turns.once).expect("it read the input");
+    if let Some(converted) = &converted {
+        let converted = SafeTensors::deserialize(converted).expect("it read the input");
+        for (name, source) in before.iter().filter(|(name, _)| !name.contains('w')) {
+            assert_eq!(converted.tensor(name).expect("no tensor is lost"), source);
+        }
+    }
     for (name, source) in before.iter() {
         let result = after.tensor(name).expect("no tensor is lost");
         if name.contains('w') && before.tensor("*w*").is_err() {

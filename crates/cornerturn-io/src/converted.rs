@@ -3,7 +3,7 @@
 use cornerturn::backend::CONVERTIBLE;
 use cornerturn::{Conversion, Scaling};
 
-use crate::dtype::Stored;
+use crate::dtype::NumberFormat;
 use crate::error::Error;
 use crate::message::{Message, message};
 use crate::options::{OptionName, Options};
@@ -19,26 +19,26 @@ pub(crate) struct Converted {
 
 impl Converted {
     /// The options that ask for a conversion.
-    pub(crate) const OPTIONS: [OptionName; 3] =
-        [OptionName::ToDtype, OptionName::Scale, OptionName::Add];
+    pub(crate) const OPTIONS: &[OptionName] =
+        &[OptionName::ToDtype, OptionName::Scale, OptionName::Add];
 
     pub(crate) fn is_asked(options: &Options) -> bool {
         Self::OPTIONS.iter().any(|name| name.is_given(options))
     }
 
-    /// The conversion of `subject`, an array whose elements are called `type_name`, and are numbers
-    /// if they are `stored`. There is none if its bytes stay as they are.
+    /// The conversion of `subject`, an array whose type is called `type_name`. `numbers` is `None`
+    /// if that type cannot be converted. There is no conversion if the bytes stay as they are.
     pub(crate) fn of(
         options: &Options,
         subject: impl Into<Message>,
         type_name: &str,
-        stored: Option<Stored>,
+        numbers: Option<NumberFormat>,
     ) -> Result<Option<Converted>, Error> {
         if !Self::is_asked(options) {
             return Ok(None);
         }
         let refuse = |why: Message| Err(Error::usage(message!("{}: {}", subject, why)));
-        let Some(Stored { number: from, big_endian }) = stored else {
+        let Some(NumberFormat { number: from, big_endian }) = numbers else {
             return refuse(message!("cannot convert {type_name}: {CONVERTIBLE}"));
         };
         let mut kind = Conversion::new(from, options.to_dtype.unwrap_or(from));

@@ -59,36 +59,38 @@ pub(crate) fn code_of(name: &str) -> Option<&'static str> {
 
 /// How a file holds numbers that can be converted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stored {
+pub(crate) struct NumberFormat {
     pub(crate) number: NumberType,
     pub(crate) big_endian: bool,
 }
 
-impl Stored {
+impl NumberFormat {
     /// For a name that a [`Dtype`] is parsed from.
-    pub(crate) fn named(name: &str) -> Option<Stored> {
+    pub(crate) fn named(name: &str) -> Option<NumberFormat> {
         if name.starts_with(BYTE_ORDERS) {
-            return Stored::in_numpy(name);
+            return NumberFormat::in_numpy(name);
         }
         // The 8-bit floats share a row, but each has only its own name.
         let (names, _) = NAMES.iter().find(|(names, _)| names.contains(&name))?;
         let own = number_where(|it| it.name() == name);
-        Some(Stored::little_endian(own.or_else(|| number_where(|it| names.contains(&it.name())))?))
+        Some(NumberFormat::little_endian(
+            own.or_else(|| number_where(|it| names.contains(&it.name())))?,
+        ))
     }
 
     /// For a type as NumPy reads it: a kind and a size, a letter, or a full name.
-    pub(crate) fn in_numpy(text: &str) -> Option<Stored> {
-        const LETTERS: &str = "B u1 b i1 H u2 h i2 i i4 e f2 f f4 d f8 F c8 D c16";
+    pub(crate) fn in_numpy(text: &str) -> Option<NumberFormat> {
+        const LETTERS: [&str; 10] = ["B", "b", "H", "h", "i", "e", "f", "d", "F", "D"];
+        const CODES: [&str; 10] = ["u1", "i1", "u2", "i2", "i4", "f2", "f4", "f8", "c8", "c16"];
         let bare = text.trim_start_matches(BYTE_ORDERS);
-        let pairs: Vec<&str> = LETTERS.split(' ').collect();
-        let code = pairs.chunks(2).find(|pair| pair[0] == bare).map_or(bare, |pair| pair[1]);
+        let code = LETTERS.iter().position(|&letter| letter == bare).map_or(bare, |at| CODES[at]);
         let is_code = |it: NumberType| code_of(it.name()) == Some(code) && !code.starts_with('V');
         let number = number_where(|it| it.name() == bare || is_code(it))?;
-        Some(Stored { number, big_endian: text.starts_with('>') })
+        Some(NumberFormat { number, big_endian: text.starts_with('>') })
     }
 
-    pub(crate) fn little_endian(number: NumberType) -> Stored {
-        Stored { number, big_endian: false }
+    pub(crate) fn little_endian(number: NumberType) -> NumberFormat {
+        NumberFormat { number, big_endian: false }
     }
 }
 
@@ -102,8 +104,8 @@ fn number_where(fits: impl Fn(NumberType) -> bool) -> Option<NumberType> {
 ///
 /// If no conversion gives such a type.
 pub fn parse_number_type(name: &str) -> Result<NumberType, ParseError> {
-    let stored = Stored::named(name).filter(|stored| !stored.big_endian);
-    stored.map(|stored| stored.number).ok_or_else(|| {
+    let format = NumberFormat::named(name).filter(|format| !format.big_endian);
+    format.map(|format| format.number).ok_or_else(|| {
         expected(format!("a little-endian type such as f32, bf16 or u8: {CONVERTIBLE}"))
     })
 }

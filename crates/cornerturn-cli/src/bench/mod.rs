@@ -37,7 +37,7 @@ pub(crate) struct Arguments {
     /// Time transposes in place
     #[arg(long)]
     in_place: bool,
-    /// The element of --shape: u8 ... f64, bf16, a NumPy name, bytesN, or b1, b2 or b4
+    /// The element of --shape: u8 ... f64, bf16, a NumPy name, bytesN, or b1, b2 or b4, which are MSB-first unless --bit-order says otherwise
     #[arg(long, value_name = "TYPE", default_value = "f32", requires = "shape")]
     #[arg(value_parser = |name: &str| name.parse::<Dtype>().map(|_| name.to_owned()))]
     dtype: String,

@@ -12,10 +12,15 @@ use crate::storage::output::Output;
 pub(super) struct Handler {
     /// How strongly an input looks like this format. Its name is weighed elsewhere.
     pub(super) evidence: fn(&Probe) -> Result<Evidence, Error>,
-    /// The options that it takes, beside those that every format takes. Any other is refused.
-    pub(super) options: &'static [OptionName],
+    /// The groups of options that it takes, beside those that every format takes. Any other is
+    /// refused.
+    pub(super) options: &'static [&'static [OptionName]],
     pub(super) method: Method,
 }
+
+/// The options of a format whose arrays may be permuted and flipped in any way.
+pub(super) const ARRAY_OPTIONS: &[OptionName] =
+    &[OptionName::Axes, OptionName::Flip, OptionName::Rotate, OptionName::Device];
 
 pub(super) enum Method {
     /// The file is a header and one array. Any such format can be written from any other, and can

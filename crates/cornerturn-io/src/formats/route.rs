@@ -146,8 +146,8 @@ fn array_method(format: Format) -> Option<&'static ArrayMethod> {
 /// Refuses an option that is meant for other formats. One that no format lists is for all.
 fn check_options(format: Format, input: &Input, options: &Options) -> Result<(), Error> {
     for &name in OptionName::ALL.iter().filter(|name| name.is_given(options)) {
-        let takes_it = |format: &Format| handler_of(*format).options.contains(&name);
-        let owners: Vec<Format> = Format::ALL.iter().copied().filter(takes_it).collect();
+        let owners: Vec<Format> =
+            Format::ALL.iter().copied().filter(|&format| takes(format, name)).collect();
         if owners.is_empty() || owners.contains(&format) {
             continue;
         }
@@ -169,19 +169,32 @@ fn check_options(format: Format, input: &Input, options: &Options) -> Result<(),
             }
             _ => "",
         };
+        // For arrays in memory, these two are the keywords of a conversion.
+        let meant = match name {
+            OptionName::Dtype => Some(OptionName::ToDtype),
+            OptionName::Offset => Some(OptionName::Add),
+            _ => None,
+        };
+        let meant = meant.filter(|&it| takes(format, it));
+        let meant = meant.map(|it| message!("; to convert the numbers, use {}", it));
         let option = match name {
             OptionName::Device => message!("{} cuda", name),
             _ => name.into(),
         };
         return Err(Error::usage(message!(
-            "{} is in {format} format, and {} is for {}{cause}; leave it out{}",
+            "{} is in {format} format, and {} is for {}{cause}; leave it out{}{}",
             input.path(),
             option,
             in_words(&owners),
-            alternative.unwrap_or_default()
+            alternative.unwrap_or_default(),
+            meant.unwrap_or_default()
         )));
     }
     Ok(())
+}
+
+fn takes(format: Format, name: OptionName) -> bool {
+    handler_of(format).options.iter().any(|group| group.contains(&name))
 }
 
 fn in_words(formats: &[Format]) -> String {

@@ -7,7 +7,7 @@ use crate::table;
 
 pub(super) const CSV: Handler = Handler {
     evidence: |probe| Ok(Evidence::Likeness.when(likeness(probe) == Some(Format::Csv))),
-    options: OPTIONS,
+    options: &[OPTIONS],
     method: Method::Own {
         describe: |job, input| table::describe(job, input, Format::Csv),
         transpose: |job, input, output| table::transpose(job, input, Format::Csv, output),
@@ -16,7 +16,7 @@ pub(super) const CSV: Handler = Handler {
 
 pub(super) const TSV: Handler = Handler {
     evidence: |probe| Ok(Evidence::Likeness.when(likeness(probe) == Some(Format::Tsv))),
-    options: OPTIONS,
+    options: &[OPTIONS],
     method: Method::Own {
         describe: |job, input| table::describe(job, input, Format::Tsv),
         transpose: |job, input, output| table::transpose(job, input, Format::Tsv, output),

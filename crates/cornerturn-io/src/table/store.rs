@@ -2,6 +2,9 @@
 //!
 //! A full arena is merged into one panel of the file. If the file ends up with more panels than can
 //! be merged at once, further passes merge them in groups.
+//!
+//! Linux writes the temporary file to the disk once it approaches `vm.dirty_background_ratio` of
+//! the free memory, so a table of that size takes longer for each byte.
 
 use std::io::Write;
 use std::mem;

@@ -26,7 +26,7 @@ const HEADER_BYTES: u64 = 3;
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head))),
-    options: &[OptionName::Device],
+    options: &[&[OptionName::Device]],
     method: Method::Own { describe, transpose },
 };
 

@@ -10,12 +10,11 @@ use std::io::Write;
 use std::ops::Range;
 
 use super::decoded::{Decoded, job_beside};
-use super::handler::{Evidence, Handler, Method};
+use super::handler::{ARRAY_OPTIONS, Evidence, Handler, Method};
 use crate::engine;
 use crate::error::Error;
 use crate::info::ArrayInfo;
 use crate::job::{Axes, Job};
-use crate::options::OptionName;
 use crate::storage::input::Input;
 use crate::storage::output::Output;
 use header::{Header, Kind};
@@ -24,7 +23,7 @@ use scanner::{Scanner, is_space};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(recognises(probe.head) && !probe.is_called_table())),
-    options: &[OptionName::Axes, OptionName::Flip, OptionName::Rotate, OptionName::Device],
+    options: &[ARRAY_OPTIONS],
     method: Method::Own { describe, transpose },
 };
 

@@ -12,9 +12,9 @@ use std::io::BufRead;
 
 use super::choose::excerpt;
 use super::contents::{Contents, Descr};
-use super::handler::{ArrayMethod, Evidence, Handler, Method};
+use super::handler::{ARRAY_OPTIONS, ArrayMethod, Evidence, Handler, Method};
 use crate::converted::Converted;
-use crate::dtype::Stored;
+use crate::dtype::NumberFormat;
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::format::Format;
@@ -34,16 +34,7 @@ const MOST_HEADER_BYTES: usize = 2 << 20;
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(MAGIC))),
-    options: &[
-        OptionName::Axes,
-        OptionName::Flip,
-        OptionName::Rotate,
-        OptionName::Device,
-        OptionName::ToDtype,
-        OptionName::Scale,
-        OptionName::Add,
-        OptionName::To,
-    ],
+    options: &[ARRAY_OPTIONS, Converted::OPTIONS, &[OptionName::To]],
     method: Method::Array(ArrayMethod { read, header: result_header }),
 };
 
@@ -66,8 +57,8 @@ impl Declared {
         job.note_rotated_axes(input.path(), &self.shape);
         let bytes = self.element_bytes.ok_or_else(pickled)?;
         let text = String::from_utf8_lossy(&self.descr.text);
-        let stored = Stored::in_numpy(text.trim_matches(['\'', '"']));
-        let converted = Converted::of(job.options, input.path(), &excerpt(&text, 40), stored)?;
+        let numbers = NumberFormat::in_numpy(text.trim_matches(['\'', '"']));
+        let converted = Converted::of(job.options, input.path(), &excerpt(&text, 40), numbers)?;
         Ok(Array {
             element: converted.map_or(Element::Bytes(bytes), Element::Converted),
             axes: job.axes_for(input.path(), self.shape.len())?,

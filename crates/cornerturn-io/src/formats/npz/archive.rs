@@ -1,4 +1,7 @@
 //! The directory of a zip archive. It is read anew for each walk, and only its names are kept.
+//!
+//! Some zip tools write a name in UTF-8 without marking it so, and `numpy.load` garbles it. It is
+//! read as UTF-8 here, and is marked if its array is transposed.
 
 use zip::read::Config;
 use zip::unstable::read::ZipIterable;

@@ -13,8 +13,9 @@ use memchr::memmem;
 
 use super::choose::printable;
 use super::decoded::job_beside;
-use super::handler::{Evidence, Handler, Method, Probe};
+use super::handler::{ARRAY_OPTIONS, Evidence, Handler, Method, Probe};
 use super::npy;
+use crate::converted::Converted;
 use crate::engine;
 use crate::error::Error;
 use crate::format::Format;
@@ -28,16 +29,7 @@ use selection::{Selection, Step, options_for};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence,
-    options: &[
-        OptionName::Tensor,
-        OptionName::Axes,
-        OptionName::Flip,
-        OptionName::Rotate,
-        OptionName::Device,
-        OptionName::ToDtype,
-        OptionName::Scale,
-        OptionName::Add,
-    ],
+    options: &[ARRAY_OPTIONS, Converted::OPTIONS, &[OptionName::Tensor]],
     method: Method::Own { describe, transpose },
 };
 

@@ -24,12 +24,11 @@ use cornerturn::{BitOrder, Packing};
 use png::chunk::{IHDR, fcTL};
 
 use super::decoded::job_beside;
-use super::handler::{Evidence, Handler, Method};
+use super::handler::{ARRAY_OPTIONS, Evidence, Handler, Method};
 use crate::engine::{self, Array, Element};
 use crate::error::Error;
 use crate::info::ArrayInfo;
 use crate::job::{Axes, Job};
-use crate::options::OptionName;
 use crate::storage::deflate::{Deflater, Framing};
 use crate::storage::input::Input;
 use crate::storage::output::Output;
@@ -41,7 +40,7 @@ use reader::{Item, Reader};
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |probe| Ok(Evidence::Magic.when(probe.head.starts_with(SIGNATURE))),
-    options: &[OptionName::Axes, OptionName::Flip, OptionName::Rotate, OptionName::Device],
+    options: &[ARRAY_OPTIONS],
     method: Method::Own { describe, transpose },
 };
 

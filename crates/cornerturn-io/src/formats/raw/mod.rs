@@ -6,9 +6,9 @@ mod pitched;
 use cornerturn::Packing;
 
 use super::contents::Contents;
-use super::handler::{ArrayMethod, Evidence, Handler, Method};
+use super::handler::{ARRAY_OPTIONS, ArrayMethod, Evidence, Handler, Method};
 use crate::converted::Converted;
-use crate::dtype::{Dtype, Stored};
+use crate::dtype::{Dtype, NumberFormat};
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::job::Job;
@@ -22,25 +22,20 @@ use pitched::PitchedRows;
 
 pub(super) const HANDLER: Handler = Handler {
     evidence: |_| Ok(Evidence::None),
-    options: &[
-        OptionName::Shape,
-        OptionName::Dtype,
-        OptionName::BitOrder,
-        OptionName::WordBits,
-        OptionName::Offset,
-        OptionName::Pitch,
-        OptionName::IgnoreTrailing,
-        OptionName::Axes,
-        OptionName::Flip,
-        OptionName::Rotate,
-        OptionName::Device,
-        OptionName::ToDtype,
-        OptionName::Scale,
-        OptionName::Add,
-        OptionName::To,
-    ],
+    options: &[ARRAY_OPTIONS, Converted::OPTIONS, OPTIONS],
     method: Method::Array(ArrayMethod { read, header: |_, _| Ok(Vec::new()) }),
 };
+
+const OPTIONS: &[OptionName] = &[
+    OptionName::Shape,
+    OptionName::Dtype,
+    OptionName::BitOrder,
+    OptionName::WordBits,
+    OptionName::Offset,
+    OptionName::Pitch,
+    OptionName::IgnoreTrailing,
+    OptionName::To,
+];
 
 fn element(dtype: Dtype, options: &Options) -> Result<Element, Error> {
     let element = match (dtype, options.bit_order, options.word_bits) {
@@ -68,8 +63,8 @@ fn element(dtype: Dtype, options: &Options) -> Result<Element, Error> {
 /// The conversion of elements of this width, which only their name can tell to be numbers.
 fn converted(job: &Job, input: &Input, dtype: Dtype) -> Result<Option<Converted>, Error> {
     let name = job.options.dtype_name.clone().unwrap_or_else(|| dtype.to_string());
-    let stored = Stored::named(&name).filter(|it| dtype == Dtype::Bytes(it.number.bytes()));
-    let converted = Converted::of(job.options, input.path(), &name, stored)?;
+    let numbers = NumberFormat::named(&name).filter(|it| dtype == Dtype::Bytes(it.number.bytes()));
+    let converted = Converted::of(job.options, input.path(), &name, numbers)?;
     if converted.is_some_and(|it| it.kind.big_endian) && job.options.to_dtype.is_none() {
         job.note(input.path(), "it is big-endian, and a conversion's result is little-endian");
     }

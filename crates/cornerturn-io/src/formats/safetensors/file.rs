@@ -205,16 +205,13 @@ impl<'a> TensorFile<'a> {
     fn write_header(&self, chosen: &[Tensor], output: &mut Output) -> Result<(), Error> {
         let mut write = |bytes: &[u8]| output.write_all(bytes).map_err(Error::from_io);
         write(&(self.text.len() as u64).to_le_bytes())?;
-        let mut rest = self.text.as_bytes();
+        let mut rest = &*self.text;
         for tensor in chosen {
-            let (before, from_shape) =
-                rest.split_at(tensor.shape_text.as_ptr().addr() - rest.as_ptr().addr());
             let axes = step::axes(&self.job, &self.input, tensor)?;
-            write(before)?;
+            write(header::skip_past(&mut rest, tensor.shape_text).as_bytes())?;
             write(tensor.permuted_shape_text(&axes).as_bytes())?;
-            rest = &from_shape[tensor.shape_text.len()..];
         }
-        write(rest)?;
+        write(rest.as_bytes())?;
         self.job.progress.advance(self.data_offset_bytes())
     }
 

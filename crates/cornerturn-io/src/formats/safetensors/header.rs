@@ -34,6 +34,14 @@ pub(super) fn parse(text: &str) -> Result<Vec<Tensor<'_>>, String> {
     Ok(tensors)
 }
 
+/// Moves `rest` past `part`, which is a slice of it, and returns what came before that. So a text is
+/// copied with some of its values replaced.
+pub(super) fn skip_past<'a>(rest: &mut &'a str, part: &str) -> &'a str {
+    let (before, from_part) = rest.split_at(part.as_ptr().addr() - rest.as_ptr().addr());
+    *rest = &from_part[part.len()..];
+    before
+}
+
 /// Reads the object that follows a tensor's name.
 struct Entry<'a> {
     name: Cow<'a, str>,

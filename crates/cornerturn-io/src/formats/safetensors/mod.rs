@@ -12,7 +12,8 @@ mod step;
 mod tensor;
 
 use super::choose::Choice;
-use super::handler::{Evidence, Handler, Method};
+use super::handler::{ARRAY_OPTIONS, Evidence, Handler, Method};
+use crate::converted::Converted;
 use crate::error::Error;
 use crate::info::ArrayInfo;
 use crate::job::Job;
@@ -22,16 +23,7 @@ use crate::storage::output::Output;
 use file::{TensorFile, note_odd_rows};
 use tensor::Tensor;
 
-const OPTIONS: &[OptionName] = &[
-    OptionName::Tensor,
-    OptionName::Axes,
-    OptionName::Flip,
-    OptionName::Rotate,
-    OptionName::Device,
-    OptionName::ToDtype,
-    OptionName::Scale,
-    OptionName::Add,
-];
+const OPTIONS: &[&[OptionName]] = &[ARRAY_OPTIONS, Converted::OPTIONS, &[OptionName::Tensor]];
 
 /// A file starts with a length, which can look like the magic bytes of any other format. So it is
 /// told by its structure, which outweighs those.

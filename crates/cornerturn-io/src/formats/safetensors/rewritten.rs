@@ -9,7 +9,7 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::dtype;
-use super::header::Text;
+use super::header::{Text, skip_past};
 use super::tensor::Tensor;
 
 /// What one tensor of the input becomes.
@@ -66,10 +66,7 @@ pub(super) fn lay_out(
         ];
         changes.sort_unstable_by_key(|(old, _)| old.get().as_ptr());
         for (old, new) in changes {
-            let (before, from_old) =
-                rest.split_at(old.get().as_ptr().addr() - rest.as_ptr().addr());
-            header.extend([before, new.as_deref().unwrap_or(old.get())]);
-            rest = &from_old[old.get().len()..];
+            header.extend([skip_past(&mut rest, old.get()), new.as_deref().unwrap_or(old.get())]);
         }
     };
     let outcome = serde_json::Deserializer::from_str(text).deserialize_map(Entries(rewrite));

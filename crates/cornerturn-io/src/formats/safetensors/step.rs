@@ -3,7 +3,7 @@
 use super::tensor::Tensor;
 use super::{dtype, nibbles};
 use crate::converted::Converted;
-use crate::dtype::Stored;
+use crate::dtype::NumberFormat;
 use crate::engine::{Array, Element, Order};
 use crate::error::Error;
 use crate::formats::choose::excerpt;
@@ -42,8 +42,8 @@ pub(super) fn converted(
         return Ok(None);
     }
     let subject = || message!("{}: {tensor}", input.path());
-    let stored = dtype::number(&tensor.dtype).map(Stored::little_endian);
-    let converted = Converted::of(job.options, subject(), &excerpt(&tensor.dtype, 40), stored)?;
+    let numbers = dtype::number(&tensor.dtype).map(NumberFormat::little_endian);
+    let converted = Converted::of(job.options, subject(), &excerpt(&tensor.dtype, 40), numbers)?;
     let named = |converted: Converted| {
         let to = converted.kind.to;
         let lacking = || Error::usage(message!("{}: safetensors has no {to}", subject()));

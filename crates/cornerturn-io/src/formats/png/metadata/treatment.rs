@@ -43,7 +43,8 @@ impl Treatment {
             | b"sRGB" | b"iCCP" | b"cICP" | b"mDCV" | b"cLLI" | b"pCAL" | b"tIME" | b"acTL" => {
                 Treatment::Copy
             }
-            // An x, a y and a unit. vpAg, caNv and orNT are ImageMagick's.
+            // An x, a y and a unit. vpAg, caNv and orNT are ImageMagick's. A flip does not move
+            // the image by oFFs, which names no page to move it on.
             b"pHYs" | b"oFFs" | b"vpAg" => Treatment::Rewrite(|data, _, orientation| {
                 (data.len() == 9).then(|| set_pair(data, orientation.pair(pair(data))))
             }),

@@ -18,7 +18,7 @@ use crate::formats::choose::{excerpt, quoted};
 use crate::formats::handler::Probe;
 use crate::formats::index_memory::job_holding;
 use crate::formats::safetensors::file::grown;
-use crate::formats::safetensors::header::Text;
+use crate::formats::safetensors::header::{Text, skip_past};
 use crate::job::Job;
 use crate::size::ByteSize;
 use crate::storage::input::Input;
@@ -122,20 +122,20 @@ impl<'a> Index<'a> {
         mut write: impl FnMut(&str) -> io::Result<()>,
     ) -> io::Result<()> {
         let total = self.total_size().filter(|_| growth_bytes != 0);
-        let mut changes = Vec::from_iter(total.map(|(old, _)| (old, None)));
-        for (shard, name) in self.shards.iter().zip(names).filter(|(it, name)| it.name != **name) {
-            changes.extend(shard.entries.iter().map(|(_, old)| (old.get(), Some(name))));
+        let total = total.map(|(old, bytes)| (old, grown(bytes, growth_bytes).to_string()));
+        let renamed = self.shards.iter().zip(names).filter(|(shard, name)| shard.name != **name);
+        let renamed = renamed.map(|(shard, name)| Ok((shard, serde_json::to_string(name)?)));
+        let renamed = renamed.collect::<io::Result<Vec<_>>>()?;
+
+        let mut changes = Vec::from_iter(total.as_ref().map(|(old, new)| (*old, new)));
+        for (shard, new) in &renamed {
+            changes.extend(shard.entries.iter().map(|(_, old)| (old.get(), new)));
         }
         changes.sort_unstable_by_key(|(old, _)| old.as_ptr());
         let mut rest = self.text;
-        for (old, name) in changes {
-            let (before, from_old) = rest.split_at(old.as_ptr().addr() - rest.as_ptr().addr());
-            write(before)?;
-            write(&match (name, total) {
-                (None, Some((_, bytes))) => grown(bytes, growth_bytes).to_string(),
-                _ => serde_json::to_string(&name)?,
-            })?;
-            rest = &from_old[old.len()..];
+        for (old, new) in changes {
+            write(skip_past(&mut rest, old))?;
+            write(new)?;
         }
         write(rest)
     }
