@@ -67,6 +67,9 @@ def test_from_python_between_raw_and_npy(tmp_path):
     with pytest.warns(UserWarning, match="NumPy has no bfloat16"):
         ct.transpose_file(src, dst, to_dtype="bf16", **raw)
     assert_same_numbers(np.load(dst).view("bfloat16"), converted(array.T, "bfloat16"))
+    (halves := numbers((70, 385), "bfloat16")).tofile(other := tmp_path / "halves.raw")
+    ct.transpose_file(other, dst, to_dtype="f32", shape=halves.shape, dtype=halves.dtype)
+    assert_same_numbers(np.load(dst), converted(halves.T, "float32"))
     with pytest.warns(UserWarning, match="a conversion's result is little-endian"):
         ct.transpose_file(src, dst, add=1, **raw)
     with pytest.raises(ValueError, match=r"to_dtype is 'int64': expected .* uint8, int8"):
@@ -147,6 +150,7 @@ REFUSED = [
     ("npy", saved(np.save, MATRIX), "--to-dtype=>f4", "expected a little-endian type"),
     ("npy", saved(np.save, MATRIX), "--scale=1/0", "expected a finite number"),
     ("npy", saved(np.save, MATRIX.astype("c8")), "--add=1", "--add is only for real numbers"),
+    ("npy", saved(np.save, MATRIX), "--dtype=f16", "to convert the numbers, use --to-dtype"),
     ("npz", saved(np.savez, x=MATRIX, y=np.arange(2)), "--add=1", "other arrays with --tensor"),
     ("raw", bytes(12), "--shape=2x3 --dtype=bytes2 --scale=2", "cannot convert bytes2"),
     ("raw", bytes(2), "--shape=2x8 --dtype=b1 --bit-order=msb --add=1", "cannot convert b1"),

@@ -203,7 +203,8 @@ def _width_and_name(dtype: "DTypeLike | None") -> tuple[str | None, str | None]:
         raise
     if element.hasobject:
         raise TypeError(f"a raw file cannot hold {element}, which refers to objects")
-    name = element.str
+    # The types of ml_dtypes have only their names to tell them from opaque bytes.
+    name = element.name if element.isbuiltin == 2 and is_dtype_name(element.name) else element.str
     if element.names:
         # Fields that overlap have no description, and stay opaque.
         with contextlib.suppress(ValueError):
