@@ -96,13 +96,23 @@ def _operand(values: AnyArray, conversion: Conversion) -> AnyArray:
 
     Those from the host are operands too, so that a new value needs no new compilation.
     """
-    if not isinstance(values, np.ndarray) or jax.config.jax_enable_x64:
+    is_on_host = isinstance(values, np.ndarray)
+    if values is None or jax.config.jax_enable_x64 or not (is_on_host or values.dtype.kind in "iu"):
         return values
     if works_in_float64(conversion.source, conversion.target):
         # JAX would round these. One side is int32, so no derivative reads them.
-        return values.view(np.uint32)
+        return values.view(np.uint32) if is_on_host else _words_of_float64(values)
     with np.errstate(over="ignore"):
         return values.astype(np.complex64 if is_complex(values) else np.float32)
+
+
+def _words_of_float64(integers: jax.Array) -> jax.Array:
+    """`integers.astype("float64").view("uint32")` for 32-bit integers, with no 64-bit type."""
+    magnitude = jnp.abs(integers).astype(np.uint32)
+    zeros = jax.lax.clz(magnitude)
+    sign, exponent = (integers < 0).astype(np.uint32), jnp.where(magnitude, 1023 + 31 - zeros, 0)
+    fraction = magnitude << zeros << 1
+    return jnp.stack([fraction << 20, sign << 31 | exponent << 20 | fraction >> 12], -1).ravel()
 
 
 @cache
@@ -149,8 +159,11 @@ class _Jax(Adapter[jax.Array]):
     def flat_values(self, x: jax.Array, values: AnyArray, is_complex: bool) -> AnyArray:
         if isinstance(values, np.ndarray):
             return values
-        dtype = jax.dtypes.canonicalize_dtype(stored_dtype(values, is_complex))
-        return values.astype(dtype).reshape(-1)
+        exact = stored_dtype(values, is_complex)
+        dtype = jax.dtypes.canonicalize_dtype(exact)
+        # Without float64, 32-bit integers stay as they are until `_operand` knows their use.
+        stays = exact == "float64" and dtype != exact
+        return (values if stays else values.astype(dtype)).reshape(-1)
 
     def submit(
         self,
@@ -168,7 +181,7 @@ class _Jax(Adapter[jax.Array]):
             values = [_operand(one, conversion) for one in (conversion.scale, conversion.offset)]
         varies = (
             jnp.issubdtype(x.dtype, jnp.inexact),
-            *(isinstance(one, jax.Array) for one in values),
+            *(isinstance(one, jax.Array) and one.dtype != np.uint32 for one in values),
         )
         call = _Call(shape, dtype, request, axes, flip, conj, axis, varies)
         result: jax.Array = _compiled(call, x, *values)

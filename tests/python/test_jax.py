@@ -119,6 +119,12 @@ def test_without_64_bit_types_a_scale_keeps_its_digits(xla):
     jax.config.update("jax_enable_x64", False)
     try:
         assert ct.transpose(x, scale=1 + 2**-29).tolist() == [[2**30 + 3], [3]]
+        offset = jnp.array([[-(2**30), 2**24 + 1, 0, -(2**31), -1]], "int32")
+        shifted = jax.jit(lambda x, offset: ct.transpose(x, offset=offset))(
+            jnp.full((5, 1), x[0, 0]), offset
+        )
+        assert shifted.tolist() == [[2**30 + 1 + one for one in offset[0].tolist()]]
+        assert ct.transpose(x.astype("int8"), offset=offset[0, -1]).tolist() == [[0], [2]]
         assert ct.transpose(x.astype("int8"), scale=[[2], [3]], offset=1).tolist() == [[3], [10]]
         assert ct.transpose(x[:, 1:].astype("complex64"), scale=2j).tolist() == [[6j]]
         with pytest.raises(TypeError, match="unless jax_enable_x64 is set"):
