@@ -1,6 +1,7 @@
 """The functions on lists of arrays."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any, overload
 
 from cornerturn._libraries import NUMPY, AnyLibrary, adopt
@@ -11,6 +12,12 @@ def _listed(arrays: Iterable[Any], name: str) -> list[Any]:
     """A list of our own, which no other thread can change during the call."""
     if not isinstance(arrays, Iterable):
         raise TypeError(f"{name} must be a sequence of arrays, not {type(arrays).__name__}")
+    pandas = sys.modules.get("pandas")
+    if isinstance(arrays, Mapping) or (pandas is not None and isinstance(arrays, pandas.DataFrame)):
+        raise TypeError(
+            f"{name} must be a sequence of arrays, and this {type(arrays).__name__} would give its "
+            f"keys; pass [{name}[key] for key in {name}]"
+        )
     return list(arrays)
 
 

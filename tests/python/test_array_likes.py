@@ -40,6 +40,11 @@ def test_each_gives_a_numpy_array(kind):
             in_place(x)
 
 
+def test_a_data_frame_is_not_taken_for_a_list_of_its_labels():
+    with pytest.raises(TypeError, match="DataFrame would give its keys"):
+        ct.interleave(MAKERS["DataFrame"]())
+
+
 def test_scalars_buffers_and_objects():
     assert_same(ct.transpose(np.float32(2)), np.array(2, "f4"))
     assert_same(ct.transpose(stdlib_array.array("h", [1, 2])), np.array([1, 2], "i2"))

@@ -111,6 +111,7 @@ def test_results_may_be_the_rows_columns_or_blocks_of_one_array(mutable):
         (lambda x: ct.transpose_many([x, x[0]], (1, 0)), ValueError, r"xs\[1\]: the array has 1"),
         (lambda x: ct.transpose_many([x, None]), TypeError, r"xs\[1\] must be an array"),
         (lambda x: ct.transpose_many(3), TypeError, "xs must be a sequence of arrays, not int"),
+        (lambda x: ct.interleave({0: x, 1: x}), TypeError, "dict would give its keys"),
         (lambda x: ct.transpose_many([x], threads=0), ValueError, "^threads must be at least 1"),
         (lambda x: ct.transpose_many([x, x], out=[x]), ValueError, "1 arrays, but there are 2"),
         (lambda x: ct.transpose_many([], out=[x]), ValueError, "1 arrays, but there are 0"),
@@ -195,7 +196,7 @@ def test_jax_devices_and_transformations(xla):
 
 
 def composed(x, y, z):
-    first, second, _ = ct.transpose_many([x, y, z], (1, -1, 0))
+    first, second, _ = ct.transpose_many({0: x, 1: y, 2: z}.values(), (1, -1, 0))
     return ct.deinterleave(ct.interleave([first, second.square(), first]))[:2]
 
 
