@@ -313,6 +313,16 @@ def test_netcdf_characters_stay_characters(stores):
     assert_same(dst, letters.T)
 
 
+def test_a_netcdf_enum_keeps_a_fill_value_that_has_no_name(tmp_path):
+    flags = np.array([[0, 1, 255], [1, 1, 0]], "u1")
+    with netCDF4.Dataset(tmp_path / "out.nc", "w") as dataset:
+        sides = dataset.createDimension("x", 3), dataset.createDimension("t", None)
+        kind = dataset.createEnumType("u1", "sky", {"clear": 0, "cloudy": 1})
+        dst = dataset.createVariable("flags", kind, sides, chunksizes=(2, 1), fill_value=255)
+        ct.transpose_stored(flags, dst, memory=2)
+        assert_same(stored_values(dst), flags.T)
+
+
 def test_the_chunks_behind_xarray_are_found(stores):
     src, dst = stores.holding("xarray", STACK, FRAME_CHUNKS), series(stores)
     plan = ct.explain(src, TO_SERIES, dst=dst, memory=TWO_PASSES)

@@ -135,6 +135,10 @@ def the_same_twice(name, stores, path):
         case "h5py, by another name":
             dst.file["y"] = dst
             return dst.file["y"], dst
+        case "h5py, as a virtual dataset":
+            layout = h5py.VirtualLayout(dst.shape, dst.dtype)
+            layout[...] = h5py.VirtualSource(dst)
+            return dst.file.create_virtual_dataset("y", layout), dst
         case "netcdf, through xarray":
             return xarray.open_dataset(xarray.backends.NetCDF4DataStore(dst.group())).x, dst
         case "zarr 2, through a link":
@@ -161,6 +165,7 @@ def the_same_twice(name, stores, path):
     [
         *WRITABLE,
         "h5py, by another name",
+        "h5py, as a virtual dataset",
         "netcdf, through xarray",
         "zarr 2, through a link",
         "zarr 2, through Dask",

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import math
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -70,11 +71,13 @@ class H5pyStore(Store):
 
     def locations(self) -> list[Location]:
         # A dataset may have several names or none, but its identifiers are equal under any.
-        name = self.array.name or str(self.array.id.id)
-        return [
-            Location(("h5py", self.array.id)),
-            *Location.in_file(self.array.file.filename, name),
-        ]
+        path, name = self.array.file.filename, self.array.name or str(self.array.id.id)
+        found = [Location(("h5py", self.array.id)), *Location.in_file(path, name)]
+        for part in self.array.virtual_sources() if self.array.is_virtual else ():
+            beside = os.path.join(os.path.dirname(path), part.file_name)
+            file = path if part.file_name == "." else beside
+            found += Location.in_file(file, "/" + part.dset_name.lstrip("/"))
+        return found
 
     def check_writable(self) -> None:
         if self.array.file.mode == "r":
@@ -132,6 +135,15 @@ class NetCdfStore(Store):
             now == wanted or (dimension.isunlimited() and now < wanted)
             for dimension, now, wanted in sides
         )
+
+    def write(self, index: Index, piece: NDArray[Any]) -> None:
+        with self.lock:
+            if index and is_a(self._variables[0].datatype, "netCDF4", "EnumType"):
+                # An assignment refuses any value without a name, as a fill value often is.
+                start, strides = [it.start for it in index], [1] * piece.ndim
+                self.array._put(piece, start, list(piece.shape), strides)
+            else:
+                super().write(index, piece)
 
     def _is_writable(self) -> bool:
         # A dataset does not tell its mode. This changes nothing, and the mode is checked first.
