@@ -12,10 +12,10 @@ from cornerturn._conversions import (
     is_complex,
     works_in_float64,
 )
-from cornerturn._torch.memory import DIRECT, require_no_gradient
+from cornerturn._torch.memory import DIRECT, apply_in_place, require_no_gradient
 from cornerturn._torch.operators import way_back
 from cornerturn._torch.tracers import is_recorded, needs_builtin
-from cornerturn._types import AnyArray, Axes, DType, Factor, Flip, Threads
+from cornerturn._types import AnyArray, Axes, Factor, Flip, Numbers, Threads
 
 
 class Arguments(NamedTuple):
@@ -71,6 +71,7 @@ def _joined(tensor: Tensor | None, parts: list[float] | None) -> AnyArray:
 
 
 def _name(dtype: torch.dtype) -> str:
+    """`name_of` without its cache, which the compiler cannot trace."""
     return str(dtype).removeprefix("torch.")
 
 
@@ -78,7 +79,7 @@ def convert_values(
     x: Tensor,
     axes: Axes,
     flip: Flip,
-    numbers: tuple[DType, Factor, Factor, bool],
+    numbers: Numbers,
     out: Tensor | None,
     threads: Threads,
 ) -> Tensor:
@@ -87,11 +88,7 @@ def convert_values(
     x = x.resolve_neg()
     numbers = dtype, scale, offset, bool(conj) != x.is_conj()
     result = DIRECT.convert(x, axes, flip, numbers, out, threads)
-    if result.is_conj():
-        result.conj_physical_()
-    if result.is_neg():
-        result.neg_()
-    return result
+    return apply_in_place(result, result.is_conj(), result.is_neg())
 
 
 def convert_visibly(call: Arguments) -> Tensor:

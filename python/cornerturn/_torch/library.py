@@ -34,7 +34,7 @@ from cornerturn._torch.tracers import (
     is_recorded,
     needs_builtin,
 )
-from cornerturn._types import Axes, DType, Factor, Flip, Threads
+from cornerturn._types import Axes, Flip, Numbers, Threads
 
 _Result = TypeVar("_Result")
 
@@ -111,7 +111,7 @@ class TorchLibrary:
         x: Tensor,
         axes: Axes,
         flip: Flip,
-        numbers: tuple[DType, Factor, Factor, bool],
+        numbers: Numbers,
         out: Tensor | None,
         threads: Threads,
     ) -> Tensor:
@@ -194,9 +194,7 @@ class TorchLibrary:
         _require_resolved(x)
         return _call_untraced(DIRECT.transpose_packed_inplace, x, bit_order, bits, threads)
 
-    def explain(
-        self, x: Tensor, axes: Axes, flip: Flip, numbers: tuple[DType, Factor, Factor, bool]
-    ) -> str:
+    def explain(self, x: Tensor, axes: Axes, flip: Flip, numbers: Numbers) -> str:
         return DIRECT.explain(x, axes, flip, numbers)
 
     def reversed_view(self, x: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch._C import _is_torch_function_mode_enabled
 from torch.autograd import Function
 from torch.compiler import is_dynamo_compiling
 
-from cornerturn._torch.memory import DIRECT, require_no_gradient
+from cornerturn._torch.memory import DIRECT, apply_in_place, require_no_gradient
 from cornerturn._torch.operators import listed, transpose_visibly, way_back
 from cornerturn._torch.tracers import is_intercepted, is_recorded, needs_builtin
 from cornerturn._types import Axes, Threads
@@ -64,10 +64,7 @@ def write_into(
     written = call(_resolved(xs) if xs is given else _resolved(xs)[0], *rest)
     results = written if isinstance(written, list) else [written]
     for result in results if _is_lazy(results) else ():
-        if result.is_conj():
-            result.conj_physical_()
-        if result.is_neg():
-            result.neg_()
+        apply_in_place(result, result.is_conj(), result.is_neg())
 
 
 def transpose_many(xs: Sequence[Tensor], axes: Axes, threads: Threads) -> list[Tensor]:

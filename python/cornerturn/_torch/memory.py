@@ -114,13 +114,18 @@ class _Torch(Adapter[Tensor]):
 DIRECT = Library(_Torch())
 
 
+def apply_in_place(result: Tensor, conj: bool, neg: bool) -> Tensor:
+    """Makes up for a conjugation or a negation that PyTorch has put off, and a kernel ignored."""
+    if conj:
+        result.conj_physical_()
+    if neg:
+        result.neg_()
+    return result
+
+
 def transpose_values(
     x: Tensor, axes: Axes, flip: Flip, out: Tensor | None, threads: Threads
 ) -> Tensor:
     """Moves the bytes, and then applies a conjugation or negation that PyTorch had put off."""
     result = DIRECT.transpose(x, axes, flip, out, threads)
-    if x.is_conj() != (out is not None and out.is_conj()):
-        result.conj_physical_()
-    if x.is_neg() != (out is not None and out.is_neg()):
-        result.neg_()
-    return result
+    return apply_in_place(result, x.is_conj() != result.is_conj(), x.is_neg() != result.is_neg())
