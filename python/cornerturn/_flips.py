@@ -15,6 +15,9 @@ def listed_flip(flip: Flip, rank: int) -> list[int]:
     # An array with no axes has `__iter__`, but is one number.
     if not isinstance(axes, Iterable) or (hasattr(axes, "ndim") and axes.ndim == 0):
         axes = [axes]
+    axes = list(axes)
+    if any(isinstance(axis, bool) for axis in axes):
+        raise TypeError(f"flip must be an integer or a tuple of integers, not {flip!r}")
     return _from_start(axes, rank, "flip does not fit the result")
 
 

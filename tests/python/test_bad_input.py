@@ -27,6 +27,8 @@ def packed(x, cols=96, **options):
         (lambda x: ct.transpose(x, flip=(0, -3)), ValueError, "flip .* there is no axis -3"),
         (lambda x: ct.transpose(x, flip=(1, -1)), ValueError, "flip .* axis 1 is repeated"),
         (lambda x: ct.transpose(x, flip=1.0), TypeError, "flip must be an integer or a tuple"),
+        (lambda x: ct.transpose(x, flip=False), TypeError, "flip must be an integer or a tuple"),
+        (lambda x: ct.transpose(x, flip=(True, False)), TypeError, "flip must be an integer"),
         (lambda x: ct.transpose(x, flip="0"), TypeError, "flip must be an integer or a tuple"),
         (lambda x: ct.rot90(x, 0, (0, -2)), ValueError, "axis 0 is repeated"),
         (lambda x: ct.rot90(x, 1, (0,)), ValueError, "the 2 axes of a plane, not 1"),

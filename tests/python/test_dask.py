@@ -104,6 +104,7 @@ def test_nothing_runs_until_it_is_computed():
     [
         (lambda x: transpose(x[x[:, 0] > 0]), ValueError, "unknown chunk sizes"),
         (lambda x: transpose(x, (0, 0)), ValueError, "axis 0 is repeated"),
+        (lambda x: transpose(x, flip=True), TypeError, "flip must be an integer"),
         (lambda x: transpose(x, flip=2), ValueError, "flip does not fit.*there is no axis 2"),
         (lambda x: transpose(x, chunks=(1, 2, 3)), ValueError, "the result has 2 axes"),
         (lambda x: transpose(x, chunks={2: 1}), ValueError, "the result has 2 axes"),

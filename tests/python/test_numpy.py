@@ -1,6 +1,7 @@
 """What only NumPy's arrays have."""
 
 import gc
+import itertools
 import sys
 
 import numpy as np
@@ -46,6 +47,14 @@ def test_unaligned_and_broadcast_and_read_only_sources():
         assert_same(result, x.T)
         assert result.flags.writeable
         assert result.flags.owndata
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_every_permutation_of_a_small_array(dtype):
+    whole = noise((3, 17, 2, 9), dtype)
+    for x in whole, whole[::-1, :, 1, :4], np.broadcast_to(whole[0, 0], (5, 2, 9)):
+        for axes in itertools.permutations(range(x.ndim)):
+            assert_same(ct.transpose(x, axes), x.transpose(axes))
 
 
 def test_axes_as_numpy_takes_them():

@@ -117,6 +117,12 @@ def test_a_conversion(client, stores, frames):
     assert_same(dst[...], TURNED * scale + np.float32(0.5))
 
 
+def test_workers_with_another_limit_on_threads(client, monkeypatch, frames, series):
+    monkeypatch.setenv("RAYON_NUM_THREADS", "1")
+    transpose_stored(frames, series, TO_SERIES, client=client, memory="20K", threads=2)
+    assert_same(series[...], TURNED)
+
+
 def test_a_relative_path(client, tmp_path, monkeypatch, frames):
     monkeypatch.chdir(tmp_path)
     dst = zarr.open_array("out.zarr", mode="w", shape=SERIES, dtype="i2", chunks=SERIES_CHUNKS)

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use cornerturn::{BitOrder, Packing};
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyBool, PyTuple};
 
 use crate::array::PerAxis;
 use crate::error::{Result, raise};
@@ -17,10 +17,18 @@ pub(crate) fn axes(given: Option<&Bound<PyAny>>, rank: usize) -> Result<Axes> {
     Ok(Axes::signed(given.map(signed_axes).transpose()?.as_deref(), rank)?)
 }
 
-/// The same order, with the axes of the result that `flip` names reversed. As in NumPy's `flip`,
-/// `None` names them all.
-pub(crate) fn flipped(axes: Axes, flip: &Bound<PyAny>) -> Result<Axes> {
-    let flip = if flip.is_none() { (0..axes.len() as isize).collect() } else { flip_axes(flip)? };
+/// The same, with the axes of the result that `flip` names reversed. As in NumPy's `flip`, `None`
+/// names them all.
+pub(crate) fn flipped_axes(
+    given: Option<&Bound<PyAny>>,
+    flip: &Bound<PyAny>,
+    rank: usize,
+) -> Result<Axes> {
+    if is_no_flip(flip) {
+        return axes(given, rank);
+    }
+    let axes = axes(given, rank)?;
+    let flip = if flip.is_none() { (0..rank as isize).collect() } else { flip_axes(flip)? };
     match axes.then_flip(&flip) {
         Ok(axes) => Ok(axes),
         Err(why) => raise!(PyValueError, "flip does not fit the result: {why}"),
@@ -32,19 +40,14 @@ pub(crate) fn is_no_flip(flip: &Bound<PyAny>) -> bool {
     flip.cast_exact::<PyTuple>().is_ok_and(|axes| axes.is_empty())
 }
 
-/// Whether `axes` is the tuple `(1, 0)`.
-pub(crate) fn swaps_two_axes(axes: &Bound<PyAny>) -> bool {
-    let pair = axes.cast_exact::<PyTuple>().ok().filter(|axes| axes.len() == 2);
-    pair.is_some_and(|pair| matches!(pair.extract::<(isize, isize)>(), Ok((1, 0))))
-}
-
 /// Reads one axis, or any collection of them, as their order does not matter.
 pub(crate) fn flip_axes(given: &Bound<PyAny>) -> Result<PerAxis<isize>> {
-    let one = || given.extract().map(|only| PerAxis::from_elem(only, 1));
-    let many = || given.try_iter()?.map(|axis| axis?.extract()).collect();
-    let numbers: PyResult<_> =
-        if given.is_instance_of::<PyTuple>() { many() } else { one().or_else(|_| many()) };
-    let Ok(numbers) = numbers else {
+    // `flip=False` would otherwise reverse axis 0.
+    let axis = |it: &Bound<PyAny>| it.extract().ok().filter(|_| !it.is_instance_of::<PyBool>());
+    let one = || axis(given).map(|only| PerAxis::from_elem(only, 1));
+    let many = || given.try_iter().ok()?.map(|it| axis(&it.ok()?)).collect();
+    let numbers = if given.is_instance_of::<PyTuple>() { many() } else { one().or_else(many) };
+    let Some(numbers) = numbers else {
         raise!(PyTypeError, "flip must be an integer or a tuple of integers, not {given:?}");
     };
     Ok(numbers)
@@ -52,13 +55,18 @@ pub(crate) fn flip_axes(given: &Bound<PyAny>) -> Result<PerAxis<isize>> {
 
 /// Reads a sequence of axes, or one integer for an array that has a single axis.
 pub(crate) fn signed_axes(given: &Bound<PyAny>) -> Result<PerAxis<isize>> {
-    let numbers: PyResult<PerAxis<isize>> = match given.len() {
-        Ok(len) => (0..len).map(|at| given.get_item(at)?.extract()).collect(),
-        Err(_) => given.extract().map(|only| PerAxis::from_elem(only, 1)),
+    let mut numbers = PerAxis::new();
+    let mut push = |axis: &Bound<PyAny>| axis.extract().map(|axis| numbers.push(axis));
+    let outcome = if let Ok(tuple) = given.cast_exact::<PyTuple>() {
+        tuple.iter_borrowed().try_for_each(|axis| push(&axis))
+    } else if let Ok(len) = given.len() {
+        (0..len).try_for_each(|at| push(&given.get_item(at)?))
+    } else {
+        push(given)
     };
-    let Ok(numbers) = numbers else {
+    if outcome.is_err() {
         raise!(PyTypeError, "axes must be a sequence of integers or None, not {given:?}");
-    };
+    }
     Ok(numbers)
 }
 

@@ -1,10 +1,12 @@
 //! `cornerturn._native`, the Rust half of the Python package in `python/cornerturn`.
 //!
 //! A `call` enters through `library`, asks a `framework` what an `array` looks like, turns its
-//! `arguments` into an `operation` and any `conversion`, and runs that at the array's `place`. For JAX the last step
-//! happens later, when XLA calls `xla`. `in_place` and `signals` see to it that an exception never
-//! leaves an array scrambled. `lists` makes one call of many arrays. `files` wraps the file engine, and `stored` its plan for arrays that
-//! other libraries keep.
+//! `arguments` into an `operation` and any `conversion`, and runs that at the array's `place`. For
+//! JAX the last step happens later, when XLA calls `xla`. A `small` NumPy array needs no plan.
+//!
+//! `in_place` and `signals` see to it that an exception never leaves an array scrambled. `lists`
+//! makes one call of many arrays. `files` wraps the file engine, and `stored` its plan for arrays
+//! that other libraries keep.
 
 mod arguments;
 mod array;
@@ -20,6 +22,7 @@ mod lists;
 mod operation;
 mod place;
 mod signals;
+mod small;
 mod stored;
 mod xla;
 
@@ -37,7 +40,7 @@ mod _native {
             transpose_file,
         },
         library::Library,
-        stored::{FragmentFile, StoredPass, StoredPlan, result_axes},
+        stored::{FragmentFile, StoredPass, StoredPlan, result_axes, stored_threads},
         xla::xla_handlers,
     };
 
@@ -61,12 +64,6 @@ mod _native {
         cornerturn::backend::use_own_pool();
         let names = cornerturn::NumberType::ALL.iter().map(|number| number.name());
         module.add("NUMBER_TYPES", pyo3::types::PyTuple::new(module.py(), names)?)
-    }
-
-    /// The limit that `RAYON_NUM_THREADS` sets, if any.
-    #[pyfunction]
-    fn thread_limit() -> Option<usize> {
-        cornerturn::backend::thread_limit().map(usize::from)
     }
 
     /// Runs the command, and returns its exit status.

@@ -38,15 +38,14 @@ impl Library {
     ) -> Result<Object<'py>> {
         if self.0.adapter().is_none()
             && out.is_none()
-            && arguments::threads(threads).is_ok()
+            && threads.is_none_or(|_| arguments::threads(threads).is_ok())
             && arguments::is_no_flip(flip)
-            && axes.is_none_or(arguments::swaps_two_axes)
-            && let Some(result) = NumPy::transpose_small(x)?
+            && let Some(result) = NumPy::transpose_small(x, axes)?
         {
             return Ok(result);
         }
         let call = Call::new(&*self.0, x, threads)?;
-        call.out_of_place(&permutation(&call.array, axes, Some(flip))?, out)
+        call.out_of_place(&permutation(&call.array, axes, flip)?, out)
     }
 
     #[pyo3(signature = (x, axes, flip, numbers, out, threads, /))]
@@ -60,7 +59,7 @@ impl Library {
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
         let mut call = Call::new(&*self.0, x, threads)?;
-        let operation = call.converting(permutation(&call.array, axes, Some(flip))?, numbers)?;
+        let operation = call.converting(permutation(&call.array, axes, flip)?, numbers)?;
         call.out_of_place(&operation, out)
     }
 
@@ -103,7 +102,7 @@ impl Library {
         threads: Option<&Object>,
     ) -> Result<Object<'py>> {
         let call = Call::new(&*self.0, x, threads)?;
-        let operation = permutation(&call.array, axes, None)?;
+        let operation = Operation::Permute(arguments::axes(axes, call.array.shape.len())?);
         in_place::transpose(&call, &operation, operation.strides_in_place(&call.array))
     }
 
@@ -173,7 +172,7 @@ impl Library {
         numbers: Arguments<'py>,
     ) -> Result<String> {
         let mut call = Call::new(&*self.0, x, None)?;
-        let operation = call.converting(permutation(&call.array, axes, Some(flip))?, numbers)?;
+        let operation = call.converting(permutation(&call.array, axes, flip)?, numbers)?;
         call.explain(&operation)
     }
 
@@ -193,10 +192,6 @@ impl Library {
     }
 }
 
-fn permutation(x: &Array, axes: Option<&Object>, flip: Option<&Object>) -> Result<Operation> {
-    let axes = arguments::axes(axes, x.shape.len());
-    match flip.filter(|flip| !arguments::is_no_flip(flip)) {
-        Some(flip) => arguments::flipped(axes?, flip).map(Operation::Permute),
-        None => axes.map(Operation::Permute),
-    }
+fn permutation(x: &Array, axes: Option<&Object>, flip: &Object) -> Result<Operation> {
+    arguments::flipped_axes(axes, flip, x.shape.len()).map(Operation::Permute)
 }

@@ -26,13 +26,22 @@ pub(crate) fn result_axes(
     flip: &Object,
     rank: usize,
 ) -> Result<(Vec<usize>, Vec<usize>)> {
-    let axes = arguments::flipped(arguments::axes(axes, rank)?, flip)?;
+    let axes = arguments::flipped_axes(axes, flip, rank)?;
     Ok((axes.to_vec(), axes.flip().to_vec()))
 }
 
-/// The attributes of a `cornerturn._stored.store.Store` that a plan depends on.
+/// The most threads that read and write in this process, given the argument `threads`.
+#[pyfunction]
+pub(crate) fn stored_threads(threads: Option<&Object>) -> Result<NonZeroUsize> {
+    // A thread is often waiting for a lock or a disk, so each core gets a reader and a writer.
+    let cores = available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let threads = arguments::threads(threads)?.unwrap_or(cores.saturating_add(cores.get()));
+    Ok(thread_limit().map_or(threads, |limit| limit.min(threads)))
+}
+
+/// A `cornerturn._stored.store.Chunking`, which has the fields of a [`Store`].
 #[derive(FromPyObject)]
-struct StoreFacts {
+struct Chunking {
     item_bytes: NonZeroUsize,
     chunk: Option<Vec<NonZeroUsize>>,
     shard: Option<Vec<NonZeroUsize>>,
@@ -40,9 +49,9 @@ struct StoreFacts {
     is_serial: bool,
 }
 
-impl From<StoreFacts> for Store {
-    fn from(facts: StoreFacts) -> Store {
-        let StoreFacts { item_bytes, chunk, shard, is_in_memory, is_serial } = facts;
+impl From<Chunking> for Store {
+    fn from(chunking: Chunking) -> Store {
+        let Chunking { item_bytes, chunk, shard, is_in_memory, is_serial } = chunking;
         Store { item_bytes, chunk, shard, is_in_memory, is_serial }
     }
 }
@@ -58,14 +67,11 @@ impl StoredPlan {
         shape: Vec<usize>,
         axes: Vec<usize>,
         flip: Vec<usize>,
-        src: StoreFacts,
-        dst: StoreFacts,
+        src: Chunking,
+        dst: Chunking,
         memory: Option<&Object>,
-        threads: Option<&Object>,
+        threads: NonZeroUsize,
     ) -> Result<StoredPlan> {
-        // A thread is often waiting for a lock or a disk, so each core gets a reader and a writer.
-        let cores = available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        let threads = arguments::threads(threads)?.unwrap_or(cores.saturating_add(cores.get()));
         let transpose = StoredTranspose {
             axes: Permutation::new(axes, shape.len())?.with_flip(flip)?,
             shape,
@@ -75,7 +81,7 @@ impl StoredPlan {
                 Some(memory) => size_in_bytes(memory)?.try_into().unwrap_or(usize::MAX),
                 None => default_budget_bytes(),
             },
-            threads: thread_limit().map_or(threads, |limit| limit.min(threads)),
+            threads,
         };
         Ok(StoredPlan(internal::StoredPlan::new(&transpose)?))
     }

@@ -1,7 +1,6 @@
 """One transpose of a stored array: its two stores, their checks, and its plan."""
 
 import math
-import operator
 import os
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,7 +9,7 @@ import numpy
 from numpy.typing import NDArray
 
 from cornerturn._adapter import Shape
-from cornerturn._native import StoredPlan, thread_limit
+from cornerturn._native import StoredPlan, stored_threads
 from cornerturn._stored.store import HDF5_LOCK, Chunking, Index, Store
 from cornerturn._stored.turn import Turn
 from cornerturn._types import Threads
@@ -28,7 +27,7 @@ class Request:
     src: Chunking
     dst: Chunking
     memory: int | str | None
-    threads: Threads
+    threads: int
 
     def plan(self) -> StoredPlan:
         sides = self.src, self.dst
@@ -42,8 +41,8 @@ class Job:
         self.src, self.dst, self.request = src, dst, request
         self.plan = request.plan()
         self.src_bytes = math.prod(src.shape) * src.dtype.itemsize
-        limits = request.threads, thread_limit()
-        self.is_threaded = all(most is None or operator.index(most) > 1 for most in limits)
+        # A worker of a cluster may have a lower limit than the process that made the request.
+        self.is_threaded = stored_threads(request.threads) > 1
         # An array of an unknown library may be a wrapper around one of the other array's.
         for store, other in (src, dst), (dst, src):
             if store.shared_lock is None and other.lock is HDF5_LOCK:
@@ -57,9 +56,8 @@ class Job:
         if not dst.can_take(turn.shape):
             raise ValueError(f"dst has the shape {dst.shape}, but the result has {turn.shape}")
         _check_dtype(src, dst, turn.dtype)
-        return cls(
-            src, dst, Request(src.shape, turn, src.chunking(), dst.chunking(), memory, threads)
-        )
+        sides = src.chunking(), dst.chunking()
+        return cls(src, dst, Request(src.shape, turn, *sides, memory, stored_threads(threads)))
 
     def check_destination(self) -> None:
         """Refuses a `dst` that must not or cannot be written."""

@@ -37,13 +37,16 @@ def is_a(value: object, module: str, name: str) -> bool:
 
 @dataclass(frozen=True)
 class Chunking:
-    """All that the plan depends on. The native module reads it, and documents it."""
+    """What the plan needs to know of an array."""
 
     item_bytes: int
     chunk: Shape | None
+    """None if the array is contiguous."""
     shard: Shape | None
+    """A group of chunks that can be read one by one, but must be written together."""
     is_in_memory: bool
     is_serial: bool
+    """Whether its library takes only one call at a time."""
 
 
 @dataclass(frozen=True)

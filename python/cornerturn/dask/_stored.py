@@ -85,18 +85,18 @@ def transpose_stored(
 
 
 def _run_on(client: distributed.Client, job: Job, temp_dir: Path | None, meter: Meter) -> None:
-    src, dst = _Remote.of(job.src), _Remote.of(job.dst)
+    src, dst = _RemoteArray.of(job.src), _RemoteArray.of(job.dst)
     with temporary_file(job, temp_dir, is_shared=True) as file:
-        order = _Order(src, dst, job.request, file and file.path, _identity(job), machine())
+        remote = _RemoteJob(src, dst, job.request, file and file.path, _identity(job), machine())
         # The arrays are sent once. Unlike scattered data, a task's result outlives its worker.
         name = f"cornerturn-slab-{uuid.uuid4().hex}"
-        sent = client.submit(pickle.loads, cloudpickle.dumps(order), key=f"{name}-order")
+        sent = client.submit(pickle.loads, cloudpickle.dumps(remote), key=f"{name}-job")
         with saying_incomplete():
             meter.report()
             for number, current in enumerate(job.plan.passes):
                 slabs = range(current.slab_count)
                 keys = [(name, number, slab) for slab in slabs]
-                options = {"key": keys, "retries": RETRIES, "order": sent, "number": number}
+                options = {"key": keys, "retries": RETRIES, "remote": sent, "number": number}
                 _wait(client, client.map(_run_slab, slabs, **options), meter)
         meter.report(is_last=True)
 
@@ -114,7 +114,7 @@ def _wait(client: distributed.Client, tasks: list[distributed.Future], meter: Me
 
 
 @dataclass(frozen=True)
-class _Remote:
+class _RemoteArray:
     """An array as a worker finds it."""
 
     name: str
@@ -122,10 +122,10 @@ class _Remote:
     path: str | None
 
     @staticmethod
-    def of(store: Store) -> "_Remote":
+    def of(store: Store) -> "_RemoteArray":
         opener = store.opener()
         try:
-            return _Remote(store.name, cloudpickle.dumps(opener), store.path())
+            return _RemoteArray(store.name, cloudpickle.dumps(opener), store.path())
         except (TypeError, pickle.PicklingError) as error:
             raise TypeError(
                 f"{store.name} cannot be sent to the workers: {error}. A TIFF stack can be given "
@@ -157,11 +157,11 @@ def _require(path: Path | None, what: str) -> None:
 
 
 @dataclass(frozen=True)
-class _Order:
+class _RemoteJob:
     """All that a worker needs to make the client's plan again."""
 
-    src: _Remote
-    dst: _Remote
+    src: _RemoteArray
+    dst: _RemoteArray
     request: Request
     temporary: Path | None
     identity: str
@@ -173,20 +173,22 @@ def _identity(job: Job) -> str:
     return f"{VERSION} {job.src.shape} {job.src.dtype} {job.dst.dtype} {job.plan}"
 
 
-def _run_slab(slab: int, *, order: _Order, number: int) -> int:
+def _run_slab(slab: int, *, remote: _RemoteJob, number: int) -> int:
     """Runs one slab of the pass that has this number, and returns its size."""
-    _require(order.temporary, "temp_dir")
+    _require(remote.temporary, "temp_dir")
     with (
-        order.src.opened() as src,
-        order.dst.opened() as dst,
-        FragmentFile.open(order.temporary) if order.temporary else contextlib.nullcontext() as file,
+        remote.src.opened() as src,
+        remote.dst.opened() as dst,
+        FragmentFile.open(remote.temporary)
+        if remote.temporary
+        else contextlib.nullcontext() as file,
     ):
-        job = Job(src, dst, order.request)
-        if _identity(job) != order.identity:
+        job = Job(src, dst, remote.request)
+        if _identity(job) != remote.identity:
             raise OSError(f"src has changed, or {socket.gethostname()} has another cornerturn")
         current = job.plan.passes[number]
         # A slab that runs again needs its fragments again.
         SlabRunner(job, current, file, Meter(job, None)).run([slab], discards=False)
-        if file and number == 0 and (order.machine is None or order.machine != machine()):
+        if file and number == 0 and (remote.machine is None or remote.machine != machine()):
             file.sync()
         return math.prod(current.slab_shape(slab)) * src.dtype.itemsize

@@ -3,15 +3,15 @@
 use std::ffi::c_int;
 use std::ptr;
 
-use cornerturn::backend::{SMALL_BELOW_ELEMENTS, transpose_small};
 use numpy::npyffi::{NPY_ARRAY_WRITEABLE, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::interface::{Framework, Object, Word};
-use crate::array::{Array, LEAST_BYTES_WITHOUT_GIL, PerAxis};
+use crate::array::{Array, PerAxis};
 use crate::error::{Result, raise};
 use crate::place::Place;
+use crate::small::{self, Small};
 
 pub(crate) struct NumPy;
 
@@ -100,29 +100,38 @@ fn new_like<'py>(
 }
 
 impl NumPy {
-    /// The transpose of a small matrix of the plain class, made without a layout or a plan, which
-    /// would take longer than all of NumPy's own call. Nothing for any other array.
-    pub(crate) fn transpose_small<'py>(x: &Object<'py>) -> Result<Option<Object<'py>>> {
-        let Ok(matrix) = x.cast_exact::<PyUntypedArray>() else { return Ok(None) };
-        let (&[rows, cols], &[pitch, step]) = (matrix.shape(), matrix.strides()) else {
-            return Ok(None);
-        };
-        let dtype = matrix.dtype();
-        let (elements, item_bytes) = (rows.saturating_mul(cols), dtype.itemsize());
-        // In Fortran order, or with one row or column, a plan finds that it is a copy.
-        if rows.min(cols) < 2
-            || step.unsigned_abs() >= pitch.unsigned_abs()
-            || elements >= SMALL_BELOW_ELEMENTS
-            || !(1..LEAST_BYTES_WITHOUT_GIL).contains(&(elements * item_bytes))
-            || dtype.has_object()
-        {
+    /// The transpose of a [small](Small) array of the plain class. Nothing for any other array.
+    pub(crate) fn transpose_small<'py>(
+        x: &Object<'py>,
+        axes: Option<&Object>,
+    ) -> Result<Option<Object<'py>>> {
+        let Ok(x) = x.cast_exact::<PyUntypedArray>() else { return Ok(None) };
+        // Matrices get a copy of the code whose loops are unrolled.
+        match x.ndim() {
+            2 => NumPy::small_of_rank(x, axes, 2),
+            rank => NumPy::small_of_rank(x, axes, rank),
+        }
+    }
+
+    #[inline(always)]
+    fn small_of_rank<'py>(
+        x: &Bound<'py, PyUntypedArray>,
+        axes: Option<&Object>,
+        rank: usize,
+    ) -> Result<Option<Object<'py>>> {
+        let Some(order) = small::order(axes, rank) else { return Ok(None) };
+        // Reading the axes may have run Python code, and that may have reshaped the array.
+        let (shape, strides, dtype) = (x.shape(), x.strides(), x.dtype());
+        if shape.len() != rank || dtype.has_object() {
             return Ok(None);
         }
-        let made = new_like(matrix, dtype, &[cols, rows], None)?;
-        let [src, dst] = [matrix, array(&made)?].map(|array| fields(array).data.cast());
-        // SAFETY: these are the matrix's own sides and strides, and `new_like` has made a contiguous
-        // array for its elements. We hold both, and the GIL.
-        unsafe { transpose_small(src, dst, [rows, cols], [pitch, step], item_bytes) };
+        let result_axes = order[..rank].iter().map(|&from| (shape[from], strides[from]));
+        let Some(small) = Small::new(result_axes, dtype.itemsize()) else { return Ok(None) };
+        let result_shape = order.map(|from| shape.get(from).copied().unwrap_or(0));
+        let made = new_like(x, dtype, &result_shape[..rank], None)?;
+        // SAFETY: `small` is from the array's own shape and strides, and `new_like` has made a
+        // contiguous array for its elements. We hold both, and the GIL.
+        unsafe { small.run(fields(x).data.cast(), fields(array(&made)?).data.cast()) };
         Ok(Some(made))
     }
 }
