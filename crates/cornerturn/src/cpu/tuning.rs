@@ -113,6 +113,7 @@ pub(super) fn least_tile(
         8.. if rows_are_listed && stream => (128, 512),
         ..=4 if two_lines && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),
+        1 if src_bytes == 1 => (64, 256),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
         2 if src_bytes > 2 => (64, 128),
         3 => (128, 128),

@@ -75,6 +75,9 @@ fn the_kernel_follows_size_pitch_and_sides() {
     assert_eq!(matrix(3, 9_000_000, 4), "turned by shuffles that stream");
     assert_eq!(matrix(9_000_000, 3, 1), "turned by shuffles that stream");
     assert_eq!(matrix(9_000_001, 3, 1), "turned by shuffles with streaming stores");
+    // Pixels of seven bytes are taken in pairs, and those of nine are loaded first.
+    assert_eq!(matrix(90_000, 7, 1), "turned by zips");
+    assert_eq!(matrix(90_000, 9, 1), "loaded and turned by zips");
     assert_eq!(matrix(90, 90, 4000), "turned by moves with streaming stores");
     let mirror = Layout::mirrored(&[4000, 8000], &[1], 1).unwrap();
     assert_eq!(

@@ -15,11 +15,13 @@
 //! The rows that are left go in *low* bands, whose micro-tiles lie side by side. At the edges,
 //! micro-tiles overlap.
 
+use super::pairs;
 use crate::cpu::short_copy::copy_each;
 use crate::cpu::tuning;
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, can_shuffle, interleave, step, unrolled,
 };
+use crate::side::Side;
 
 /// A place among the starts of a matrix's rows in the source, or of its columns in the destination.
 pub(in crate::cpu) trait Cursor: Copy {
@@ -101,6 +103,11 @@ pub(super) struct Size {
     pub(super) element_bytes: usize,
     pub(super) rows: usize,
     pub(super) cols: usize,
+    /// Whether each row carries on the one before it in the source.
+    pub(super) src_is_one_run: bool,
+    /// The same for its columns in the destination. A column shorter than a lane can then be stored
+    /// as a whole one, since the next overwrites the rest.
+    pub(super) dst_is_one_run: bool,
 }
 
 impl Size {
@@ -113,14 +120,28 @@ impl Size {
     pub(super) fn suits(self, lanes: usize) -> bool {
         match self.element_bytes {
             1 | 2 | 4 | 8 | 16 => true,
-            3 | 5..8 => can_shuffle(lanes) && self.rows >= self.side() && !self.reads_beyond(),
+            3 | 5..8 => can_shuffle(lanes) && self.rows >= self.side() && !self.reads_beyond(lanes),
             _ => false,
         }
     }
 
+    /// The side that has pixels to be taken [in pairs](super::pairs), if either has.
+    #[inline(always)]
+    pub(super) fn paired_side(self, lanes: usize) -> Option<Side> {
+        let Size { element_bytes, rows, cols, src_is_one_run, dst_is_one_run } = self;
+        let pairs = |len, channels| len >= LINE_BYTES && pairs::CHANNELS.contains(&channels);
+        if element_bytes != 1 || !can_shuffle(lanes) {
+            None
+        } else if src_is_one_run && pairs(rows, cols) {
+            Some(Side::Source)
+        } else {
+            (dst_is_one_run && pairs(cols, rows)).then_some(Side::Destination)
+        }
+    }
+
     /// Whether loads of whole lanes would pass the end of a row.
-    pub(super) fn reads_beyond(self) -> bool {
-        self.cols * self.element_bytes < LANE_BYTES
+    pub(super) fn reads_beyond(self, lanes: usize) -> bool {
+        self.cols * self.element_bytes < LANE_BYTES && self.paired_side(lanes).is_none()
     }
 
     /// How many high bands it has, and how many low ones.
@@ -136,10 +157,13 @@ impl Size {
     pub(super) fn cost(self, lanes: usize) -> usize {
         let (side, stored) = (self.side(), self.side().min(self.cols));
         let (panels, turn) = (self.cols.div_ceil(side), side * (2 * lanes + side.ilog2() as usize));
-        if !self.element_bytes.is_power_of_two() {
+        if self.paired_side(lanes).is_some() {
+            return 10 + self.rows.max(self.cols).div_ceil(lanes * LANE_BYTES) * (48 + 12 * lanes);
+        } else if !self.element_bytes.is_power_of_two() {
             return self.rows.div_ceil(lanes * side) * panels * (8 + turn + side * (3 + lanes));
         }
-        let lane_store = if self.rows.min(self.cols) < side { 8 } else { 3 };
+        let is_partial = self.cols < side || self.rows < side && !self.dst_is_one_run;
+        let lane_store = if is_partial { 8 } else { 3 };
         let [high, low] = self.bands(side);
         let high_band = panels * LINE_LANES / lanes * (4 + turn + 2 * stored);
         let low_band = panels.div_ceil(lanes) * (8 + turn + lanes * lane_store * stored);
@@ -275,7 +299,9 @@ unsafe fn turn_low_band<V: Vector, const WIDTH: usize, const SIDE: usize>(
     for first in (0..size.cols).step_by(V::LANES * SIDE) {
         let left = |lane: usize| (first + lane * SIDE).min(size.cols - cols);
         let (mut vectors, mut src) = ([V::splat_lane(&[0; _]); SIDE], src);
-        // SAFETY: only the matrix's own rows are loaded, and only their elements are stored.
+        // The last micro-tile has no column after it to overwrite what it would store too much.
+        let may_overhang = size.dst_is_one_run && first + (V::LANES + 1) * SIDE <= size.cols;
+        // SAFETY: only the matrix's own rows are loaded, and only its own columns are stored to.
         unsafe {
             unrolled!(row in 0..SIDE, {
                 if row < rows {
@@ -284,7 +310,7 @@ unsafe fn turn_low_band<V: Vector, const WIDTH: usize, const SIDE: usize>(
                 }
             });
             let vectors = interleave::<V, WIDTH, SIDE>(vectors);
-            if rows.min(cols) == SIDE {
+            if rows.min(cols) == SIDE || may_overhang {
                 unrolled!(lane in 0..V::LANES, {
                     let mut dst = dst.skip(left(lane));
                     unrolled!(col in 0..SIDE, {

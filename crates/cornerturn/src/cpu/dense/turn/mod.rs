@@ -11,6 +11,7 @@
 mod job;
 mod micro_tiles;
 mod odd_widths;
+mod pairs;
 mod pattern;
 mod shuffles;
 mod zips;
@@ -83,7 +84,7 @@ impl Choice {
         for sides in Sides::all(tile, lanes) {
             let (size, is_crowded) = (sides.size(), fits && sides.rows_per_set() > rows_per_set);
             let method = Method::Zips { row_axes: sides.row_axes() };
-            consider(sides.cost(lanes), method, size.reads_beyond() || is_crowded);
+            consider(sides.cost(lanes), method, size.reads_beyond(lanes) || is_crowded);
             fills_lanes |= size.rows.min(size.cols) >= size.side().max(8);
         }
         if let Some(pattern) = (!fills_lanes).then(|| Pattern::find(tile, lanes)).flatten() {

@@ -45,7 +45,7 @@ static SHUFFLES: [Spreading; 8] = {
 /// have `SIDE` elements or more.
 #[inline(always)]
 pub(super) unsafe fn transpose<V: Vector, const WIDTH: usize, const SIDE: usize>(
-    Size { element_bytes, rows, cols }: Size,
+    Size { element_bytes, rows, cols, .. }: Size,
     src: impl Cursor,
     dst: impl Cursor,
 ) {

@@ -145,7 +145,10 @@ impl Pattern {
         let cost = |size: usize| {
             let first = (self.lanes() - size) / 2;
             let loads = self.draft(first..first + size)?.loads.len();
-            let group = loads * (vector_lanes + 2 * size) + (2 + size) * vector_lanes;
+            // Only a few shuffles can keep their indices in registers.
+            let in_registers = loads <= MOST_SHARED && (size == 1 || size == loads);
+            let each_load = vector_lanes + if in_registers { 2 * size } else { 3 * size + 3 };
+            let group = loads * each_load + (2 + size) * vector_lanes;
             Some((size, group * self.lanes() / size))
         };
         let even_size = self.lanes().div_ceil(self.lanes().div_ceil(MOST_SHARED));

@@ -5,13 +5,14 @@
 
 use super::job::TurnTile;
 use super::micro_tiles::{self, Cursor, Pitched, Size, Tabled};
-use super::odd_widths;
+use super::{odd_widths, pairs};
 use crate::axis::Axis;
 use crate::cpu::dense::tile::{Axes, Offset, Tile, indices};
 use crate::cpu::dense::workspace::Workspace;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::CACHE_WAY_BYTES;
 use crate::cpu::vector::{LINE_BYTES, Vector};
+use crate::side::Side;
 
 /// A tile's axes, sorted into a batch of matrices.
 pub(super) struct Sides {
@@ -54,11 +55,12 @@ impl Sides {
     }
 
     pub(super) fn size(&self) -> Size {
-        Size {
-            element_bytes: self.element_bytes,
-            rows: indices(&self.rows),
-            cols: indices(&self.cols),
-        }
+        let (element_bytes, rows, cols) =
+            (self.element_bytes, indices(&self.rows), indices(&self.cols));
+        let is_one_run = |axes: &[Axis], side, len: usize| matches!(axes, [axis] if axis.stride_bytes(side) == (len * element_bytes) as isize);
+        let src_is_one_run = is_one_run(&self.rows, Side::Source, cols);
+        let dst_is_one_run = is_one_run(&self.cols, Side::Destination, rows);
+        Size { element_bytes, rows, cols, src_is_one_run, dst_is_one_run }
     }
 
     pub(super) fn rows_per_set(&self) -> usize {
@@ -128,12 +130,20 @@ impl Zips<'_> {
     ) -> Option<Self> {
         let mut first_col = Offset::default();
         let cols = forwards(cols, &mut first_col);
-        let size = Size { element_bytes, rows: rows.len, cols: cols.len };
+        let size = Size {
+            element_bytes,
+            rows: rows.len,
+            cols: cols.len,
+            src_is_one_run: false,
+            dst_is_one_run: false,
+        };
         let is_pitched =
             [rows.dst_stride_bytes, cols.src_stride_bytes] == [element_bytes as isize; 2];
         let starts = Starts::Pitched([rows.src_stride_bytes, cols.dst_stride_bytes]);
-        let suits =
-            is_pitched && size.suits(lanes) && !size.reads_beyond() && size.rows >= size.side();
+        let suits = is_pitched
+            && size.suits(lanes)
+            && !size.reads_beyond(lanes)
+            && size.rows >= size.side();
         suits.then_some(Zips { size, first_col, starts, batch: &[Offset { src: 0, dst: 0 }] })
     }
 
@@ -193,15 +203,20 @@ impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> ZipsOf<'_, WIDTH, S
     /// As for [`TurnTile::turn`].
     #[inline(always)]
     unsafe fn each_matrix<V: Vector>(&self, src: impl Cursor, dst: impl Cursor) {
+        let size @ Size { rows, cols, .. } = self.0.size;
+        let paired_side = if WIDTH == 1 { size.paired_side(V::LANES) } else { None };
         for matrix in self.0.batch {
             let (src, dst) = (src.shifted(matrix.src), dst.shifted(matrix.dst));
-            // SAFETY: the matrix is in the tile. If its rows are shorter than a lane, the tile was
-            // loaded into a buffer with a lane to spare.
+            // SAFETY: the matrix is in the tile. If it reads beyond its rows, the tile was loaded
+            // into a buffer with a lane to spare. A paired side is one run, and a line long.
             unsafe {
-                if ODD {
-                    odd_widths::transpose::<V, WIDTH, SIDE>(self.0.size, src, dst);
-                } else {
-                    micro_tiles::transpose::<V, WIDTH, SIDE>(self.0.size, src, dst);
+                match paired_side {
+                    Some(Side::Source) => pairs::to_planes::<V>([rows, cols], src.address(), dst),
+                    Some(Side::Destination) => {
+                        pairs::to_pixels::<V>([cols, rows], src, dst.address())
+                    }
+                    None if ODD => odd_widths::transpose::<V, WIDTH, SIDE>(size, src, dst),
+                    None => micro_tiles::transpose::<V, WIDTH, SIDE>(size, src, dst),
                 }
             }
         }
