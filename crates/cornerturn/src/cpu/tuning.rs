@@ -100,17 +100,17 @@ pub(super) struct LeastTile {
 /// rows a Xeon is up to twice as fast with just `two_lines` of each run, on both sides. A Zen 4
 /// would lose a tenth by that.
 ///
-/// Rows that are a list of arrays are always loaded. With 64 of them in a tile instead of 32, a
-/// Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and more columns a little
-/// faster.
+/// The arrays of a list often start at the same place in a page. With twice the destination run, a
+/// Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and a Zen 3 deinterleaves
+/// 1,000 columns 1.3 times as fast.
 pub(super) fn least_tile(
     [src_bytes, dst_bytes]: [usize; 2],
     stream: bool,
     two_lines: bool,
-    rows_are_listed: bool,
+    is_listed: bool,
 ) -> LeastTile {
     let (src_run_bytes, dst_run_bytes) = match dst_bytes {
-        8.. if rows_are_listed && stream => (128, 512),
+        8.. if is_listed && stream => (128, 512),
         ..=4 if two_lines && src_bytes >= dst_bytes => (128, 128),
         _ if !stream && src_bytes == dst_bytes => (128, 128),
         1 if src_bytes == 1 => (64, 256),

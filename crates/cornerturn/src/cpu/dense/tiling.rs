@@ -26,7 +26,6 @@ use crate::axis::{Axis, sort_by_dst_stride};
 use crate::cpu::tuning;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
-use crate::side::Side;
 
 /// An axis of the array, and how it is cut into tiles.
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +91,7 @@ impl Tiling {
     pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
         let Settings { stream, two_lines, panel_bytes, listed, .. } = settings;
         let mut cuts = Cuts::of(form);
-        cuts.grow(tuning::least_tile(cuts.widths, stream, two_lines, listed == Some(Side::Source)));
+        cuts.grow(tuning::least_tile(cuts.widths, stream, two_lines, listed.is_some()));
         cuts.limit();
         if stream {
             cuts.join_short_runs(panel_bytes);
