@@ -7,7 +7,7 @@ unset PYTHONDONTWRITEBYTECODE
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/cornerturn
 mkdir -p "$tools"
 
-# Neither Debian nor conda-forge has it, and compiling it takes longer than CI can spare.
+# Neither Debian nor conda-forge has it, and it takes ten minutes to compile, so CI does not.
 semver_checks_version=0.51.0
 semver_checks=$tools/semver-checks-$semver_checks_version/bin/cargo-semver-checks
 
