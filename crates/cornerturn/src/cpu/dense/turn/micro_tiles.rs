@@ -15,87 +15,14 @@
 //! The rows that are left go in *low* bands, whose micro-tiles lie side by side. At the edges,
 //! micro-tiles overlap.
 
+use super::cursor::Cursor;
 use super::pairs;
 use crate::cpu::short_copy::copy_each;
 use crate::cpu::tuning;
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, can_shuffle, interleave, step, unrolled,
+    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, can_shuffle, interleave, unrolled,
 };
 use crate::side::Side;
-
-/// A place among the starts of a matrix's rows in the source, or of its columns in the destination.
-pub(in crate::cpu) trait Cursor: Copy {
-    /// The same place, this many bytes along the row or column.
-    fn shifted(self, bytes: isize) -> Self;
-
-    /// The place this many rows or columns on.
-    fn skip(self, count: usize) -> Self;
-
-    /// # Safety
-    ///
-    /// The place is one of the matrix's.
-    unsafe fn address(self) -> *mut u8;
-
-    /// The next place, in a loop.
-    #[inline(always)]
-    fn next(self) -> Self {
-        self.skip(1)
-    }
-
-    /// Returns this place, and moves on to the next.
-    #[inline(always)]
-    fn take(&mut self) -> Self {
-        std::mem::replace(self, self.next())
-    }
-}
-
-/// For a side of one axis. It is a third faster than a table.
-#[derive(Clone, Copy)]
-pub(in crate::cpu) struct Pitched(pub(in crate::cpu) *const u8, pub(in crate::cpu) isize);
-
-impl Cursor for Pitched {
-    #[inline(always)]
-    fn shifted(self, bytes: isize) -> Self {
-        Pitched(self.0.wrapping_offset(bytes), self.1)
-    }
-
-    #[inline(always)]
-    fn skip(self, count: usize) -> Self {
-        self.shifted(self.1.wrapping_mul(count as isize))
-    }
-
-    #[inline(always)]
-    unsafe fn address(self) -> *mut u8 {
-        self.0.cast_mut()
-    }
-
-    #[inline(always)]
-    fn next(self) -> Self {
-        Pitched(step(self.0, self.1), self.1)
-    }
-}
-
-/// For a side of several axes: an address, and a place in a table of offsets from it.
-#[derive(Clone, Copy)]
-pub(super) struct Tabled(pub(super) *const u8, pub(super) *const isize);
-
-impl Cursor for Tabled {
-    #[inline(always)]
-    fn shifted(self, bytes: isize) -> Self {
-        Tabled(step(self.0, bytes), self.1)
-    }
-
-    #[inline(always)]
-    fn skip(self, count: usize) -> Self {
-        Tabled(self.0, self.1.wrapping_add(count))
-    }
-
-    #[inline(always)]
-    unsafe fn address(self) -> *mut u8 {
-        // SAFETY: the table has an offset for each of the matrix's places.
-        self.0.wrapping_offset(unsafe { self.1.read() }).cast_mut()
-    }
-}
 
 /// The size of a matrix.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@
 //!
 //! Each writes just the tile's elements. The choice goes by a rough count of instructions.
 
+mod cursor;
 mod job;
 mod micro_tiles;
 mod odd_widths;
@@ -26,8 +27,9 @@ use crate::axis::Axis;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::{CACHE_WAY_BYTES, MOST_LOADED_BYTES};
 use crate::cpu::vector::{LANE_BYTES, LINE_LANES, Vector};
+pub(in crate::cpu) use cursor::Pitched;
 use job::TurnTile;
-pub(in crate::cpu) use micro_tiles::{Pitched, turn_panel};
+pub(in crate::cpu) use micro_tiles::turn_panel;
 use pattern::Pattern;
 use shuffles::Shuffles;
 use zips::Sides;

@@ -8,7 +8,8 @@
 //! A packed lane ends in a few bytes of rubbish. It is stored whole only where its column goes on,
 //! and the next store then overwrites those.
 
-use super::micro_tiles::{Cursor, Size};
+use super::cursor::Cursor;
+use super::micro_tiles::Size;
 use crate::cpu::short_copy::copy_ends;
 use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector, interleave, starts, unrolled};
 

@@ -13,7 +13,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::micro_tiles::Cursor;
+use super::cursor::Cursor;
 use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector, interleave, starts, unrolled};
 
 pub(super) const CHANNELS: RangeInclusive<usize> = 5..=8;

@@ -3,8 +3,9 @@
 //! The rows of those matrices are the destination's densest axes, and the columns are the source's.
 //! So short axes add up to a long side, whichever way they run in the source.
 
+use super::cursor::{Cursor, Pitched, Tabled};
 use super::job::TurnTile;
-use super::micro_tiles::{self, Cursor, Pitched, Size, Tabled};
+use super::micro_tiles::{self, Size};
 use super::{odd_widths, pairs};
 use crate::axis::Axis;
 use crate::cpu::dense::tile::{Axes, Offset, Tile, indices};
