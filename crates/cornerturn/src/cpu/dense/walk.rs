@@ -84,10 +84,19 @@ struct Loop<'a> {
 }
 
 impl Loop<'_> {
+    /// The first index of the tile that it takes at some step. A panel is crossed forwards in the
+    /// source, which is faster, even if its axis is reversed.
+    #[inline]
+    fn start(&self, step: usize) -> usize {
+        let Loop { cut, tiles, .. } = self;
+        let is_backwards = cut.axis.src_stride_bytes < 0 && cut.slot_step > 0;
+        cut.start(if is_backwards { tiles.start + tiles.end - 1 - step } else { step })
+    }
+
     /// A position, moved along this loop to its current tile.
     #[inline]
     fn moved(&self, Position { offset, slot, channel }: Position) -> Position {
-        let start = self.cut.start(self.tile);
+        let start = self.start(self.tile);
         Position {
             offset: offset.along(&self.cut.axis, start),
             slot: slot + (self.tile - self.tiles.start) * self.cut.slot_step,
@@ -116,11 +125,11 @@ impl Walk<'_> {
     pub(super) fn next_in_group(&mut self, most_tiles: usize) -> Option<TileGroup> {
         let outer = self.outer.offset.src;
         let mut group = TileGroup { steps: 1, step: 0, src_offsets: outer..outer };
-        if let Some(Loop { cut, tiles, tile }) = self.loops.first() {
+        if let Some(inner @ Loop { cut, tiles, tile }) = self.loops.first() {
             let step = (tile - tiles.start) % most_tiles;
             let steps = most_tiles.min(tiles.end - (tile - step));
             let [first, last] = [0, steps - 1].map(|index| {
-                self.outer.offset.along(&cut.axis, cut.start(tile - step + index)).src
+                self.outer.offset.along(&cut.axis, inner.start(tile - step + index)).src
             });
             group = TileGroup { steps, step, src_offsets: first.min(last)..first.max(last) };
         }
