@@ -16,7 +16,8 @@
 // until the process ends, asleep between calls. They are named cornerturn-N and block every
 // asynchronous signal from their start, so sigwait() and signalfd() work as if they were not there.
 // A child of fork() starts its own. Where threads cannot be had, a call runs on the caller's alone.
-// A host call cannot tell a GPU's pointer, any more than memcpy() can.
+// A host call keeps 64 KiB of tables and tiles on the stack, so its thread needs 128 KiB of that.
+// It cannot tell a GPU's pointer, any more than memcpy() can.
 //
 // CUDA calls take device or managed memory of a GPU's primary context, which is the one that the
 // CUDA runtime uses, and a cudaStream_t or CUstream of that GPU, or null for its legacy default
