@@ -1,4 +1,4 @@
-"""Draws the README's chart from the JSON of gpu.py and cpu.py.
+"""Draws the README's chart from the JSON of gpu.py, cpu.py and lists.py.
 
 It needs only Python. With no arguments, it redraws docs/speed.svg from benchmarks/results/.
 """
@@ -29,7 +29,12 @@ GPU_ROWS = {
     "Square, in place": "f32 8192x8192, in place",
     "Rectangle, in place": "f32 7000x6000, in place",
 }
-CPU_ROWS = GPU_ROWS | {"RGB pixels": "bytes3 2160x3840", "Bits": "b1 32768x32768"}
+CPU_ROWS = GPU_ROWS | {
+    "RGB pixels": "bytes3 2160x3840",
+    "Bits": "b1 32768x32768",
+    "Converted": "i16 300000x385, to f32, scaled",
+    "Many columns to rows": "f64 1000x33554",
+}
 LAST_ROW = "Worst against a peer"
 # The engines whose names in the benchmark's table would puzzle a reader of the chart.
 LABELS = {
@@ -105,11 +110,15 @@ def make_row(caption: str, result: Result, usual: str) -> Row:
     return Row(caption, matrix, bars)
 
 
-def read_panel(path: Path, heading: str, wanted: dict[str, str], usual: str) -> Panel:
-    hardware, results = from_json(path.read_text())
+def read_panel(paths: list[Path], heading: str, wanted: dict[str, str], usual: str) -> Panel:
+    """The files are from one machine, and the first names it."""
+    documents = [from_json(path.read_text()) for path in paths]
+    hardware, results = documents[0][0], [result for _, table in documents for result in table]
     rest = {str(r.case): r for r in results if r.peers and r.case.threads == 1}
     if missing := [case for case in wanted.values() if case not in rest]:
-        raise SystemExit(f"{path} has no result with peers for: {'; '.join(missing)}")
+        raise SystemExit(
+            f"{' or '.join(map(str, paths))} has no result with peers for: {'; '.join(missing)}"
+        )
     chosen = {caption: rest.pop(case) for caption, case in wanted.items()}
     if rest:
         chosen[LAST_ROW] = min(rest.values(), key=lead)
@@ -207,8 +216,10 @@ def draw(panels: list[Panel]) -> str:
 
 def main() -> None:
     parser, results = argparse.ArgumentParser(description=__doc__), ROOT / "benchmarks/results"
-    parser.add_argument("--gpu", type=Path, default=results / "h100.json", help="from gpu.py")
-    parser.add_argument("--cpu", type=Path, default=results / "cpu.json", help="from cpu.py")
+    for device, kept in ("gpu", "h100"), ("cpu", "cpu"):
+        paths = sorted(results.glob(f"{kept}*.json"), key=lambda path: path.stem)
+        words = f"from {device}.py and lists.py"
+        parser.add_argument(f"--{device}", type=Path, nargs="+", default=paths, help=words)
     parser.add_argument("--output", type=Path, default=ROOT / "docs/speed.svg", help="the SVG")
     arguments = parser.parse_args()
     try:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from random import Random
 from types import ModuleType
 from typing import Any
@@ -22,11 +23,19 @@ from typing import Any
 import numpy as np
 
 import cornerturn as ct
+from cases import Case
 from cpu import allocate
 from engines import Engine
+from report import Result, to_json
 
 COLUMN_COUNTS, COLUMNS_BYTES = (3, 64, 1000), 256 << 20
 OURS, OURS_NEW, COPY = "cornerturn, out=", "cornerturn", "copy"
+CHARTED = {
+    OURS: "cornerturn",
+    "np.stack, out=": "NumPy",
+    "torch.stack, out=": "PyTorch",
+    "Polars": "Polars",
+}
 Engines = dict[str, Engine]
 Timer = Callable[[Engines], dict[str, float]]
 
@@ -39,6 +48,8 @@ class Row:
     seconds: dict[str, float]
     base: str
     bars: dict[str, float]
+    # An `interleave` is also a transpose of this matrix, which is how the chart knows it.
+    case: Case | None = None
 
     def lead(self, engine: str) -> float:
         return self.seconds[self.base] / self.seconds[engine]
@@ -46,6 +57,11 @@ class Row:
     @property
     def is_met(self) -> bool:
         return all(self.lead(engine) >= bar for engine, bar in self.bars.items())
+
+    def result(self, case: Case) -> Result:
+        """With the names of the chart, which has only one engine of ours."""
+        percent = {name: 100 * self.lead(e) for e, name in CHARTED.items() if e in self.seconds}
+        return Result(case, self.seconds[COPY], percent)
 
     def __str__(self) -> str:
         figures = [
@@ -127,10 +143,9 @@ def host_columns(count: int, threads: int, copy: Engine, time: Timer) -> Iterato
     verify(joins, [rows], [expected], np.array_equal)
     rows[...] = expected
     verify(splits, back, columns, np.array_equal)
-    for name, engines in ("interleave", joins), ("deinterleave", splits):
-        yield Row(
-            f"CPU {name}, {count} f64 columns", time({COPY: copy} | engines), COPY, {OURS: 0.65}
-        )
+    name, bars, case = f"{count} f64 columns", {OURS: 0.65}, Case("f64", (count, length), 65)
+    yield Row(f"CPU interleave, {name}", time({COPY: copy} | joins), COPY, bars, case)
+    yield Row(f"CPU deinterleave, {name}", time({COPY: copy} | splits), COPY, bars)
 
 
 def host_weights(threads: int, time: Timer) -> Row:
@@ -202,9 +217,13 @@ def gpu_rows(torch: ModuleType, time: Timer) -> Iterator[Row]:
         }
         verify(joins, [rows], [expected], torch.equal)
         verify(splits, back, columns, torch.equal)
-        for name, engines in ("interleave", joins), ("deinterleave", splits):
-            seconds = replayed(rows.nbytes, engines)
-            yield Row(f"GPU {name}, {count} f32 columns", seconds, COPY, {OURS: 0.85})
+        name, bars, case = (
+            f"{count} f32 columns",
+            {OURS: 0.85},
+            Case("f32", tuple(rows.T.shape), 85),
+        )
+        yield Row(f"GPU interleave, {name}", replayed(rows.nbytes, joins), COPY, bars, case)
+        yield Row(f"GPU deinterleave, {name}", replayed(rows.nbytes, splits), COPY, bars)
 
 
 def rows_of(arguments: argparse.Namespace) -> Iterator[Row]:
@@ -227,14 +246,21 @@ def main() -> int:
     parser.add_argument("--device", choices=["cpu", "cuda"], help="by default, both")
     parser.add_argument("--threads", type=int, default=1, help="for every engine on the CPU")
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument(
+        "--json", type=Path, help="also write the rows of interleave, for the chart"
+    )
     arguments = parser.parse_args()
     os.environ["POLARS_MAX_THREADS"] = str(arguments.threads)
     print("| Case | Base | Speed, as a percentage of the base's | Verdict |\n" + "|---" * 4 + "|")
-    verdicts = []
+    rows = []
     for row in rows_of(arguments):
         print(row, flush=True)
-        verdicts.append(row.is_met)
-    return int(not all(verdicts))
+        rows.append(row)
+    if arguments.json:
+        results = [row.result(row.case) for row in rows if row.case]
+        device = importlib.import_module("gpu" if arguments.device == "cuda" else "cpu")
+        arguments.json.write_text(to_json(device.hardware(), {"results": results}))
+    return int(not all(row.is_met for row in rows))
 
 
 if __name__ == "__main__":

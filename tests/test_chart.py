@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,8 +17,11 @@ ROOT = Path(__file__).parents[1]
 
 
 def result_of(name, percent):
-    dtype, shape = name.removesuffix(", in place").split()
-    case = Case(dtype, tuple(map(int, shape.split("x"))), bar=1, in_place="in place" in name)
+    matrix, *notes = name.split(", ")
+    dtype, shape = matrix.split()
+    case = Case(dtype, tuple(map(int, shape.split("x"))), bar=1, in_place="in place" in notes)
+    if "scaled" in notes:
+        case = replace(case, to=notes[0].removeprefix("to "), scale=(2.0,))
     return Result(case, 0.001, percent)
 
 
@@ -33,8 +37,8 @@ def inputs(tmp_path):
     cpu = {OURS: 80.0, "NumPy": 0.04}
     tables = {
         "gpu": [result_of(name, gpu) for name in chart.GPU_ROWS.values()],
-        "cpu": [
-            *(result_of(name, cpu) for name in chart.CPU_ROWS.values()),
+        "cpu": [result_of(name, cpu) for name in chart.CPU_ROWS.values()],
+        "more": [
             result_of("u8 2x2", {OURS: 10.0, "NumPy": 9.0}),
             result_of("u8 3x3", {OURS: 60.0, "NumPy": 1.0, "rival": 70.0}),
             result_of("u8 4x4", {OURS: 1.0}),
@@ -42,7 +46,7 @@ def inputs(tmp_path):
     }
     for name, results in tables.items():
         (tmp_path / name).write_text(to_json(f"A(R) {name} & co", {"results": results}))
-    return ["--gpu", tmp_path / "gpu", "--cpu", tmp_path / "cpu"]
+    return ["--gpu", tmp_path / "gpu", "--cpu", tmp_path / "cpu", tmp_path / "more"]
 
 
 def test_the_json_is_rounded_and_has_a_line_for_each_case():
@@ -65,7 +69,7 @@ def test_the_chart_shows_its_input(inputs, tmp_path):
         "Aligned, f32 8192x8192: cornerturn 50, <fast> 125, PyTorch 25.",
     ]
     assert said[-2:] == [
-        "Rectangle, in place, f32 7000x6000: cornerturn 80, NumPy 0.04.",
+        "Many columns to rows, f64 1000x33554: cornerturn 80, NumPy 0.04.",
         "Worst against a peer, u8 3x3: cornerturn 60, rival 70, NumPy 1.",
     ]
     assert {"Aligned", "50", "<fast> 125", "PyTorch 25"} < {t.text for t in svg.findall("{*}text")}
@@ -85,7 +89,7 @@ def test_a_missing_case_or_file_is_named(inputs, tmp_path):
     alone = [result_of(name, {OURS: 50.0}) for name in chart.CPU_ROWS.values()]
     (tmp_path / "cpu").write_text(to_json("a CPU", {"results": alone}))
     assert (
-        "cpu has no result with peers for: f32 8192x8192;" in draw(tmp_path / "a", *inputs).stderr
+        "more has no result with peers for: f32 8192x8192;" in draw(tmp_path / "a", *inputs).stderr
     )
     (tmp_path / "gpu").unlink()
     assert draw(tmp_path / "a", *inputs).stderr.endswith("gpu: No such file or directory\n")

@@ -24,7 +24,7 @@ export CORNERTURN=$here/cornerturn ENGINES=$here/libengines.so CORNERTURN_PREFIX
 export PYTHONPATH=$here/site:$here/benchmarks${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 
 stage_selftest() {
-  "$CORNERTURN" devices && "$CORNERTURN" selftest --device cuda
+  "$CORNERTURN" devices && "$CORNERTURN" selftest --device cuda --json "$results/lists.json"
 }
 
 stage_sanitizer() {
