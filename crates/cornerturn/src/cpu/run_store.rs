@@ -66,7 +66,9 @@ impl<I: Iterator<Item = (usize, RunCopy)>> VectorJob for Job<'_, '_, I> {
         unsafe {
             if let Some(writer) = &mut self.store.writer {
                 for (slot, RunCopy { from, to, bytes }) in self.runs {
-                    writer.write::<V>(slot, (from, 0), to, bytes, &mut prefetch);
+                    writer.write::<V>(slot, (from, 0), to, bytes, |lines| {
+                        (0..lines).for_each(|_| prefetch())
+                    });
                 }
             } else {
                 for (_, run) in self.runs {

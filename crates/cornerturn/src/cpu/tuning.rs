@@ -45,6 +45,10 @@ impl Thresholds {
 /// The bytes after which the sets of a first-level cache repeat.
 pub(super) const CACHE_WAY_BYTES: usize = 4096;
 
+/// Rows at a multiple of this pitch fall into so few sets of the cache of page tables that it holds
+/// no more than 64 of them.
+pub(super) const CROWDED_PAGES_PITCH_BYTES: usize = 128 << 10;
+
 /// The smallest page of memory. No prefetcher of a processor follows a run across its end.
 pub(super) const PAGE_BYTES: usize = 4096;
 
@@ -104,6 +108,16 @@ pub(super) enum Maker {
     Other,
 }
 
+/// What the source rows of a tile evict each other from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Crowding {
+    None,
+    /// The first-level cache.
+    Lines,
+    /// That, and the cache of page tables.
+    Pages,
+}
+
 /// The least size of a tile, and of its runs.
 pub(super) struct LeastTile {
     pub(super) bytes: usize,
@@ -125,8 +139,8 @@ impl LeastTile {
     }
 
     /// The same beyond the cache. A Xeon is up to twice as fast if narrow elements come from half
-    /// as many source rows, and a Zen 3 a tenth faster if those of 4 or 8 bytes come from twice as
-    /// many.
+    /// as many source rows. A Zen 3 is a tenth faster if those of 2 to 8 bytes come from twice as
+    /// many, unless each of those rows is a miss of the page tables.
     ///
     /// The arrays of a list often start at the same place in a page. With twice the destination
     /// run, a Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and a Zen 3
@@ -134,13 +148,15 @@ impl LeastTile {
     pub(super) fn streamed(
         widths: [usize; 2],
         maker: Maker,
-        is_crowded: bool,
+        crowding: Crowding,
         is_listed: bool,
     ) -> LeastTile {
         let ([src_bytes, dst_bytes], is_intel) = (widths, maker == Maker::Intel);
+        let (is_crowded, crowds_pages) =
+            (crowding != Crowding::None, crowding == Crowding::Pages && !is_listed);
         let (src_run_bytes, dst_run_bytes) = match (dst_bytes, runs_bytes(widths)) {
             (8.., _) if is_listed => (128, 512),
-            (4 | 8, _) if !is_intel && src_bytes == dst_bytes => (128, 512),
+            (2 | 4 | 8, _) if !is_intel && !crowds_pages && src_bytes == dst_bytes => (64, 512),
             (1, _) if is_intel && is_crowded && src_bytes == 1 => (128, 64),
             (..=4, _) if is_intel && is_crowded && src_bytes >= dst_bytes => (128, 128),
             (..=2, (src_run_bytes, _)) if is_intel => (src_run_bytes, 128),
@@ -159,7 +175,6 @@ fn runs_bytes([src_bytes, dst_bytes]: [usize; 2]) -> (usize, usize) {
     match dst_bytes {
         1 if src_bytes == 1 => (64, 256),
         _ if dst_bytes == 1 || src_bytes > 2 * dst_bytes => (64, 128),
-        2 if src_bytes > 2 => (64, 128),
         3 => (128, 128),
         16 => (256, 512),
         _ if src_bytes == dst_bytes => (128, 256),
@@ -193,9 +208,7 @@ pub(super) const MOST_PATTERN_BYTES: usize = 512;
 pub(super) const PATTERN_LANE_COST: usize = 400;
 
 /// The source is prefetched this far ahead.
-pub(super) const fn prefetch_lead_bytes(maker: Maker) -> usize {
-    if matches!(maker, Maker::Intel) { 4 << 10 } else { 8 << 10 }
-}
+pub(super) const PREFETCH_LEAD_BYTES: usize = 4 << 10;
 
 /// How much of each source run is prefetched on one visit, if a tile has so many runs. A Xeon's own
 /// prefetcher follows up to 64 from visit to visit, and is then a tenth faster with short ones.
@@ -203,10 +216,15 @@ pub(super) const fn prefetch_run_bytes(maker: Maker, runs: usize) -> usize {
     if matches!(maker, Maker::Intel) && runs <= 64 { 256 } else { 1024 }
 }
 
-/// How many runs at this pitch are prefetched side by side. That gives the processor time to get
-/// ahead in each, and is up to a third faster, unless they share pages and so are read as one.
-pub(super) const fn prefetch_band_runs(pitch_bytes: usize) -> usize {
-    if pitch_bytes < PAGE_BYTES { 1 } else { 8 }
+/// A *burst* is the lines that are stored, prefetched or loaded in one go. Taking turns after every
+/// line needs so many more instructions that it is a tenth slower.
+pub(super) const BURST_LINES: usize = 4;
+pub(super) const BURST_BYTES: usize = BURST_LINES * LINE_BYTES;
+
+/// How many runs are prefetched side by side. That gives the processor time to get ahead in each,
+/// and is up to a third faster, unless long runs share pages and so are read as one.
+pub(super) const fn prefetch_band_runs(pitch_bytes: usize, run_bytes: usize) -> usize {
+    if pitch_bytes < PAGE_BYTES && run_bytes >= BURST_BYTES { 1 } else { BURST_LINES }
 }
 
 /// A run up to this long is prefetched whole, since it often carries on into the next.
@@ -219,9 +237,6 @@ pub(super) const FAN_OUT_PAGES: usize = 16;
 
 /// It must be so long that its first pages, which that misses, hardly count.
 pub(super) const FAN_OUT_FROM_BYTES: usize = 1 << 20;
-
-/// The most lines that are prefetched with no stores between them. A Zen 3 drops any more.
-pub(super) const PREFETCH_BURST_LINES: usize = 24;
 
 /// Shuffles that stream prefetch this far ahead in each run. Half of it is a quarter slower on a
 /// Xeon, and twice as much a tenth slower on a Zen 4.
@@ -241,6 +256,11 @@ pub(super) const SHORT_RUN_BYTES: usize = 512;
 pub(super) const QUEUED_PARTS: usize = 16;
 
 // Conversions.
+
+/// So many lines are prefetched each time that so much of the source has been converted. A Zen 3
+/// drops prefetches if more than 24 are waiting.
+pub(super) const CONVERSION_PREFETCH_LINES: usize = 16;
+pub(super) const CONVERSION_PREFETCH_EVERY_BYTES: usize = 2048;
 
 /// The numbers that go through all stages of a conversion before the next do.
 pub(super) const PIECE_NUMBERS: usize = 256;

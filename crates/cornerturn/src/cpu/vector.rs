@@ -214,6 +214,21 @@ pub(super) use unrolled;
 pub(super) fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
     mut vectors: [V; N],
 ) -> [V; N] {
+    if const { N == LANE_BYTES && WIDTH == 1 && V::LANES == 2 } {
+        // These would fill every register, so each half goes through three rounds by itself.
+        let (halves, _) = vectors.as_chunks::<8>();
+        let [upper, lower] = [all_rounds::<V, 1, 8>(halves[0]), all_rounds::<V, 1, 8>(halves[1])];
+        unrolled!(pair in 0..8, {
+            let zipped = upper[pair].zip::<8>(lower[pair]);
+            (vectors[2 * pair % N], vectors[(2 * pair + 1) % N]) = zipped;
+        });
+        return vectors;
+    }
+    all_rounds::<V, WIDTH, N>(vectors)
+}
+
+#[inline(always)]
+fn all_rounds<V: Vector, const WIDTH: usize, const N: usize>(mut vectors: [V; N]) -> [V; N] {
     for _ in 0..N.ilog2() {
         vectors = zip_halves::<V, WIDTH, N>(vectors);
     }

@@ -17,7 +17,7 @@
 use std::ptr;
 
 use super::short_copy::copy_short;
-use super::tuning::QUEUED_PARTS;
+use super::tuning::{BURST_BYTES, BURST_LINES, QUEUED_PARTS};
 use super::vector::{LINE_BYTES, Vector, VectorJob, line_vectors};
 
 type Line = [u8; LINE_BYTES];
@@ -59,8 +59,8 @@ impl<'a> Writer<'a> {
         Writer { offsets, is_aligned: low_bits % LINE_BYTES == 0, ends, tails, queue }
     }
 
-    /// Copies the runs of a tile, and calls `each_line` for every line that it streams. A tile may
-    /// overlap the one before in its slot, if both have the same bytes there.
+    /// Copies the runs of a tile, and tells `streamed` of its lines, up to a burst at a time. A
+    /// tile may overlap the one before in its slot, if both have the same bytes there.
     ///
     /// # Safety
     ///
@@ -73,7 +73,7 @@ impl<'a> Writer<'a> {
         (mut from, pitch_bytes): (*const u8, usize),
         to: *mut u8,
         run_bytes: usize,
-        mut each_line: impl FnMut(),
+        mut streamed: impl FnMut(usize),
     ) {
         /// From `LINE_BYTES - n` on, the mask of a line's first `n` bytes.
         static MASKS: [Line; 2] = [[0xFF; LINE_BYTES], [0; LINE_BYTES]];
@@ -97,7 +97,9 @@ impl<'a> Writer<'a> {
         unsafe {
             if self.is_aligned && (to.addr() | run_bytes).is_multiple_of(LINE_BYTES) {
                 for &offset in offsets {
-                    stream_lines::<V>(from, to.offset(offset), 0, run_bytes, &mut each_line);
+                    let to = to.offset(offset);
+                    stream_line::<V>(from, to);
+                    stream_rest::<V>(from, to, run_bytes / LINE_BYTES, &mut streamed);
                     from = from.add(pitch_bytes);
                 }
                 return;
@@ -105,24 +107,29 @@ impl<'a> Writer<'a> {
             let tails = &mut self.tails[slot * offsets.len()..];
             for (&offset, tail) in offsets.iter().zip(tails) {
                 let (to, tail) = (to.offset(offset), tail.as_mut_ptr());
-                // The bytes before the run's first whole line.
-                let mut done = to.addr().wrapping_neg() % LINE_BYTES;
-                if !carries_on {
-                    self.queue.push::<V>(from, to, done);
-                } else if overlap >= done {
-                    done += (overlap - done) / LINE_BYTES * LINE_BYTES;
+                // From the start of the run to the first line that is left to stream, and to its
+                // tail.
+                let (skew, head) = (to.addr() % LINE_BYTES, to.addr().wrapping_neg() % LINE_BYTES);
+                let first = if carries_on {
+                    ((skew + overlap) / LINE_BYTES * LINE_BYTES) as isize - skew as isize
                 } else {
-                    let (from, to) = (from.add(done).sub(LINE_BYTES), to.add(done).sub(LINE_BYTES));
-                    let mask = MASKS.as_ptr().cast::<u8>().add(done);
+                    self.queue.push::<V>(from, to, head);
+                    head as isize
+                };
+                let lines = run_bytes.wrapping_sub(first as usize) / LINE_BYTES;
+                let (line, to) = (from.offset(first), to.offset(first));
+                if lines > 0 {
+                    // The tail has the bytes of that line which come before the run.
+                    let mask =
+                        MASKS.as_ptr().cast::<u8>().offset(LINE_BYTES as isize + first.min(0));
                     for at in line_vectors::<V>() {
-                        let line = V::load(from.add(at));
-                        line.blend(V::load(tail.add(at)), V::load(mask.add(at))).stream(to.add(at));
+                        let own = V::load(line.add(at));
+                        own.blend(V::load(tail.add(at)), V::load(mask.add(at))).stream(to.add(at));
                     }
-                    each_line();
+                    stream_rest::<V>(line, to, lines, &mut streamed);
                 }
-                done = stream_lines::<V>(from, to, done, run_bytes, &mut each_line);
                 for at in line_vectors::<V>() {
-                    V::load(from.add(done + at)).store(tail.add(at));
+                    V::load(line.add(lines * LINE_BYTES + at)).store(tail.add(at));
                 }
                 from = from.add(pitch_bytes);
             }
@@ -169,28 +176,47 @@ impl VectorJob for Writer<'_> {
     }
 }
 
-/// Streams the whole lines of a run from `done` bytes into it, and returns where they end.
+/// # Safety
+///
+/// A line is readable at `from`, and a line of the destination starts at `to`.
+#[inline(always)]
+unsafe fn stream_line<V: Vector>(from: *const u8, to: *mut u8) {
+    for at in line_vectors::<V>() {
+        // SAFETY: this is a part of those lines, and is aligned in the destination.
+        unsafe { V::load(from.add(at)).stream(to.add(at)) };
+    }
+}
+
+/// Streams all but the first of some lines, and tells `streamed` of them all.
 ///
 /// # Safety
 ///
-/// The run is readable and writable, and a line of the destination starts at `done`.
+/// Each is as for [`stream_line`], and there is at least one.
 #[inline(always)]
-unsafe fn stream_lines<V: Vector>(
-    from: *const u8,
-    to: *mut u8,
-    mut done: usize,
-    run_bytes: usize,
-    each_line: &mut impl FnMut(),
-) -> usize {
-    while done <= run_bytes - LINE_BYTES {
-        for at in line_vectors::<V>() {
-            // SAFETY: this line is within the run, and aligned in the destination.
-            unsafe { V::load(from.add(done + at)).stream(to.add(done + at)) };
+unsafe fn stream_rest<V: Vector>(
+    mut from: *const u8,
+    mut to: *mut u8,
+    mut lines: usize,
+    streamed: &mut impl FnMut(usize),
+) {
+    // SAFETY: `lines` counts those from `from` and `to` on, and no others are reached.
+    unsafe {
+        while lines >= BURST_LINES {
+            for line in 1..BURST_LINES {
+                stream_line::<V>(from.add(line * LINE_BYTES), to.add(line * LINE_BYTES));
+            }
+            streamed(BURST_LINES);
+            if lines == BURST_LINES {
+                return;
+            }
+            (from, to, lines) = (from.add(BURST_BYTES), to.add(BURST_BYTES), lines - BURST_LINES);
+            stream_line::<V>(from, to);
         }
-        each_line();
-        done += LINE_BYTES;
+        for line in 1..lines {
+            stream_line::<V>(from.add(line * LINE_BYTES), to.add(line * LINE_BYTES));
+        }
     }
-    done
+    streamed(lines);
 }
 
 impl Queue {

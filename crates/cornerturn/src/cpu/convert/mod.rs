@@ -86,13 +86,20 @@ impl<'a, R: Runner> Converter<'a, R> {
         }
     }
 
-    /// Converts a run whose first number has this channel.
+    /// Converts a run whose first number has this channel, and tells `converted` how many bytes of
+    /// the source each piece had.
     ///
     /// # Safety
     ///
     /// Its numbers are readable at `src`, and writable on other bytes at `dst`.
     #[inline]
-    pub(super) unsafe fn run(&mut self, src: *const u8, dst: *mut u8, channel: usize) {
+    pub(super) unsafe fn run(
+        &mut self,
+        src: *const u8,
+        dst: *mut u8,
+        channel: usize,
+        converted: &mut impl FnMut(usize),
+    ) {
         if self.conversion.channel_axis.is_some() && self.channels.count == 1 {
             self.buffers.operands.uniform =
                 [self.factors[0].at(channel), self.factors[1].at(channel)];
@@ -110,6 +117,7 @@ impl<'a, R: Runner> Converter<'a, R> {
                 if len < BLOCK { self.convert_few(piece) } else { self.convert(piece) }
             }
             done += len;
+            converted(len * src_bytes);
         }
     }
 

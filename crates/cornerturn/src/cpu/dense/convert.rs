@@ -89,20 +89,27 @@ impl<'a, R: Runner> Convert<'a, R> {
         self.buffer.as_mut_ptr().cast()
     }
 
-    /// Converts a tile whose first element has this channel.
+    /// Converts a tile whose first element has this channel, and tells `converted` of its progress
+    /// in bytes of the source.
     ///
     /// # Safety
     ///
     /// `src` is the [buffer](Convert::buffer), or the readable tile if there is no turn. Its
     /// results are writable from `dst`, on other bytes.
-    pub(super) unsafe fn run(&mut self, src: *const u8, dst: *mut u8, channel: usize) {
+    pub(super) unsafe fn run(
+        &mut self,
+        src: *const u8,
+        dst: *mut u8,
+        channel: usize,
+        mut converted: impl FnMut(usize),
+    ) {
         let mut at = Odometer::at(&self.between, 0);
         for _ in 0..indices(&self.between) {
             let channel = channel + self.channel_between.map_or(0, |place| at.indices[place]);
             let (src, dst) =
                 (src.wrapping_offset(at.src_offset), dst.wrapping_offset(at.dst_offset));
             // SAFETY: this is a run of the tile, which is contiguous on both sides.
-            unsafe { self.converter.run(src, dst, channel) };
+            unsafe { self.converter.run(src, dst, channel, &mut converted) };
             at.advance();
         }
     }

@@ -3,7 +3,7 @@
 use std::ptr::with_exposed_provenance_mut;
 
 use super::address::{Address, Listed, Plain};
-use super::settings::{Settings, is_crowded};
+use super::settings::{Settings, crowding};
 use super::tile_loop::TileLoop;
 use crate::cpu::convert::Factor;
 use crate::cpu::runner::Runner;
@@ -36,7 +36,7 @@ pub(in crate::cpu) unsafe fn run_group(
     let stream = form.bytes() > thresholds.cached_bytes;
     // The made-up pitch crowds a listed source. So do real ones, as allocators start large arrays
     // at the same place in a page.
-    let settings = Settings::new(thresholds, stream, is_crowded(form, thresholds));
+    let settings = Settings::new(thresholds, stream, crowding(form, thresholds));
     let plan = |rows_per_set, first: [*mut u8; 2]| {
         let settings = Settings { rows_per_set, listed: Some(side), ..settings };
         TileLoop::new(form, level.lanes(), settings, first.map(<*mut u8>::addr))

@@ -3,13 +3,13 @@
 //! There the turn may read past the end of a run or across a gap, and rows that would evict each
 //! other from the cache lie side by side.
 
-use std::slice;
+use std::{ptr, slice};
 
 use super::address::Address;
-use super::store::Lookahead;
 use super::tile::{Offset, Runs, Tile};
 use super::workspace::{Line, Workspace};
 use crate::cpu::short_copy::copy_short;
+use crate::cpu::tuning::BURST_LINES;
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle, line_vectors, starts,
 };
@@ -66,33 +66,52 @@ impl<'a> Load<'a> {
     pub(super) unsafe fn of<A: Address>(&mut self, src: A) -> Loading<'_, A> {
         let (buffer, piece_bytes) =
             (self.buffer.as_mut_ptr().cast(), self.runs.bytes.min(LINE_BYTES));
-        Loading { pieces: self.pieces.iter(), piece_bytes, src, buffer }
+        let (bursts, rest) = match piece_bytes {
+            LINE_BYTES => self.pieces.as_chunks(),
+            _ => (&[][..], self.pieces),
+        };
+        Loading { bursts: bursts.iter(), rest, piece_bytes, src, buffer }
     }
 }
 
-/// The pieces of a tile that are still to be loaded. Only [`Load::of`] makes one, so each is
-/// readable, and has its place in the buffer.
+/// The pieces of a tile that are still to be loaded. Only [`Load::of`] makes one that has any, so
+/// each is readable, and has its place in the buffer.
 pub(super) struct Loading<'a, A> {
-    pieces: slice::Iter<'a, Offset>,
+    /// These are all whole lines.
+    bursts: slice::Iter<'a, [Offset; BURST_LINES]>,
+    rest: &'a [Offset],
     piece_bytes: usize,
     src: A,
     buffer: *mut u8,
 }
 
-impl<A: Address> Lookahead for Loading<'_, A> {
+impl<A: Address> Loading<'_, A> {
+    pub(super) fn nothing(src: A) -> Self {
+        Loading { bursts: [].iter(), rest: &[], piece_bytes: 0, src, buffer: ptr::null_mut() }
+    }
+
+    /// Loads a burst, and returns whether one was left.
     #[inline(always)]
-    fn next_line<V: Vector>(&mut self) {
-        if self.piece_bytes == LINE_BYTES
-            && let Some(piece) = self.pieces.next()
-        {
-            let from = self.src.moved(piece.src).pointer();
-            for at in line_vectors::<V>() {
-                // SAFETY: the line is within a run, none of whose gaps is longer than a lane.
-                unsafe {
-                    let vector = V::load_across_gaps(from.add(at));
-                    vector.store(self.buffer.offset(piece.dst).add(at));
-                }
-            }
+    pub(super) fn burst<V: Vector>(&mut self) -> bool {
+        let Some(pieces) = self.bursts.next() else { return false };
+        for &piece in pieces {
+            // SAFETY: a burst has only lines.
+            unsafe { self.load_line::<V>(piece) };
+        }
+        true
+    }
+
+    /// # Safety
+    ///
+    /// It is one of the tile's pieces, and those are lines.
+    #[inline(always)]
+    unsafe fn load_line<V: Vector>(&self, piece: Offset) {
+        let from = self.src.moved(piece.src).pointer();
+        for at in line_vectors::<V>() {
+            // SAFETY: the line is within a run, none of whose gaps is longer than a lane.
+            unsafe {
+                V::load_across_gaps(from.add(at)).store(self.buffer.offset(piece.dst).add(at))
+            };
         }
     }
 }
@@ -100,19 +119,17 @@ impl<A: Address> Lookahead for Loading<'_, A> {
 impl<A: Address> VectorJob for Loading<'_, A> {
     #[inline(always)]
     fn run<V: Vector>(mut self) {
-        if self.piece_bytes == LINE_BYTES {
-            while self.pieces.len() > 0 {
-                self.next_line::<V>();
-            }
-        }
-        for piece in self.pieces {
-            // SAFETY: the piece is a whole run, and one so short has no gaps.
+        while self.burst::<V>() {}
+        for &piece in self.rest {
+            // SAFETY: a piece that is less than a line is a whole run, and one so short has no
+            // gaps.
             unsafe {
-                copy_short(
-                    self.src.moved(piece.src).pointer(),
-                    self.buffer.offset(piece.dst),
-                    self.piece_bytes,
-                );
+                if self.piece_bytes == LINE_BYTES {
+                    self.load_line::<V>(piece);
+                } else {
+                    let from = self.src.moved(piece.src).pointer();
+                    copy_short(from, self.buffer.offset(piece.dst), self.piece_bytes);
+                }
             }
         }
     }

@@ -30,13 +30,13 @@ use super::convert::Factor;
 use super::matrix::Matrix;
 use super::runner::Runner;
 use super::threads::{self, WorkerSet};
-use super::tuning::{self, Thresholds};
+use super::tuning::{self, Crowding, Thresholds};
 use super::valid::Valid;
 use super::vector::LINE_BYTES;
 use crate::form::Form;
 use address::Plain;
 pub(super) use listed::run_group;
-use settings::{Settings, is_crowded};
+use settings::{Settings, crowding};
 pub use small::{SMALL_BELOW_ELEMENTS, transpose_small};
 use tile_loop::TileLoop;
 use turn::Zips;
@@ -61,8 +61,9 @@ impl Kernel {
             return Kernel::Copy;
         }
         let &Form { element_bytes, rows, cols, .. } = form;
-        let is_crowded = is_crowded(form, thresholds);
-        let tiles = |stream| Kernel::Tiles(Settings::new(thresholds, stream, is_crowded));
+        let crowding = crowding(form, thresholds);
+        let is_crowded = crowding != Crowding::None;
+        let tiles = |stream| Kernel::Tiles(Settings::new(thresholds, stream, crowding));
         if form.bytes() > thresholds.cached_bytes / if is_crowded { 2 } else { 1 } {
             return tiles(true);
         } else if form.conversion.is_some() {

@@ -16,22 +16,23 @@
 //!  +---+---+---+---+   +---------------+
 //! ```
 
+use std::{array, ptr};
+
 use super::address::Address;
 use super::fan_out::fanned_out;
-use super::store::Lookahead;
 use super::tiling::Tiling;
-use super::walk::TileGroup;
+use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
-use crate::cpu::tuning::{self, Maker};
+use crate::cpu::tuning::{self, BURST_BYTES, BURST_LINES, Maker};
 use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
 
 /// What to prefetch, and when. The default is nothing.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Prefetch<'a> {
     /// Where each source run of a tile starts.
     offsets: &'a [isize],
     run_bytes: usize,
-    band_runs: usize,
+    pitch_bytes: usize,
     fans_out: bool,
     /// The most tiles in a group.
     pub(super) group_tiles: usize,
@@ -62,105 +63,150 @@ impl<'a> Prefetch<'a> {
             }
         });
         let group_tiles = group_tiles.clamp(1, runs.count);
-        let lead_tiles = tuning::prefetch_lead_bytes(maker).div_ceil(lines * LINE_BYTES);
+        let lead_tiles = tuning::PREFETCH_LEAD_BYTES.div_ceil(lines * LINE_BYTES);
         let offsets = &*workspace.src_offsets(&tiling.tile.between(&runs), runs.start)?;
-        let pitch_bytes = offsets.get(1).map_or(0, |second| second.abs_diff(offsets[0]));
         Some(Prefetch {
             offsets,
-            band_runs: tuning::prefetch_band_runs(pitch_bytes),
             run_bytes: runs.bytes,
+            pitch_bytes: offsets.get(1).map_or(0, |second| second.abs_diff(offsets[0])),
             fans_out: tiling.suits_fanning_out(maker, 1),
             group_tiles,
             lead_tiles: lead_tiles + group_tiles - 1,
         })
     }
 
-    /// One step's share of a group, if there is one, in the array whose first element is at `src`.
-    #[inline]
-    pub(super) fn lines<A: Address>(&self, src: A, group: Option<TileGroup>) -> Lines<'a, A> {
-        let (offsets, span) =
-            group.map_or((&[][..], 0..0), |TileGroup { step, steps, src_offsets }| {
-                let share = |step: usize| step * self.offsets.len() / steps;
-                (&self.offsets[share(step)..share(step + 1)], src_offsets)
-            });
-        Lines {
-            first: src.moved(span.start),
-            run_bytes: span.len() + self.run_bytes,
-            band_runs: self.band_runs,
-            fans_out: self.fans_out,
-            later: offsets,
-            band: &[],
-            run: 0,
-            along_bytes: 0,
-            end_bytes: 0,
-        }
+    /// The lines of the tiles that are `ahead`, in the array whose first element is at `src`.
+    pub(super) fn lines<A: Address>(self, src: A, ahead: Option<Walk<'a>>) -> Lines<'a, A> {
+        let group = GroupRuns { first: src, later: &[], bytes: 0, most_band_runs: 1 };
+        Lines { prefetch: self, src, ahead, steps: 0, share: 0, due: 0, group, band: Band::EMPTY }
     }
 }
 
-/// Lines of the source that are still to be prefetched. They come in *bands* of runs, a line of
-/// each run in turn.
+/// The lines of the source that are still to be prefetched, in bursts.
 pub(super) struct Lines<'a, A> {
+    prefetch: Prefetch<'a>,
+    src: A,
+    /// The tiles after this group's.
+    ahead: Option<Walk<'a>>,
+    /// The steps that this group has left, the bursts in each, and those left in this one.
+    steps: usize,
+    share: usize,
+    due: usize,
+    group: GroupRuns<'a, A>,
+    band: Band,
+}
+
+impl<A: Address> Lines<'_, A> {
+    /// Makes the next step's share due.
+    #[inline]
+    pub(super) fn start_step(&mut self) {
+        if self.steps == 0 {
+            let Prefetch { offsets, run_bytes, pitch_bytes, group_tiles, .. } = self.prefetch;
+            let next = self.ahead.as_mut().and_then(|ahead| ahead.next_group(group_tiles));
+            let Some(TileGroup { tiles, src_offsets }) = next else { return };
+            let (first, bytes) = (self.src.moved(src_offsets.start), src_offsets.len() + run_bytes);
+            let most_band_runs = tuning::prefetch_band_runs(pitch_bytes, bytes);
+            self.group = GroupRuns { first, later: offsets, bytes, most_band_runs };
+            (self.steps, self.share) = (tiles, self.group.most_bursts().div_ceil(tiles));
+        }
+        (self.steps, self.due) = (self.steps - 1, self.share);
+    }
+
+    /// Prefetches a burst, and returns whether one was due.
+    #[inline(always)]
+    pub(super) fn burst<V: Vector>(&mut self) -> bool {
+        let Some(lines) = self.next_burst() else { return false };
+        match self.prefetch.fans_out {
+            true => lines.into_iter().for_each(|line| V::prefetch(fanned_out(line))),
+            false => lines.into_iter().for_each(V::prefetch),
+        }
+        true
+    }
+
+    #[inline(always)]
+    pub(super) fn next_burst(&mut self) -> Option<[*const u8; BURST_LINES]> {
+        self.due = self.due.checked_sub(1)?;
+        if self.band.along_bytes >= self.band.end_bytes {
+            self.band = self.group.next_band()?;
+        }
+        let along_bytes = self.band.along_bytes.min(self.band.last_bytes);
+        self.band.along_bytes += self.band.step_bytes;
+        Some(self.band.starts.map(|start| start.wrapping_add(along_bytes)))
+    }
+}
+
+/// The source runs of a group that have not been started on.
+struct GroupRuns<'a, A> {
     first: A,
-    run_bytes: usize,
-    band_runs: usize,
-    fans_out: bool,
-    /// Where the runs start, of the bands that have not been started and of the one that has.
     later: &'a [isize],
-    band: &'a [isize],
-    /// The next line: its run within the band, and how far into that it is.
-    run: usize,
+    bytes: usize,
+    most_band_runs: usize,
+}
+
+impl<A: Address> GroupRuns<'_, A> {
+    /// Enough bursts for them all, at any alignment.
+    fn most_bursts(&self) -> usize {
+        let (mut runs, mut bursts) = (self.later.len(), 0);
+        for band_runs in (0..=self.most_band_runs.ilog2()).rev().map(|power| 1 << power) {
+            let step_bytes = BURST_BYTES / band_runs;
+            bursts += runs / band_runs * (self.bytes + LINE_BYTES - 1).div_ceil(step_bytes);
+            runs %= band_runs;
+        }
+        bursts
+    }
+
+    #[inline(always)]
+    fn next_band(&mut self) -> Option<Band> {
+        let power = self.later.len().min(self.most_band_runs).checked_ilog2()?;
+        let (runs, last) = (self.later.split_off(..1 << power)?, self.bytes - 1);
+        let starts: [*const u8; _] = array::from_fn(|line| {
+            let start = self.first.moved(runs[line & (runs.len() - 1)]).pointer().cast_const();
+            start.wrapping_add(last.min((line >> power) * LINE_BYTES))
+        });
+        let skew_bytes = starts.iter().fold(0, |most, start| most.max(start.addr() % LINE_BYTES));
+        let step_bytes = BURST_BYTES >> power;
+        let last_bytes = last.saturating_sub(step_bytes - LINE_BYTES);
+        Some(Band {
+            starts,
+            along_bytes: 0,
+            step_bytes,
+            last_bytes,
+            end_bytes: skew_bytes + self.bytes,
+        })
+    }
+}
+
+/// One, two or four runs that are prefetched side by side. A burst takes as many lines of each.
+struct Band {
+    /// The lines of the first burst.
+    starts: [*const u8; BURST_LINES],
+    /// How far from those the next burst is, and how far from it the one after.
     along_bytes: usize,
+    step_bytes: usize,
+    /// The farthest that a burst can be, and stay within the runs.
+    last_bytes: usize,
+    /// The length of a run, with the part of a line that comes before it.
     end_bytes: usize,
 }
 
-impl<A: Address> Iterator for Lines<'_, A> {
-    type Item = *const u8;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<*const u8> {
-        if self.along_bytes >= self.end_bytes {
-            let runs = self.band_runs.min(self.later.len());
-            (self.band, self.later) = self.later.split_at(runs);
-            let skew = |&run: &isize| self.first.moved(run).pointer().addr() % LINE_BYTES;
-            self.end_bytes = self.band.iter().map(skew).max()? + self.run_bytes;
-            self.along_bytes = 0;
-        }
-        let start = self.first.moved(self.band[self.run]).pointer().cast_const();
-        let line = start.wrapping_add(self.along_bytes.min(self.run_bytes - 1));
-        self.run += 1;
-        if self.run == self.band.len() {
-            (self.run, self.along_bytes) = (0, self.along_bytes + LINE_BYTES);
-        }
-        Some(if self.fans_out { fanned_out(line) } else { line })
-    }
+impl Band {
+    const EMPTY: Band = Band {
+        starts: [ptr::null(); _],
+        along_bytes: 0,
+        step_bytes: 0,
+        last_bytes: 0,
+        end_bytes: 0,
+    };
 }
 
-impl<A: Address> Lookahead for Lines<'_, A> {
-    #[inline(always)]
-    fn next_line<V: Vector>(&mut self) {
-        if let Some(line) = self.next() {
-            V::prefetch(line);
-        }
-    }
-}
+/// Prefetches a few bursts, if they are due, during a step that stores nothing to memory.
+pub(super) struct Meanwhile<'a, 'b, A>(pub(super) &'a mut Lines<'b, A>);
 
-impl<A: Address> VectorJob for Lines<'_, A> {
+impl<A: Address> VectorJob for Meanwhile<'_, '_, A> {
     #[inline(always)]
     fn run<V: Vector>(self) {
-        for line in self {
-            V::prefetch(line);
-        }
-    }
-}
-
-/// The next few of some lines: as many as the processor can wait for at once.
-pub(super) struct Burst<'a, 'b, A>(pub(super) &'a mut Lines<'b, A>);
-
-impl<A: Address> VectorJob for Burst<'_, '_, A> {
-    #[inline(always)]
-    fn run<V: Vector>(self) {
-        for _ in 0..tuning::PREFETCH_BURST_LINES {
-            self.0.next_line::<V>();
+        for _ in 0..tuning::CONVERSION_PREFETCH_LINES / BURST_LINES {
+            self.0.burst::<V>();
         }
     }
 }

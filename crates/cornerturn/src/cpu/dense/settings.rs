@@ -2,7 +2,7 @@
 
 use super::turn::rows_per_set;
 use crate::cpu::arch;
-use crate::cpu::tuning::{LeastTile, Maker, Thresholds};
+use crate::cpu::tuning::{CROWDED_PAGES_PITCH_BYTES, Crowding, LeastTile, Maker, Thresholds};
 use crate::form::Form;
 use crate::side::Side;
 
@@ -12,8 +12,7 @@ pub(in crate::cpu) struct Settings {
     /// Whether the destination is written past the cache.
     pub(super) stream: bool,
     pub(super) maker: Maker,
-    /// See [`is_crowded`].
-    pub(super) is_crowded: bool,
+    pub(super) crowding: Crowding,
     /// These two are from the [`Thresholds`].
     pub(super) rows_per_set: usize,
     pub(super) panel_bytes: usize,
@@ -22,28 +21,35 @@ pub(in crate::cpu) struct Settings {
 }
 
 impl Settings {
-    /// For a form between two buffers, given whether it [is crowded](is_crowded).
+    /// For a form between two buffers, with this [`crowding`].
     #[inline]
-    pub(super) fn new(thresholds: &Thresholds, stream: bool, is_crowded: bool) -> Settings {
+    pub(super) fn new(thresholds: &Thresholds, stream: bool, crowding: Crowding) -> Settings {
         let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
         let maker = if arch::is_intel() { Maker::Intel } else { Maker::Other };
-        Settings { stream, maker, is_crowded, rows_per_set, panel_bytes, listed: None }
+        Settings { stream, maker, crowding, rows_per_set, panel_bytes, listed: None }
     }
 
     /// For elements of these widths in the source and the destination.
     pub(super) fn least_tile(&self, widths: [usize; 2]) -> LeastTile {
         if self.stream {
-            LeastTile::streamed(widths, self.maker, self.is_crowded, self.listed.is_some())
+            LeastTile::streamed(widths, self.maker, self.crowding, self.listed.is_some())
         } else {
-            LeastTile::cached(widths, self.maker, self.is_crowded)
+            LeastTile::cached(widths, self.maker, self.crowding != Crowding::None)
         }
     }
 }
 
-/// Whether a form's rows collide in the first-level cache.
+/// Where a form's source rows collide.
 #[inline]
-pub(super) fn is_crowded(form: &Form, thresholds: &Thresholds) -> bool {
+pub(super) fn crowding(form: &Form, thresholds: &Thresholds) -> Crowding {
     let &Form { element_bytes, rows, cols, .. } = form;
-    (rows.len * cols.len).saturating_mul(element_bytes) > thresholds.crowded_from_bytes
-        && rows_per_set(rows, element_bytes) > thresholds.rows_per_set
+    if (rows.len * cols.len).saturating_mul(element_bytes) <= thresholds.crowded_from_bytes
+        || rows_per_set(rows, element_bytes) <= thresholds.rows_per_set
+    {
+        Crowding::None
+    } else if rows.src_stride_bytes.unsigned_abs().is_multiple_of(CROWDED_PAGES_PITCH_BYTES) {
+        Crowding::Pages
+    } else {
+        Crowding::Lines
+    }
 }

@@ -1,37 +1,33 @@
 //! The last step of the tile loop, beyond the cache: streaming a turned tile from its buffer.
 //!
-//! Streaming stores leave the processor waiting for memory. So after each line, this step does a
-//! little for the tiles to come: it prefetches a line of one, and may load a line of another.
+//! Streaming stores leave the processor waiting for memory. So after each *burst* of a few lines,
+//! this step does as much for the tiles to come: it prefetches a burst, and may load another.
 //!
 //! A destination that is a list of arrays has this step in the cache too, with ordinary stores.
 
 use super::address::Address;
+use super::load::Loading;
+use super::prefetch::Lines;
 use super::tile::Tile;
 use super::workspace::Workspace;
 use crate::cpu::copier::RunCopy;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
+use crate::cpu::tuning::BURST_LINES;
 use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
 use crate::cpu::writer::Writer;
 
-/// Work that can be done a line at a time. As a job, it does all that is left.
-pub(super) trait Lookahead: VectorJob {
-    fn next_line<V: Vector>(&mut self);
+/// One step's work for the tiles to come. As a job, it does all that is left.
+pub(super) struct Lookahead<'a, 'b, A> {
+    pub(super) lines: &'a mut Lines<'b, A>,
+    pub(super) loading: Loading<'a, A>,
 }
 
-impl<A: Lookahead, B: Lookahead> Lookahead for (A, B) {
-    #[inline(always)]
-    fn next_line<V: Vector>(&mut self) {
-        self.0.next_line::<V>();
-        self.1.next_line::<V>();
-    }
-}
-
-impl<A: Lookahead, B: Lookahead> VectorJob for (A, B) {
+impl<A: Address> VectorJob for Lookahead<'_, '_, A> {
     #[inline(always)]
     fn run<V: Vector>(self) {
-        self.0.run::<V>();
-        self.1.run::<V>();
+        while self.lines.burst::<V>() {}
+        self.loading.run::<V>();
     }
 }
 
@@ -89,7 +85,7 @@ impl<'a> Store<'a> {
         level: impl Runner,
         dst: impl Address,
         slot: usize,
-        lookahead: impl Lookahead,
+        lookahead: Lookahead<impl Address>,
     ) {
         level.run(Job { store: self, dst, slot, lookahead });
     }
@@ -100,14 +96,14 @@ impl<'a> Store<'a> {
 }
 
 /// Only [`Store::run`] makes one, so its address meets that function's conditions.
-struct Job<'a, 'b, A, L> {
+struct Job<'a, 'b, 'c, S, D> {
     store: &'a mut Store<'b>,
-    dst: A,
+    dst: D,
     slot: usize,
-    lookahead: L,
+    lookahead: Lookahead<'a, 'c, S>,
 }
 
-impl<A: Address, L: Lookahead> VectorJob for Job<'_, '_, A, L> {
+impl<S: Address, D: Address> VectorJob for Job<'_, '_, '_, S, D> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         let Job { store, dst, slot, mut lookahead } = self;
@@ -115,11 +111,12 @@ impl<A: Address, L: Lookahead> VectorJob for Job<'_, '_, A, L> {
             (store.buffer(), &mut *store);
         // For one buffer the writer goes through the runs itself, from the first, whose offset is
         // 0.
-        let offsets = if A::IS_LISTED { offsets } else { &[0] };
+        let offsets = if D::IS_LISTED { offsets } else { &[0] };
+        let mut owed_lines = 0;
         for (run, &offset) in offsets.iter().enumerate() {
             let (from, to) = (buffer.wrapping_add(run * pitch_bytes), dst.moved(offset));
             let slot = slot * offsets.len() + run;
-            if A::IS_LISTED && !store.streams {
+            if D::IS_LISTED && !store.streams {
                 // SAFETY: the run is in the buffer, and is writable in its array.
                 unsafe {
                     RunCopy { from, to: to.pointer(), bytes: run_bytes }.copy_cached::<V>(|| ())
@@ -138,7 +135,14 @@ impl<A: Address, L: Lookahead> VectorJob for Job<'_, '_, A, L> {
                     to.pointer(),
                     run_bytes,
                     #[inline(always)]
-                    || lookahead.next_line::<V>(),
+                    |lines| {
+                        owed_lines += lines;
+                        if lines == BURST_LINES || owed_lines >= BURST_LINES {
+                            owed_lines -= BURST_LINES;
+                            lookahead.lines.burst::<V>();
+                            lookahead.loading.burst::<V>();
+                        }
+                    },
                 )
             };
         }

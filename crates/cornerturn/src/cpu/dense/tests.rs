@@ -100,7 +100,7 @@ fn the_kernel_follows_size_pitch_and_sides() {
 }
 
 fn streamed() -> Settings {
-    Settings { maker: Maker::Other, ..Settings::new(&Thresholds::TUNED, true, false) }
+    Settings { maker: Maker::Other, ..Settings::new(&Thresholds::TUNED, true, Crowding::None) }
 }
 
 #[test]
@@ -129,6 +129,7 @@ fn groups_prefetch_the_lines_of_the_source_and_no_others() {
     let layouts = [
         Layout::matrix(300, 1111, 4),
         Layout::matrix(500, 250, 4),
+        Layout::matrix(23, 90_001, 4),
         Layout::rot90(&[200, 3000], 1, [0, 1], 1, Default::default()),
         Layout::permuted(&[130, 7, 900], &[2, 1, 0], 2),
     ];
@@ -139,10 +140,14 @@ fn groups_prefetch_the_lines_of_the_source_and_no_others() {
         let mut memory = [MaybeUninit::uninit(); 4096];
         let prefetch = Prefetch::new(&tiling, Maker::Other, &mut Workspace(&mut memory)).unwrap();
         let (parts, mut lines) = (Parts::new(&tiling, 1), BTreeSet::new());
-        for mut walk in (0..parts.count()).map(|part| parts.tiles_of(part)) {
-            while let group @ Some(_) = walk.next_in_group(prefetch.group_tiles) {
-                let src = Plain(std::ptr::without_provenance_mut(first));
-                lines.extend(prefetch.lines(src, group).map(|line| line.addr() / LINE_BYTES));
+        for walk in (0..parts.count()).map(|part| parts.tiles_of(part)) {
+            let src = Plain(std::ptr::without_provenance_mut(first));
+            let mut bursts = prefetch.lines(src, Some(walk.clone()));
+            for _ in walk {
+                bursts.start_step();
+                while let Some(burst) = bursts.next_burst() {
+                    lines.extend(burst.map(|line| line.addr() / LINE_BYTES));
+                }
             }
         }
         let all = lowest / LINE_BYTES..(lowest + layout.src_bytes()).div_ceil(LINE_BYTES);

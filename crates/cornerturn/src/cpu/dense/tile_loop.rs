@@ -21,11 +21,11 @@ use super::address::Address;
 use super::by_array::ByArray;
 use super::convert::{self, Convert};
 use super::elementwise::Moves;
-use super::load::{self, Load};
-use super::prefetch::{Burst, Prefetch};
+use super::load::{self, Load, Loading};
+use super::prefetch::{Meanwhile, Prefetch};
 use super::settings::Settings;
 use super::squeeze::{Squeeze, SqueezeMethods};
-use super::store::Store;
+use super::store::{Lookahead, Store};
 use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
 use super::turn::{Choice, Streams, Turn};
@@ -36,7 +36,7 @@ use crate::cpu::convert::{Factor, in_default_mode};
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
 use crate::cpu::threads::{Claims, WorkerSet};
-use crate::cpu::tuning::{MOST_SEQUENCES, Maker, WORKSPACE_BYTES};
+use crate::cpu::tuning::{CONVERSION_PREFETCH_EVERY_BYTES, MOST_SEQUENCES, Maker, WORKSPACE_BYTES};
 use crate::cpu::vector::LANE_BYTES;
 use crate::form::Form;
 use crate::side::Side;
@@ -263,7 +263,8 @@ impl<R: Runner> Steps<'_, R> {
         let src_of = |tile: &Position| src.moved(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());
-        let mut ahead = (prefetch.lead_tiles > 0).then(|| tiles.clone().skipping(lead_tiles));
+        let ahead = (prefetch.lead_tiles > 0).then(|| tiles.clone().skipping(lead_tiles));
+        let lines = &mut prefetch.lines(src, ahead);
         let mut tiles = tiles.peekable();
         // SAFETY: each tile is valid at both its addresses. Each step was set up for the strides of
         // whichever buffers the steps around it have.
@@ -277,9 +278,7 @@ impl<R: Runner> Steps<'_, R> {
                     .as_ref()
                     .map_or_else(|| src_of(&tile).pointer().cast_const(), Load::buffer);
                 let to = store.as_mut().map_or_else(|| dst.pointer(), Store::buffer);
-                let coming =
-                    ahead.as_mut().and_then(|ahead| ahead.next_in_group(prefetch.group_tiles));
-                let mut lines = prefetch.lines(src, coming);
+                lines.start_step();
                 if let Some(squeeze) = squeeze {
                     from = squeeze.run(level, from);
                 }
@@ -290,17 +289,24 @@ impl<R: Runner> Steps<'_, R> {
                 }
                 if let Some(convert) = convert {
                     // A conversion may leave too few lines to store for the prefetching of all.
-                    level.run(Burst(&mut lines));
-                    convert.run(from, to, tile.channel);
+                    let mut owed_bytes = 0;
+                    convert.run(from, to, tile.channel, |bytes| {
+                        owed_bytes += bytes;
+                        if owed_bytes >= CONVERSION_PREFETCH_EVERY_BYTES {
+                            owed_bytes = 0;
+                            level.run(Meanwhile(lines));
+                        }
+                    });
                 }
 
-                let next =
-                    load.as_mut().zip(tiles.peek()).map(|(load, tile)| load.of(src_of(tile)));
-                match (store.as_mut(), next) {
-                    (Some(store), Some(next)) => store.run(level, dst, tile.slot, (lines, next)),
-                    (Some(store), None) => store.run(level, dst, tile.slot, lines),
-                    (None, Some(next)) => level.run((lines, next)),
-                    (None, None) => level.run(lines),
+                let loading = match load.as_mut().zip(tiles.peek()) {
+                    Some((load, next)) => load.of(src_of(next)),
+                    None => Loading::nothing(src),
+                };
+                let lookahead = Lookahead { lines, loading };
+                match store {
+                    Some(store) => store.run(level, dst, tile.slot, lookahead),
+                    None => level.run(lookahead),
                 }
             }
         }

@@ -21,9 +21,7 @@ pub(super) struct Position {
 
 /// A few tiles that follow each other along the innermost loop.
 pub(super) struct TileGroup {
-    /// How many there are, and which of them the walk has reached.
-    pub(super) steps: usize,
-    pub(super) step: usize,
+    pub(super) tiles: usize,
     /// The lowest and the highest of their offsets in the source.
     pub(super) src_offsets: Range<isize>,
 }
@@ -84,21 +82,16 @@ struct Loop<'a> {
 }
 
 impl Loop<'_> {
-    /// The first index of the tile that it takes at some step.
-    #[inline]
-    fn start(&self, step: usize) -> usize {
-        let Loop { cut, tiles, .. } = self;
-        cut.start(if cut.is_backwards { tiles.start + tiles.end - 1 - step } else { step })
-    }
-
     /// A position, moved along this loop to its current tile.
     #[inline]
     fn moved(&self, Position { offset, slot, channel }: Position) -> Position {
-        let start = self.start(self.tile);
+        let &Loop { cut, ref tiles, tile } = self;
+        let start =
+            cut.start(if cut.is_backwards { tiles.start + tiles.end - 1 - tile } else { tile });
         Position {
-            offset: offset.along(&self.cut.axis, start),
-            slot: slot + (self.tile - self.tiles.start) * self.cut.slot_step,
-            channel: if self.cut.is_channel { start } else { channel },
+            offset: offset.along(&cut.axis, start),
+            slot: slot + (tile - tiles.start) * cut.slot_step,
+            channel: if cut.is_channel { start } else { channel },
         }
     }
 
@@ -118,20 +111,15 @@ impl Walk<'_> {
         self
     }
 
-    /// Takes a step, as one of a group of up to this many.
-    #[inline]
-    pub(super) fn next_in_group(&mut self, most_tiles: usize) -> Option<TileGroup> {
-        let outer = self.outer.offset.src;
-        let mut group = TileGroup { steps: 1, step: 0, src_offsets: outer..outer };
-        if let Some(inner @ Loop { cut, tiles, tile }) = self.loops.first() {
-            let step = (tile - tiles.start) % most_tiles;
-            let steps = most_tiles.min(tiles.end - (tile - step));
-            let [first, last] = [0, steps - 1].map(|index| {
-                self.outer.offset.along(&cut.axis, inner.start(tile - step + index)).src
-            });
-            group = TileGroup { steps, step, src_offsets: first.min(last)..first.max(last) };
+    /// Takes up to this many steps at once.
+    pub(super) fn next_group(&mut self, most_tiles: usize) -> Option<TileGroup> {
+        let (mut tiles, mut first) = (1, self.outer);
+        if let Some(inner) = self.loops.first_mut().filter(|_| !self.done) {
+            (tiles, first) = (most_tiles.min(inner.tiles.end - inner.tile), inner.moved(first));
+            inner.tile += tiles - 1;
         }
-        self.next().map(|_| group)
+        let [first, last] = [first, self.next()?].map(|tile| tile.offset.src);
+        Some(TileGroup { tiles, src_offsets: first.min(last)..first.max(last) })
     }
 
     fn outer_position(&self) -> Position {

@@ -15,16 +15,16 @@ pub(in crate::cpu) trait Cursor: Copy {
     /// The place is one of the matrix's.
     unsafe fn address(self) -> *mut u8;
 
-    /// The next place, in a loop.
+    /// The same as [`Cursor::skip`], for a walk through many places.
     #[inline(always)]
-    fn next(self) -> Self {
-        self.skip(1)
+    fn leap(self, count: usize) -> Self {
+        self.skip(count)
     }
 
     /// Returns this place, and moves on to the next.
     #[inline(always)]
     fn take(&mut self) -> Self {
-        std::mem::replace(self, self.next())
+        std::mem::replace(self, self.leap(1))
     }
 }
 
@@ -49,8 +49,8 @@ impl Cursor for Pitched {
     }
 
     #[inline(always)]
-    fn next(self) -> Self {
-        Pitched(step(self.0, self.1), self.1)
+    fn leap(self, count: usize) -> Self {
+        Pitched(step(self.0, self.1.wrapping_mul(count as isize)), self.1)
     }
 }
 

@@ -12,8 +12,8 @@
 //!  d0 d1
 //! ```
 //!
-//! The rows that are left go in *low* bands, whose micro-tiles lie side by side. At the edges,
-//! micro-tiles overlap.
+//! Those that share a vector are a *pile*. The rows that are left go in *low* bands, whose
+//! micro-tiles lie side by side. At the edges, micro-tiles overlap.
 
 use super::cursor::Cursor;
 use super::pairs;
@@ -69,6 +69,15 @@ impl Size {
     /// Whether loads of whole lanes would pass the end of a row.
     pub(super) fn reads_beyond(self, lanes: usize) -> bool {
         self.cols * self.element_bytes < LANE_BYTES && self.paired_side(lanes).is_none()
+    }
+
+    /// Whether piles cover it with no overlap. Its destination must be one run, which stays in the
+    /// cache while they come back to each line.
+    pub(super) fn is_piles(self, lanes: usize) -> bool {
+        self.dst_is_one_run
+            && self.element_bytes.is_power_of_two()
+            && self.rows.is_multiple_of(lanes * self.side())
+            && self.cols.is_multiple_of(self.side())
     }
 
     /// How many high bands it has, and how many low ones.
@@ -134,7 +143,7 @@ pub(super) unsafe fn transpose<V: Vector, const WIDTH: usize, const SIDE: usize>
 /// As for [`transpose`], and the matrix is at least one high band high.
 #[inline(always)]
 unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
-    Size { rows, cols, .. }: Size,
+    Size { rows, cols, dst_is_one_run, .. }: Size,
     src: impl Cursor,
     dst: impl Cursor,
 ) {
@@ -149,14 +158,22 @@ unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
                 let top = band.saturating_sub(early).min(rows - height);
                 let (src, dst) = (src.skip(top), dst.shifted((top * WIDTH) as isize));
                 if cols < SIDE {
-                    turn_panel::<V, WIDTH, SIDE>(src, dst, cols, false);
+                    turn_panel::<V, WIDTH, SIDE>(src, dst, cols);
                     continue;
                 }
                 let (mut left, end) = (panel, cols.min(panel + panel_cols));
                 while left < end {
                     left = left.min(cols - SIDE);
                     let src = src.shifted((left * WIDTH) as isize);
-                    turn_panel::<V, WIDTH, SIDE>(src, dst.skip(left), SIDE, true);
+                    if !dst_is_one_run {
+                        // The lines that the band below will write, each named by its last byte in
+                        // case its column is not aligned.
+                        let mut below = dst.skip(left).shifted(2 * LINE_BYTES as isize - 1);
+                        unrolled!(_col in 0..SIDE, {
+                            V::prefetch_to_write(below.take().address());
+                        });
+                    }
+                    turn_panel::<V, WIDTH, SIDE>(src, dst.skip(left), SIDE);
                     left += SIDE;
                 }
             }
@@ -164,8 +181,7 @@ unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
     }
 }
 
-/// Turns a lane of each row of a high band into a line of each of `cols` columns. With `prefetch`,
-/// it fetches the lines that the band below will write.
+/// Turns a lane of each row of a high band into a line of each of `cols` columns.
 ///
 /// # Safety
 ///
@@ -175,42 +191,75 @@ pub(in crate::cpu) unsafe fn turn_panel<V: Vector, const WIDTH: usize, const SID
     mut src: impl Cursor,
     dst: impl Cursor,
     cols: usize,
-    prefetch: bool,
 ) {
     for part in 0..LINE_LANES / V::LANES {
         // SAFETY: the parts go through the band's rows, and each makes a vector of the lines.
-        unsafe {
-            let vectors = interleave::<V, WIDTH, SIDE>(gather_down(src));
-            let mut dst = dst;
-            unrolled!(col in 0..SIDE, {
-                if col < cols {
-                    let to = dst.take().address();
-                    if prefetch && part == 0 {
-                        // The line is named by its last byte, in case the column is not aligned.
-                        V::prefetch_to_write(to.wrapping_add(2 * LINE_BYTES - 1));
-                    }
-                    vectors[col].store(to.add(part * V::BYTES));
-                }
-            });
-        }
+        unsafe { turn_pile::<V, WIDTH, SIDE>(src, dst.shifted((part * V::BYTES) as isize), cols) };
         src = src.skip(V::LANES * SIDE);
     }
 }
 
-/// Loads as many micro-tiles, one above the other, as a vector has lanes.
+/// Turns a pile into a vector of each of `cols` columns.
+///
+/// Its cursors leap only once in four places, since an address can reach the other three.
 ///
 /// # Safety
 ///
-/// A lane is readable in each of their rows.
+/// A lane is readable in each of its rows, and those vectors are writable.
 #[inline(always)]
-unsafe fn gather_down<V: Vector, const SIDE: usize>(mut src: impl Cursor) -> [V; SIDE] {
+unsafe fn turn_pile<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    src: impl Cursor,
+    mut dst: impl Cursor,
+    cols: usize,
+) {
     let mut vectors = [V::splat_lane(&[0; _]); SIDE];
-    unrolled!(row in 0..SIDE, {
-        let src = src.take();
-        // SAFETY: this is a row of each of those micro-tiles.
-        vectors[row] = unsafe { V::gather(|lane| src.skip(lane * SIDE).address()) };
+    let mut lanes = [src; LINE_LANES];
+    unrolled!(lane in 0..V::LANES, {
+        if lane > 0 {
+            lanes[lane] = lanes[lane - 1].leap(SIDE);
+        }
     });
-    vectors
+    // SAFETY: these are the pile's rows and columns.
+    unsafe {
+        unrolled!(row in 0..SIDE, {
+            if row > 0 && row.is_multiple_of(4) {
+                unrolled!(lane in 0..V::LANES, { lanes[lane] = lanes[lane].leap(4) });
+            }
+            vectors[row] = V::gather(|lane| lanes[lane].skip(row % 4).address());
+        });
+        let vectors = interleave::<V, WIDTH, SIDE>(vectors);
+        unrolled!(col in 0..SIDE, {
+            if col < cols {
+                if col > 0 && col.is_multiple_of(4) {
+                    dst = dst.leap(4);
+                }
+                vectors[col].store(dst.skip(col % 4).address());
+            }
+        });
+    }
+}
+
+/// The same as [`transpose`] for a matrix that [is whole piles](Size::is_piles), in a third fewer
+/// instructions.
+///
+/// # Safety
+///
+/// As for [`transpose`], and the matrix is such a one.
+#[inline(always)]
+pub(super) unsafe fn transpose_piles<V: Vector, const WIDTH: usize, const SIDE: usize>(
+    Size { rows, cols, .. }: Size,
+    mut src: impl Cursor,
+    mut dst: impl Cursor,
+) {
+    for _ in 0..rows / (V::LANES * SIDE) {
+        let (mut from, mut to) = (src, dst);
+        for _ in 0..cols / SIDE {
+            // SAFETY: the pile is within the matrix.
+            unsafe { turn_pile::<V, WIDTH, SIDE>(from, to, SIDE) };
+            (from, to) = (from.shifted(LANE_BYTES as isize), to.leap(SIDE));
+        }
+        (src, dst) = (src.skip(V::LANES * SIDE), dst.shifted(V::BYTES as isize));
+    }
 }
 
 /// # Safety

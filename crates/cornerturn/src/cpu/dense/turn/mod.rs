@@ -130,7 +130,7 @@ impl<'a> Turn<'a> {
     ) -> Option<Self> {
         match method {
             Method::Zips { row_axes } => {
-                Sides::new(tile, row_axes).tables(workspace).map(Turn::Zips)
+                Sides::new(tile, row_axes).tables(lanes, workspace).map(Turn::Zips)
             }
             Method::Shuffles { shared } => Pattern::find(tile, lanes)?
                 .tables(shared, lanes, streams, workspace)

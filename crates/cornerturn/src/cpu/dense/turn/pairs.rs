@@ -14,7 +14,7 @@
 use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
-use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector, interleave, starts, unrolled};
+use crate::cpu::vector::{LANE_BYTES, NO_BYTE, Vector, interleave, starts, step, unrolled};
 
 pub(super) const CHANNELS: RangeInclusive<usize> = 5..=8;
 const PAIRS: usize = LANE_BYTES / 2;
@@ -48,10 +48,16 @@ static PAIRINGS: [Pairing; 9] = {
     all
 };
 
-/// Where the lane of a pair starts among its 16 pixels.
+/// How far the lane of a pair starts after that of the one before. The last ends with the 16
+/// pixels.
 #[inline(always)]
-fn lane_start(pair: usize, channels: usize) -> usize {
-    if pair < PAIRS - 1 { 2 * pair * channels } else { LANE_BYTES * (channels - 1) }
+fn lane_step(pair: usize, channels: usize) -> isize {
+    let pair_bytes = 2 * channels as isize;
+    match pair {
+        0 => 0,
+        _ if pair < PAIRS - 1 => pair_bytes,
+        _ => 2 * pair_bytes - LANE_BYTES as isize,
+    }
 }
 
 /// Moves `len` contiguous pixels to their planes.
@@ -73,8 +79,9 @@ pub(super) unsafe fn to_planes<V: Vector>(
         let (mut vectors, mut planes) = ([spread[0]; PAIRS], planes.shifted(start as isize));
         // SAFETY: each load is within its own 16 pixels, and each store within a plane.
         unsafe {
+            let mut from = pixels.add(start * channels);
             unrolled!(pair in 0..PAIRS, {
-                let from = pixels.add(start * channels + lane_start(pair, channels));
+                from = step(from, lane_step(pair, channels));
                 vectors[pair] = V::load_lanes(from, lane_stride).shuffle(spread[pair / (PAIRS - 1)]);
             });
             let vectors = interleave::<V, 2, PAIRS>(vectors);
@@ -117,9 +124,10 @@ pub(super) unsafe fn to_pixels<V: Vector>(
             packed[PAIRS - 1] =
                 vectors[PAIRS - 1].shuffle(last).or(vectors[PAIRS - 2].shuffle(before));
             unrolled!(lane in 0..V::LANES, {
-                let to = pixels.add((start + lane * LANE_BYTES) * channels);
+                let mut to = pixels.add((start + lane * LANE_BYTES) * channels);
                 unrolled!(pair in 0..PAIRS, {
-                    packed[pair].store_lane(lane, to.add(lane_start(pair, channels)));
+                    to = step(to, lane_step(pair, channels)).cast_mut();
+                    packed[pair].store_lane(lane, to);
                 });
             });
         }

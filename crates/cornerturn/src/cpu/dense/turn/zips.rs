@@ -73,7 +73,11 @@ impl Sides {
         indices(&self.batch) * self.size().cost(lanes)
     }
 
-    pub(super) fn tables<'a>(&self, workspace: &mut Workspace<'a>) -> Option<Zips<'a>> {
+    pub(super) fn tables<'a>(
+        &self,
+        lanes: usize,
+        workspace: &mut Workspace<'a>,
+    ) -> Option<Zips<'a>> {
         let starts = match (&self.rows[..], &self.cols[..]) {
             ([rows], [cols]) => Starts::Pitched([rows.src_stride_bytes, cols.dst_stride_bytes]),
             (rows, cols) => {
@@ -81,7 +85,8 @@ impl Sides {
             }
         };
         let batch = workspace.offsets(&self.batch, 1)?;
-        Some(Zips { size: self.size(), first_col: self.first_col, starts, batch })
+        let (size, first_col) = (self.size(), self.first_col);
+        Some(Zips { size, is_piles: size.is_piles(lanes), first_col, starts, batch })
     }
 }
 
@@ -108,6 +113,7 @@ fn forwards(cols: Axis, first_col: &mut Offset) -> Axis {
 /// The tables of this turn.
 pub(in crate::cpu::dense) struct Zips<'a> {
     size: Size,
+    is_piles: bool,
     first_col: Offset,
     starts: Starts<'a>,
     batch: &'a [Offset],
@@ -145,7 +151,13 @@ impl Zips<'_> {
             && size.suits(lanes)
             && !size.reads_beyond(lanes)
             && size.rows >= size.side();
-        suits.then_some(Zips { size, first_col, starts, batch: &[Offset { src: 0, dst: 0 }] })
+        suits.then_some(Zips {
+            size,
+            is_piles: false,
+            first_col,
+            starts,
+            batch: &[Offset { src: 0, dst: 0 }],
+        })
     }
 
     /// # Safety
@@ -163,63 +175,112 @@ impl Zips<'_> {
         // SAFETY: each arm is for the width that it names.
         unsafe {
             match self.size.element_bytes {
-                1 => ZipsOf::<1, 16, false>(self).run(level, src, dst),
-                2 => ZipsOf::<2, 8, false>(self).run(level, src, dst),
-                3 => ZipsOf::<4, 4, true>(self).run(level, src, dst),
-                4 => ZipsOf::<4, 4, false>(self).run(level, src, dst),
-                5..8 => ZipsOf::<8, 2, true>(self).run(level, src, dst),
-                8 => ZipsOf::<8, 2, false>(self).run(level, src, dst),
-                _ => ZipsOf::<16, 1, false>(self).run(level, src, dst),
+                1 => self.run_even::<1, 16>(level, src, dst),
+                2 => self.run_even::<2, 8>(level, src, dst),
+                3 => (self, OddWidth::<4, 4>).run(level, src, dst),
+                4 => self.run_even::<4, 4>(level, src, dst),
+                5..8 => (self, OddWidth::<8, 2>).run(level, src, dst),
+                8 => self.run_even::<8, 2>(level, src, dst),
+                _ => self.run_even::<16, 1>(level, src, dst),
             }
         }
     }
-}
 
-/// This turn for elements that take `WIDTH` bytes of a lane, which holds `SIDE` of them. They are
-/// narrower than that if `ODD`.
-struct ZipsOf<'a, const WIDTH: usize, const SIDE: usize, const ODD: bool>(&'a Zips<'a>);
-
-impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> TurnTile
-    for ZipsOf<'_, WIDTH, SIDE, ODD>
-{
-    #[inline(always)]
-    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
-        // SAFETY: the cursors are at the starts of the tile's first matrix.
-        unsafe {
-            match self.0.starts {
-                Starts::Pitched([rows, cols]) => {
-                    self.each_matrix::<V>(Pitched(src, rows), Pitched(dst, cols))
-                }
-                Starts::Tabled([rows, cols]) => {
-                    self.each_matrix::<V>(Tabled(src, rows.as_ptr()), Tabled(dst, cols.as_ptr()))
-                }
-            }
-        }
-    }
-}
-
-impl<const WIDTH: usize, const SIDE: usize, const ODD: bool> ZipsOf<'_, WIDTH, SIDE, ODD> {
     /// # Safety
     ///
-    /// As for [`TurnTile::turn`].
+    /// As for [`TurnTile::turn`], from the first column. Elements are `WIDTH` bytes.
     #[inline(always)]
-    unsafe fn each_matrix<V: Vector>(&self, src: impl Cursor, dst: impl Cursor) {
-        let size @ Size { rows, cols, .. } = self.0.size;
-        let paired_side = if WIDTH == 1 { size.paired_side(V::LANES) } else { None };
-        for matrix in self.0.batch {
-            let (src, dst) = (src.shifted(matrix.src), dst.shifted(matrix.dst));
-            // SAFETY: the matrix is in the tile. If it reads beyond its rows, the tile was loaded
-            // into a buffer with a lane to spare. A paired side is one run, and a line long.
-            unsafe {
-                match paired_side {
-                    Some(Side::Source) => pairs::to_planes::<V>([rows, cols], src.address(), dst),
-                    Some(Side::Destination) => {
-                        pairs::to_pixels::<V>([cols, rows], src, dst.address())
-                    }
-                    None if ODD => odd_widths::transpose::<V, WIDTH, SIDE>(size, src, dst),
-                    None => micro_tiles::transpose::<V, WIDTH, SIDE>(size, src, dst),
-                }
+    unsafe fn run_even<const WIDTH: usize, const SIDE: usize>(
+        &self,
+        level: impl Runner,
+        src: *const u8,
+        dst: *mut u8,
+    ) {
+        // SAFETY: both have this function's conditions, and the size was seen to suit piles.
+        unsafe {
+            match self.is_piles {
+                true => (self, Piles::<WIDTH, SIDE>).run(level, src, dst),
+                false => (self, Bands::<WIDTH, SIDE>).run(level, src, dst),
             }
         }
+    }
+}
+
+/// A loop over the micro-tiles of a matrix, whose elements take `WIDTH` bytes of a lane that holds
+/// `SIDE`. Each is compiled by itself, so that a small tile pays for setting up only its own.
+trait MatrixLoop {
+    /// # Safety
+    ///
+    /// The matrix is one of a tile's, as for [`TurnTile::turn`], and its size suits this loop.
+    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor);
+}
+
+struct Bands<const WIDTH: usize, const SIDE: usize>;
+
+impl<const WIDTH: usize, const SIDE: usize> MatrixLoop for Bands<WIDTH, SIDE> {
+    #[inline(always)]
+    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor) {
+        let Size { rows, cols, .. } = size;
+        // SAFETY: if it reads beyond its rows, the tile was loaded into a buffer with a lane to
+        // spare. A paired side is one run, and a line long.
+        unsafe {
+            match size.paired_side(V::LANES).filter(|_| WIDTH == 1) {
+                Some(Side::Source) => pairs::to_planes::<V>([rows, cols], src.address(), dst),
+                Some(Side::Destination) => pairs::to_pixels::<V>([cols, rows], src, dst.address()),
+                None => micro_tiles::transpose::<V, WIDTH, SIDE>(size, src, dst),
+            }
+        }
+    }
+}
+
+struct Piles<const WIDTH: usize, const SIDE: usize>;
+
+impl<const WIDTH: usize, const SIDE: usize> MatrixLoop for Piles<WIDTH, SIDE> {
+    #[inline(always)]
+    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor) {
+        // SAFETY: the matrix is readable and writable, and is whole piles.
+        unsafe { micro_tiles::transpose_piles::<V, WIDTH, SIDE>(size, src, dst) }
+    }
+}
+
+struct OddWidth<const WIDTH: usize, const SIDE: usize>;
+
+impl<const WIDTH: usize, const SIDE: usize> MatrixLoop for OddWidth<WIDTH, SIDE> {
+    #[inline(always)]
+    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor) {
+        // SAFETY: the matrix is readable and writable, and such a width suits only sides so long.
+        unsafe { odd_widths::transpose::<V, WIDTH, SIDE>(size, src, dst) }
+    }
+}
+
+impl<L: MatrixLoop> TurnTile for (&Zips<'_>, L) {
+    #[inline(always)]
+    unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
+        let zips = self.0;
+        // SAFETY: the cursors are at the starts of the tile's first matrix.
+        unsafe {
+            match zips.starts {
+                Starts::Pitched([rows, cols]) => {
+                    each_matrix::<V, L>(zips, Pitched(src, rows), Pitched(dst, cols))
+                }
+                Starts::Tabled([rows, cols]) => each_matrix::<V, L>(
+                    zips,
+                    Tabled(src, rows.as_ptr()),
+                    Tabled(dst, cols.as_ptr()),
+                ),
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`TurnTile::turn`].
+#[inline(always)]
+unsafe fn each_matrix<V: Vector, L: MatrixLoop>(zips: &Zips, src: impl Cursor, dst: impl Cursor) {
+    let size = zips.size;
+    for matrix in zips.batch {
+        // SAFETY: the matrix is in the tile, and the loop was chosen for its size.
+        unsafe { L::transpose::<V>(size, src.shifted(matrix.src), dst.shifted(matrix.dst)) };
     }
 }

@@ -116,7 +116,7 @@ impl LineSquare {
         for lane in 0..LINE_LANES {
             let from = Pitched(self.0[lane * LANE_BYTES..].as_ptr().cast(), LINE_BYTES as isize);
             // SAFETY: this lane of every loaded row becomes a line in each of the next `N` rows.
-            unsafe { turn_panel::<V, E, N>(from, Pitched(to, pitch_bytes as isize), N, false) };
+            unsafe { turn_panel::<V, E, N>(from, Pitched(to, pitch_bytes as isize), N) };
             to = to.wrapping_add(N * pitch_bytes);
         }
     }
