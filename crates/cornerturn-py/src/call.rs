@@ -186,9 +186,7 @@ impl<'a, 'py> Call<'a, 'py> {
         shape: &[usize],
     ) -> Result<Out<'o, 'py>> {
         let array = self.framework.describe(out)?;
-        if self.conversion.is_some() || !array.surely_has_dtype_of(&self.array) {
-            self.check_dtype(out)?;
-        }
+        self.check_dtype(out, &array)?;
         if array.place != self.array.place {
             raise!(
                 PyValueError,
@@ -203,14 +201,22 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(Out { object: out, array })
     }
 
-    fn check_dtype(&self, out: &Object) -> Result<()> {
-        let name = intern!(out.py(), "dtype");
-        let (whose, wanted) = match &self.conversion {
-            Some(conversion) => ("the result", conversion.dtype.clone()),
-            None => ("x", self.x.getattr(name)?),
+    /// Whether another array has the dtype of this call's own.
+    pub(crate) fn shares_dtype(&self, other: &Object, array: &Array) -> Result<bool> {
+        Ok(array.surely_has_dtype_of(&self.array) || has_dtype(other, &dtype_of(self.x)?)?)
+    }
+
+    fn check_dtype(&self, out: &Object, array: &Array) -> Result<()> {
+        let is_right = match &self.conversion {
+            Some(conversion) => has_dtype(out, &conversion.dtype)?,
+            None => self.shares_dtype(out, array)?,
         };
-        let dtype = out.getattr(name)?;
-        if !dtype.is(&wanted) && dtype.ne(&wanted)? {
+        if !is_right {
+            let (whose, wanted) = match &self.conversion {
+                Some(conversion) => ("the result", conversion.dtype.clone()),
+                None => ("x", dtype_of(self.x)?),
+            };
+            let dtype = dtype_of(out)?;
             raise!(
                 PyTypeError,
                 "out has the dtype {dtype}, but {whose} has {wanted}; only dtype= asks for another"
@@ -271,4 +277,13 @@ impl Workers<'_> {
         let Workers { py, threads, releases_gil } = self;
         if releases_gil { py.detach(|| work(threads)) } else { work(threads) }
     }
+}
+
+pub(crate) fn dtype_of<'py>(array: &Object<'py>) -> PyResult<Object<'py>> {
+    array.getattr(intern!(array.py(), "dtype"))
+}
+
+fn has_dtype(array: &Object, wanted: &Object) -> PyResult<bool> {
+    let dtype = dtype_of(array)?;
+    Ok(dtype.is(wanted) || dtype.eq(wanted)?)
 }

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 
 use crate::array::{Array, contiguous_strides, fortran_strides};
-use crate::call::Call;
+use crate::call::{Call, dtype_of};
 use crate::conversion::Arguments;
 use crate::error::{Result, raise};
 use crate::framework::{Adapter, Framework, NumPy, Object};
@@ -185,7 +185,7 @@ impl Library {
 impl Library {
     fn packing(&self, call: &Call, order: &Object, bits: &Object) -> Result<cornerturn::Packing> {
         let Some(word) = self.0.word(call.x)? else {
-            let dtype = call.x.getattr("dtype")?;
+            let dtype = dtype_of(call.x)?;
             raise!(PyTypeError, "the words of a packed array must be integers, not {dtype}");
         };
         arguments::packing(order, bits, word, call.array.item_bytes)

@@ -3,12 +3,11 @@
 use cornerturn::backend::{Entry, Interleaving};
 use cornerturn::{Error as Invalid, Side};
 use cornerturn_device::{Error as DeviceError, Options};
-use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::arguments;
 use crate::array::{Array, PerAxis, as_tuple, contiguous_strides};
-use crate::call::{Call, Out};
+use crate::call::{Call, Out, dtype_of};
 use crate::error::{Result, raise};
 use crate::framework::{Framework, Object};
 use crate::operation::{Axes, Operation};
@@ -83,11 +82,9 @@ impl<'a, 'py> Lists<'a, 'py> {
             raise!(PyValueError, "xs is empty, so the result would have no shape or dtype");
         };
         let (py, Array { shape, item_bytes, .. }) = (first.x.py(), &first.array);
-        let wanted = first.x.getattr(intern!(py, "dtype"))?;
         for (index, Call { x, array, .. }) in calls.iter().enumerate() {
-            let is_known = array.surely_has_dtype_of(&first.array);
-            let dtype = if is_known { wanted.clone() } else { x.getattr(intern!(py, "dtype"))? };
-            if !dtype.is(&wanted) && dtype.ne(&wanted)? || array.item_bytes != *item_bytes {
+            if !first.shares_dtype(x, array)? || array.item_bytes != *item_bytes {
+                let (dtype, wanted) = (dtype_of(x)?, dtype_of(first.x)?);
                 raise!(PyTypeError, "xs[{index}] has the dtype {dtype}, but xs[0] has {wanted}");
             } else if array.shape != *shape {
                 let [own, first] = [&array.shape[..], shape].map(as_tuple);
@@ -205,11 +202,11 @@ fn allocate_each<'py>(
     mut shapes: &[PerAxis<usize>],
 ) -> Result<(Vec<Object<'py>>, Vec<u64>)> {
     let are_alike = |one: &Call, next: &Call| {
-        let dtype =
-            |call: &Call| call.x.getattr(intern!(call.x.py(), "dtype")).ok().map(Bound::unbind);
+        // Dtypes that are only equal may differ in their metadata, which each result keeps.
         one.x.get_type_ptr() == next.x.get_type_ptr()
             && (one.array.surely_has_dtype_of(&next.array)
-                || dtype(one).zip(dtype(next)).is_some_and(|(one, next)| one.is(&next)))
+                || dtype_of(one.x)
+                    .is_ok_and(|one| dtype_of(next.x).is_ok_and(|next| one.is(&next))))
     };
     let mut made = Vec::with_capacity(calls.len());
     for alike in calls.chunk_by(are_alike) {

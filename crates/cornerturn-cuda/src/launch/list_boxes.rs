@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use cornerturn::backend::{self, Axis, Group, Interleaving};
-use cornerturn::{Layout, Side, Strides};
+use cornerturn::backend::{Group, Interleaving, Stacked};
+use cornerturn::{Layout, Side};
 
 use super::boxes::{self, BoxSpace};
 use super::operation::{Launch, ListLaunch};
@@ -11,7 +11,7 @@ use super::params::{ListParams, MADE_UP_PITCH_BYTES};
 use super::request::{Request, alignment};
 use crate::catalog::Kernel;
 use crate::error::Error;
-use crate::hardware::{Hardware, SECTOR_BYTES, SHORT_PARAMETER_BYTES, WIDE_FETCH_BYTES};
+use crate::hardware::{Hardware, SECTOR_BYTES, WIDE_FETCH_BYTES};
 
 /// Neighbours in a list, which one launch moves as if they were one array at made-up addresses.
 pub(crate) struct Subgroup {
@@ -28,7 +28,7 @@ impl Subgroup {
     /// start on sectors of a joined row that does.
     pub(super) fn ranges(hardware: &Hardware, group: &Group) -> impl Iterator<Item = Range<usize>> {
         let Range { start, end } = group.indices;
-        let most = ListParams::box_capacity(hardware.most_parameter_bytes());
+        let most = ListParams::box_capacity(hardware);
         let launches = (end - start).div_ceil(most / SECTOR_BYTES * SECTOR_BYTES);
         let len = (end - start).div_ceil(launches).next_multiple_of(SECTOR_BYTES);
         (start..end).step_by(len).map(move |first| first..end.min(first + len))
@@ -50,28 +50,20 @@ impl Subgroup {
         }
         let lowest_of = |index| {
             let entry = interleaving.entry(group, index, joined, listed);
-            listed_first(side, [entry.src, entry.dst])
+            listed_first(side, [entry.src, entry.dst])[0]
         };
-        let arrays: Vec<u64> = indices.clone().map(|index| lowest_of(index)[0]).collect();
-        let ends = [indices.start, indices.end - 1].map(|index| lowest_of(index)[1]);
 
         // Made-up addresses are aligned like the first array's. A destination's pitch leaves them
         // only the alignment that all arrays share.
-        let lead = arrays[0] % WIDE_FETCH_BYTES as u64;
-        let shared = alignment(arrays.iter().fold(0, |bits, at| bits | (at ^ lead)), []);
+        let lead = lowest_of(indices.start) % WIDE_FETCH_BYTES as u64;
+        let shared =
+            alignment(indices.clone().fold(0, |bits, at| bits | (lowest_of(at) ^ lead)), []);
         let pitch_bytes =
             MADE_UP_PITCH_BYTES + if side == Side::Source { 0 } else { shared as u64 };
-        let base = |(at, place): (&u64, u64)| at.wrapping_sub(lead + place * pitch_bytes);
-
-        let strides = [isize::try_from(pitch_bytes).ok()?, interleaving.step_bytes()];
-        let [src_stride_bytes, dst_stride_bytes] = listed_first(side, strides);
-        let along_list = Axis { len: indices.len(), src_stride_bytes, dst_stride_bytes };
-        Some(Subgroup {
-            listed: side,
-            layout: with_axis(&group.single, along_list)?,
-            lowest: listed_first(side, [lead, ends[0].min(ends[1])]),
-            bases: arrays.iter().zip(0..).map(base).collect(),
-        })
+        let Stacked { layout, joined, mut bases } =
+            interleaving.stack(group, indices, pitch_bytes, (joined, listed)).ok()?;
+        bases.iter_mut().for_each(|base| *base = base.wrapping_sub(lead));
+        Some(Subgroup { listed: side, layout, lowest: listed_first(side, [lead, joined]), bases })
     }
 
     /// The lowest addresses with the same alignment as its own. Its plan depends on no more.
@@ -85,8 +77,7 @@ impl Subgroup {
         let request = Request::new(hardware, &self.layout, src, dst);
         let kernel = Kernel::ListBoxes(BoxSpace::unit_bytes(&request), self.listed);
         let mut launch = boxes::plan_for(&request, kernel)?;
-        launch.module.long_list =
-            self.bases.len() > ListParams::box_capacity(SHORT_PARAMETER_BYTES);
+        launch.module.long_list = ListParams::of_boxes(&launch.params, &self.bases).is_long();
         Ok(launch)
     }
 
@@ -103,15 +94,4 @@ impl Subgroup {
 /// undoes that.
 fn listed_first<T>(listed: Side, [first, second]: [T; 2]) -> [T; 2] {
     if listed == Side::Source { [first, second] } else { [second, first] }
-}
-
-fn with_axis(layout: &Layout, last: Axis) -> Option<Layout> {
-    let form = backend::form(layout);
-    let axes = || form.axes().chain([&last]);
-    let shape: Vec<usize> = axes().map(|axis| axis.len).collect();
-    let [src, dst] = [Side::Source, Side::Destination]
-        .map(|side| axes().map(|axis| axis.stride_bytes(side)).collect::<Vec<_>>());
-    let strides = Strides { src_bytes: Some(&src), dst_bytes: Some(&dst) };
-    let order: Vec<usize> = (0..shape.len()).collect();
-    Layout::permuted_strided(&shape, &order, form.element_bytes, strides).ok()
 }

@@ -45,8 +45,7 @@ impl<'a> ListPlan<'a> {
             }
         }
         for (kernel, matrices) in tiled {
-            let starting = |matrix, first_block| ListedMatrix { first_block, ..matrix };
-            plan.launches.extend(launches(hardware, kernel, &matrices, starting));
+            plan.launches.extend(launches(hardware, kernel, &matrices, ListedMatrix::starting));
         }
         plan.launches.extend(launches(
             hardware,

@@ -10,7 +10,7 @@ use super::runner::Supported;
 use super::threads::WorkerSet;
 use super::tuning::PARTS_PER_THREAD;
 use crate::error::Error;
-use crate::lists::{Entry, Interleaving, check_entries};
+use crate::lists::{Entry, Group, Interleaving, check_entries};
 use crate::memory::with_capacity;
 
 /// Checks a list of transposes, and runs them.
@@ -60,22 +60,27 @@ pub unsafe fn run_interleaving(
 ) -> Result<(), Error> {
     let level = options.supported_level()?;
     interleaving.check_addresses(joined, listed)?;
-    let mut bases = with_capacity(listed.len())?;
-    for group in interleaving.groups() {
-        let (first, threads) =
-            (group.indices.start, options.threads_for(group.stacked.form().bytes()));
+    let (side, groups) = (interleaving.listed(), interleaving.groups());
+    let mut stacks = with_capacity(groups.len())?;
+    for group @ Group { indices, single, .. } in groups {
+        let pitch_bits = dense::made_up_pitch_bits(single.span_bytes(side));
+        let stack = || {
+            let pitch_bytes = 1u64.checked_shl(pitch_bits).ok_or(Error::SizeOverflow { side })?;
+            interleaving.stack(group, indices.clone(), pitch_bytes, (joined, listed))
+        };
+        stacks.push(((indices.len() > 1).then(stack).transpose()?, pitch_bits));
+    }
+    for (group, (stacked, pitch_bits)) in groups.iter().zip(&stacks) {
+        let threads = options.threads_for(group.single.form().bytes() * group.indices.len());
         // SAFETY: these are some of the arrays, which were just seen to lie apart, and their own
         // elements of the joined one.
         unsafe {
-            if group.indices.len() == 1 {
-                let entry = interleaving.entry(group, first, joined, listed);
-                run_entry(&entry, level, &options, threads);
+            if let Some(stacked) = stacked {
+                let (thresholds, workers) = (&options.thresholds, WorkerSet::Pool(threads));
+                dense::run_stacked(level, stacked, side, *pitch_bits, thresholds, workers);
             } else {
-                let (side, workers) = (interleaving.listed(), WorkerSet::Pool(threads));
-                bases.clear();
-                bases.extend(group.bases(side, listed));
-                let addresses = (interleaving.joined_at(joined, first), &bases[..]);
-                dense::run_group(level, group, side, addresses, &options.thresholds, workers);
+                let entry = interleaving.entry(group, group.indices.start, joined, listed);
+                run_entry(&entry, level, &options, threads);
             }
         }
     }

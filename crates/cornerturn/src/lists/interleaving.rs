@@ -1,8 +1,8 @@
 //! Separate arrays of one shape, and the *joined* array that has them along its last axis.
 //!
 //! If the listed arrays lay at a fixed pitch, this would be an ordinary permutation. So it is
-//! planned as one, in made-up offsets where that pitch is a power of two. The high bits of an offset
-//! then pick an array from the list, and the low bits a byte of it:
+//! planned as one, in made-up offsets at a pitch that the back end chooses. The high bits of an
+//! offset then pick an array from the list, and the low bits a byte of it:
 //!
 //! ```text
 //!  offsets    0           pitch       2 * pitch
@@ -18,20 +18,16 @@ use crate::layout::{Permutation, Strides};
 use crate::memory::with_capacity;
 use crate::{Error, Layout, Side};
 
-/// The least gap between two arrays in made-up offsets. No kernel takes runs so far apart for one.
-const LEAST_GAP_BYTES: usize = 256;
-
 /// An `interleave` or a `deinterleave`, checked but for its addresses.
 ///
 /// Those are of the element with all indices zero: one for the joined array, and one for each array
 /// of the list.
 #[derive(Clone, Debug)]
 pub struct Interleaving {
-    listed: Side,
     count: usize,
+    arrays: Arrays,
     /// Only the side that is not listed matters: it is the whole joined array.
     joined: Layout,
-    step_bytes: isize,
     /// There are none if the arrays are empty.
     groups: Vec<Group>,
 }
@@ -43,25 +39,50 @@ pub struct Group {
     pub indices: Range<usize>,
     /// Between one of them and its elements of the joined array.
     pub single: Layout,
-    /// Between all of them, in made-up offsets, and their elements of the joined array.
-    pub stacked: Layout,
-    /// The made-up pitch, a power of two.
-    pub pitch_bytes: usize,
+    strides_bytes: Vec<isize>,
 }
 
-impl Group {
-    /// For each array, what turns a made-up offset within it into an address by a wrapping sum. It
-    /// takes the addresses of the whole list, which is on this side.
-    pub(crate) fn bases(&self, side: Side, listed: &[u64]) -> impl Iterator<Item = usize> {
-        listed[self.indices.clone()].iter().enumerate().map(move |(place, &first)| {
-            (self.single.lowest(side, first) as usize).wrapping_sub(place * self.pitch_bytes)
-        })
+/// Some arrays of a group as if they were one, in made-up offsets.
+#[derive(Debug)]
+pub struct Stacked {
+    /// Between them and their elements of the joined array.
+    pub layout: Layout,
+    /// The lowest address of those elements.
+    pub joined: u64,
+    /// For each array, what turns a made-up offset within it into an address by a wrapping sum.
+    pub bases: Vec<u64>,
+}
+
+/// What all the arrays have in common.
+#[derive(Clone, Debug)]
+struct Arrays {
+    listed: Side,
+    shape: Vec<usize>,
+    element_bytes: usize,
+    joined_strides_bytes: Vec<isize>,
+}
+
+impl Arrays {
+    /// Between one array and the joined one or, given a count, between so many along a last axis.
+    fn layout(
+        &self,
+        count: Option<usize>,
+        strides_bytes: Option<&[isize]>,
+    ) -> Result<Layout, Error> {
+        let shape = [&self.shape, count.as_slice()].concat();
+        let joined = Some(&self.joined_strides_bytes[..shape.len()]);
+        let (src_bytes, dst_bytes) = match self.listed {
+            Side::Source => (strides_bytes, joined),
+            Side::Destination => (joined, strides_bytes),
+        };
+        let order = Permutation::<Vec<_>>::new((0..shape.len()).collect(), shape.len())?;
+        order.layout(&shape, self.element_bytes, Strides { src_bytes, dst_bytes })
     }
 }
 
 impl Interleaving {
-    /// For `count` contiguous arrays of `len` elements, on the `listed` side. The joined array has a
-    /// row for each element, and this pitch unless it is contiguous too.
+    /// For `count` contiguous arrays of `len` elements, on the `listed` side. The joined array has
+    /// a row for each element, and this pitch unless it is contiguous too.
     pub fn of_rows(
         listed: Side,
         [count, len]: [usize; 2],
@@ -84,48 +105,32 @@ impl Interleaving {
         joined_strides_bytes: &[isize],
         listed_strides_bytes: impl ExactSizeIterator<Item = &'a [isize]>,
     ) -> Result<Self, Error> {
-        let copy = |shape: &[usize], own: Option<&[isize]>, joined: &[isize]| {
-            let (src_bytes, dst_bytes) = match listed {
-                Side::Source => (own, Some(joined)),
-                Side::Destination => (Some(joined), own),
-            };
-            let order = Permutation::<Vec<_>>::new((0..shape.len()).collect(), shape.len())?;
-            order.layout(shape, element_bytes, Strides { src_bytes, dst_bytes })
-        };
-        let with_last = |count: usize| [shape, &[count]].concat();
+        let (shape, joined_strides_bytes) = (shape.to_vec(), joined_strides_bytes.to_vec());
+        let arrays = Arrays { listed, shape, element_bytes, joined_strides_bytes };
         let count = listed_strides_bytes.len();
-        let joined = copy(&with_last(count), None, joined_strides_bytes)?;
-        let (step_bytes, within) =
-            (joined_strides_bytes[shape.len()], &joined_strides_bytes[..shape.len()]);
+        let joined = arrays.layout(Some(count), None)?;
 
         let mut groups = Vec::new();
-        let mut arrays = listed_strides_bytes.enumerate().peekable();
-        while let Some((start, strides)) = arrays.next().filter(|_| joined.src_bytes() > 0) {
+        let mut each = listed_strides_bytes.enumerate().peekable();
+        while let Some((start, strides)) = each.next().filter(|_| joined.src_bytes() > 0) {
             let mut indices = start..start + 1;
-            while arrays.next_if(|&(_, next)| next == strides).is_some() {
+            while each.next_if(|&(_, next)| next == strides).is_some() {
                 indices.end += 1;
             }
-            let single = copy(shape, Some(strides), within).map_err(|why| match why {
+            let single = arrays.layout(None, Some(strides)).map_err(|why| match why {
                 Error::SelfOverlap | Error::TangledStrides => {
                     Error::ListOverlap { index: start, other_side: listed, other_index: start }
                 }
                 other => other,
             })?;
-            // At twice the span, no axis of an array seems to carry on into the next one.
-            let pitch = (single.span_bytes(listed).checked_mul(2))
-                .and_then(|bytes| bytes.checked_add(LEAST_GAP_BYTES)?.checked_next_power_of_two())
-                .and_then(|bytes| isize::try_from(bytes).ok())
-                .ok_or(Error::SizeOverflow { side: listed })?;
-            let strides = [strides, &[pitch]].concat();
-            let stacked = copy(&with_last(indices.len()), Some(&strides), joined_strides_bytes)?;
-            groups.push(Group { indices, single, stacked, pitch_bytes: pitch.unsigned_abs() });
+            groups.push(Group { indices, single, strides_bytes: strides.to_vec() });
         }
-        Ok(Interleaving { listed, count, joined, step_bytes, groups })
+        Ok(Interleaving { count, arrays, joined, groups })
     }
 
     /// The side that is a list: the source of an `interleave`.
     pub fn listed(&self) -> Side {
-        self.listed
+        self.arrays.listed
     }
 
     /// The length of the list.
@@ -140,12 +145,7 @@ impl Interleaving {
 
     /// From the joined array's lowest byte to its highest.
     pub fn joined_bytes(&self) -> usize {
-        self.joined.span_bytes(self.listed.other())
-    }
-
-    /// In the joined array, from the elements of one listed array to those of the next.
-    pub fn step_bytes(&self) -> isize {
-        self.step_bytes
+        self.joined.span_bytes(self.listed().other())
     }
 
     /// The list, cut wherever the strides change.
@@ -163,16 +163,37 @@ impl Interleaving {
             index,
         };
         let mut regions = with_capacity(1 + listed.len())?;
-        regions.push(region(&self.joined, self.listed.other(), joined, 0));
+        regions.push(region(&self.joined, self.listed().other(), joined, 0));
         for Group { indices, single, .. } in &self.groups {
-            regions.extend(indices.clone().map(|at| region(single, self.listed, listed[at], at)));
+            regions.extend(indices.clone().map(|at| region(single, self.listed(), listed[at], at)));
         }
         check_apart(&regions)
     }
 
     /// The first of the joined array's elements that belong to the array at this index.
-    pub fn joined_at(&self, joined: u64, index: usize) -> u64 {
-        joined.wrapping_add_signed(index as i64 * self.step_bytes as i64)
+    fn joined_at(&self, joined: u64, index: usize) -> u64 {
+        let step_bytes = self.arrays.joined_strides_bytes[self.arrays.shape.len()];
+        joined.wrapping_add_signed(index as i64 * step_bytes as i64)
+    }
+
+    /// Some arrays of a group at a made-up pitch, which is more than twice the span of each.
+    pub fn stack(
+        &self,
+        group: &Group,
+        indices: Range<usize>,
+        pitch_bytes: u64,
+        (joined, listed): (u64, &[u64]),
+    ) -> Result<Stacked, Error> {
+        let side = self.listed();
+        let pitch = isize::try_from(pitch_bytes).map_err(|_| Error::SizeOverflow { side })?;
+        let strides_bytes = [&group.strides_bytes[..], &[pitch]].concat();
+        let layout = self.arrays.layout(Some(indices.len()), Some(&strides_bytes))?;
+        let joined = layout.lowest(side.other(), self.joined_at(joined, indices.start));
+        let mut bases = with_capacity(indices.len())?;
+        bases.extend(listed[indices].iter().zip(0..).map(|(&first, place)| {
+            group.single.lowest(side, first).wrapping_sub(place * pitch_bytes)
+        }));
+        Ok(Stacked { layout, joined, bases })
     }
 
     /// One array of a group, as a transpose of its own.
@@ -184,7 +205,7 @@ impl Interleaving {
         listed: &[u64],
     ) -> Entry<'a> {
         let (layout, own, joined) = (&group.single, listed[index], self.joined_at(joined, index));
-        let (src, dst) = if self.listed == Side::Source { (own, joined) } else { (joined, own) };
+        let (src, dst) = if self.listed() == Side::Source { (own, joined) } else { (joined, own) };
         let (src, dst) = (layout.lowest(Side::Source, src), layout.lowest(Side::Destination, dst));
         Entry { layout, src, dst }
     }

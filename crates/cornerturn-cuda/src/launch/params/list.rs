@@ -34,9 +34,9 @@ impl ListParams {
         entry_bytes(hardware.most_parameter_bytes(), 0) / size_of::<Entry>()
     }
 
-    /// The most arrays of one launch of the box kernel, in a parameter of this size.
-    pub(crate) fn box_capacity(parameter_bytes: usize) -> usize {
-        entry_bytes(parameter_bytes, BOX_LAUNCH_BYTES) / size_of::<u64>()
+    /// The most arrays of one launch of the box kernel.
+    pub(crate) fn box_capacity(hardware: &Hardware) -> usize {
+        entry_bytes(hardware.most_parameter_bytes(), BOX_LAUNCH_BYTES) / size_of::<u64>()
     }
 
     pub(crate) fn of_entries<Entry: Copy>(entries: &[Entry]) -> Self {
@@ -86,6 +86,12 @@ pub(crate) struct ListedMatrix {
     pub(crate) rows: u16,
     pub(crate) cols: u16,
     pub(crate) first_block: u32,
+}
+
+impl ListedMatrix {
+    pub(crate) fn starting(self, first_block: u32) -> Self {
+        ListedMatrix { first_block, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]

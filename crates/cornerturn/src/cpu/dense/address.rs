@@ -55,7 +55,7 @@ impl Address for Plain {
 pub(super) struct Listed<'a> {
     /// For each array, what turns its offsets into addresses by a wrapping sum. There is a look-up
     /// for every line, so this leaves as little as possible to do then.
-    pub(super) bases: &'a [usize],
+    pub(super) bases: &'a [u64],
     /// The bits of an offset that pick a byte of an array.
     pub(super) pitch_bits: u32,
     pub(super) offset: usize,
@@ -72,7 +72,7 @@ impl Address for Listed<'_> {
     #[inline(always)]
     fn pointer(self) -> *mut u8 {
         with_exposed_provenance_mut(
-            self.bases[self.offset >> self.pitch_bits].wrapping_add(self.offset),
+            (self.bases[self.offset >> self.pitch_bits] as usize).wrapping_add(self.offset),
         )
     }
 

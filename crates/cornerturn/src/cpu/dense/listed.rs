@@ -9,29 +9,36 @@ use crate::cpu::convert::Factor;
 use crate::cpu::runner::Runner;
 use crate::cpu::threads::WorkerSet;
 use crate::cpu::tuning::Thresholds;
-use crate::lists::Group;
+use crate::lists::Stacked;
 use crate::side::Side;
 
-/// Moves a group of arrays on this `side`, given the address of its first element in the joined
-/// array, and the [bases](Group::bases) of the arrays.
+/// The least gap between two arrays in made-up offsets. No step takes runs so far apart for one.
+const LEAST_GAP_BYTES: u128 = 256;
+
+/// The power of two at which arrays of this span are stacked. At twice the span, no axis of an
+/// array seems to carry on into the next one.
+pub(in crate::cpu) fn made_up_pitch_bits(span_bytes: usize) -> u32 {
+    (2 * span_bytes as u128 + LEAST_GAP_BYTES).next_power_of_two().ilog2()
+}
+
+/// Moves the arrays on this `side`.
 ///
 /// # Safety
 ///
-/// There is a base for each array of the group. The source elements are readable, and the
+/// They were stacked at [that pitch](made_up_pitch_bits). The source elements are readable, and the
 /// destination elements are writable and lie on other bytes. No other thread writes to either, or
 /// reads the latter.
-pub(in crate::cpu) unsafe fn run_group(
+pub(in crate::cpu) unsafe fn run_stacked(
     level: impl Runner,
-    group: &Group,
+    Stacked { layout, joined, bases }: &Stacked,
     side: Side,
-    (joined, bases): (u64, &[usize]),
+    pitch_bits: u32,
     thresholds: &Thresholds,
     workers: WorkerSet,
 ) {
-    let form = group.stacked.form();
-    let joined = group.stacked.lowest(side.other(), joined);
-    let joined = Plain(with_exposed_provenance_mut(joined as usize));
-    let listed = Listed { bases, pitch_bits: group.pitch_bytes.ilog2(), offset: 0 };
+    let form = layout.form();
+    let joined = Plain(with_exposed_provenance_mut(*joined as usize));
+    let listed = Listed { bases, pitch_bits, offset: 0 };
 
     let stream = form.bytes() > thresholds.cached_bytes;
     // The made-up pitch crowds a listed source. So do real ones, as allocators start large arrays

@@ -24,7 +24,7 @@ pub(super) struct SqueezeMethods {
 impl SqueezeMethods {
     /// For an array of this many tiles, if both steps can use vectors and beat the `plain` turn.
     pub(super) fn choose(tile: &Tile, plain: &Choice, tiles: usize, lanes: usize) -> Option<Self> {
-        if !load::runs(tile, lanes).has_gaps || matches!(plain.method, Method::Zips { .. }) {
+        if matches!(plain.method, Method::Zips { .. }) || !load::runs(tile, lanes).has_gaps {
             return None;
         }
         let choose = |tile: &Tile| Choice::new(tile, tiles, lanes, usize::MAX);
