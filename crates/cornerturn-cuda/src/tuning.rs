@@ -369,6 +369,13 @@ pub(crate) fn least_lag_bytes(lag_bytes: usize, segment_bytes: usize) -> usize {
     if segment_bytes > 512 { lag_bytes / 4 * 3 } else { lag_bytes / 4 }
 }
 
+/// If the scratch has room, the lag is at least this many of the thinnest bands. Arrays of 10 GB
+/// and more gain up to a fifth by that, since their bands can then be longer and still not wait.
+pub(crate) const LAG_BANDS: usize = 5;
+
+/// A band finds in L2 what the one before fetched for it, if it is at most this fraction of L2.
+pub(crate) const BAND_REUSE_DIVISOR: usize = 5;
+
 /// A band of this many indices has runs that are long enough, even if its elements are bytes.
 pub(crate) const ENOUGH_BAND_LEN: usize = 128;
 

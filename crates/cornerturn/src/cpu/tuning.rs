@@ -211,9 +211,9 @@ pub(super) const PATTERN_LANE_COST: usize = 400;
 pub(super) const PREFETCH_LEAD_BYTES: usize = 4 << 10;
 
 /// How much of each source run is prefetched on one visit, if a tile has so many runs. A Xeon's own
-/// prefetcher follows up to 64 from visit to visit, and is then a tenth faster with short ones.
+/// prefetcher follows a few dozen from visit to visit, and is then a tenth faster with short ones.
 pub(super) const fn prefetch_run_bytes(maker: Maker, runs: usize) -> usize {
-    if matches!(maker, Maker::Intel) && runs <= 64 { 256 } else { 1024 }
+    if matches!(maker, Maker::Intel) && runs <= 32 { 256 } else { 1024 }
 }
 
 /// A *burst* is the lines that are stored, prefetched or loaded in one go. Taking turns after every

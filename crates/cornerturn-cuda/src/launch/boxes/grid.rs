@@ -108,7 +108,11 @@ impl<'a> BoxGrid<'a> {
             [_, cols] if cols == along => [down * matrices, 1],
             _ => [down, 1],
         };
-        let launch = self.launch_over(request, kernel, order, side.boxes())?;
+        let mut launch = self.launch_over(request, kernel, order, side.boxes())?;
+        // If bands cut the source's runs, the rest of a span must stay in L2 until the next band.
+        let band_bytes = request.src_bytes / axis.len * side.step;
+        launch.module.wide_fetches &= self.splits[1] != along
+            || band_bytes <= request.hardware.l2_bytes / tuning::BAND_REUSE_DIVISOR;
         Ok((launch, [side.boxes(), side.extent, side.step]))
     }
 

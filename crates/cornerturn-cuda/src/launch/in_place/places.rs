@@ -140,7 +140,7 @@ impl Places {
         let band_bytes = places.least_band_len * places.slice_bytes();
         let slots = |lag_bytes: usize| places.reserved_slots() + lag_bytes.div_ceil(segment_bytes);
         let least = slots(band_bytes.max(tuning::least_lag_bytes(limits.lag_bytes, segment_bytes)));
-        let wanted = slots(band_bytes + limits.lag_bytes);
+        let wanted = slots((band_bytes + limits.lag_bytes).max(tuning::LAG_BANDS * band_bytes));
 
         // A longer lag never needs more counters.
         places.lag_slots = least;
