@@ -96,6 +96,9 @@ const TILE_BYTES: usize = 4096;
 /// it is converted.
 const CONVERTED_TILE_BYTES: usize = 1536;
 
+/// From this length, a run of the source is *long*: memory gains little by more of it.
+pub(super) const LONG_RUN_BYTES: usize = 1024;
+
 /// A wider element is a long run by itself, and is cut into tiles as one.
 pub(super) const WIDE_ELEMENT_BYTES: usize = 1536;
 
@@ -140,7 +143,8 @@ impl LeastTile {
 
     /// The same beyond the cache. A Xeon is up to twice as fast if narrow elements come from half
     /// as many source rows. A Zen 3 is a tenth faster if those of 2 to 8 bytes come from twice as
-    /// many, unless each of those rows is a miss of the page tables.
+    /// many, unless each of those rows is a miss of the page tables. One line of a row is then
+    /// enough, if the row is long and so is prefetched for many tiles at once.
     ///
     /// The arrays of a list often start at the same place in a page. With twice the destination
     /// run, a Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and a Zen 3
@@ -148,6 +152,7 @@ impl LeastTile {
     pub(super) fn streamed(
         widths: [usize; 2],
         maker: Maker,
+        src_row_bytes: usize,
         crowding: Crowding,
         is_listed: bool,
     ) -> LeastTile {
@@ -156,7 +161,9 @@ impl LeastTile {
             (crowding != Crowding::None, crowding == Crowding::Pages && !is_listed);
         let (src_run_bytes, dst_run_bytes) = match (dst_bytes, runs_bytes(widths)) {
             (8.., _) if is_listed => (128, 512),
-            (2 | 4 | 8, _) if !is_intel && !crowds_pages && src_bytes == dst_bytes => (64, 512),
+            (2 | 4 | 8, _) if !is_intel && !crowds_pages && src_bytes == dst_bytes => {
+                (if src_row_bytes < LONG_RUN_BYTES { 128 } else { 64 }, 512)
+            }
             (1, _) if is_intel && is_crowded && src_bytes == 1 => (128, 64),
             (..=4, _) if is_intel && is_crowded && src_bytes >= dst_bytes => (128, 128),
             (..=2, (src_run_bytes, _)) if is_intel => (src_run_bytes, 128),
@@ -213,7 +220,7 @@ pub(super) const PREFETCH_LEAD_BYTES: usize = 4 << 10;
 /// How much of each source run is prefetched on one visit, if a tile has so many runs. A Xeon's own
 /// prefetcher follows a few dozen from visit to visit, and is then a tenth faster with short ones.
 pub(super) const fn prefetch_run_bytes(maker: Maker, runs: usize) -> usize {
-    if matches!(maker, Maker::Intel) && runs <= 32 { 256 } else { 1024 }
+    if matches!(maker, Maker::Intel) && runs <= 32 { 256 } else { LONG_RUN_BYTES }
 }
 
 /// A *burst* is the lines that are stored, prefetched or loaded in one go. Taking turns after every

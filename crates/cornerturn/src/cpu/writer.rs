@@ -107,9 +107,8 @@ impl<'a> Writer<'a> {
             let tails = &mut self.tails[slot * offsets.len()..];
             for (&offset, tail) in offsets.iter().zip(tails) {
                 let (to, tail) = (to.offset(offset), tail.as_mut_ptr());
-                // From the start of the run to the first line that is left to stream, and to its
-                // tail.
                 let (skew, head) = (to.addr() % LINE_BYTES, to.addr().wrapping_neg() % LINE_BYTES);
+                // From the start of the run to the first line that is left to stream.
                 let first = if carries_on {
                     ((skew + overlap) / LINE_BYTES * LINE_BYTES) as isize - skew as isize
                 } else {

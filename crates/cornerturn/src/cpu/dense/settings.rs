@@ -29,10 +29,17 @@ impl Settings {
         Settings { stream, maker, crowding, rows_per_set, panel_bytes, listed: None }
     }
 
-    /// For elements of these widths in the source and the destination.
-    pub(super) fn least_tile(&self, widths: [usize; 2]) -> LeastTile {
+    /// For elements of these widths in the source and the destination, and source rows of this
+    /// length.
+    pub(super) fn least_tile(&self, widths: [usize; 2], src_row_bytes: usize) -> LeastTile {
         if self.stream {
-            LeastTile::streamed(widths, self.maker, self.crowding, self.listed.is_some())
+            LeastTile::streamed(
+                widths,
+                self.maker,
+                src_row_bytes,
+                self.crowding,
+                self.listed.is_some(),
+            )
         } else {
             LeastTile::cached(widths, self.maker, self.crowding != Crowding::None)
         }

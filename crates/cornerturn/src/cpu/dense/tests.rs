@@ -125,6 +125,18 @@ fn a_short_destination_run_is_whole_if_the_panel_carries_it_on() {
 }
 
 #[test]
+fn tiles_start_on_a_line_of_the_source_in_either_direction() {
+    for turns in [1, 3] {
+        let layout = Layout::rot90(&[1000, 4000], turns, [0, 1], 4, Default::default()).unwrap();
+        let first = 4096 + 20 + layout.form().src_first_bytes();
+        let tiling = Tiling::new(layout.form(), streamed(), [first, 0]);
+        let second = Parts::new(&tiling, 1).tiles_of(0).nth(1).unwrap();
+        let start = first.cast_signed() + second.offset.src + tiling.tile.src_runs(0).start;
+        assert_eq!(start % LINE_BYTES as isize, 0, "{layout}");
+    }
+}
+
+#[test]
 fn groups_prefetch_the_lines_of_the_source_and_no_others() {
     let layouts = [
         Layout::matrix(300, 1111, 4),

@@ -100,7 +100,7 @@ impl Tiling {
     pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
         let Settings { stream, maker, panel_bytes, .. } = settings;
         let mut cuts = Cuts::of(form);
-        cuts.grow(settings.least_tile(cuts.widths));
+        cuts.grow(settings.least_tile(cuts.widths, form.cols.len * form.element_bytes));
         cuts.limit();
         if stream {
             cuts.join_short_runs(panel_bytes);
@@ -226,7 +226,10 @@ impl Cuts {
         loop {
             let is_all = self.cover(&dst_order, self.widths[1], dst_bytes)
                 | self.cover(&src_order, self.widths[0], src_bytes);
-            if is_all || self.tile_bytes() >= least.bytes {
+            // Long runs gain nothing by being doubled, so a tile of those may fall a little short.
+            let spared_bytes =
+                if src_bytes >= tuning::LONG_RUN_BYTES { least.bytes / 4 } else { 0 };
+            if is_all || self.tile_bytes() + spared_bytes >= least.bytes {
                 return;
             } else if src_bytes < dst_bytes {
                 src_bytes *= 2;
@@ -337,13 +340,14 @@ fn align(
     let Some(place) = order.next() else { return };
     let (cut, stride_bytes) = (cuts[place], stride(&cuts[place].axis));
     let is_lines = |bytes: isize| bytes % LINE_BYTES as isize == 0;
-    if stride_bytes > 0
+    // Where two tiles meet, if one starts at the first index. In reverse, that is where it ends.
+    let edge = first.cast_signed().wrapping_sub(stride_bytes.min(0));
+    if stride_bytes != 0
         && cut.axis.len >= tuning::MANY_TILES * cut.extent
         && is_lines(stride_bytes * cut.extent as isize)
         && order.all(|other| is_lines(stride(&cuts[other].axis)))
     {
-        let aligns =
-            |&early: &usize| is_lines((first as isize).wrapping_sub(early as isize * stride_bytes));
+        let aligns = |&early: &usize| is_lines(edge.wrapping_sub(early as isize * stride_bytes));
         cuts[place].early = (0..cut.extent.min(LINE_BYTES)).find(aligns).unwrap_or(cut.early);
     }
 }

@@ -21,6 +21,16 @@ pub(in crate::cpu) trait Cursor: Copy {
         self.skip(count)
     }
 
+    /// The place with this index, in an unrolled loop that asks for each from 0 on. It leaps only
+    /// once in four places, since an address can reach the other three.
+    #[inline(always)]
+    fn reach(&mut self, index: usize) -> Self {
+        if index > 0 && index.is_multiple_of(4) {
+            *self = self.leap(4);
+        }
+        self.skip(index % 4)
+    }
+
     /// Returns this place, and moves on to the next.
     #[inline(always)]
     fn take(&mut self) -> Self {

@@ -35,6 +35,8 @@ pub(super) struct Size {
     /// The same for its columns in the destination. A column shorter than a lane can then be stored
     /// as a whole one, since the next overwrites the rest.
     pub(super) dst_is_one_run: bool,
+    /// Whether its columns lie as close together as in a buffer, and so do not evict each other.
+    pub(super) dst_is_compact: bool,
 }
 
 impl Size {
@@ -55,7 +57,7 @@ impl Size {
     /// The side that has pixels to be taken [in pairs](super::pairs), if either has.
     #[inline(always)]
     pub(super) fn paired_side(self, lanes: usize) -> Option<Side> {
-        let Size { element_bytes, rows, cols, src_is_one_run, dst_is_one_run } = self;
+        let Size { element_bytes, rows, cols, src_is_one_run, dst_is_one_run, .. } = self;
         let pairs = |len, channels| len >= LINE_BYTES && pairs::CHANNELS.contains(&channels);
         if element_bytes != 1 || !can_shuffle(lanes) {
             None
@@ -71,10 +73,10 @@ impl Size {
         self.cols * self.element_bytes < LANE_BYTES && self.paired_side(lanes).is_none()
     }
 
-    /// Whether piles cover it with no overlap. Its destination must be one run, which stays in the
-    /// cache while they come back to each line.
+    /// Whether piles cover it with no overlap. Its destination must be compact, since they come
+    /// back to each line.
     pub(super) fn is_piles(self, lanes: usize) -> bool {
-        self.dst_is_one_run
+        self.dst_is_compact
             && self.element_bytes.is_power_of_two()
             && self.rows.is_multiple_of(lanes * self.side())
             && self.cols.is_multiple_of(self.side())
@@ -143,7 +145,7 @@ pub(super) unsafe fn transpose<V: Vector, const WIDTH: usize, const SIDE: usize>
 /// As for [`transpose`], and the matrix is at least one high band high.
 #[inline(always)]
 unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
-    Size { rows, cols, dst_is_one_run, .. }: Size,
+    Size { rows, cols, dst_is_compact, .. }: Size,
     src: impl Cursor,
     dst: impl Cursor,
 ) {
@@ -165,12 +167,12 @@ unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
                 while left < end {
                     left = left.min(cols - SIDE);
                     let src = src.shifted((left * WIDTH) as isize);
-                    if !dst_is_one_run {
+                    if !dst_is_compact {
                         // The lines that the band below will write, each named by its last byte in
                         // case its column is not aligned.
                         let mut below = dst.skip(left).shifted(2 * LINE_BYTES as isize - 1);
-                        unrolled!(_col in 0..SIDE, {
-                            V::prefetch_to_write(below.take().address());
+                        unrolled!(col in 0..SIDE, {
+                            V::prefetch_to_write(below.reach(col).address());
                         });
                     }
                     turn_panel::<V, WIDTH, SIDE>(src, dst.skip(left), SIDE);
@@ -201,8 +203,6 @@ pub(in crate::cpu) unsafe fn turn_panel<V: Vector, const WIDTH: usize, const SID
 
 /// Turns a pile into a vector of each of `cols` columns.
 ///
-/// Its cursors leap only once in four places, since an address can reach the other three.
-///
 /// # Safety
 ///
 /// A lane is readable in each of its rows, and those vectors are writable.
@@ -222,18 +222,14 @@ unsafe fn turn_pile<V: Vector, const WIDTH: usize, const SIDE: usize>(
     // SAFETY: these are the pile's rows and columns.
     unsafe {
         unrolled!(row in 0..SIDE, {
-            if row > 0 && row.is_multiple_of(4) {
-                unrolled!(lane in 0..V::LANES, { lanes[lane] = lanes[lane].leap(4) });
-            }
-            vectors[row] = V::gather(|lane| lanes[lane].skip(row % 4).address());
+            let mut starts = lanes;
+            unrolled!(lane in 0..V::LANES, { starts[lane] = lanes[lane].reach(row) });
+            vectors[row] = V::gather(|lane| starts[lane].address());
         });
         let vectors = interleave::<V, WIDTH, SIDE>(vectors);
         unrolled!(col in 0..SIDE, {
             if col < cols {
-                if col > 0 && col.is_multiple_of(4) {
-                    dst = dst.leap(4);
-                }
-                vectors[col].store(dst.skip(col % 4).address());
+                vectors[col].store(dst.reach(col).address());
             }
         });
     }

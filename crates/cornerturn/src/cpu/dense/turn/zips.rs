@@ -11,7 +11,7 @@ use crate::axis::Axis;
 use crate::cpu::dense::tile::{Axes, Offset, Tile, indices};
 use crate::cpu::dense::workspace::Workspace;
 use crate::cpu::runner::Runner;
-use crate::cpu::tuning::CACHE_WAY_BYTES;
+use crate::cpu::tuning::{CACHE_WAY_BYTES, MOST_TILE_BYTES};
 use crate::cpu::vector::{LINE_BYTES, Vector};
 use crate::side::Side;
 
@@ -61,7 +61,9 @@ impl Sides {
         let is_one_run = |axes: &[Axis], side, len: usize| matches!(axes, [axis] if axis.stride_bytes(side) == (len * element_bytes) as isize);
         let src_is_one_run = is_one_run(&self.rows, Side::Source, cols);
         let dst_is_one_run = is_one_run(&self.cols, Side::Destination, rows);
-        Size { element_bytes, rows, cols, src_is_one_run, dst_is_one_run }
+        let span_bytes = |axis: &Axis| (axis.len - 1) * axis.dst_stride_bytes.unsigned_abs();
+        let dst_is_compact = self.cols.iter().map(span_bytes).sum::<usize>() < MOST_TILE_BYTES;
+        Size { element_bytes, rows, cols, src_is_one_run, dst_is_one_run, dst_is_compact }
     }
 
     pub(super) fn rows_per_set(&self) -> usize {
@@ -143,6 +145,7 @@ impl Zips<'_> {
             cols: cols.len,
             src_is_one_run: false,
             dst_is_one_run: false,
+            dst_is_compact: false,
         };
         let is_pitched =
             [rows.dst_stride_bytes, cols.src_stride_bytes] == [element_bytes as isize; 2];
