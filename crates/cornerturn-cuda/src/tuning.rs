@@ -373,7 +373,7 @@ pub(crate) fn least_lag_bytes(lag_bytes: usize, segment_bytes: usize) -> usize {
 /// and more gain up to a fifth by that, since their bands can then be longer and still not wait.
 pub(crate) const LAG_BANDS: usize = 5;
 
-/// A band finds in L2 what the one before fetched for it, if it is at most this fraction of L2.
+/// A band finds in L2 what the one before fetched for it, if L2 holds this many like it.
 pub(crate) const BAND_REUSE_DIVISOR: usize = 5;
 
 /// A band of this many indices has runs that are long enough, even if its elements are bytes.

@@ -12,7 +12,7 @@ pub use crate::cpu::{
 };
 pub use crate::form::Form;
 pub use crate::layout::{Permutation, form, shortened, value_orders};
-pub use crate::lists::{Entry, Group, Interleaving, Stacked, check_entries, check_listed_lens};
+pub use crate::lists::{Entry, Group, Interleaving, MadeUpArray, check_entries, check_listed_lens};
 pub use crate::memory::{ask_for_huge_pages, with_capacity};
 pub use crate::number::{CONVERTIBLE, part_type};
 pub use crate::packing::{big_endian, word_elements};

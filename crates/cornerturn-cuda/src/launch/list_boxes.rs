@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cornerturn::backend::{Group, Interleaving, Stacked};
+use cornerturn::backend::{Group, Interleaving, MadeUpArray};
 use cornerturn::{Layout, Side};
 
 use super::boxes::{self, BoxSpace};
@@ -60,8 +60,8 @@ impl Subgroup {
             alignment(indices.clone().fold(0, |bits, at| bits | (lowest_of(at) ^ lead)), []);
         let pitch_bytes =
             MADE_UP_PITCH_BYTES + if side == Side::Source { 0 } else { shared as u64 };
-        let Stacked { layout, joined, mut bases } =
-            interleaving.stack(group, indices, pitch_bytes, (joined, listed)).ok()?;
+        let MadeUpArray { layout, joined, mut bases } =
+            interleaving.make_up(group, indices, pitch_bytes, (joined, listed)).ok()?;
         bases.iter_mut().for_each(|base| *base = base.wrapping_sub(lead));
         Some(Subgroup { listed: side, layout, lowest: listed_first(side, [lead, joined]), bases })
     }

@@ -60,24 +60,25 @@ pub unsafe fn run_interleaving(
 ) -> Result<(), Error> {
     let level = options.supported_level()?;
     interleaving.check_addresses(joined, listed)?;
+    // All that can fail comes before the first byte moves.
     let (side, groups) = (interleaving.listed(), interleaving.groups());
-    let mut stacks = with_capacity(groups.len())?;
+    let mut arrays = with_capacity(groups.len())?;
     for group @ Group { indices, single, .. } in groups {
         let pitch_bits = dense::made_up_pitch_bits(single.span_bytes(side));
-        let stack = || {
+        let make_up = || {
             let pitch_bytes = 1u64.checked_shl(pitch_bits).ok_or(Error::SizeOverflow { side })?;
-            interleaving.stack(group, indices.clone(), pitch_bytes, (joined, listed))
+            interleaving.make_up(group, indices.clone(), pitch_bytes, (joined, listed))
         };
-        stacks.push(((indices.len() > 1).then(stack).transpose()?, pitch_bits));
+        arrays.push(((indices.len() > 1).then(make_up).transpose()?, pitch_bits));
     }
-    for (group, (stacked, pitch_bits)) in groups.iter().zip(&stacks) {
+    for (group, (array, pitch_bits)) in groups.iter().zip(&arrays) {
         let threads = options.threads_for(group.single.form().bytes() * group.indices.len());
         // SAFETY: these are some of the arrays, which were just seen to lie apart, and their own
         // elements of the joined one.
         unsafe {
-            if let Some(stacked) = stacked {
+            if let Some(array) = array {
                 let (thresholds, workers) = (&options.thresholds, WorkerSet::Pool(threads));
-                dense::run_stacked(level, stacked, side, *pitch_bits, thresholds, workers);
+                dense::run_made_up(level, array, side, *pitch_bits, thresholds, workers);
             } else {
                 let entry = interleaving.entry(group, group.indices.start, joined, listed);
                 run_entry(&entry, level, &options, threads);

@@ -143,8 +143,8 @@ impl LeastTile {
 
     /// The same beyond the cache. A Xeon is up to twice as fast if narrow elements come from half
     /// as many source rows. A Zen 3 is a tenth faster if those of 2 to 8 bytes come from twice as
-    /// many, unless each of those rows is a miss of the page tables. One line of a row is then
-    /// enough, if the row is long and so is prefetched for many tiles at once.
+    /// many, unless each of those rows is a miss of the page tables. With so many rows, one line
+    /// of each is enough if the row is long and so is prefetched for many tiles at once.
     ///
     /// The arrays of a list often start at the same place in a page. With twice the destination
     /// run, a Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and a Zen 3
@@ -230,7 +230,7 @@ pub(super) const BURST_BYTES: usize = BURST_LINES * LINE_BYTES;
 
 /// How many runs are prefetched side by side. That gives the processor time to get ahead in each,
 /// and is up to a third faster, unless long runs share pages and so are read as one.
-pub(super) const fn prefetch_band_runs(pitch_bytes: usize, run_bytes: usize) -> usize {
+pub(super) const fn prefetch_bundle_runs(pitch_bytes: usize, run_bytes: usize) -> usize {
     if pitch_bytes < PAGE_BYTES && run_bytes >= BURST_BYTES { 1 } else { BURST_LINES }
 }
 

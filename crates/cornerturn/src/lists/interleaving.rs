@@ -44,7 +44,7 @@ pub struct Group {
 
 /// Some arrays of a group as if they were one, in made-up offsets.
 #[derive(Debug)]
-pub struct Stacked {
+pub struct MadeUpArray {
     /// Between them and their elements of the joined array.
     pub layout: Layout,
     /// The lowest address of those elements.
@@ -70,7 +70,10 @@ impl Arrays {
         strides_bytes: Option<&[isize]>,
     ) -> Result<Layout, Error> {
         let shape = [&self.shape, count.as_slice()].concat();
-        let joined = Some(&self.joined_strides_bytes[..shape.len()]);
+        let joined = Some(match count {
+            Some(_) => &self.joined_strides_bytes[..],
+            None => &self.joined_strides_bytes[..shape.len()],
+        });
         let (src_bytes, dst_bytes) = match self.listed {
             Side::Source => (strides_bytes, joined),
             Side::Destination => (joined, strides_bytes),
@@ -176,14 +179,14 @@ impl Interleaving {
         joined.wrapping_add_signed(index as i64 * step_bytes as i64)
     }
 
-    /// Some arrays of a group at a made-up pitch, which is more than twice the span of each.
-    pub fn stack(
+    /// Some arrays of a group at a made-up pitch, which is at least twice the span of each.
+    pub fn make_up(
         &self,
         group: &Group,
         indices: Range<usize>,
         pitch_bytes: u64,
         (joined, listed): (u64, &[u64]),
-    ) -> Result<Stacked, Error> {
+    ) -> Result<MadeUpArray, Error> {
         let side = self.listed();
         let pitch = isize::try_from(pitch_bytes).map_err(|_| Error::SizeOverflow { side })?;
         let strides_bytes = [&group.strides_bytes[..], &[pitch]].concat();
@@ -193,7 +196,7 @@ impl Interleaving {
         bases.extend(listed[indices].iter().zip(0..).map(|(&first, place)| {
             group.single.lowest(side, first).wrapping_sub(place * pitch_bytes)
         }));
-        Ok(Stacked { layout, joined, bases })
+        Ok(MadeUpArray { layout, joined, bases })
     }
 
     /// One array of a group, as a transpose of its own.

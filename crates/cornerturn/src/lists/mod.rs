@@ -9,4 +9,4 @@ mod entries;
 mod interleaving;
 
 pub use entries::{Entry, check_entries};
-pub use interleaving::{Group, Interleaving, Stacked, check_listed_lens};
+pub use interleaving::{Group, Interleaving, MadeUpArray, check_listed_lens};

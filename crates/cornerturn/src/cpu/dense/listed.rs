@@ -9,14 +9,14 @@ use crate::cpu::convert::Factor;
 use crate::cpu::runner::Runner;
 use crate::cpu::threads::WorkerSet;
 use crate::cpu::tuning::Thresholds;
-use crate::lists::Stacked;
+use crate::lists::MadeUpArray;
 use crate::side::Side;
 
 /// The least gap between two arrays in made-up offsets. No step takes runs so far apart for one.
 const LEAST_GAP_BYTES: u128 = 256;
 
-/// The power of two at which arrays of this span are stacked. At twice the span, no axis of an
-/// array seems to carry on into the next one.
+/// The power of two by which arrays of this span are taken to lie apart. At twice the span, no axis
+/// of an array seems to carry on into the next one.
 pub(in crate::cpu) fn made_up_pitch_bits(span_bytes: usize) -> u32 {
     (2 * span_bytes as u128 + LEAST_GAP_BYTES).next_power_of_two().ilog2()
 }
@@ -25,12 +25,12 @@ pub(in crate::cpu) fn made_up_pitch_bits(span_bytes: usize) -> u32 {
 ///
 /// # Safety
 ///
-/// They were stacked at [that pitch](made_up_pitch_bits). The source elements are readable, and the
+/// They were made up at [that pitch](made_up_pitch_bits). The source elements are readable, and the
 /// destination elements are writable and lie on other bytes. No other thread writes to either, or
 /// reads the latter.
-pub(in crate::cpu) unsafe fn run_stacked(
+pub(in crate::cpu) unsafe fn run_made_up(
     level: impl Runner,
-    Stacked { layout, joined, bases }: &Stacked,
+    MadeUpArray { layout, joined, bases }: &MadeUpArray,
     side: Side,
     pitch_bits: u32,
     thresholds: &Thresholds,

@@ -35,7 +35,7 @@ use super::valid::Valid;
 use super::vector::LINE_BYTES;
 use crate::form::Form;
 use address::Plain;
-pub(super) use listed::{made_up_pitch_bits, run_stacked};
+pub(super) use listed::{made_up_pitch_bits, run_made_up};
 use settings::{Settings, crowding};
 pub use small::{SMALL_BELOW_ELEMENTS, transpose_small};
 use tile_loop::TileLoop;

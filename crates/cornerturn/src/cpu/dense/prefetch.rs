@@ -3,7 +3,7 @@
 //! The processor's own prefetcher follows only a few dozen runs, and stops at the end of each page.
 //!
 //! Memory serves a long run faster than a line or two of many, which is all that one tile has. So
-//! tiles that carry on each other's runs are prefetched as a *group*, a few whole runs at each
+//! tiles that carry on each other's runs are prefetched as a *group*, an equal share at each
 //! step:
 //!
 //! ```text
@@ -77,8 +77,17 @@ impl<'a> Prefetch<'a> {
 
     /// The lines of the tiles that are `ahead`, in the array whose first element is at `src`.
     pub(super) fn lines<A: Address>(self, src: A, ahead: Option<Walk<'a>>) -> Lines<'a, A> {
-        let group = GroupRuns { first: src, later: &[], bytes: 0, most_band_runs: 1 };
-        Lines { prefetch: self, src, ahead, steps: 0, share: 0, due: 0, group, band: Band::EMPTY }
+        let group = GroupRuns { first: src, later: &[], bytes: 0, most_bundle_runs: 1 };
+        Lines {
+            prefetch: self,
+            src,
+            ahead,
+            steps: 0,
+            share: 0,
+            due: 0,
+            group,
+            bundle: Bundle::EMPTY,
+        }
     }
 }
 
@@ -93,7 +102,7 @@ pub(super) struct Lines<'a, A> {
     share: usize,
     due: usize,
     group: GroupRuns<'a, A>,
-    band: Band,
+    bundle: Bundle,
 }
 
 impl<A: Address> Lines<'_, A> {
@@ -105,8 +114,8 @@ impl<A: Address> Lines<'_, A> {
             let next = self.ahead.as_mut().and_then(|ahead| ahead.next_group(group_tiles));
             let Some(TileGroup { tiles, src_offsets }) = next else { return };
             let (first, bytes) = (self.src.moved(src_offsets.start), src_offsets.len() + run_bytes);
-            let most_band_runs = tuning::prefetch_band_runs(pitch_bytes, bytes);
-            self.group = GroupRuns { first, later: offsets, bytes, most_band_runs };
+            let most_bundle_runs = tuning::prefetch_bundle_runs(pitch_bytes, bytes);
+            self.group = GroupRuns { first, later: offsets, bytes, most_bundle_runs };
             (self.steps, self.share) = (tiles, self.group.most_bursts().div_ceil(tiles));
         }
         (self.steps, self.due) = (self.steps - 1, self.share);
@@ -126,12 +135,12 @@ impl<A: Address> Lines<'_, A> {
     #[inline(always)]
     pub(super) fn next_burst(&mut self) -> Option<[*const u8; BURST_LINES]> {
         self.due = self.due.checked_sub(1)?;
-        if self.band.along_bytes >= self.band.end_bytes {
-            self.band = self.group.next_band()?;
+        if self.bundle.along_bytes >= self.bundle.end_bytes {
+            self.bundle = self.group.next_bundle()?;
         }
-        let along_bytes = self.band.along_bytes.min(self.band.last_bytes);
-        self.band.along_bytes += self.band.step_bytes;
-        Some(self.band.starts.map(|start| start.wrapping_add(along_bytes)))
+        let along_bytes = self.bundle.along_bytes.min(self.bundle.last_bytes);
+        self.bundle.along_bytes += self.bundle.step_bytes;
+        Some(self.bundle.starts.map(|start| start.wrapping_add(along_bytes)))
     }
 }
 
@@ -140,24 +149,24 @@ struct GroupRuns<'a, A> {
     first: A,
     later: &'a [isize],
     bytes: usize,
-    most_band_runs: usize,
+    most_bundle_runs: usize,
 }
 
 impl<A: Address> GroupRuns<'_, A> {
     /// Enough bursts for them all, at any alignment.
     fn most_bursts(&self) -> usize {
         let (mut runs, mut bursts) = (self.later.len(), 0);
-        for band_runs in (0..=self.most_band_runs.ilog2()).rev().map(|power| 1 << power) {
-            let step_bytes = BURST_BYTES / band_runs;
-            bursts += runs / band_runs * (self.bytes + LINE_BYTES - 1).div_ceil(step_bytes);
-            runs %= band_runs;
+        for bundle_runs in (0..=self.most_bundle_runs.ilog2()).rev().map(|power| 1 << power) {
+            let step_bytes = BURST_BYTES / bundle_runs;
+            bursts += runs / bundle_runs * (self.bytes + LINE_BYTES - 1).div_ceil(step_bytes);
+            runs %= bundle_runs;
         }
         bursts
     }
 
     #[inline(always)]
-    fn next_band(&mut self) -> Option<Band> {
-        let power = self.later.len().min(self.most_band_runs).checked_ilog2()?;
+    fn next_bundle(&mut self) -> Option<Bundle> {
+        let power = self.later.len().min(self.most_bundle_runs).checked_ilog2()?;
         let (runs, last) = (self.later.split_off(..1 << power)?, self.bytes - 1);
         let starts: [*const u8; _] = array::from_fn(|line| {
             let start = self.first.moved(runs[line & (runs.len() - 1)]).pointer().cast_const();
@@ -166,7 +175,7 @@ impl<A: Address> GroupRuns<'_, A> {
         let skew_bytes = starts.iter().fold(0, |most, start| most.max(start.addr() % LINE_BYTES));
         let step_bytes = BURST_BYTES >> power;
         let last_bytes = last.saturating_sub(step_bytes - LINE_BYTES);
-        Some(Band {
+        Some(Bundle {
             starts,
             along_bytes: 0,
             step_bytes,
@@ -177,7 +186,7 @@ impl<A: Address> GroupRuns<'_, A> {
 }
 
 /// One, two or four runs that are prefetched side by side. A burst takes as many lines of each.
-struct Band {
+struct Bundle {
     /// The lines of the first burst.
     starts: [*const u8; BURST_LINES],
     /// How far from those the next burst is, and how far from it the one after.
@@ -189,8 +198,8 @@ struct Band {
     end_bytes: usize,
 }
 
-impl Band {
-    const EMPTY: Band = Band {
+impl Bundle {
+    const EMPTY: Bundle = Bundle {
         starts: [ptr::null(); _],
         along_bytes: 0,
         step_bytes: 0,

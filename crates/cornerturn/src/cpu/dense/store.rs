@@ -135,9 +135,10 @@ impl<S: Address, D: Address> VectorJob for Job<'_, '_, '_, S, D> {
                     to.pointer(),
                     run_bytes,
                     #[inline(always)]
-                    |lines| {
-                        owed_lines += lines;
-                        if lines == BURST_LINES || owed_lines >= BURST_LINES {
+                    |streamed| {
+                        owed_lines += streamed;
+                        // The first test lets the compiler drop the count after a whole burst.
+                        if streamed == BURST_LINES || owed_lines >= BURST_LINES {
                             owed_lines -= BURST_LINES;
                             lookahead.lines.burst::<V>();
                             lookahead.loading.burst::<V>();

@@ -213,17 +213,17 @@ unsafe fn turn_pile<V: Vector, const WIDTH: usize, const SIDE: usize>(
     cols: usize,
 ) {
     let mut vectors = [V::splat_lane(&[0; _]); SIDE];
-    let mut lanes = [src; LINE_LANES];
+    let mut tops = [src; LINE_LANES];
     unrolled!(lane in 0..V::LANES, {
         if lane > 0 {
-            lanes[lane] = lanes[lane - 1].leap(SIDE);
+            tops[lane] = tops[lane - 1].leap(SIDE);
         }
     });
     // SAFETY: these are the pile's rows and columns.
     unsafe {
         unrolled!(row in 0..SIDE, {
-            let mut starts = lanes;
-            unrolled!(lane in 0..V::LANES, { starts[lane] = lanes[lane].reach(row) });
+            let mut starts = tops;
+            unrolled!(lane in 0..V::LANES, { starts[lane] = tops[lane].reach(row) });
             vectors[row] = V::gather(|lane| starts[lane].address());
         });
         let vectors = interleave::<V, WIDTH, SIDE>(vectors);

@@ -178,13 +178,13 @@ impl Zips<'_> {
         // SAFETY: each arm is for the width that it names.
         unsafe {
             match self.size.element_bytes {
-                1 => self.run_even::<1, 16>(level, src, dst),
-                2 => self.run_even::<2, 8>(level, src, dst),
+                1 => self.run_power_of_two::<1, 16>(level, src, dst),
+                2 => self.run_power_of_two::<2, 8>(level, src, dst),
                 3 => (self, OddWidth::<4, 4>).run(level, src, dst),
-                4 => self.run_even::<4, 4>(level, src, dst),
+                4 => self.run_power_of_two::<4, 4>(level, src, dst),
                 5..8 => (self, OddWidth::<8, 2>).run(level, src, dst),
-                8 => self.run_even::<8, 2>(level, src, dst),
-                _ => self.run_even::<16, 1>(level, src, dst),
+                8 => self.run_power_of_two::<8, 2>(level, src, dst),
+                _ => self.run_power_of_two::<16, 1>(level, src, dst),
             }
         }
     }
@@ -193,7 +193,7 @@ impl Zips<'_> {
     ///
     /// As for [`TurnTile::turn`], from the first column. Elements are `WIDTH` bytes.
     #[inline(always)]
-    unsafe fn run_even<const WIDTH: usize, const SIDE: usize>(
+    unsafe fn run_power_of_two<const WIDTH: usize, const SIDE: usize>(
         &self,
         level: impl Runner,
         src: *const u8,
