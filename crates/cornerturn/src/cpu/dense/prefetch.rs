@@ -63,7 +63,9 @@ impl<'a> Prefetch<'a> {
             }
         });
         let group_tiles = group_tiles.clamp(1, runs.count);
-        let lead_tiles = tuning::PREFETCH_LEAD_BYTES.div_ceil(lines * LINE_BYTES);
+        // A reversed run is turned from its end, which is the last of it to be prefetched.
+        let lead_tiles =
+            tuning::PREFETCH_LEAD_BYTES.div_ceil(lines * LINE_BYTES) + usize::from(runs.start < 0);
         let offsets = &*workspace.src_offsets(&tiling.tile.between(&runs), runs.start)?;
         Some(Prefetch {
             offsets,
