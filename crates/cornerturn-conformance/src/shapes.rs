@@ -48,6 +48,11 @@ pub fn shape_cases() -> Vec<Case> {
     for (element_bytes, short) in [(1, 2), (4, 3), (2, 4)] {
         cases.push(Case::matrix(1024, short, element_bytes).at(16, 16));
     }
+    // Rows so long that a CPU splits the turn, with every shift between the destination's lines.
+    for element_bytes in [1, 2, 4, 8] {
+        let (rows, cols) = (808 / element_bytes, 2200 / element_bytes);
+        cases.push(Case::padded(rows, cols, element_bytes, [0, 1]).at(16, 3));
+    }
     cases.extend([
         // Short rows with gaps between them, in either buffer.
         Case::padded(3000, 3, 1, [1, 0]),

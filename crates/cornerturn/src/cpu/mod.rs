@@ -9,6 +9,7 @@
 //! [`Valid`](valid::Valid) matrix or tile points to memory that its thread may use.
 
 mod arch;
+mod buffered_run;
 mod convert;
 mod copier;
 mod dense;

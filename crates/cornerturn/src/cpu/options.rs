@@ -91,7 +91,7 @@ pub enum Tuning {
     Crowded,
     /// Treats every array as too large for the cache, and as several panels wide.
     Streamed,
-    /// Shares even the smallest matrix among all threads.
+    /// Shares even the smallest matrix among all threads, and splits every turn that can be.
     Threaded,
     /// In place: sends even the smallest rectangle through both passes.
     TinySegments,
@@ -123,7 +123,7 @@ impl Tuning {
             Tuning::Tiled => tiled,
             Tuning::Crowded => Thresholds { crowded_from_bytes: 0, rows_per_set: 0, ..tiled },
             Tuning::Streamed => streamed,
-            Tuning::Threaded => Thresholds { bytes_per_thread: 1, ..streamed },
+            Tuning::Threaded => Thresholds { bytes_per_thread: 1, always_splits: true, ..streamed },
             Tuning::TinySegmentsThreaded => Thresholds { bytes_per_thread: 1, ..tuned },
         };
         let limits = match self {

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::buffered_run::Contiguous;
 use super::copier::{RunCopy, prefetch_next};
 use super::runner::Runner;
 use super::vector::{Vector, VectorJob};
@@ -66,7 +67,7 @@ impl<I: Iterator<Item = (usize, RunCopy)>> VectorJob for Job<'_, '_, I> {
         unsafe {
             if let Some(writer) = &mut self.store.writer {
                 for (slot, RunCopy { from, to, bytes }) in self.runs {
-                    writer.write::<V>(slot, (from, 0), to, bytes, |lines| {
+                    writer.write::<V>(slot, Contiguous::alone(from), to, bytes, |lines| {
                         (0..lines).for_each(|_| prefetch())
                     });
                 }

@@ -19,6 +19,8 @@ pub(super) struct Thresholds {
     pub(super) crowded_from_bytes: usize,
     /// How much of each source run the tiles of a panel have.
     pub(super) panel_bytes: usize,
+    /// Whether a turn is split wherever it can be, and not only where that is faster.
+    pub(super) always_splits: bool,
     /// The least work that is worth a thread.
     pub(super) bytes_per_thread: usize,
 }
@@ -37,6 +39,7 @@ impl Thresholds {
         crowded_from_bytes: 128 << 10,
         // Each visit to a run is a miss of the page tables, so a visit takes in a page or two.
         panel_bytes: 8 << 10,
+        always_splits: false,
         // Tens of microseconds of work, to outweigh waking the thread.
         bytes_per_thread: 1 << 20,
     };
@@ -261,6 +264,32 @@ pub(super) const SHORT_RUN_BYTES: usize = 512;
 
 /// How many parts of lines wait in the writer while those lines are fetched.
 pub(super) const QUEUED_PARTS: usize = 16;
+
+// Split turns.
+
+/// The shortest runs of the source and the destination for which a turn is split. With less, too
+/// much of its large tiles overlaps, or ends in a part of a line.
+pub(super) const SPLIT_FROM_BYTES: [usize; 2] = [LONG_RUN_BYTES, 3 * BURST_BYTES];
+
+/// Whether a split turn beats small tiles on rows that are not crowded, as it does on those that
+/// are. A Zen 3 gains a tenth or two, unless elements are so wide that small tiles have few rows,
+/// or rows so close that its own prefetcher follows them. A Xeon would lose as much.
+pub(super) fn splits_uncrowded(maker: Maker, element_bytes: usize, pitch_bytes: usize) -> bool {
+    maker != Maker::Intel && element_bytes <= 4 && pitch_bytes >= PAGE_BYTES / 2
+}
+
+/// The lines of each source row in a block, which sets a tile's source runs at one kilobyte or two.
+/// Memory needs that much, and a tile of bytes then fills half of a Zen 3's second-level cache.
+pub(super) const fn split_block_lines(element_bytes: usize) -> usize {
+    if element_bytes <= 2 { 1 } else { 2 }
+}
+
+/// The most rows that are read side by side. At a power-of-two pitch they share one set of the
+/// first-level cache, which may have no more ways than this.
+pub(super) const SPLIT_MOST_ROWS: usize = 8;
+
+/// How many lines ahead of the load the source is prefetched.
+pub(super) const SPLIT_LEAD_LINES: usize = 32;
 
 // Conversions.
 

@@ -162,6 +162,9 @@ pub(super) unsafe trait Vector: Copy {
     /// The bytes of `other` where those of `mask` are 0xFF, and its own where they are 0.
     fn blend(self, other: Self, mask: Self) -> Self;
 
+    /// All its lanes but the first, and then the first of `next`.
+    fn slide(self, next: Self) -> Self;
+
     /// Swaps the odd `BITS`-wide fields of each byte with the even ones of the same byte of
     /// `other`. `BITS` is 1, 2 or 4.
     fn swap_fields<const BITS: i32>(self, other: Self) -> (Self, Self);
@@ -273,6 +276,13 @@ pub(super) fn starts(len: usize, range_len: usize) -> impl Iterator<Item = usize
         next += range_len;
         start
     })
+}
+
+/// A line whose first few bytes are 0xFF, and whose others are 0.
+#[inline(always)]
+pub(super) fn first_bytes_mask(bytes: usize) -> *const u8 {
+    const MASKS: &[[u8; LINE_BYTES]; 2] = &[[0xFF; LINE_BYTES], [0; LINE_BYTES]];
+    MASKS.as_ptr().cast::<u8>().wrapping_add(LINE_BYTES - bytes)
 }
 
 /// A mask of the even `bits`-wide fields of a byte.

@@ -16,9 +16,10 @@
 
 use std::ptr;
 
+use super::buffered_run::{BufferedRun, Contiguous, Vectors};
 use super::short_copy::copy_short;
 use super::tuning::{BURST_BYTES, BURST_LINES, QUEUED_PARTS};
-use super::vector::{LINE_BYTES, Vector, VectorJob, line_vectors};
+use super::vector::{LINE_BYTES, Vector, VectorJob, first_bytes_mask, line_vectors};
 
 type Line = [u8; LINE_BYTES];
 
@@ -64,25 +65,23 @@ impl<'a> Writer<'a> {
     ///
     /// # Safety
     ///
-    /// The runs are readable from `from`, `pitch_bytes` apart, with a line more at each end. They
-    /// are writable from `to`, and no other thread touches them there until the writer finishes.
+    /// The buffer has the runs, of which `from` is the first. They are writable from `to`, and no
+    /// other thread touches them there until the writer finishes.
     #[inline(always)]
     pub(super) unsafe fn write<V: Vector>(
         &mut self,
         slot: usize,
-        (mut from, pitch_bytes): (*const u8, usize),
+        mut from: impl BufferedRun,
         to: *mut u8,
         run_bytes: usize,
         mut streamed: impl FnMut(usize),
     ) {
-        /// From `LINE_BYTES - n` on, the mask of a line's first `n` bytes.
-        static MASKS: [Line; 2] = [[0xFF; LINE_BYTES], [0; LINE_BYTES]];
         let offsets = self.offsets;
         if run_bytes < LINE_BYTES {
             for &offset in offsets {
                 // SAFETY: this run is less than a line, and a line is readable from its start.
                 unsafe { self.queue.push::<V>(from, to.offset(offset), run_bytes) };
-                from = from.wrapping_add(pitch_bytes);
+                from = from.next_run();
             }
             return;
         }
@@ -92,45 +91,41 @@ impl<'a> Writer<'a> {
             self.release::<V>(slot);
         }
         self.ends[slot] = to.expose_provenance() + run_bytes;
+        let tails = &mut self.tails[slot * offsets.len()..];
         // SAFETY: every load is within a line of a run. Only lines within a run are streamed, and
         // the one that it shares with the run before, whose tail was held for that.
         unsafe {
             if self.is_aligned && (to.addr() | run_bytes).is_multiple_of(LINE_BYTES) {
                 for &offset in offsets {
+                    let (vectors, to) = (&mut from.vectors::<V>(0), to.offset(offset));
+                    stream_line(vectors, to);
+                    stream_rest(vectors, to, run_bytes / LINE_BYTES, &mut streamed);
+                    from = from.next_run();
+                }
+            } else if overlap == 0 && run_bytes.is_multiple_of(LINE_BYTES) {
+                // This is the usual case of the loop below, with the same lines in every run.
+                for (&offset, tail) in offsets.iter().zip(tails) {
+                    let (to, lines) = (to.offset(offset), run_bytes / LINE_BYTES);
+                    let first = -((to.addr() % LINE_BYTES) as isize);
+                    stream_between_tails::<V>(from, to, first, lines, tail, &mut streamed);
+                    from = from.next_run();
+                }
+            } else {
+                for (&offset, tail) in offsets.iter().zip(tails) {
                     let to = to.offset(offset);
-                    stream_line::<V>(from, to);
-                    stream_rest::<V>(from, to, run_bytes / LINE_BYTES, &mut streamed);
-                    from = from.add(pitch_bytes);
+                    let (skew, head) =
+                        (to.addr() % LINE_BYTES, to.addr().wrapping_neg() % LINE_BYTES);
+                    // From the start of the run to the first line that is left to stream.
+                    let first = if carries_on {
+                        ((skew + overlap) / LINE_BYTES * LINE_BYTES) as isize - skew as isize
+                    } else {
+                        self.queue.push::<V>(from, to, head);
+                        head as isize
+                    };
+                    let lines = run_bytes.wrapping_sub(first as usize) / LINE_BYTES;
+                    stream_between_tails::<V>(from, to, first, lines, tail, &mut streamed);
+                    from = from.next_run();
                 }
-                return;
-            }
-            let tails = &mut self.tails[slot * offsets.len()..];
-            for (&offset, tail) in offsets.iter().zip(tails) {
-                let (to, tail) = (to.offset(offset), tail.as_mut_ptr());
-                let (skew, head) = (to.addr() % LINE_BYTES, to.addr().wrapping_neg() % LINE_BYTES);
-                // From the start of the run to the first line that is left to stream.
-                let first = if carries_on {
-                    ((skew + overlap) / LINE_BYTES * LINE_BYTES) as isize - skew as isize
-                } else {
-                    self.queue.push::<V>(from, to, head);
-                    head as isize
-                };
-                let lines = run_bytes.wrapping_sub(first as usize) / LINE_BYTES;
-                let (line, to) = (from.offset(first), to.offset(first));
-                if lines > 0 {
-                    // The tail has the bytes of that line which come before the run.
-                    let mask =
-                        MASKS.as_ptr().cast::<u8>().offset(LINE_BYTES as isize + first.min(0));
-                    for at in line_vectors::<V>() {
-                        let own = V::load(line.add(at));
-                        own.blend(V::load(tail.add(at)), V::load(mask.add(at))).stream(to.add(at));
-                    }
-                    stream_rest::<V>(line, to, lines, &mut streamed);
-                }
-                for at in line_vectors::<V>() {
-                    V::load(line.add(lines * LINE_BYTES + at)).store(tail.add(at));
-                }
-                from = from.add(pitch_bytes);
             }
         }
     }
@@ -151,10 +146,10 @@ impl<'a> Writer<'a> {
         }
         for (&offset, tail) in self.offsets.iter().zip(&self.tails[slot * self.offsets.len()..]) {
             let end = end.wrapping_offset(offset);
-            let bytes = end.addr() % LINE_BYTES;
+            let (tail, bytes) = (Contiguous::alone(tail.as_ptr()), end.addr() % LINE_BYTES);
             // SAFETY: these are the last bytes of a run, which is writable until the writer
             // finishes.
-            unsafe { self.queue.push::<V>(tail.as_ptr(), end.wrapping_sub(bytes), bytes) };
+            unsafe { self.queue.push::<V>(tail, end.wrapping_sub(bytes), bytes) };
         }
     }
 }
@@ -175,14 +170,56 @@ impl VectorJob for Writer<'_> {
     }
 }
 
+/// Streams some lines of a run at `to`, from `first` bytes after its start. Any bytes before the
+/// run come from the tail, which then takes the line after the last.
+///
 /// # Safety
 ///
-/// A line is readable at `from`, and a line of the destination starts at `to`.
+/// Those are whole lines of the destination, and start less than a line before the run.
 #[inline(always)]
-unsafe fn stream_line<V: Vector>(from: *const u8, to: *mut u8) {
+unsafe fn stream_between_tails<V: Vector>(
+    run: impl BufferedRun,
+    to: *mut u8,
+    first: isize,
+    lines: usize,
+    tail: &mut Line,
+    streamed: &mut impl FnMut(usize),
+) {
+    // SAFETY: those lines and the next are within a line of the run. The mask is a line long.
+    unsafe {
+        let (vectors, to) = (&mut run.vectors::<V>(first), to.offset(first));
+        if lines > 0 {
+            let mask = first_bytes_mask(first.min(0).unsigned_abs());
+            for at in line_vectors::<V>() {
+                let held = V::load(tail.as_ptr().add(at));
+                vectors.next().blend(held, V::load(mask.add(at))).stream(to.add(at));
+            }
+            stream_rest(vectors, to, lines, streamed);
+        }
+        // An ordinary store between the halves of a streamed line can halve a Zen 3's speed.
+        hold_line(vectors, tail);
+    }
+}
+
+/// # Safety
+///
+/// A line is left in `from`.
+#[inline(always)]
+unsafe fn hold_line<V: Vector>(from: &mut impl Vectors<V>, line: &mut Line) {
+    for at in line_vectors::<V>() {
+        // SAFETY: this is a part of those lines.
+        unsafe { from.next().store(line.as_mut_ptr().add(at)) };
+    }
+}
+
+/// # Safety
+///
+/// A line is left in `from`, and a line of the destination starts at `to`.
+#[inline(always)]
+unsafe fn stream_line<V: Vector>(from: &mut impl Vectors<V>, to: *mut u8) {
     for at in line_vectors::<V>() {
         // SAFETY: this is a part of those lines, and is aligned in the destination.
-        unsafe { V::load(from.add(at)).stream(to.add(at)) };
+        unsafe { from.next().stream(to.add(at)) };
     }
 }
 
@@ -193,26 +230,26 @@ unsafe fn stream_line<V: Vector>(from: *const u8, to: *mut u8) {
 /// Each is as for [`stream_line`], and there is at least one.
 #[inline(always)]
 unsafe fn stream_rest<V: Vector>(
-    mut from: *const u8,
+    from: &mut impl Vectors<V>,
     mut to: *mut u8,
     mut lines: usize,
     streamed: &mut impl FnMut(usize),
 ) {
-    // SAFETY: `lines` counts those from `from` and `to` on, and no others are reached.
+    // SAFETY: `lines` counts those from `to` on, and no others are reached.
     unsafe {
         while lines >= BURST_LINES {
             for line in 1..BURST_LINES {
-                stream_line::<V>(from.add(line * LINE_BYTES), to.add(line * LINE_BYTES));
+                stream_line(from, to.add(line * LINE_BYTES));
             }
             streamed(BURST_LINES);
             if lines == BURST_LINES {
                 return;
             }
-            (from, to, lines) = (from.add(BURST_BYTES), to.add(BURST_BYTES), lines - BURST_LINES);
-            stream_line::<V>(from, to);
+            (to, lines) = (to.add(BURST_BYTES), lines - BURST_LINES);
+            stream_line(from, to);
         }
         for line in 1..lines {
-            stream_line::<V>(from.add(line * LINE_BYTES), to.add(line * LINE_BYTES));
+            stream_line(from, to.add(line * LINE_BYTES));
         }
     }
     streamed(lines);
@@ -225,15 +262,16 @@ impl Queue {
     ///
     /// A line is readable at `from`. The bytes are fewer than that, and are part of a run at `to`.
     #[inline(always)]
-    unsafe fn push<V: Vector>(&mut self, from: *const u8, to: *mut u8, bytes: usize) {
+    unsafe fn push<V: Vector>(&mut self, from: impl BufferedRun, to: *mut u8, bytes: usize) {
         if bytes > 0 {
             V::prefetch_to_write(to);
             let oldest = &mut self.parts[self.oldest % QUEUED_PARTS];
             // SAFETY: the oldest part was pushed on these same conditions, or is empty.
             unsafe {
                 copy_short(oldest.0.as_ptr(), oldest.1, oldest.2);
-                *oldest = (from.cast::<Line>().read(), to, bytes);
+                hold_line(&mut from.vectors::<V>(0), &mut oldest.0);
             }
+            (oldest.1, oldest.2) = (to, bytes);
             self.oldest += 1;
         }
     }

@@ -114,6 +114,12 @@ unsafe impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn slide(self, next: Self) -> Self {
+        // SAFETY: `Self` proves AVX2.
+        Self(unsafe { _mm256_permute2x128_si256::<0x21>(self.0, next.0) })
+    }
+
+    #[inline(always)]
     fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let (a, b) = (self.0, other.0);
         // SAFETY: `Self` proves AVX2.

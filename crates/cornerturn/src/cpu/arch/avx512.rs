@@ -110,6 +110,12 @@ unsafe impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn slide(self, next: Self) -> Self {
+        // SAFETY: `Self` proves AVX-512.
+        Self(unsafe { _mm512_alignr_epi64::<2>(next.0, self.0) })
+    }
+
+    #[inline(always)]
     fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let (a, b) = (self.0, other.0);
         // SAFETY: `Self` proves AVX-512.

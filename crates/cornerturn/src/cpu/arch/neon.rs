@@ -100,6 +100,11 @@ unsafe impl Vector for Neon {
     }
 
     #[inline(always)]
+    fn slide(self, next: Self) -> Self {
+        Self(self.1, next.0)
+    }
+
+    #[inline(always)]
     fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         // SAFETY: `Self` proves NEON.
         let (first, second) =

@@ -53,6 +53,11 @@ unsafe impl<const LANES: usize> Vector for Portable<LANES> {
     }
 
     #[inline(always)]
+    fn slide(self, next: Self) -> Self {
+        Self(std::array::from_fn(|lane| *self.0.get(lane + 1).unwrap_or(&next.0[0])))
+    }
+
+    #[inline(always)]
     fn zip<const WIDTH: usize>(self, other: Self) -> (Self, Self) {
         let half = |start: usize| {
             Self(std::array::from_fn(|lane| {

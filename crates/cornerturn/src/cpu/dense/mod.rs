@@ -13,6 +13,7 @@ mod load;
 mod prefetch;
 mod settings;
 mod small;
+mod split;
 mod squeeze;
 mod store;
 #[cfg(test)]

@@ -1,8 +1,12 @@
 //! What the planner decides about tiles from a form's size and pitch alone.
 
 use super::turn::rows_per_set;
+use crate::axis::Axis;
 use crate::cpu::arch;
-use crate::cpu::tuning::{CROWDED_PAGES_PITCH_BYTES, Crowding, LeastTile, Maker, Thresholds};
+use crate::cpu::tuning::{
+    CROWDED_PAGES_PITCH_BYTES, Crowding, LeastTile, Maker, SPLIT_FROM_BYTES, Thresholds,
+    splits_uncrowded,
+};
 use crate::form::Form;
 use crate::side::Side;
 
@@ -13,9 +17,10 @@ pub(in crate::cpu) struct Settings {
     pub(super) stream: bool,
     pub(super) maker: Maker,
     pub(super) crowding: Crowding,
-    /// These two are from the [`Thresholds`].
+    /// These three are from the [`Thresholds`].
     pub(super) rows_per_set: usize,
     pub(super) panel_bytes: usize,
+    pub(super) always_splits: bool,
     /// The side that is a list of arrays. There is then no conversion.
     pub(super) listed: Option<Side>,
 }
@@ -24,9 +29,18 @@ impl Settings {
     /// For a form between two buffers, with this [`crowding`].
     #[inline]
     pub(super) fn new(thresholds: &Thresholds, stream: bool, crowding: Crowding) -> Settings {
-        let &Thresholds { rows_per_set, panel_bytes, .. } = thresholds;
+        let &Thresholds { rows_per_set, panel_bytes, always_splits, .. } = thresholds;
         let maker = if arch::is_intel() { Maker::Intel } else { Maker::Other };
-        Settings { stream, maker, crowding, rows_per_set, panel_bytes, listed: None }
+        Settings { stream, maker, crowding, rows_per_set, panel_bytes, always_splits, listed: None }
+    }
+
+    /// Whether to split the turn of a form whose source and destination have runs of these lengths.
+    pub(super) fn splits(&self, form: &Form, [src_bytes, dst_bytes]: [usize; 2]) -> bool {
+        let (&Form { element_bytes, rows, .. }, [least_src, least_dst]) = (form, SPLIT_FROM_BYTES);
+        let gains = self.crowding != Crowding::None
+            || crowds_pages(rows)
+            || splits_uncrowded(self.maker, element_bytes, rows.src_stride_bytes.unsigned_abs());
+        self.always_splits || gains && src_bytes >= least_src && dst_bytes >= least_dst
     }
 
     /// For elements of these widths in the source and the destination, and source rows of this
@@ -54,9 +68,14 @@ pub(super) fn crowding(form: &Form, thresholds: &Thresholds) -> Crowding {
         || rows_per_set(rows, element_bytes) <= thresholds.rows_per_set
     {
         Crowding::None
-    } else if rows.src_stride_bytes.unsigned_abs().is_multiple_of(CROWDED_PAGES_PITCH_BYTES) {
+    } else if crowds_pages(rows) {
         Crowding::Pages
     } else {
         Crowding::Lines
     }
+}
+
+#[inline]
+fn crowds_pages(rows: Axis) -> bool {
+    rows.src_stride_bytes.unsigned_abs().is_multiple_of(CROWDED_PAGES_PITCH_BYTES)
 }

@@ -10,6 +10,7 @@ use super::load::Loading;
 use super::prefetch::Lines;
 use super::tile::Tile;
 use super::workspace::Workspace;
+use crate::cpu::buffered_run::Contiguous;
 use crate::cpu::copier::RunCopy;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
@@ -131,7 +132,7 @@ impl<S: Address, D: Address> VectorJob for Job<'_, '_, '_, S, D> {
             unsafe {
                 store.writer.write::<V>(
                     slot,
-                    (from, pitch_bytes),
+                    Contiguous { start: from, pitch_bytes },
                     to.pointer(),
                     run_bytes,
                     #[inline(always)]

@@ -17,6 +17,8 @@ use crate::cpu::testing::{check, layout_of};
 use crate::cpu::tuning::Maker;
 use crate::layout::Layout;
 
+const SPLIT: &str = "turned by split zips with streaming stores";
+
 /// The kernel for a form, as plans print it but without the size of its tiles.
 fn chosen(form: &Form, tuning: Tuning, maker: Maker) -> (Kernel, String) {
     struct Described<'a>(Kernel, &'a Form);
@@ -60,9 +62,14 @@ fn the_cases_reach_every_step_and_pass_on_four_lanes() {
         .chain(turns)
         .chain(["squeezed and turned by zips".into()]);
     let tiles = turns.flat_map(|turn| [format!("{turn} with streaming stores"), turn]);
-    let others =
-        ["plain copy", "elementwise", "direct micro-tiles", "turned by shuffles that stream"]
-            .map(String::from);
+    let others = [
+        "plain copy",
+        "elementwise",
+        "direct micro-tiles",
+        "turned by shuffles that stream",
+        SPLIT,
+    ]
+    .map(String::from);
     assert_eq!(reached, tiles.chain(others).collect());
 }
 
@@ -82,8 +89,12 @@ fn the_kernel_follows_size_pitch_and_sides() {
     assert_eq!(matrix(900, 900, 4), "direct micro-tiles");
     assert_eq!(matrix(900, 900, 3), "turned by zips");
     assert_eq!(matrix(700, 1024, 4), "loaded and turned by zips");
-    assert_eq!(matrix(900, 1024, 4), "loaded and turned by zips with streaming stores");
-    assert_eq!(matrix(9000, 900, 4), "turned by zips with streaming stores");
+    assert_eq!(matrix(100, 8192, 4), "loaded and turned by zips with streaming stores");
+    assert_eq!(matrix(9000, 400, 4), "turned by zips with streaming stores");
+    assert_eq!(matrix(9000, 900, 8), "turned by zips with streaming stores");
+    for (rows, cols, element_bytes) in [(900, 1024, 4), (9000, 900, 4), (900, 16384, 8)] {
+        assert_eq!(matrix(rows, cols, element_bytes), SPLIT, "{rows}x{cols}");
+    }
     assert_eq!(matrix(3, 9_000_000, 4), "turned by shuffles that stream");
     assert_eq!(matrix(9_000_000, 3, 1), "turned by shuffles that stream");
     assert_eq!(matrix(9_000_001, 3, 1), "turned by shuffles with streaming stores");

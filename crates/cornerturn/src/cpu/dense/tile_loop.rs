@@ -9,6 +9,9 @@
 //! cache may be only the turn, from the source to the destination. Each step is set up with the
 //! tile as it will find it, that is, with the strides of a buffer on whichever side has one.
 //!
+//! Beyond the cache, a turn by zips with long runs on both sides is [split](super::split) between
+//! the load and the store, which leaves one buffer.
+//!
 //! If the source has gaps between its elements, the load may [squeeze](super::squeeze) them out.
 //!
 //! Either side may be a list of arrays. Only the load or the store looks those up, run by run, so
@@ -24,6 +27,7 @@ use super::elementwise::Moves;
 use super::load::{self, Load, Loading};
 use super::prefetch::{Meanwhile, Prefetch};
 use super::settings::Settings;
+use super::split::Split;
 use super::squeeze::{Squeeze, SqueezeMethods};
 use super::store::{Lookahead, Store};
 use super::tile::Tile;
@@ -48,13 +52,16 @@ enum Streaming {
     Store,
     /// Shuffles that make a few long runs in order, such as planes from pixels, need no buffer.
     Turn,
+    /// The store, which also does its half of a split turn.
+    Split,
 }
 
 /// How an array is moved in tiles.
 pub(super) struct TileLoop {
     tiling: Tiling,
     conversion: Option<Conversion>,
-    /// The tile as the turn sees it, and how it is turned. Only a conversion may have no turn.
+    /// The tile as the turn sees it, and how it is turned. Only a conversion or a split turn
+    /// has no such step.
     turn: Option<(Tile, Choice)>,
     /// If it is set, it takes the place of that choice.
     squeeze: Option<SqueezeMethods>,
@@ -90,8 +97,22 @@ impl TileLoop {
         if !stream {
             return plan(Streaming::None);
         }
-        let may_be_unbuffered = conversion.is_none() && listed.is_none();
-        let unbuffered = may_be_unbuffered.then(|| plan(Streaming::Turn)).filter(|plan| {
+        if conversion.is_some() || listed.is_some() {
+            return plan(Streaming::Store);
+        }
+        if let Some(tiling) = Tiling::split(form, settings, lanes, first[1]) {
+            let streaming = Streaming::Split;
+            return TileLoop {
+                tiling,
+                conversion,
+                turn: None,
+                squeeze: None,
+                streaming,
+                lanes,
+                maker,
+            };
+        }
+        let unbuffered = Some(plan(Streaming::Turn)).filter(|plan| {
             plan.squeeze.is_none()
                 && plan.tiling.is_sequential(first[1], 2 * panel_bytes)
                 && plan.turn.as_ref().is_some_and(|(tile, choice)| choice.can_stream(tile, lanes))
@@ -135,6 +156,8 @@ impl TileLoop {
             }
             if let Some(store) = steps.store {
                 store.finish(level);
+            } else if let Some(split) = steps.split {
+                split.finish(level);
             } else if self.streaming == Streaming::Turn {
                 level.fence();
             }
@@ -145,8 +168,8 @@ impl TileLoop {
         });
     }
 
-    /// Nothing if the tables do not fit, which takes a tile of a dozen axes, or if the runs of a
-    /// list are too short to be worth a buffer.
+    /// Nothing if the tables do not fit, which takes a tile of a dozen axes, if the runs of a
+    /// list are too short to be worth a buffer, or if there is no memory for a split turn.
     fn steps<'a, R: Runner, S: Address, D: Address>(
         &'a self,
         level: R,
@@ -163,6 +186,8 @@ impl TileLoop {
         let (slots, streams) = (self.tiling.slots, self.streaming == Streaming::Store);
         if D::IS_LISTED {
             steps.store = Some(Store::new::<D>(&mut stored, slots, streams, workspace, staging)?);
+        } else if self.streaming == Streaming::Split {
+            steps.split = Some(Split::new(&stored, slots, self.lanes, workspace, staging)?);
         } else if streams {
             steps.store = Store::new::<D>(&mut stored, slots, streams, workspace, staging);
         }
@@ -201,7 +226,9 @@ impl TileLoop {
         factors: [Factor<'a>; 2],
         workspace: &mut Workspace<'a>,
     ) -> Steps<'a, R> {
-        let turn = self.turn.as_ref().map(|(tile, _)| Turn::Moves(Moves::new(tile)));
+        let whole = (self.streaming == Streaming::Split).then_some(&self.tiling.tile);
+        let turned = self.turn.as_ref().map(|(tile, _)| tile).or(whole);
+        let turn = turned.map(|tile| Turn::Moves(Moves::new(tile)));
         let convert = self.conversion.map(|conversion| {
             Convert::new(level, &self.tiling.tile, turn.is_some(), conversion, factors, workspace)
                 .expect("a tile is at most half of the workspace")
@@ -223,6 +250,7 @@ impl fmt::Display for TileLoop {
             Streaming::None => "",
             Streaming::Store => " with streaming stores",
             Streaming::Turn => " that stream",
+            Streaming::Split => " turned by split zips with streaming stores",
         })
     }
 }
@@ -235,6 +263,8 @@ struct Steps<'a, R> {
     convert: Option<Convert<'a, R>>,
     store: Option<Store<'a>>,
     prefetch: Prefetch<'a>,
+    /// It is both the load and the store, and leaves no other step.
+    split: Option<Split<'a>>,
 }
 
 impl<R: Runner> Steps<'_, R> {
@@ -246,6 +276,7 @@ impl<R: Runner> Steps<'_, R> {
             convert: None,
             store: None,
             prefetch: Prefetch::default(),
+            split: None,
         }
     }
 
@@ -259,7 +290,11 @@ impl<R: Runner> Steps<'_, R> {
         (src, dst): (impl Address, impl Address),
         tiles: Walk,
     ) {
-        let Steps { load, squeeze, turn, convert, store, prefetch } = self;
+        let Steps { load, squeeze, turn, convert, store, prefetch, split } = self;
+        if let Some(split) = split {
+            // SAFETY: neither side of a split turn is a list, and it was made for these tiles.
+            return unsafe { split.move_tiles(level, (src.pointer(), dst.pointer()), tiles) };
+        }
         let src_of = |tile: &Position| src.moved(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());

@@ -22,9 +22,10 @@ use arrayvec::ArrayVec;
 
 use super::fan_out::SPAN_BYTES;
 use super::settings::Settings;
+use super::split;
 use super::tile::{MOST_CUTS, Places, Runs, Tile, src_order, src_rank};
 use crate::axis::{Axis, sort_by_dst_stride};
-use crate::cpu::tuning::{self, Maker};
+use crate::cpu::tuning::{self, BURST_BYTES, Maker};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
 
@@ -98,7 +99,7 @@ impl Tiling {
     /// Cuts up a form whose first element is at these addresses. Only an array that is streamed
     /// has panels. In the cache, tiles follow the destination.
     pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
-        let Settings { stream, maker, panel_bytes, .. } = settings;
+        let Settings { stream, panel_bytes, .. } = settings;
         let mut cuts = Cuts::of(form);
         cuts.grow(
             settings.least_tile(cuts.widths, form.cols.len.saturating_mul(form.element_bytes)),
@@ -107,9 +108,32 @@ impl Tiling {
         if stream {
             cuts.join_short_runs(panel_bytes);
         }
-        cuts.align(src, dst);
-        let tile = cuts.tile();
-        let mut tiling = Tiling { slots: 1, tile, cuts: ArrayVec::new() };
+        cuts.align_src(src);
+        cuts.align_dst(dst);
+        Tiling::of(cuts, settings)
+    }
+
+    /// The same in the large tiles of a [split turn](super::split), if the form suits one.
+    pub(super) fn split(
+        form: &Form,
+        settings: Settings,
+        lanes: usize,
+        dst: usize,
+    ) -> Option<Tiling> {
+        let most_src_bytes = split::most_src_run_bytes(form.element_bytes, lanes)?;
+        let mut cuts = Cuts::of(form);
+        let dst_run_bytes = cuts.cover_burst();
+        let src_run_bytes = cuts.cover_at_most(most_src_bytes);
+        if !settings.splits(form, [src_run_bytes, dst_run_bytes]) {
+            return None;
+        }
+        split::matrix(&cuts.tile())?;
+        cuts.align_dst(dst);
+        Some(Tiling::of(cuts, settings))
+    }
+
+    fn of(mut cuts: Cuts, Settings { stream, maker, panel_bytes, .. }: Settings) -> Tiling {
+        let mut tiling = Tiling { slots: 1, tile: cuts.tile(), cuts: ArrayVec::new() };
         if stream {
             tiling.follow_source(&mut cuts, panel_bytes, tuning::most_tails(maker));
         }
@@ -291,11 +315,47 @@ impl Cuts {
         true
     }
 
-    /// Moves tiles to start on a line of the destination, and of the source, where one offset does
-    /// that for all their runs.
-    fn align(&mut self, src: usize, dst: usize) {
-        let dst_order = 0..self.cuts.len();
+    /// Takes in the destination's first burst, or as much of it as whole indices make. Returns the
+    /// bytes along the axes that it reaches, from end to end.
+    fn cover_burst(&mut self) -> usize {
+        let mut run_bytes = self.widths[1];
+        for cut in &mut self.cuts {
+            cut.extent = cut.axis.len.min(BURST_BYTES / run_bytes);
+            run_bytes *= cut.axis.len;
+            if !cut.is_whole() {
+                break;
+            }
+        }
+        run_bytes
+    }
+
+    /// The same for up to so many `bytes` of the source's first run, which is cut into equal parts.
+    /// It stops at an axis that the tile already has.
+    fn cover_at_most(&mut self, bytes: usize) -> usize {
+        let mut run_bytes = self.widths[0];
+        for &place in &self.src_order {
+            let cut = &mut self.cuts[place];
+            let Axis { len, src_stride_bytes, .. } = cut.axis;
+            if cut.extent > 1 || src_stride_bytes.unsigned_abs() != run_bytes {
+                break;
+            }
+            cut.extent = len.div_ceil(len.div_ceil(bytes / run_bytes));
+            run_bytes *= len;
+            if !cut.is_whole() {
+                break;
+            }
+        }
+        run_bytes
+    }
+
+    /// Moves tiles to start on a line of the source, where one offset does that for all their runs.
+    fn align_src(&mut self, src: usize) {
         align(&mut self.cuts, self.src_order.iter().copied(), src, |axis| axis.src_stride_bytes);
+    }
+
+    /// The same for the destination, which wins if both take the same axis.
+    fn align_dst(&mut self, dst: usize) {
+        let dst_order = 0..self.cuts.len();
         align(&mut self.cuts, dst_order, dst, |axis| axis.dst_stride_bytes);
     }
 

@@ -27,14 +27,13 @@ use crate::axis::Axis;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::{CACHE_WAY_BYTES, MOST_LOADED_BYTES};
 use crate::cpu::vector::{LANE_BYTES, LINE_LANES, Vector};
-pub(in crate::cpu) use cursor::Pitched;
+pub(in crate::cpu) use cursor::{Cursor, Pitched};
 use job::TurnTile;
 pub(in crate::cpu) use micro_tiles::turn_panel;
 use pattern::Pattern;
 use shuffles::Shuffles;
 pub(super) use shuffles::Streams;
-use zips::Sides;
-pub(super) use zips::{Zips, rows_per_set};
+pub(super) use zips::{Sides, Zips, rows_per_set};
 
 /// A way to turn a tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,15 +16,15 @@ use crate::cpu::vector::{LINE_BYTES, Vector};
 use crate::side::Side;
 
 /// A tile's axes, sorted into a batch of matrices.
-pub(super) struct Sides {
-    element_bytes: usize,
+pub(in crate::cpu::dense) struct Sides {
+    pub(in crate::cpu::dense) element_bytes: usize,
     /// These are contiguous in the destination.
-    rows: Axes,
+    pub(in crate::cpu::dense) rows: Axes,
     /// These are contiguous in the source, and run forwards there.
-    cols: Axes,
+    pub(in crate::cpu::dense) cols: Axes,
     /// From the tile's first element to the first column.
-    first_col: Offset,
-    batch: Axes,
+    pub(in crate::cpu::dense) first_col: Offset,
+    pub(in crate::cpu::dense) batch: Axes,
 }
 
 impl Sides {
@@ -37,7 +37,7 @@ impl Sides {
 
     /// With this many of the tile's first axes as rows. The columns end where the source goes on
     /// with one of those.
-    pub(super) fn new(tile: &Tile, row_axes: usize) -> Sides {
+    pub(in crate::cpu::dense) fn new(tile: &Tile, row_axes: usize) -> Sides {
         let element_bytes = tile.element_bytes;
         let [rows, mut batch]: [Axes; 2] = [&tile.axes[..row_axes], &tile.axes[row_axes..]]
             .map(|axes| axes.iter().copied().collect());

@@ -1,0 +1,183 @@
+//! The load's half of a split turn: zipping the rows of each band together, within lanes.
+//!
+//! A vector from each of a band's `SIDE` rows becomes `SIDE` vectors in the grid. Lane `l` of the
+//! `k`th holds column `l * SIDE + k` of those source vectors.
+
+use std::slice;
+
+use super::BANDS;
+use super::grid::{Grid, Place, Way};
+use crate::axis::Axis;
+use crate::cpu::dense::tile::Axes;
+use crate::cpu::dense::turn::{Cursor, Pitched};
+use crate::cpu::dense::workspace::Workspace;
+use crate::cpu::tuning::{SPLIT_LEAD_LINES, SPLIT_MOST_ROWS};
+use crate::cpu::vector::{
+    LANE_BYTES, LINE_BYTES, Vector, interleave, line_vectors, starts, unrolled,
+};
+
+/// The rows that are read side by side, if a band has this many.
+pub(super) const fn piece_rows(side: usize) -> usize {
+    if side < SPLIT_MOST_ROWS { side } else { SPLIT_MOST_ROWS }
+}
+
+/// What is loaded in one go: a line of each row of a band or, for bytes, of half of its rows.
+#[derive(Clone, Copy, Default)]
+struct Piece {
+    /// From the tile's first element to the line in the first of those rows.
+    src_bytes: isize,
+    /// It has [`LOWER_HALF`] added for that half of a band.
+    place: Place,
+}
+
+/// A bit that no place has.
+const LOWER_HALF: u32 = 1;
+
+/// The pieces of a tile, in the order that they are loaded in.
+pub(super) struct Pieces<'a> {
+    /// The next tile's first few follow, to be prefetched.
+    all: &'a mut [Piece],
+    lead: usize,
+    pitch_bytes: isize,
+}
+
+impl<'a> Pieces<'a> {
+    /// For a tile with these axes as its rows, of which the first has whole bands.
+    pub(super) fn new(
+        element_bytes: usize,
+        mut rows: Axes,
+        run_bytes: usize,
+        grid: Grid,
+        workspace: &mut Workspace<'a>,
+    ) -> Option<Self> {
+        let (side, pitch_bytes) = (LANE_BYTES / element_bytes, rows[0].src_stride_bytes);
+        let (height, lines) = (piece_rows(side), run_bytes.div_ceil(LINE_BYTES));
+        let src_stride_bytes = pitch_bytes.wrapping_mul(height as isize);
+        rows[0] = Axis { len: rows[0].len / height, src_stride_bytes, ..rows[0] };
+        let tops = workspace.src_offsets(&rows, 0)?;
+        let (halves, lead) = (tops.len() / BANDS, SPLIT_LEAD_LINES / height);
+        let all = workspace.take(tops.len() * lines + lead, Piece::default())?;
+        for (index, (top, pieces)) in tops.iter().zip(all.chunks_exact_mut(lines)).enumerate() {
+            let (band, half) = (index / halves, (index % halves) as u32 * LOWER_HALF);
+            for (line, left) in starts(run_bytes, LINE_BYTES).enumerate() {
+                let place = grid.place(band, line).map(|bytes| bytes + half);
+                pieces[line] = Piece { src_bytes: top + left as isize, place };
+            }
+        }
+        Some(Pieces { all, lead, pitch_bytes })
+    }
+
+    /// The work of loading the tile at `src` into a grid. The next tile is `next_bytes` further on.
+    ///
+    /// # Safety
+    ///
+    /// The tile's elements are readable, and `WIDTH` bytes wide. The grid that the pieces were made
+    /// for starts at `grid`, and is writable. Both hold until that work is done.
+    #[inline(always)]
+    pub(super) unsafe fn of<const WIDTH: usize, const SIDE: usize>(
+        &mut self,
+        src: *const u8,
+        next_bytes: isize,
+        (grid, way): (*mut u8, Way),
+    ) -> Loading<'_, WIDTH, SIDE> {
+        let (own, next) = self.all.split_at_mut(self.all.len() - self.lead);
+        for (next, own) in next.iter_mut().zip(own) {
+            next.src_bytes = own.src_bytes + next_bytes;
+        }
+        let pieces = self.all.windows(SPLIT_LEAD_LINES / piece_rows(SIDE) + 1);
+        Loading { pieces, src: Pitched(src, self.pitch_bytes), grid, way }
+    }
+}
+
+/// The pieces of a tile that are still to be loaded. Only [`Pieces::of`] makes one that has any, so
+/// each is readable, and has its place in the grid.
+pub(super) struct Loading<'a, const WIDTH: usize, const SIDE: usize> {
+    /// Each runs from a piece to the one that is prefetched along with it.
+    pieces: slice::Windows<'a, Piece>,
+    src: Pitched,
+    grid: *mut u8,
+    way: Way,
+}
+
+impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
+    #[inline(always)]
+    pub(super) fn nothing() -> Self {
+        let (pieces, grid) =
+            ([].windows(SPLIT_LEAD_LINES / piece_rows(SIDE) + 1), std::ptr::null_mut());
+        Loading { pieces, src: Pitched(grid, 0), grid, way: Way::BandsInRows }
+    }
+
+    /// Loads a piece, and returns whether one was left.
+    #[inline(always)]
+    pub(super) fn piece<V: Vector>(&mut self) -> bool {
+        let Some([piece, .., ahead]) = self.pieces.next() else { return false };
+        // Rows seldom start on a line, so each line is named by its last byte.
+        let mut ahead = self.src.shifted(ahead.src_bytes + LINE_BYTES as isize - 1);
+        unrolled!(row in 0..piece_rows(SIDE), { V::prefetch(ahead.reach(row).0) });
+
+        let place = piece.place[self.way as usize];
+        for at in line_vectors::<V>() {
+            let from = self.src.shifted(piece.src_bytes + at as isize);
+            let to = self.grid.wrapping_add(place as usize + at * SIDE);
+            // SAFETY: these vectors are a part of the piece, and its place has room for them.
+            unsafe {
+                if const { piece_rows(SIDE) == SIDE } {
+                    store_all(interleave::<V, WIDTH, SIDE>(load_rows(from)), to);
+                } else if place & LOWER_HALF == 0 {
+                    zip_upper_half::<V>(from, to);
+                } else {
+                    zip_lower_half::<V>(from, to.sub(LOWER_HALF as usize));
+                }
+            }
+        }
+        true
+    }
+}
+
+/// Zips the upper half of a band of bytes, and leaves it at the end of the band's room.
+///
+/// # Safety
+///
+/// A vector is readable in each of those rows, and a vector for each of the band's is writable.
+#[inline(always)]
+unsafe fn zip_upper_half<V: Vector>(from: Pitched, to: *mut u8) {
+    // SAFETY: these are those rows, and the second half of those vectors.
+    unsafe { store_all(interleave::<V, 1, 8>(load_rows(from)), to.add(8 * V::BYTES)) }
+}
+
+/// Zips the lower half, and then the two halves.
+///
+/// # Safety
+///
+/// As for [`zip_upper_half`].
+#[inline(always)]
+unsafe fn zip_lower_half<V: Vector>(from: Pitched, to: *mut u8) {
+    // SAFETY: these are those rows and those vectors.
+    unsafe {
+        let lower = interleave::<V, 1, 8>(load_rows(from));
+        unrolled!(pair in 0..8, {
+            let (even, odd) = V::load(to.add((8 + pair) * V::BYTES)).zip::<8>(lower[pair]);
+            store_all([even, odd], to.add(2 * pair * V::BYTES));
+        });
+    }
+}
+
+/// # Safety
+///
+/// A vector is readable in each of `N` rows.
+#[inline(always)]
+unsafe fn load_rows<V: Vector, const N: usize>(mut from: Pitched) -> [V; N] {
+    let mut vectors = [V::splat_lane(&[0; _]); N];
+    // SAFETY: it is one of those rows.
+    unrolled!(row in 0..N, { vectors[row] = unsafe { V::load(from.reach(row).0) } });
+    vectors
+}
+
+/// # Safety
+///
+/// `N` vectors are writable at `to`.
+#[inline(always)]
+unsafe fn store_all<V: Vector, const N: usize>(vectors: [V; N], to: *mut u8) {
+    // SAFETY: it is one of those vectors.
+    unrolled!(index in 0..N, { unsafe { vectors[index].store(to.add(index * V::BYTES)) } });
+}
