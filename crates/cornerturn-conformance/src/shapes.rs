@@ -65,6 +65,11 @@ pub fn shape_cases() -> Vec<Case> {
         Case::matrix(200, 180, 12).at(4, 4),
         Case::matrix(41, 30, 100),
         Case::matrix(7, 9, 1100).at(3, 1),
+        // Long rows upside down: in one tile each, in tiles that overlap, and in ones that start
+        // early to be on a line.
+        Case::flipped(&[9, 4099], &[0, 1], &[0], 1, [None; 2]).at(5, 9),
+        Case::flipped(&[5, 9001], &[0, 1], &[0], 3, [None; 2]).at(1, 2),
+        Case::flipped(&[3, 9008], &[0, 1], &[0], 4, [None; 2]).at(0, 20),
         // RGB with rows that start on sectors, on words, and anywhere and bottom up.
         Case::matrix(160, 384, 3),
         Case::padded(157, 379, 3, [3, 9]),

@@ -91,23 +91,26 @@ impl<'a> Writer<'a> {
             self.release::<V>(slot);
         }
         self.ends[slot] = to.expose_provenance() + run_bytes;
-        let tails = &mut self.tails[slot * offsets.len()..];
+        let (tails, whole_lines) =
+            (&mut self.tails[slot * offsets.len()..], run_bytes / LINE_BYTES);
         // SAFETY: every load is within a line of a run. Only lines within a run are streamed, and
         // the one that it shares with the run before, whose tail was held for that.
         unsafe {
             if self.is_aligned && (to.addr() | run_bytes).is_multiple_of(LINE_BYTES) {
                 for &offset in offsets {
-                    let (vectors, to) = (&mut from.vectors::<V>(0), to.offset(offset));
-                    stream_line(vectors, to);
-                    stream_rest(vectors, to, run_bytes / LINE_BYTES, &mut streamed);
+                    stream_lines::<V>(from, to.offset(offset), whole_lines, &mut streamed);
                     from = from.next_run();
                 }
             } else if overlap == 0 && run_bytes.is_multiple_of(LINE_BYTES) {
                 // This is the usual case of the loop below, with the same lines in every run.
                 for (&offset, tail) in offsets.iter().zip(tails) {
-                    let (to, lines) = (to.offset(offset), run_bytes / LINE_BYTES);
-                    let first = -((to.addr() % LINE_BYTES) as isize);
-                    stream_between_tails::<V>(from, to, first, lines, tail, &mut streamed);
+                    let (to, lines) = (to.offset(offset), whole_lines);
+                    match -((to.addr() % LINE_BYTES) as isize) {
+                        0 => stream_lines::<V>(from, to, lines, &mut streamed),
+                        first => {
+                            stream_between_tails::<V>(from, to, first, lines, tail, &mut streamed)
+                        }
+                    }
                     from = from.next_run();
                 }
             } else {
@@ -167,6 +170,24 @@ impl VectorJob for Writer<'_> {
             unsafe { copy_short(line.as_ptr(), *to, *bytes) };
         }
         V::fence();
+    }
+}
+
+/// # Safety
+///
+/// The run at `to` is this many whole lines of the destination, and at least one.
+#[inline(always)]
+unsafe fn stream_lines<V: Vector>(
+    run: impl BufferedRun,
+    to: *mut u8,
+    lines: usize,
+    streamed: &mut impl FnMut(usize),
+) {
+    // SAFETY: these are those lines.
+    unsafe {
+        let vectors = &mut run.vectors::<V>(0);
+        stream_line(vectors, to);
+        stream_rest(vectors, to, lines, streamed);
     }
 }
 

@@ -67,6 +67,7 @@ fn the_cases_reach_every_step_and_pass_on_four_lanes() {
         "elementwise",
         "direct micro-tiles",
         "turned by shuffles that stream",
+        "streamed from the source",
         SPLIT,
     ]
     .map(String::from);
@@ -101,7 +102,8 @@ fn the_kernel_follows_size_pitch_and_sides() {
     // Pixels of seven bytes are taken in pairs, and those of nine are loaded first.
     assert_eq!(matrix(90_000, 7, 1), "turned by zips");
     assert_eq!(matrix(90_000, 9, 1), "loaded and turned by zips");
-    assert_eq!(matrix(90, 90, 4000), "turned by moves with streaming stores");
+    assert_eq!(matrix(90, 90, 1000), "turned by moves with streaming stores");
+    assert_eq!(matrix(90, 90, 4000), "streamed from the source");
     let mirror = Layout::mirrored(&[4000, 8000], &[1], 1).unwrap();
     assert_eq!(
         chosen(mirror.form(), Tuning::Default, Maker::Other).1,

@@ -29,7 +29,7 @@ use super::prefetch::{Meanwhile, Prefetch};
 use super::settings::Settings;
 use super::split::Split;
 use super::squeeze::{Squeeze, SqueezeMethods};
-use super::store::{Lookahead, Store};
+use super::store::{self, Lookahead, Store};
 use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
 use super::turn::{Choice, Streams, Turn};
@@ -54,14 +54,16 @@ enum Streaming {
     Turn,
     /// The store, which also does its half of a split turn.
     Split,
+    /// The store, straight from the source, if a tile needs no turn.
+    Unturned,
 }
 
 /// How an array is moved in tiles.
 pub(super) struct TileLoop {
     tiling: Tiling,
     conversion: Option<Conversion>,
-    /// The tile as the turn sees it, and how it is turned. Only a conversion or a split turn
-    /// has no such step.
+    /// The tile as the turn sees it, and how it is turned. Nothing if that is not a step of
+    /// its own.
     turn: Option<(Tile, Choice)>,
     /// If it is set, it takes the place of that choice.
     squeeze: Option<SqueezeMethods>,
@@ -100,24 +102,29 @@ impl TileLoop {
         if conversion.is_some() || listed.is_some() {
             return plan(Streaming::Store);
         }
+        let without_turn = |tiling, streaming| TileLoop {
+            tiling,
+            conversion,
+            turn: None,
+            squeeze: None,
+            streaming,
+            lanes,
+            maker,
+        };
         if let Some(tiling) = Tiling::split(form, settings, lanes, first[1]) {
-            let streaming = Streaming::Split;
-            return TileLoop {
-                tiling,
-                conversion,
-                turn: None,
-                squeeze: None,
-                streaming,
-                lanes,
-                maker,
-            };
+            return without_turn(tiling, Streaming::Split);
         }
         let unbuffered = Some(plan(Streaming::Turn)).filter(|plan| {
             plan.squeeze.is_none()
                 && plan.tiling.is_sequential(first[1], 2 * panel_bytes)
                 && plan.turn.as_ref().is_some_and(|(tile, choice)| choice.can_stream(tile, lanes))
         });
-        unbuffered.unwrap_or_else(|| plan(Streaming::Store))
+        match unbuffered.unwrap_or_else(|| plan(Streaming::Store)) {
+            plan if store::is_one_run(&plan.tiling.tile) => {
+                without_turn(plan.tiling, Streaming::Unturned)
+            }
+            plan => plan,
+        }
     }
 
     /// Moves every tile of the array whose first element is at these addresses.
@@ -169,7 +176,8 @@ impl TileLoop {
     }
 
     /// Nothing if the tables do not fit, which takes a tile of a dozen axes, if the runs of a
-    /// list are too short to be worth a buffer, or if there is no memory for a split turn.
+    /// list are too short to be worth a buffer, or if a store that no turn can stand in for has
+    /// no memory.
     fn steps<'a, R: Runner, S: Address, D: Address>(
         &'a self,
         level: R,
@@ -183,8 +191,9 @@ impl TileLoop {
         {
             return None;
         }
-        let (slots, streams) = (self.tiling.slots, self.streaming == Streaming::Store);
-        if D::IS_LISTED {
+        let (slots, is_unturned) = (self.tiling.slots, self.streaming == Streaming::Unturned);
+        let streams = is_unturned || self.streaming == Streaming::Store;
+        if D::IS_LISTED || is_unturned {
             steps.store = Some(Store::new::<D>(&mut stored, slots, streams, workspace, staging)?);
         } else if self.streaming == Streaming::Split {
             steps.split = Some(Split::new(&stored, slots, self.lanes, workspace, staging)?);
@@ -214,7 +223,7 @@ impl TileLoop {
             });
             steps.turn = Some(Turn::new(method, &tile, self.lanes, streams, workspace)?);
         }
-        if self.streaming == Streaming::Store {
+        if streams {
             steps.prefetch = Prefetch::new(&self.tiling, self.maker, workspace).unwrap_or_default();
         }
         Some(steps)
@@ -226,7 +235,7 @@ impl TileLoop {
         factors: [Factor<'a>; 2],
         workspace: &mut Workspace<'a>,
     ) -> Steps<'a, R> {
-        let whole = (self.streaming == Streaming::Split).then_some(&self.tiling.tile);
+        let whole = self.conversion.is_none().then_some(&self.tiling.tile);
         let turned = self.turn.as_ref().map(|(tile, _)| tile).or(whole);
         let turn = turned.map(|tile| Turn::Moves(Moves::new(tile)));
         let convert = self.conversion.map(|conversion| {
@@ -250,6 +259,7 @@ impl fmt::Display for TileLoop {
             Streaming::None => "",
             Streaming::Store => " with streaming stores",
             Streaming::Turn => " that stream",
+            Streaming::Unturned => " streamed from the source",
             Streaming::Split => " turned by split zips with streaming stores",
         })
     }
@@ -284,10 +294,10 @@ impl<R: Runner> Steps<'_, R> {
     ///
     /// These are tiles of the array whose first element is at `src` and `dst`, and are this
     /// thread's alone. A source that is listed has a load, and a destination a store.
-    unsafe fn move_tiles(
+    unsafe fn move_tiles<S: Address, D: Address>(
         &mut self,
         level: R,
-        (src, dst): (impl Address, impl Address),
+        (src, dst): (S, D),
         tiles: Walk,
     ) {
         let Steps { load, squeeze, turn, convert, store, prefetch, split } = self;
@@ -295,6 +305,7 @@ impl<R: Runner> Steps<'_, R> {
             // SAFETY: neither side of a split turn is a list, and it was made for these tiles.
             return unsafe { split.move_tiles(level, (src.pointer(), dst.pointer()), tiles) };
         }
+        let is_unturned = !S::IS_LISTED && !D::IS_LISTED && turn.is_none() && convert.is_none();
         let src_of = |tile: &Position| src.moved(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());
@@ -340,6 +351,9 @@ impl<R: Runner> Steps<'_, R> {
                 };
                 let lookahead = Lookahead { lines, loading };
                 match store {
+                    Some(store) if is_unturned => {
+                        store.run_from(level, (from, dst.pointer()), tile.slot, lookahead);
+                    }
                     Some(store) => store.run(level, dst, tile.slot, lookahead),
                     None => level.run(lookahead),
                 }

@@ -350,13 +350,16 @@ impl Cuts {
 
     /// Moves tiles to start on a line of the source, where one offset does that for all their runs.
     fn align_src(&mut self, src: usize) {
-        align(&mut self.cuts, self.src_order.iter().copied(), src, |axis| axis.src_stride_bytes);
+        align(&mut self.cuts, self.src_order.iter().copied(), (src, LINE_BYTES), |axis| {
+            axis.src_stride_bytes
+        });
     }
 
-    /// The same for the destination, which wins if both take the same axis.
+    /// The same for the destination, which wins if both take the same axis. Every other run is
+    /// enough there, since it then needs no tail.
     fn align_dst(&mut self, dst: usize) {
         let dst_order = 0..self.cuts.len();
-        align(&mut self.cuts, dst_order, dst, |axis| axis.dst_stride_bytes);
+        align(&mut self.cuts, dst_order, (dst, LINE_BYTES / 2), |axis| axis.dst_stride_bytes);
     }
 
     /// The tile that these extents make.
@@ -391,11 +394,12 @@ fn even_extent(len: usize, index_bytes: usize, wanted_bytes: usize) -> usize {
     [round, len.div_ceil(tiles.max(1))].into_iter().min_by_key(work).unwrap_or(round)
 }
 
-/// Sets `early` for the axis that ends a tile's runs in one buffer.
+/// Sets `early` for the axis that ends a tile's runs in one buffer, if the distances between runs
+/// are multiples of a grain.
 fn align(
     cuts: &mut [Cut],
     order: impl Iterator<Item = usize> + Clone,
-    first: usize,
+    (first, grain_bytes): (usize, usize),
     stride: impl Fn(&Axis) -> isize,
 ) {
     let mut order = order.skip_while(|&place| cuts[place].is_whole());
@@ -407,7 +411,7 @@ fn align(
     if stride_bytes != 0
         && cut.axis.len >= tuning::MANY_TILES * cut.extent
         && is_lines(stride_bytes * cut.extent as isize)
-        && order.all(|other| is_lines(stride(&cuts[other].axis)))
+        && order.all(|other| stride(&cuts[other].axis) % grain_bytes as isize == 0)
     {
         let aligns = |&early: &usize| is_lines(edge.wrapping_sub(early as isize * stride_bytes));
         cuts[place].early = (0..cut.extent.min(LINE_BYTES)).find(aligns).unwrap_or(cut.early);
