@@ -96,6 +96,8 @@ pub fn shape_cases() -> Vec<Case> {
         Case::strided(&[3, 9000], &[-1, 3], 1),
         // Matrices whose rows take turns in the destination.
         Case::permuted(&[2, 72, 3, 128], &[0, 3, 2, 1], 4),
+        // More axes within a kilobyte of the source and four lines of the result than a tile holds.
+        Case::permuted(&[2; 19], &std::array::from_fn::<_, 19, _>(|axis| 18 - axis), 1),
         // Short innermost axes.
         Case::permuted(&[64, 64, 10, 3], &[3, 2, 1, 0], 2),
         Case::permuted(&[3, 10, 33, 67], &[3, 2, 1, 0], 2).at(2, 6),

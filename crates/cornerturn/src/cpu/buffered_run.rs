@@ -4,7 +4,7 @@ use std::mem;
 
 use super::vector::Vector;
 
-/// One of a tile's runs. A spare line at each end is readable too.
+/// Where a buffer has the bytes of one of a tile's destination runs.
 pub(super) trait BufferedRun: Copy {
     /// The tile's next run, if it has one.
     fn next_run(self) -> Self;
@@ -13,7 +13,8 @@ pub(super) trait BufferedRun: Copy {
     ///
     /// # Safety
     ///
-    /// The tile has this run, and that place is within it or within a line of it.
+    /// The tile has this run. That place is within it, or within a spare line that the buffer has
+    /// at either end of it.
     unsafe fn vectors<V: Vector>(self, first_bytes: isize) -> impl Vectors<V>;
 }
 
@@ -21,11 +22,11 @@ pub(super) trait BufferedRun: Copy {
 pub(super) trait Vectors<V: Vector> {
     /// # Safety
     ///
-    /// The vector ends within a line of the run.
+    /// The vector is within the run and any such spare lines.
     unsafe fn next(&mut self) -> V;
 }
 
-/// A run that is in one piece.
+/// A run whose bytes follow each other in the buffer too.
 #[derive(Clone, Copy)]
 pub(super) struct Contiguous {
     pub(super) start: *const u8,

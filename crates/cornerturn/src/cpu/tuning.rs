@@ -13,7 +13,7 @@ pub(super) struct Thresholds {
     /// The largest transpose that is left in the cache; half as much if its rows are crowded.
     pub(super) cached_bytes: usize,
     /// How many of the source rows that are zipped together may share a set of the first-level
-    /// cache. If more do, the rows are *crowded*, and are loaded into a buffer first.
+    /// cache. If more do, the rows are *crowded*, and are read a few at a time, into a buffer.
     pub(super) rows_per_set: usize,
     /// A matrix up to this size is never taken for crowded.
     pub(super) crowded_from_bytes: usize,
@@ -196,7 +196,8 @@ fn runs_bytes([src_bytes, dst_bytes]: [usize; 2]) -> (usize, usize) {
 /// streaming stores is slow.
 pub(super) const INLINE_COPY_MOST_BYTES: usize = 2 * TILE_BYTES;
 
-/// The most that a tile holds, so that a copy of it always fits the workspace.
+/// The most that a tile holds, so that a copy of it always fits the workspace. Those of a split
+/// turn are larger, and are never copied there.
 pub(super) const MOST_TILE_BYTES: usize = WORKSPACE_BYTES / 2;
 
 /// The most destination runs in a panel. Each takes a line of the staging buffer for its tail, and
@@ -278,15 +279,12 @@ pub(super) fn splits_uncrowded(maker: Maker, element_bytes: usize, pitch_bytes: 
     maker != Maker::Intel && element_bytes <= 4 && pitch_bytes >= PAGE_BYTES / 2
 }
 
-/// The lines of each source row in a block, which sets a tile's source runs at one kilobyte or two.
-/// Memory needs that much, and a tile of bytes then fills half of a Zen 3's second-level cache.
-pub(super) const fn split_block_lines(element_bytes: usize) -> usize {
+/// The lines of each source row in a patch, a power of two. It sets a tile's source runs at one
+/// kilobyte or two. Memory needs that much, and a tile of bytes then fills half of a Zen 3's
+/// second-level cache.
+pub(super) const fn split_patch_lines(element_bytes: usize) -> usize {
     if element_bytes <= 2 { 1 } else { 2 }
 }
-
-/// The most rows that are read side by side. At a power-of-two pitch they share one set of the
-/// first-level cache, which may have no more ways than this.
-pub(super) const SPLIT_MOST_ROWS: usize = 8;
 
 /// How many lines ahead of the load the source is prefetched.
 pub(super) const SPLIT_LEAD_LINES: usize = 32;

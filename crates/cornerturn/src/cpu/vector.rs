@@ -1,7 +1,7 @@
 //! The few vector operations that the kernels are written in.
 //!
 //! A vector is a row of 16-byte *lanes*. Shuffles within a lane are cheap on every instruction
-//! set, and shuffles across lanes are not, so whole lanes are moved by the loads instead.
+//! set, and shuffles across lanes are not, so whole lanes are mostly moved by the loads instead.
 
 /// The width of a lane.
 pub(super) const LANE_BYTES: usize = 16;

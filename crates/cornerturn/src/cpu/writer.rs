@@ -65,8 +65,8 @@ impl<'a> Writer<'a> {
     ///
     /// # Safety
     ///
-    /// The buffer has the runs, of which `from` is the first. They are writable from `to`, and no
-    /// other thread touches them there until the writer finishes.
+    /// The buffer has the runs, from the first on, with a spare line at each end. They are writable
+    /// from `to`, and no other thread touches them there until the writer finishes.
     #[inline(always)]
     pub(super) unsafe fn write<V: Vector>(
         &mut self,
@@ -196,7 +196,8 @@ unsafe fn stream_lines<V: Vector>(
 ///
 /// # Safety
 ///
-/// Those are whole lines of the destination, and start less than a line before the run.
+/// Those are whole lines of the destination, which start less than a line before the run and end
+/// within it. The run has its spare lines.
 #[inline(always)]
 unsafe fn stream_between_tails<V: Vector>(
     run: impl BufferedRun,

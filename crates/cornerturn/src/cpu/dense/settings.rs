@@ -77,5 +77,6 @@ pub(super) fn crowding(form: &Form, thresholds: &Thresholds) -> Crowding {
 
 #[inline]
 fn crowds_pages(rows: Axis) -> bool {
-    rows.src_stride_bytes.unsigned_abs().is_multiple_of(CROWDED_PAGES_PITCH_BYTES)
+    let pitch_bytes = rows.src_stride_bytes.unsigned_abs();
+    pitch_bytes > 0 && pitch_bytes.is_multiple_of(CROWDED_PAGES_PITCH_BYTES)
 }

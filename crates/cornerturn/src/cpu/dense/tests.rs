@@ -104,6 +104,10 @@ fn the_kernel_follows_size_pitch_and_sides() {
     assert_eq!(matrix(90_000, 9, 1), "loaded and turned by zips");
     assert_eq!(matrix(90, 90, 1000), "turned by moves with streaming stores");
     assert_eq!(matrix(90, 90, 4000), "streamed from the source");
+    // Destination runs that a gap cuts short are not split, however long the rows.
+    let gaps = crate::Pitches { src_bytes: 4 << 15, dst_bytes: 260 };
+    let padded = Layout::pitched(64, 1 << 15, 4, gaps).unwrap();
+    assert_ne!(chosen(padded.form(), Tuning::Default, Maker::Other).1, SPLIT);
     let mirror = Layout::mirrored(&[4000, 8000], &[1], 1).unwrap();
     assert_eq!(
         chosen(mirror.form(), Tuning::Default, Maker::Other).1,

@@ -5,8 +5,11 @@ use arrayvec::ArrayVec;
 use crate::axis::{Axis, MAX_AXES};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 
-/// The axes of a tile, or some of them. Each buffer's runs bring at most seven into a tile.
-pub(super) type Axes = ArrayVec<Axis, 16>;
+/// The most axes of a tile. Each buffer's runs bring at most seven into a small one.
+pub(super) const MOST_AXES: usize = 16;
+
+/// The axes of a tile, or some of them.
+pub(super) type Axes = ArrayVec<Axis, MOST_AXES>;
 
 /// The most axes that can be cut into tiles: the array's, and the bytes of a wide element.
 pub(super) const MOST_CUTS: usize = MAX_AXES + 1;

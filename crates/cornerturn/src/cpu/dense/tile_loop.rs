@@ -226,7 +226,7 @@ impl TileLoop {
         if streams {
             steps.prefetch = Prefetch::new(&self.tiling, self.maker, workspace).unwrap_or_default();
         }
-        Some(steps)
+        Some(Steps { is_unturned, ..steps })
     }
 
     fn steps_without_tables<'a, R: Runner>(
@@ -275,6 +275,8 @@ struct Steps<'a, R> {
     prefetch: Prefetch<'a>,
     /// It is both the load and the store, and leaves no other step.
     split: Option<Split<'a>>,
+    /// Whether the store takes each tile straight from the source.
+    is_unturned: bool,
 }
 
 impl<R: Runner> Steps<'_, R> {
@@ -287,6 +289,7 @@ impl<R: Runner> Steps<'_, R> {
             store: None,
             prefetch: Prefetch::default(),
             split: None,
+            is_unturned: false,
         }
     }
 
@@ -300,12 +303,11 @@ impl<R: Runner> Steps<'_, R> {
         (src, dst): (S, D),
         tiles: Walk,
     ) {
-        let Steps { load, squeeze, turn, convert, store, prefetch, split } = self;
+        let Steps { load, squeeze, turn, convert, store, prefetch, split, is_unturned } = self;
         if let Some(split) = split {
             // SAFETY: neither side of a split turn is a list, and it was made for these tiles.
             return unsafe { split.move_tiles(level, (src.pointer(), dst.pointer()), tiles) };
         }
-        let is_unturned = !S::IS_LISTED && !D::IS_LISTED && turn.is_none() && convert.is_none();
         let src_of = |tile: &Position| src.moved(tile.offset.src);
         // A tile is loaded while the one before it is stored, and so is needed a step sooner.
         let lead_tiles = prefetch.lead_tiles + usize::from(load.is_some());
@@ -351,7 +353,8 @@ impl<R: Runner> Steps<'_, R> {
                 };
                 let lookahead = Lookahead { lines, loading };
                 match store {
-                    Some(store) if is_unturned => {
+                    // Testing the types keeps this from being compiled for lists.
+                    Some(store) if !S::IS_LISTED && !D::IS_LISTED && *is_unturned => {
                         store.run_from(level, (from, dst.pointer()), tile.slot, lookahead);
                     }
                     Some(store) => store.run(level, dst, tile.slot, lookahead),

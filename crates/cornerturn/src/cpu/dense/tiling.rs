@@ -2,7 +2,8 @@
 //!
 //! A tile takes the destination's densest axes until it has a few lines of each destination run,
 //! and the source's densest until it has a line of each source run. It is small, so that it is
-//! turned within the first-level cache, and so that memory is never left idle for long.
+//! turned within the first-level cache, and so that memory is never left idle for long. Only a
+//! [split turn](super::split) has large tiles.
 //!
 //! Memory is fast only in longer runs than that. So tiles follow the source, across a *panel* of as
 //! many destination runs as the writer has tails, and then carry those runs on:
@@ -23,7 +24,7 @@ use arrayvec::ArrayVec;
 use super::fan_out::SPAN_BYTES;
 use super::settings::Settings;
 use super::split;
-use super::tile::{MOST_CUTS, Places, Runs, Tile, src_order, src_rank};
+use super::tile::{MOST_AXES, MOST_CUTS, Places, Runs, Tile, src_order, src_rank};
 use crate::axis::{Axis, sort_by_dst_stride};
 use crate::cpu::tuning::{self, BURST_BYTES, Maker};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
@@ -124,7 +125,8 @@ impl Tiling {
         let mut cuts = Cuts::of(form);
         let dst_run_bytes = cuts.cover_burst();
         let src_run_bytes = cuts.cover_at_most(most_src_bytes);
-        if !settings.splits(form, [src_run_bytes, dst_run_bytes]) {
+        let axes = cuts.cuts.iter().filter(|cut| cut.extent > 1).count();
+        if axes > MOST_AXES || !settings.splits(form, [src_run_bytes, dst_run_bytes]) {
             return None;
         }
         split::matrix(&cuts.tile())?;
@@ -320,6 +322,9 @@ impl Cuts {
     fn cover_burst(&mut self) -> usize {
         let mut run_bytes = self.widths[1];
         for cut in &mut self.cuts {
+            if cut.axis.dst_stride_bytes != run_bytes as isize {
+                break;
+            }
             cut.extent = cut.axis.len.min(BURST_BYTES / run_bytes);
             run_bytes *= cut.axis.len;
             if !cut.is_whole() {

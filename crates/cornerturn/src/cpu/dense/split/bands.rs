@@ -6,19 +6,20 @@
 use std::slice;
 
 use super::BANDS;
-use super::grid::{Grid, Place, Way};
+use super::grid::{BandsIn, Grid, GridOffset};
 use crate::axis::Axis;
 use crate::cpu::dense::tile::Axes;
 use crate::cpu::dense::turn::{Cursor, Pitched};
 use crate::cpu::dense::workspace::Workspace;
-use crate::cpu::tuning::{SPLIT_LEAD_LINES, SPLIT_MOST_ROWS};
+use crate::cpu::tuning::SPLIT_LEAD_LINES;
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, Vector, interleave, line_vectors, starts, unrolled,
 };
 
-/// The rows that are read side by side, if a band has this many.
+/// The rows that are read side by side, if a band has this many. At a power-of-two pitch they share
+/// one set of the first-level cache, which may have only eight ways.
 pub(super) const fn piece_rows(side: usize) -> usize {
-    if side < SPLIT_MOST_ROWS { side } else { SPLIT_MOST_ROWS }
+    if side < 8 { side } else { 8 }
 }
 
 /// What is loaded in one go: a line of each row of a band or, for bytes, of half of its rows.
@@ -27,10 +28,10 @@ struct Piece {
     /// From the tile's first element to the line in the first of those rows.
     src_bytes: isize,
     /// It has [`LOWER_HALF`] added for that half of a band.
-    place: Place,
+    offset: GridOffset,
 }
 
-/// A bit that no place has.
+/// A bit that no offset has.
 const LOWER_HALF: u32 = 1;
 
 /// The pieces of a tile, in the order that they are loaded in.
@@ -60,8 +61,8 @@ impl<'a> Pieces<'a> {
         for (index, (top, pieces)) in tops.iter().zip(all.chunks_exact_mut(lines)).enumerate() {
             let (band, half) = (index / halves, (index % halves) as u32 * LOWER_HALF);
             for (line, left) in starts(run_bytes, LINE_BYTES).enumerate() {
-                let place = grid.place(band, line).map(|bytes| bytes + half);
-                pieces[line] = Piece { src_bytes: top + left as isize, place };
+                let offset = grid.offset(band, line).map(|bytes| bytes + half);
+                pieces[line] = Piece { src_bytes: top + left as isize, offset };
             }
         }
         Some(Pieces { all, lead, pitch_bytes })
@@ -78,25 +79,25 @@ impl<'a> Pieces<'a> {
         &mut self,
         src: *const u8,
         next_bytes: isize,
-        (grid, way): (*mut u8, Way),
+        (grid, bands_in): (*mut u8, BandsIn),
     ) -> Loading<'_, WIDTH, SIDE> {
         let (own, next) = self.all.split_at_mut(self.all.len() - self.lead);
         for (next, own) in next.iter_mut().zip(own) {
             next.src_bytes = own.src_bytes + next_bytes;
         }
         let pieces = self.all.windows(SPLIT_LEAD_LINES / piece_rows(SIDE) + 1);
-        Loading { pieces, src: Pitched(src, self.pitch_bytes), grid, way }
+        Loading { pieces, src: Pitched(src, self.pitch_bytes), grid, bands_in }
     }
 }
 
 /// The pieces of a tile that are still to be loaded. Only [`Pieces::of`] makes one that has any, so
-/// each is readable, and has its place in the grid.
+/// each is readable, and has its room in the grid.
 pub(super) struct Loading<'a, const WIDTH: usize, const SIDE: usize> {
     /// Each runs from a piece to the one that is prefetched along with it.
     pieces: slice::Windows<'a, Piece>,
     src: Pitched,
     grid: *mut u8,
-    way: Way,
+    bands_in: BandsIn,
 }
 
 impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
@@ -104,7 +105,7 @@ impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
     pub(super) fn nothing() -> Self {
         let (pieces, grid) =
             ([].windows(SPLIT_LEAD_LINES / piece_rows(SIDE) + 1), std::ptr::null_mut());
-        Loading { pieces, src: Pitched(grid, 0), grid, way: Way::BandsInRows }
+        Loading { pieces, src: Pitched(grid, 0), grid, bands_in: BandsIn::Rows }
     }
 
     /// Loads a piece, and returns whether one was left.
@@ -115,15 +116,15 @@ impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
         let mut ahead = self.src.shifted(ahead.src_bytes + LINE_BYTES as isize - 1);
         unrolled!(row in 0..piece_rows(SIDE), { V::prefetch(ahead.reach(row).0) });
 
-        let place = piece.place[self.way as usize];
+        let offset = piece.offset[self.bands_in as usize];
         for at in line_vectors::<V>() {
             let from = self.src.shifted(piece.src_bytes + at as isize);
-            let to = self.grid.wrapping_add(place as usize + at * SIDE);
-            // SAFETY: these vectors are a part of the piece, and its place has room for them.
+            let to = self.grid.wrapping_add(offset as usize + at * SIDE);
+            // SAFETY: these vectors are a part of the piece, and the grid has room for them there.
             unsafe {
                 if const { piece_rows(SIDE) == SIDE } {
                     store_all(interleave::<V, WIDTH, SIDE>(load_rows(from)), to);
-                } else if place & LOWER_HALF == 0 {
+                } else if offset & LOWER_HALF == 0 {
                     zip_upper_half::<V>(from, to);
                 } else {
                     zip_lower_half::<V>(from, to.sub(LOWER_HALF as usize));

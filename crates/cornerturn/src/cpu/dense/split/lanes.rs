@@ -2,57 +2,61 @@
 
 use std::mem;
 
-use super::grid::{Grid, Place, Way};
+use super::grid::{BandsIn, Grid, GridOffset};
 use crate::cpu::buffered_run::{BufferedRun, Vectors};
 use crate::cpu::dense::workspace::Workspace;
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, first_bytes_mask, starts, step};
 
 /// For each of a tile's columns, where [the load](super::bands) leaves its lane of the first band.
-pub(super) fn places<'a>(
+pub(super) fn offsets<'a>(
     element_bytes: usize,
     cols: usize,
     lanes: usize,
     grid: Grid,
     workspace: &mut Workspace<'a>,
-) -> Option<&'a [Place]> {
+) -> Option<&'a [GridOffset]> {
     let (side, line_cols) = (LANE_BYTES / element_bytes, LINE_BYTES / element_bytes);
     let within_line = workspace.take(line_cols, 0)?;
     for (col, bytes) in within_line.iter_mut().enumerate() {
         let (vector, lane) = (col / side / lanes * side + col % side, col / side % lanes);
         *bytes = ((vector * lanes + lane) * LANE_BYTES) as u32;
     }
-    let places = workspace.take(cols, Place::default())?;
+    let offsets = workspace.take(cols, GridOffset::default())?;
     for (line, left) in starts(cols, line_cols).enumerate() {
-        let line = grid.place(0, line);
-        for (place, within) in places[left..].iter_mut().zip(&*within_line) {
-            *place = line.map(|bytes| bytes + within);
+        let line = grid.offset(0, line);
+        for (offset, within) in offsets[left..].iter_mut().zip(&*within_line) {
+            *offset = line.map(|bytes| bytes + within);
         }
     }
-    Some(places)
+    Some(offsets)
 }
 
-/// A run whose lanes lie a band apart.
+/// A destination run whose lanes lie a band apart in the grid.
 #[derive(Clone, Copy)]
 pub(super) struct Scattered {
     grid: *const u8,
     band_bytes: isize,
-    way: Way,
-    place: *const Place,
+    bands_in: BandsIn,
+    offset: *const GridOffset,
 }
 
 impl Scattered {
-    /// The first run of a tile whose columns have these places, in the grid at `start`.
+    /// The first run of a tile whose columns have these offsets, in the grid at `start`.
     #[inline(always)]
-    pub(super) fn new(grid: Grid, (start, way): (*mut u8, Way), places: &[Place]) -> Self {
-        let band_bytes = grid.band_bytes(way) as isize;
-        Scattered { grid: start, band_bytes, way, place: places.as_ptr() }
+    pub(super) fn new(
+        grid: Grid,
+        (start, bands_in): (*mut u8, BandsIn),
+        offsets: &[GridOffset],
+    ) -> Self {
+        let band_bytes = grid.band_bytes(bands_in) as isize;
+        Scattered { grid: start, band_bytes, bands_in, offset: offsets.as_ptr() }
     }
 }
 
 impl BufferedRun for Scattered {
     #[inline(always)]
     fn next_run(self) -> Self {
-        Scattered { place: self.place.wrapping_add(1), ..self }
+        Scattered { offset: self.offset.wrapping_add(1), ..self }
     }
 
     #[inline(always)]
@@ -60,13 +64,13 @@ impl BufferedRun for Scattered {
         /// From `n` on, the shuffle that rotates a lane by `n` bytes.
         const ROTATIONS: &[[u8; LANE_BYTES]; 2] =
             &[[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]; 2];
-        let Scattered { grid, band_bytes, way, place } = self;
+        let Scattered { grid, band_bytes, bands_in, offset } = self;
         let (band, shift_bytes) =
             (first_bytes >> LANE_BYTES.ilog2(), first_bytes as usize % LANE_BYTES);
-        // SAFETY: the run has a place, and the grid has spare bands for a vector beyond its spare
+        // SAFETY: the run has an offset, and the grid has spare bands for a vector beyond its spare
         // lines. A lane is readable from any shift in both tables.
         unsafe {
-            let lane = grid.add((*place)[way as usize] as usize).offset(band * band_bytes);
+            let lane = grid.add((*offset)[bands_in as usize] as usize).offset(band * band_bytes);
             let mut rest = Lanes { lane, band_bytes };
             Gathered {
                 own: rest.gather::<V>(),
@@ -99,7 +103,7 @@ impl Lanes {
 
 /// The vectors of a run, from some bytes into a lane.
 struct Gathered<V> {
-    /// The lanes that the next vector's start in.
+    /// The next vector, before it is shifted.
     own: V,
     rest: Lanes,
     shift_bytes: usize,

@@ -33,7 +33,7 @@ use crate::cpu::tuning::{BURST_BYTES, BURST_LINES};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle};
 use crate::cpu::writer::Writer;
 use bands::{Loading, Pieces, piece_rows};
-use grid::{Grid, Place, Way};
+use grid::{BandsIn, Grid, GridOffset};
 use lanes::Scattered;
 
 /// The bands in a tile. Each has a lane of every destination run.
@@ -62,7 +62,7 @@ pub(super) struct Split<'a> {
     /// From a tile's first element to its first column.
     first_col: Offset,
     pieces: Pieces<'a>,
-    places: &'a [Place],
+    offsets: &'a [GridOffset],
     grid: Grid,
     memory: &'a mut [u8],
     writer: Writer<'a>,
@@ -83,11 +83,11 @@ impl<'a> Split<'a> {
         let src_run_bytes = runs.len() * element_bytes;
         let grid = Grid::new(element_bytes, src_run_bytes);
         let pieces = Pieces::new(element_bytes, rows, src_run_bytes, grid, workspace)?;
-        let places = lanes::places(element_bytes, runs.len(), lanes, grid, workspace)?;
+        let offsets = lanes::offsets(element_bytes, runs.len(), lanes, grid, workspace)?;
         let memory = staging.get(grid.memory_bytes() + Writer::memory_bytes(slots, runs.len()))?;
         let (memory, writer) = memory.split_at_mut(grid.memory_bytes());
         let writer = Writer::new(runs, slots, writer);
-        Some(Split { element_bytes, first_col, pieces, places, grid, memory, writer })
+        Some(Split { element_bytes, first_col, pieces, offsets, grid, memory, writer })
     }
 
     /// # Safety
@@ -130,9 +130,10 @@ impl<const WIDTH: usize, const SIDE: usize> VectorJob for Job<'_, '_, '_, WIDTH,
             unreachable!("no turn is split for such vectors, so none is compiled");
         }
         let Job { split, src, dst, tiles } = self;
-        let &mut Split { ref mut pieces, places, grid, ref mut memory, ref mut writer, .. } = split;
+        let &mut Split { ref mut pieces, offsets, grid, ref mut memory, ref mut writer, .. } =
+            split;
         let start = memory.as_mut_ptr().wrapping_add(grid.start_bytes());
-        let (mut tiles, mut loaded, mut way) = (tiles.peekable(), None, Way::BandsInRows);
+        let (mut tiles, mut loaded, mut bands_in) = (tiles.peekable(), None, BandsIn::Rows);
         while loaded.is_some() || tiles.peek().is_some() {
             let tile = tiles.next();
             let mut loading = match tile {
@@ -140,12 +141,12 @@ impl<const WIDTH: usize, const SIDE: usize> VectorJob for Job<'_, '_, '_, WIDTH,
                     let next_bytes = tiles.peek().unwrap_or(&tile).offset.src - tile.offset.src;
                     let src = src.wrapping_offset(tile.offset.src);
                     // SAFETY: the tile is readable, and the grid is this step's own memory.
-                    unsafe { pieces.of::<WIDTH, SIDE>(src, next_bytes, (start, way)) }
+                    unsafe { pieces.of::<WIDTH, SIDE>(src, next_bytes, (start, bands_in)) }
                 }
                 None => Loading::nothing(),
             };
             if let Some(stored) = std::mem::replace(&mut loaded, tile) {
-                let runs = Scattered::new(grid, (start, way.other()), places);
+                let runs = Scattered::new(grid, (start, bands_in.other()), offsets);
                 let mut bursts = 0usize;
                 // SAFETY: the grid has the tile's runs and their spare lines, and the tile is
                 // writable.
@@ -155,7 +156,9 @@ impl<const WIDTH: usize, const SIDE: usize> VectorJob for Job<'_, '_, '_, WIDTH,
                         runs,
                         dst.wrapping_offset(stored.offset.dst),
                         BURST_BYTES,
-                        // It comes at most once for a run, so the load never overtakes the store.
+                        // The writer calls this at most once for a run, so the load never
+                        // overtakes the store. That run's tail is still to be gathered, but the
+                        // load reaches only patches of the runs before it.
                         #[inline(always)]
                         |_| {
                             bursts += 1;
@@ -169,7 +172,7 @@ impl<const WIDTH: usize, const SIDE: usize> VectorJob for Job<'_, '_, '_, WIDTH,
                 };
             }
             while loading.piece::<V>() {}
-            way = way.other();
+            bands_in = bands_in.other();
         }
     }
 }
