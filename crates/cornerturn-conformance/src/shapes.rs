@@ -69,7 +69,7 @@ pub fn shape_cases() -> Vec<Case> {
         // early to be on a line.
         Case::flipped(&[9, 4099], &[0, 1], &[0], 1, [None; 2]).at(5, 9),
         Case::flipped(&[5, 9001], &[0, 1], &[0], 3, [None; 2]).at(1, 2),
-        Case::flipped(&[3, 9008], &[0, 1], &[0], 4, [None; 2]).at(0, 20),
+        Case::flipped(&[3, 18_000], &[0, 1], &[0], 4, [None; 2]).at(0, 20),
         // RGB with rows that start on sectors, on words, and anywhere and bottom up.
         Case::matrix(160, 384, 3),
         Case::padded(157, 379, 3, [3, 9]),

@@ -144,10 +144,19 @@ impl LeastTile {
         LeastTile { bytes: TILE_BYTES, src_run_bytes, dst_run_bytes }
     }
 
-    /// The same beyond the cache. A Xeon is up to twice as fast if narrow elements come from half
-    /// as many source rows. A Zen 3 is a tenth faster if those of 2 to 8 bytes come from twice as
-    /// many, unless each of those rows is a miss of the page tables. With so many rows, one line
-    /// of each is enough if the row is long and so is prefetched for many tiles at once.
+    /// For an element that is streamed as it is, if it is wide enough to be a tile or several. They
+    /// then need no turn, and longer ones cost a Xeon less to start on.
+    pub(super) fn within_element(element_bytes: usize) -> Option<LeastTile> {
+        let bytes = element_bytes.min(2 * TILE_BYTES);
+        let least = LeastTile { bytes: 0, src_run_bytes: bytes, dst_run_bytes: bytes };
+        (element_bytes >= 2 * WIDE_ELEMENT_BYTES).then_some(least)
+    }
+
+    /// The same as [`LeastTile::cached`] beyond the cache. A Xeon is up to twice as fast if narrow
+    /// elements come from half as many source rows. A Zen 3 is a tenth faster if those of 2 to 8
+    /// bytes come from twice as many, unless each of those rows is a miss of the page tables. With
+    /// so many rows, one line of each is enough if the row is long and so is prefetched for many
+    /// tiles at once.
     ///
     /// The arrays of a list often start at the same place in a page. With twice the destination
     /// run, a Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and a Zen 3
@@ -192,8 +201,8 @@ fn runs_bytes([src_bytes, dst_bytes]: [usize; 2]) -> (usize, usize) {
     }
 }
 
-/// Wider elements are copied by `memcpy`. A tile has none of those, because `memcpy` between
-/// streaming stores is slow.
+/// Wider elements are copied by `memcpy`. A tile that is turned has none of those, because `memcpy`
+/// between streaming stores is slow.
 pub(super) const INLINE_COPY_MOST_BYTES: usize = 2 * TILE_BYTES;
 
 /// The most that a tile holds, so that a copy of it always fits the workspace. Those of a split
@@ -246,7 +255,10 @@ pub(super) const PREFETCH_WHOLE_RUN_BYTES: usize = 2048;
 /// much.
 pub(super) const FAN_OUT_PAGES: usize = 16;
 
-/// It must be so long that its first pages, which that misses, hardly count.
+/// The most runs that shuffles read in that way. With the pages of three, a Xeon loses a tenth.
+pub(super) const FAN_OUT_MOST_RUNS: usize = 2;
+
+/// A run must be so long that its first pages, which fanning out misses, hardly count.
 pub(super) const FAN_OUT_FROM_BYTES: usize = 1 << 20;
 
 /// Shuffles that stream prefetch this far ahead in each run. Half of it is a quarter slower on a
@@ -273,10 +285,10 @@ pub(super) const QUEUED_PARTS: usize = 16;
 pub(super) const SPLIT_FROM_BYTES: [usize; 2] = [LONG_RUN_BYTES, 3 * BURST_BYTES];
 
 /// Whether a split turn beats small tiles on rows that are not crowded, as it does on those that
-/// are. A Zen 3 gains a tenth or two, unless elements are so wide that small tiles have few rows,
-/// or rows so close that its own prefetcher follows them. A Xeon would lose as much.
+/// are. It gains a tenth or two if elements are so narrow that small tiles have many rows, unless
+/// the rows are so close that the processor's own prefetcher follows them.
 pub(super) fn splits_uncrowded(maker: Maker, element_bytes: usize, pitch_bytes: usize) -> bool {
-    maker != Maker::Intel && element_bytes <= 4 && pitch_bytes >= PAGE_BYTES / 2
+    element_bytes <= if maker == Maker::Intel { 2 } else { 4 } && pitch_bytes >= PAGE_BYTES / 2
 }
 
 /// The lines of each source row in a patch, a power of two. It sets a tile's source runs at one

@@ -43,14 +43,16 @@ impl Settings {
         self.always_splits || gains && src_bytes >= least_src && dst_bytes >= least_dst
     }
 
-    /// For elements of these widths in the source and the destination, and source rows of this
-    /// length.
-    pub(super) fn least_tile(&self, widths: [usize; 2], src_row_bytes: usize) -> LeastTile {
-        if self.stream {
+    /// For a form that is cut into elements of these widths in the source and the destination.
+    pub(super) fn least_tile(&self, form: &Form, widths: [usize; 2]) -> LeastTile {
+        let is_as_it_is = self.stream && self.listed.is_none() && form.conversion.is_none();
+        if is_as_it_is && let Some(least) = LeastTile::within_element(form.element_bytes) {
+            least
+        } else if self.stream {
             LeastTile::streamed(
                 widths,
                 self.maker,
-                src_row_bytes,
+                form.cols.len.saturating_mul(form.element_bytes),
                 self.crowding,
                 self.listed.is_some(),
             )

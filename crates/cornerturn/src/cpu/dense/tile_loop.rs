@@ -40,7 +40,9 @@ use crate::cpu::convert::{Factor, in_default_mode};
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
 use crate::cpu::threads::{Claims, WorkerSet};
-use crate::cpu::tuning::{CONVERSION_PREFETCH_EVERY_BYTES, MOST_SEQUENCES, Maker, WORKSPACE_BYTES};
+use crate::cpu::tuning::{
+    CONVERSION_PREFETCH_EVERY_BYTES, FAN_OUT_MOST_RUNS, Maker, WORKSPACE_BYTES,
+};
 use crate::cpu::vector::LANE_BYTES;
 use crate::form::Form;
 use crate::side::Side;
@@ -117,7 +119,10 @@ impl TileLoop {
         let unbuffered = Some(plan(Streaming::Turn)).filter(|plan| {
             plan.squeeze.is_none()
                 && plan.tiling.is_sequential(first[1], 2 * panel_bytes)
-                && plan.turn.as_ref().is_some_and(|(tile, choice)| choice.can_stream(tile, lanes))
+                && plan
+                    .turn
+                    .as_ref()
+                    .is_some_and(|(tile, choice)| choice.can_stream(tile, lanes, maker))
         });
         match unbuffered.unwrap_or_else(|| plan(Streaming::Store)) {
             plan if store::is_one_run(&plan.tiling.tile) => {
@@ -219,7 +224,7 @@ impl TileLoop {
             }
             let method = self.squeeze.map_or(*method, |methods| methods.turn);
             let streams = (self.streaming == Streaming::Turn).then(|| Streams {
-                fans_out: self.tiling.suits_fanning_out(self.maker, MOST_SEQUENCES),
+                fans_out: self.tiling.suits_fanning_out(self.maker, FAN_OUT_MOST_RUNS),
             });
             steps.turn = Some(Turn::new(method, &tile, self.lanes, streams, workspace)?);
         }

@@ -102,9 +102,7 @@ impl Tiling {
     pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
         let Settings { stream, panel_bytes, .. } = settings;
         let mut cuts = Cuts::of(form);
-        cuts.grow(
-            settings.least_tile(cuts.widths, form.cols.len.saturating_mul(form.element_bytes)),
-        );
+        cuts.grow(settings.least_tile(form, cuts.widths));
         cuts.limit();
         if stream {
             cuts.join_short_runs(panel_bytes);
