@@ -122,13 +122,12 @@ fn streamed() -> Settings {
 
 #[test]
 fn half_lines_are_not_streamed_to_the_same_place_in_several_pages() {
-    let streams = |rows, lanes, maker| {
-        let (layout, settings) =
-            (Layout::matrix(rows, 3, 4).unwrap(), Settings { maker, ..streamed() });
-        TileLoop::new(layout.form(), lanes, settings, [0; 2]).to_string().ends_with("that stream")
+    let streams = |rows, lanes| {
+        let layout = Layout::matrix(rows, 3, 4).unwrap();
+        TileLoop::new(layout.form(), lanes, streamed(), [0; 2]).to_string().ends_with("that stream")
     };
-    assert!(streams(1 << 22, 4, Maker::Other) && streams(4_000_000, 2, Maker::Other));
-    assert!(!streams(1 << 22, 2, Maker::Other) && streams(1 << 22, 2, Maker::Intel));
+    assert!(streams(1 << 22, 4) && streams(4_000_000, 2));
+    assert!(!streams(1 << 22, 2));
 }
 
 #[test]

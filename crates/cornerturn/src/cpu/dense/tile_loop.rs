@@ -119,10 +119,7 @@ impl TileLoop {
         let unbuffered = Some(plan(Streaming::Turn)).filter(|plan| {
             plan.squeeze.is_none()
                 && plan.tiling.is_sequential(first[1], 2 * panel_bytes)
-                && plan
-                    .turn
-                    .as_ref()
-                    .is_some_and(|(tile, choice)| choice.can_stream(tile, lanes, maker))
+                && plan.turn.as_ref().is_some_and(|(tile, choice)| choice.can_stream(tile, lanes))
         });
         match unbuffered.unwrap_or_else(|| plan(Streaming::Store)) {
             plan if store::is_one_run(&plan.tiling.tile) => {

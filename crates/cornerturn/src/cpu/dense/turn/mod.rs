@@ -25,7 +25,7 @@ use super::tile::{Runs, Tile};
 use super::workspace::Workspace;
 use crate::axis::Axis;
 use crate::cpu::runner::Runner;
-use crate::cpu::tuning::{CACHE_WAY_BYTES, MOST_LOADED_BYTES, Maker};
+use crate::cpu::tuning::{CACHE_WAY_BYTES, MOST_LOADED_BYTES};
 use crate::cpu::vector::{LANE_BYTES, LINE_LANES, Vector};
 pub(in crate::cpu) use cursor::{Cursor, Pitched};
 use job::TurnTile;
@@ -99,14 +99,12 @@ impl Choice {
     }
 
     /// Whether the turn can stream straight from the source to the destination.
-    pub(super) fn can_stream(&self, tile: &Tile, lanes: usize, maker: Maker) -> bool {
+    pub(super) fn can_stream(&self, tile: &Tile, lanes: usize) -> bool {
         let Method::Shuffles { shared } = self.method else { return false };
         // A Zen 3 sends half lines to memory if it is filling several at the same place in a page.
         let is_at_same_place = |axis: &Axis| axis.dst_stride_bytes % CACHE_WAY_BYTES as isize == 0;
         self.load.is_none()
-            && (lanes == LINE_LANES
-                || maker == Maker::Intel
-                || !tile.between(&tile.dst_runs()).iter().any(is_at_same_place))
+            && (lanes == LINE_LANES || !tile.between(&tile.dst_runs()).iter().any(is_at_same_place))
             && Pattern::find(tile, lanes).is_some_and(|pattern| pattern.is_in_order(shared))
     }
 }
