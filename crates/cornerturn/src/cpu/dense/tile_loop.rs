@@ -27,7 +27,7 @@ use super::elementwise::Moves;
 use super::load::{self, Load, Loading};
 use super::prefetch::{Meanwhile, Prefetch};
 use super::settings::Settings;
-use super::split::Split;
+use super::split::{self, Split};
 use super::squeeze::{Squeeze, SqueezeMethods};
 use super::store::{self, Lookahead, Store};
 use super::tile::Tile;
@@ -113,7 +113,7 @@ impl TileLoop {
             lanes,
             maker,
         };
-        if let Some(tiling) = Tiling::split(form, settings, lanes, first[1]) {
+        if let Some(tiling) = split::tiling(form, settings, lanes, first[1]) {
             return without_turn(tiling, Streaming::Split);
         }
         let unbuffered = Some(plan(Streaming::Turn)).filter(|plan| {

@@ -23,7 +23,6 @@ use arrayvec::ArrayVec;
 
 use super::fan_out::SPAN_BYTES;
 use super::settings::Settings;
-use super::split;
 use super::tile::{MOST_AXES, MOST_CUTS, Places, Runs, Tile, src_order, src_rank};
 use crate::axis::{Axis, sort_by_dst_stride};
 use crate::cpu::tuning::{self, BURST_BYTES, Maker};
@@ -112,14 +111,14 @@ impl Tiling {
         Tiling::of(cuts, settings)
     }
 
-    /// The same in the large tiles of a [split turn](super::split), if the form suits one.
-    pub(super) fn split(
+    /// The same in the large tiles of a [split turn](super::split), which have a burst of each
+    /// destination run and up to so much of each source run. Nothing if small tiles are faster.
+    pub(super) fn large(
         form: &Form,
         settings: Settings,
-        lanes: usize,
+        most_src_bytes: usize,
         dst: usize,
     ) -> Option<Tiling> {
-        let most_src_bytes = split::most_src_run_bytes(form.element_bytes, lanes)?;
         let mut cuts = Cuts::of(form);
         let dst_run_bytes = cuts.cover_burst();
         let src_run_bytes = cuts.cover_at_most(most_src_bytes);
@@ -127,7 +126,6 @@ impl Tiling {
         if axes > MOST_AXES || !settings.splits(form, [src_run_bytes, dst_run_bytes]) {
             return None;
         }
-        split::matrix(&cuts.tile())?;
         cuts.align_dst(dst);
         Some(Tiling::of(cuts, settings))
     }

@@ -23,7 +23,9 @@ mod lanes;
 #[cfg(test)]
 mod tests;
 
+use super::settings::Settings;
 use super::tile::{Offset, Tile, indices};
+use super::tiling::Tiling;
 use super::turn::Sides;
 use super::walk::Walk;
 use super::workspace::Workspace;
@@ -32,6 +34,7 @@ use crate::cpu::staging::StagingBuffer;
 use crate::cpu::tuning::{BURST_BYTES, BURST_LINES};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle};
 use crate::cpu::writer::Writer;
+use crate::form::Form;
 use bands::{Loading, Pieces, piece_rows};
 use grid::{BandsIn, Grid, GridOffset};
 use lanes::Scattered;
@@ -39,14 +42,17 @@ use lanes::Scattered;
 /// The bands in a tile. Each has a lane of every destination run.
 const BANDS: usize = BURST_BYTES / LANE_BYTES;
 
-/// The most that a tile has of each source run, if elements of this width can be split at all.
-pub(super) fn most_src_run_bytes(element_bytes: usize, lanes: usize) -> Option<usize> {
-    let suits = matches!(element_bytes, 1 | 2 | 4 | 8) && can_shuffle(lanes);
-    suits.then_some(Grid::most_run_bytes(element_bytes))
+/// The tiles of a streamed form whose destination starts at `dst`, if its turn is to be split.
+pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) -> Option<Tiling> {
+    if !matches!(form.element_bytes, 1 | 2 | 4 | 8) || !can_shuffle(lanes) {
+        return None;
+    }
+    Tiling::large(form, settings, Grid::most_run_bytes(form.element_bytes), dst)
+        .filter(|tiling| matrix(&tiling.tile).is_some())
 }
 
 /// The tile as one matrix, if it is whole bands and has at least a line of each source run.
-pub(super) fn matrix(tile: &Tile) -> Option<Sides> {
+fn matrix(tile: &Tile) -> Option<Sides> {
     let sides = Sides::new(tile, tile.dst_runs().leading_axes());
     let bytes = |axes| indices(axes) * tile.element_bytes;
     let suits = sides.batch.is_empty()
@@ -69,8 +75,7 @@ pub(super) struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    /// For a tile that is such a [`matrix`], within [`most_src_run_bytes`].
-    /// Nothing if memory has run out.
+    /// For the tile of a [`tiling`]. Nothing if memory has run out.
     pub(super) fn new(
         tile: &Tile,
         slots: usize,

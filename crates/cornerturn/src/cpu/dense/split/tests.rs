@@ -5,7 +5,6 @@ use cornerturn_conformance::Case;
 use super::*;
 use crate::cpu::convert::Factor;
 use crate::cpu::dense::Kernel;
-use crate::cpu::dense::tiling::Tiling;
 use crate::cpu::options::Tuning;
 use crate::cpu::runner::{FourLanes, Supported};
 use crate::cpu::testing::{check, layout_of};
@@ -21,7 +20,7 @@ fn check_split(level: impl Runner, case: &Case, workers: WorkerSet) {
     let thresholds = Thresholds { panel_bytes, ..Tuning::Threaded.options().thresholds };
     let (form, kernel) = (layout.form(), Kernel::choose(layout.form(), level, &thresholds));
     let Kernel::Tiles(settings) = kernel else { panic!("{case} has no tiles") };
-    assert!(Tiling::split(form, settings, level.lanes(), 0).is_some(), "{case} is not split");
+    assert!(tiling(form, settings, level.lanes(), 0).is_some(), "{case} is not split");
     // SAFETY: the case's buffers span its layout, which the kernel was chosen for.
     check(case, "split zips", |src, dst| unsafe {
         kernel.run_all(level, form, src, dst, Factor::NONE, workers);
