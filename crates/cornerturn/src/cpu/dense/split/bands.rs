@@ -5,8 +5,7 @@
 
 use std::slice;
 
-use super::BANDS;
-use super::grid::{BandsIn, Grid, GridOffset};
+use super::grid::{BANDS, BandsIn, Grid, GridOffset};
 use crate::axis::Axis;
 use crate::cpu::dense::tile::Axes;
 use crate::cpu::dense::turn::{Cursor, Pitched};

@@ -16,9 +16,11 @@
 //! bottom, however few it has. So the load overwrites nothing that is needed, as long as the
 //! store has done as large a share of its tile.
 
-use super::BANDS;
-use crate::cpu::tuning::split_patch_lines;
+use crate::cpu::tuning::{BURST_BYTES, split_patch_lines};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES};
+
+/// The bands in a tile. Each has a lane of every destination run.
+pub(super) const BANDS: usize = BURST_BYTES / LANE_BYTES;
 
 /// The patches along each side: one for each band, and one to be free.
 const SIDE_PATCHES: usize = BANDS + 1;

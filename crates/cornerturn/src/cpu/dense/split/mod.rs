@@ -39,9 +39,6 @@ use bands::{Loading, Pieces, piece_rows};
 use grid::{BandsIn, Grid, GridOffset};
 use lanes::Scattered;
 
-/// The bands in a tile. Each has a lane of every destination run.
-const BANDS: usize = BURST_BYTES / LANE_BYTES;
-
 /// The tiles of a streamed form whose destination starts at `dst`, if its turn is to be split.
 pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) -> Option<Tiling> {
     if !matches!(form.element_bytes, 1 | 2 | 4 | 8) || !can_shuffle(lanes) {
