@@ -9,7 +9,7 @@
 //! cache may be only the turn, from the source to the destination. Each step is set up with the
 //! tile as it will find it, that is, with the strides of a buffer on whichever side has one.
 //!
-//! Beyond the cache, a turn by zips with long runs on both sides is [split](super::split) between
+//! Beyond the cache, a turn by zips with long runs on both sides is [split] between
 //! the load and the store, which leaves one buffer.
 //!
 //! If the source has gaps between its elements, the load may [squeeze](super::squeeze) them out.
