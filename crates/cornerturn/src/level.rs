@@ -12,7 +12,7 @@ pub enum Level {
     Neon,
     /// AVX2 and F16C, on x86-64.
     Avx2,
-    /// AVX-512 F and BW, on x86-64.
+    /// AVX-512 F, BW and VL, on x86-64.
     Avx512,
 }
 
@@ -35,7 +35,9 @@ impl Level {
             Level::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c"),
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => {
-                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+                is_x86_feature_detected!("avx512f")
+                    && is_x86_feature_detected!("avx512bw")
+                    && is_x86_feature_detected!("avx512vl")
             }
             _ => false,
         }

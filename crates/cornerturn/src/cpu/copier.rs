@@ -8,10 +8,12 @@
 
 use std::ops::Range;
 
+use super::buffered_run::Contiguous;
 use super::runner::Runner;
 use super::short_copy::copy_short;
 use super::tuning::{COPY_AHEAD_BYTES, COPY_AHEAD_RUNS};
 use super::vector::{LINE_BYTES, Vector, VectorJob, line_vectors, starts, step};
+use super::writer::stream_lines;
 
 /// One run, and where it is to be copied to.
 #[derive(Clone, Copy)]
@@ -27,13 +29,23 @@ pub(super) struct RunCopy {
 ///
 /// This thread may read each copy's source and write its destination, and the two do not overlap.
 pub(super) unsafe fn copy_runs(level: impl Runner, copies: impl Iterator<Item = RunCopy>) {
-    level.run(Copier(copies));
+    level.run(Copier::<_, false>(copies));
 }
 
-/// Only [`copy_runs`] makes one, so its copies meet that function's conditions.
-struct Copier<I>(I);
+/// The same past the cache, for runs so long that the parts of lines at their ends hardly count.
+///
+/// # Safety
+///
+/// As for [`copy_runs`], and no copy reads what another writes.
+pub(super) unsafe fn stream_long_runs(level: impl Runner, copies: impl Iterator<Item = RunCopy>) {
+    level.run(Copier::<_, true>(copies));
+    level.fence();
+}
 
-impl<I: Iterator<Item = RunCopy>> VectorJob for Copier<I> {
+/// Only those two functions make one, so its copies meet their conditions.
+struct Copier<I, const STREAMS: bool>(I);
+
+impl<I: Iterator<Item = RunCopy>, const STREAMS: bool> VectorJob for Copier<I, STREAMS> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         let none = RunCopy { from: std::ptr::null_mut(), to: std::ptr::null_mut(), bytes: 0 };
@@ -56,11 +68,18 @@ impl<I: Iterator<Item = RunCopy>> VectorJob for Copier<I> {
                 // Only the start of a long run is prefetched, since the processor then sees the
                 // pattern. Its first line has been asked for already.
                 let second_line = from.map_addr(|address| (address | (LINE_BYTES - 1)) + 1);
-                let end = from.wrapping_add(bytes.min(COPY_AHEAD_BYTES));
+                let ahead =
+                    &mut (second_line.cast_const()..from.wrapping_add(bytes.min(COPY_AHEAD_BYTES)));
                 let copy = due[..due_len].get(index).unwrap_or(&none);
-                // SAFETY: it is empty, or is one of the copies that `copy_runs` was allowed to
-                // make.
-                unsafe { copy.copy::<V>(second_line.cast_const()..end) };
+                let prefetch = || _ = prefetch_next::<V>(ahead);
+                // SAFETY: it is empty, or is one of the copies that this job was allowed to make.
+                unsafe {
+                    match STREAMS {
+                        true => copy.copy_streamed::<V>(prefetch),
+                        false => copy.copy_cached::<V>(prefetch),
+                    }
+                }
+                while prefetch_next::<V>(ahead) {}
             }
             if coming_len == 0 {
                 return;
@@ -77,16 +96,27 @@ impl RunCopy {
         RunCopy { from: self.to, to: self.from, ..self }
     }
 
-    /// Makes this copy, and prefetches the `coming` lines.
+    /// Makes this copy with streaming stores, and calls `each_line` for every line that takes one.
     ///
     /// # Safety
     ///
-    /// This copy is as [`copy_runs`] needs it.
+    /// As for [`RunCopy::copy_cached`]. A fence follows before anything reads the destination.
     #[inline(always)]
-    unsafe fn copy<V: Vector>(self, mut coming: Range<*const u8>) {
-        // SAFETY: the conditions are the same.
-        unsafe { self.copy_cached::<V>(|| _ = prefetch_next::<V>(&mut coming)) };
-        while prefetch_next::<V>(&mut coming) {}
+    unsafe fn copy_streamed<V: Vector>(self, mut each_line: impl FnMut()) {
+        let RunCopy { from, to, bytes } = self;
+        let head = bytes.min(to.addr().wrapping_neg() % LINE_BYTES);
+        let (lines, tail) = ((bytes - head) / LINE_BYTES, (bytes - head) % LINE_BYTES);
+        // The parts of lines at its ends are stored last, by when those lines have been fetched.
+        let parts = [(0, head), (bytes - tail, tail)].into_iter().filter(|&(_, bytes)| bytes > 0);
+        parts.clone().for_each(|(at, _)| V::prefetch_to_write(to.wrapping_add(at)));
+        // SAFETY: those parts and the whole lines between them make up the run.
+        unsafe {
+            if lines > 0 {
+                let streamed = &mut |lines| (0..lines).for_each(|_| each_line());
+                stream_lines::<V>(Contiguous::alone(from.add(head)), to.add(head), lines, streamed);
+            }
+            parts.for_each(|(at, bytes)| copy_short(from.add(at), to.add(at), bytes));
+        }
     }
 
     /// Makes this copy with ordinary stores, and calls `each_line` for every line of it.

@@ -56,7 +56,7 @@ impl Supported {
 impl Runner for Supported {
     fn run(self, job: impl VectorJob) {
         match self.0 {
-            // SAFETY: `Level::is_supported` found AVX-512 F and BW before `self` was made.
+            // SAFETY: `Level::is_supported` found AVX-512 F, BW and VL before `self` was made.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { arch::avx512::run(job) },
             // SAFETY: `Level::is_supported` found AVX2 and F16C before `self` was made.

@@ -102,7 +102,7 @@ const CONVERTED_TILE_BYTES: usize = 1536;
 /// From this length, a run of the source is *long*: memory gains little by more of it.
 pub(super) const LONG_RUN_BYTES: usize = 1024;
 
-/// A wider element is a long run by itself, and is cut into tiles as one.
+/// A wider element is a long run by itself. It is cut into tiles as one, and needs no turn.
 pub(super) const WIDE_ELEMENT_BYTES: usize = 1536;
 
 /// Whose processor it is. Intel's can wait for only a few lines at once, and both our prefetches
@@ -144,15 +144,7 @@ impl LeastTile {
         LeastTile { bytes: TILE_BYTES, src_run_bytes, dst_run_bytes }
     }
 
-    /// For an element that is streamed as it is, if it is wide enough to be a tile or several. They
-    /// then need no turn, and longer ones cost a Xeon less to start on.
-    pub(super) fn within_element(element_bytes: usize) -> Option<LeastTile> {
-        let bytes = element_bytes.min(2 * TILE_BYTES);
-        let least = LeastTile { bytes: 0, src_run_bytes: bytes, dst_run_bytes: bytes };
-        (element_bytes >= 2 * WIDE_ELEMENT_BYTES).then_some(least)
-    }
-
-    /// The same as [`LeastTile::cached`] beyond the cache. A Xeon is up to twice as fast if narrow
+    /// The same beyond the cache. A Xeon is up to twice as fast if narrow
     /// elements come from half as many source rows. A Zen 3 is a tenth faster if those of 2 to 8
     /// bytes come from twice as many, unless each of those rows is a miss of the page tables. With
     /// so many rows, one line of each is enough if the row is long and so is prefetched for many
@@ -250,24 +242,11 @@ pub(super) const fn prefetch_bundle_runs(pitch_bytes: usize, run_bytes: usize) -
 /// A run up to this long is prefetched whole, since it often carries on into the next.
 pub(super) const PREFETCH_WHOLE_RUN_BYTES: usize = 2048;
 
-/// A source that is read in order is prefetched from this many pages side by side. That gains up to
-/// a third on a Xeon, whose own prefetcher runs only so far ahead in each page. A Zen would lose as
-/// much.
-pub(super) const FAN_OUT_PAGES: usize = 16;
+/// Shuffles that stream prefetch this far ahead, in all the runs of a row together.
+pub(super) const PIXEL_LEAD_BYTES: usize = 4 << 10;
 
-/// The most runs that shuffles read in that way. With the pages of three, a Xeon loses a tenth.
-pub(super) const FAN_OUT_MOST_RUNS: usize = 2;
-
-/// A run must be so long that its first pages, which fanning out misses, hardly count.
-pub(super) const FAN_OUT_FROM_BYTES: usize = 1 << 20;
-
-/// Shuffles that stream prefetch this far ahead in each run. Half of it is a quarter slower on a
-/// Xeon, and twice as much a tenth slower on a Zen 4.
-pub(super) const SHUFFLE_LEAD_BYTES: isize = 2048;
-
-/// The most runs that they read or write. A processor gathers streaming stores for only a few lines
-/// at once.
-pub(super) const MOST_SEQUENCES: usize = 4;
+/// The most planes that they write. Each reads the pixels again.
+pub(super) const MOST_PLANES: usize = 4;
 
 /// A tile with more source lines is not prefetched, since they would not stay in the cache.
 pub(super) const MOST_PREFETCHED_LINES: usize = 2048;

@@ -232,9 +232,7 @@ pub(super) fn interleave<V: Vector, const WIDTH: usize, const N: usize>(
 
 #[inline(always)]
 fn all_rounds<V: Vector, const WIDTH: usize, const N: usize>(mut vectors: [V; N]) -> [V; N] {
-    for _ in 0..N.ilog2() {
-        vectors = zip_halves::<V, WIDTH, N>(vectors);
-    }
+    unrolled!(_round in 0..N.ilog2() as usize, { vectors = zip_halves::<V, WIDTH, N>(vectors) });
     vectors
 }
 

@@ -173,11 +173,13 @@ impl VectorJob for Writer<'_> {
     }
 }
 
+/// Streams a run of whole lines, which needs no tail and no spare lines.
+///
 /// # Safety
 ///
 /// The run at `to` is this many whole lines of the destination, and at least one.
 #[inline(always)]
-unsafe fn stream_lines<V: Vector>(
+pub(super) unsafe fn stream_lines<V: Vector>(
     run: impl BufferedRun,
     to: *mut u8,
     lines: usize,

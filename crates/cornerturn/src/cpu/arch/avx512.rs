@@ -1,4 +1,4 @@
-//! AVX-512 F and BW: four lanes.
+//! AVX-512 F, BW and VL: four lanes. VL lets the compiler gather lanes in all 32 registers.
 
 use std::arch::asm;
 use std::arch::x86_64::*;
@@ -10,7 +10,7 @@ use super::avx2::load_two_lanes;
 use super::sse2::cache_control;
 use crate::cpu::vector::{Block, LANE_BYTES, Vector, VectorJob, even_fields};
 
-#[target_feature(enable = "avx512f,avx512bw")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl")]
 #[inline(never)]
 pub(in crate::cpu) fn run(job: impl VectorJob) {
     job.run::<Avx512>();

@@ -7,14 +7,15 @@ mod address;
 mod by_array;
 mod convert;
 mod elementwise;
-mod fan_out;
 mod listed;
 mod load;
+mod pixels;
 mod prefetch;
 mod settings;
 mod small;
 mod split;
 mod squeeze;
+mod steps;
 mod store;
 #[cfg(test)]
 mod tests;

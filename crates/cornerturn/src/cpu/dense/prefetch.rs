@@ -19,7 +19,6 @@
 use std::{array, ptr};
 
 use super::address::Address;
-use super::fan_out::fanned_out;
 use super::tiling::Tiling;
 use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
@@ -33,7 +32,6 @@ pub(super) struct Prefetch<'a> {
     offsets: &'a [isize],
     run_bytes: usize,
     pitch_bytes: usize,
-    fans_out: bool,
     /// The most tiles in a group.
     pub(super) group_tiles: usize,
     /// How many tiles ahead of the one that is being moved.
@@ -71,7 +69,6 @@ impl<'a> Prefetch<'a> {
             offsets,
             run_bytes: runs.bytes,
             pitch_bytes: offsets.get(1).map_or(0, |second| second.abs_diff(offsets[0])),
-            fans_out: tiling.suits_fanning_out(maker, 1),
             group_tiles,
             lead_tiles: lead_tiles + group_tiles - 1,
         })
@@ -114,8 +111,9 @@ impl<A: Address> Lines<'_, A> {
         if self.steps == 0 {
             let Prefetch { offsets, run_bytes, pitch_bytes, group_tiles, .. } = self.prefetch;
             let next = self.ahead.as_mut().and_then(|ahead| ahead.next_group(group_tiles));
-            let Some(TileGroup { tiles, src_offsets }) = next else { return };
-            let (first, bytes) = (self.src.moved(src_offsets.start), src_offsets.len() + run_bytes);
+            let Some(TileGroup { tiles, ends: [one, other] }) = next else { return };
+            let first = self.src.moved(one.src.min(other.src));
+            let bytes = one.src.abs_diff(other.src) + run_bytes;
             let most_bundle_runs = tuning::prefetch_bundle_runs(pitch_bytes, bytes);
             self.group = GroupRuns { first, later: offsets, bytes, most_bundle_runs };
             (self.steps, self.share) = (tiles, self.group.most_bursts().div_ceil(tiles));
@@ -127,10 +125,7 @@ impl<A: Address> Lines<'_, A> {
     #[inline(always)]
     pub(super) fn burst<V: Vector>(&mut self) -> bool {
         let Some(lines) = self.next_burst() else { return false };
-        match self.prefetch.fans_out {
-            true => lines.into_iter().for_each(|line| V::prefetch(fanned_out(line))),
-            false => lines.into_iter().for_each(V::prefetch),
-        }
+        lines.into_iter().for_each(V::prefetch);
         true
     }
 

@@ -45,10 +45,7 @@ impl Settings {
 
     /// For a form that is cut into elements of these widths in the source and the destination.
     pub(super) fn least_tile(&self, form: &Form, widths: [usize; 2]) -> LeastTile {
-        let is_as_it_is = self.stream && self.listed.is_none() && form.conversion.is_none();
-        if is_as_it_is && let Some(least) = LeastTile::within_element(form.element_bytes) {
-            least
-        } else if self.stream {
+        if self.stream {
             LeastTile::streamed(
                 widths,
                 self.maker,

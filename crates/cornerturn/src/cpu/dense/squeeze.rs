@@ -66,7 +66,7 @@ impl<'a> Squeeze<'a> {
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let buffer = workspace.take(tile.bytes().div_ceil(LINE_BYTES) + 1, Line::ZERO)?;
-        let shuffles = Turn::new(methods.squeeze, &through_buffer(tile), lanes, None, workspace)?;
+        let shuffles = Turn::new(methods.squeeze, &through_buffer(tile), lanes, workspace)?;
         Some(Squeeze { shuffles, buffer })
     }
 

@@ -3,11 +3,9 @@
 //! Streaming stores leave the processor waiting for memory. So after each *burst* of a few lines,
 //! this step does as much for the tiles to come: it prefetches a burst, and may load another.
 //!
-//! A tile that is one run in both buffers needs no turn, and is streamed straight from the source.
-//!
 //! A destination that is a list of arrays has this step in the cache too, with ordinary stores.
 
-use super::address::{Address, Plain};
+use super::address::Address;
 use super::load::Loading;
 use super::prefetch::Lines;
 use super::tile::Tile;
@@ -46,11 +44,6 @@ impl<A: Address> VectorJob for Lookahead<'_, '_, A> {
         while self.lines.burst::<V>() {}
         self.loading.run::<V>();
     }
-}
-
-/// Whether a tile is a few lines of one run in both buffers, and so needs no turn.
-pub(super) fn is_one_run(tile: &Tile) -> bool {
-    tile.axes.is_empty() && tile.element_bytes >= 3 * LINE_BYTES
 }
 
 /// A buffer for a turned tile, with a spare line at each end, and the writer that empties it.
@@ -112,22 +105,6 @@ impl<'a> Store<'a> {
         level.run(Job { store: self, dst, slot, lookahead });
     }
 
-    /// The same for a tile that is still in the source, at `src`.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Store::run`]. The tile [is one run](is_one_run), and is readable.
-    #[inline(always)]
-    pub(super) unsafe fn run_from(
-        &mut self,
-        level: impl Runner,
-        (src, dst): (*const u8, *mut u8),
-        slot: usize,
-        lookahead: Lookahead<impl Address>,
-    ) {
-        level.run(FromSource { job: Job { store: self, dst: Plain(dst), slot, lookahead }, src });
-    }
-
     pub(super) fn finish(self, level: impl Runner) {
         level.run(self.writer);
     }
@@ -176,44 +153,6 @@ impl<S: Address, D: Address> VectorJob for Job<'_, '_, '_, S, D> {
                     |streamed| lookahead.keep_pace::<V>(&mut owed_lines, streamed),
                 )
             };
-        }
-        lookahead.run::<V>();
-    }
-}
-
-/// Only [`Store::run_from`] makes one, so its addresses meet that function's conditions.
-struct FromSource<'a, 'b, 'c, S> {
-    job: Job<'a, 'b, 'c, S, Plain>,
-    src: *const u8,
-}
-
-impl<S: Address> VectorJob for FromSource<'_, '_, '_, S> {
-    #[inline(always)]
-    fn run<V: Vector>(self) {
-        let FromSource { job: Job { store, dst, slot, mut lookahead }, src } = self;
-        let (buffer, last, mut owed_lines) = (store.buffer(), store.run_bytes - LINE_BYTES, 0);
-        // The source has no spare lines. So the run's first line and its last go through the
-        // buffer, and serve as the spare lines of the rest. Copying the last any sooner would wait
-        // for its prefetch.
-        let parts =
-            [(0..LINE_BYTES, true), (LINE_BYTES..last, false), (last..store.run_bytes, true)];
-        // SAFETY: the run is readable and writable, and is no shorter than its parts.
-        unsafe {
-            for (bytes, is_end) in parts {
-                let mut from = src.add(bytes.start);
-                if is_end {
-                    from.copy_to_nonoverlapping(buffer, LINE_BYTES);
-                    from = buffer;
-                }
-                store.writer.write::<V>(
-                    slot,
-                    Contiguous::alone(from),
-                    dst.0.add(bytes.start),
-                    bytes.len(),
-                    #[inline(always)]
-                    |streamed| lookahead.keep_pace::<V>(&mut owed_lines, streamed),
-                );
-            }
         }
         lookahead.run::<V>();
     }

@@ -5,18 +5,20 @@ use std::mem::MaybeUninit;
 
 use cornerturn_conformance::{Case, shape_cases};
 
-use super::fan_out::{SPAN_BYTES, fanned_out};
 use super::prefetch::Prefetch;
 use super::tiling::Tiling;
 use super::walk::Parts;
 use super::workspace::Workspace;
 use super::*;
 use crate::cpu::options::Tuning;
-use crate::cpu::runner::FourLanes;
+use crate::cpu::runner::{FourLanes, Supported};
 use crate::cpu::testing::{check, layout_of};
 use crate::cpu::tuning::Maker;
+use crate::cpu::vector::{LANE_BYTES, can_shuffle};
 use crate::layout::Layout;
 
+const COPIED: &str = "streamed from the source";
+const PIXELS: &str = "turned by shuffles that stream";
 const SPLIT: &str = "turned by split zips with streaming stores";
 
 /// The kernel for a form, as plans print it but without the size of its tiles.
@@ -62,15 +64,8 @@ fn the_cases_reach_every_step_and_pass_on_four_lanes() {
         .chain(turns)
         .chain(["squeezed and turned by zips".into()]);
     let tiles = turns.flat_map(|turn| [format!("{turn} with streaming stores"), turn]);
-    let others = [
-        "plain copy",
-        "elementwise",
-        "direct micro-tiles",
-        "turned by shuffles that stream",
-        "streamed from the source",
-        SPLIT,
-    ]
-    .map(String::from);
+    let others = ["plain copy", "elementwise", "direct micro-tiles", PIXELS, COPIED, SPLIT]
+        .map(String::from);
     assert_eq!(reached, tiles.chain(others).collect());
 }
 
@@ -96,14 +91,14 @@ fn the_kernel_follows_size_pitch_and_sides() {
     for (rows, cols, element_bytes) in [(900, 1024, 4), (9000, 900, 4), (900, 16384, 8)] {
         assert_eq!(matrix(rows, cols, element_bytes), SPLIT, "{rows}x{cols}");
     }
-    assert_eq!(matrix(3, 9_000_000, 4), "turned by shuffles that stream");
-    assert_eq!(matrix(9_000_000, 3, 1), "turned by shuffles that stream");
-    assert_eq!(matrix(9_000_001, 3, 1), "turned by shuffles with streaming stores");
+    assert_eq!(matrix(3, 9_000_000, 4), PIXELS);
+    assert_eq!(matrix(9_000_000, 3, 1), PIXELS);
+    assert_eq!(matrix(9_000_001, 3, 1), PIXELS);
     // Pixels of seven bytes are taken in pairs, and those of nine are loaded first.
     assert_eq!(matrix(90_000, 7, 1), "turned by zips");
     assert_eq!(matrix(90_000, 9, 1), "loaded and turned by zips");
     assert_eq!(matrix(90, 90, 1000), "turned by moves with streaming stores");
-    assert_eq!(matrix(90, 90, 4000), "streamed from the source");
+    assert_eq!(matrix(90, 90, 4000), COPIED);
     // Destination runs that a gap cuts short are not split, however long the rows.
     let gaps = crate::Pitches { src_bytes: 4 << 15, dst_bytes: 260 };
     let padded = Layout::pitched(64, 1 << 15, 4, gaps).unwrap();
@@ -120,14 +115,80 @@ fn streamed() -> Settings {
     Settings { maker: Maker::Other, ..Settings::new(&Thresholds::TUNED, true, Crowding::None) }
 }
 
+/// Panics unless a case that is taken for large has this plan, and that gives the right result, on
+/// vectors of four lanes and on this processor's.
+fn check_plan(case: &Case, plan: &str) {
+    fn check_on(level: impl Runner, case: &Case, plan: &str) {
+        let layout = layout_of(case);
+        let form = layout.form();
+        let settings = Settings::new(&Tuning::Streamed.options().thresholds, true, Crowding::None);
+        // SAFETY: the case's buffers span its layout, and any form suits tiles.
+        check(case, plan, |src, dst| unsafe {
+            let chosen = TileLoop::new(form, level.lanes(), settings, [0, dst.addr()]).to_string();
+            assert!(chosen.ends_with(plan), "{case} has {chosen}");
+            Kernel::Tiles(settings).run_all(
+                level,
+                form,
+                src,
+                dst,
+                Factor::NONE,
+                WorkerSet::Pool(1),
+            );
+        });
+    }
+    check_on(FourLanes, case, plan);
+    if can_shuffle(Supported::best().lanes()) {
+        check_on(Supported::best(), case, plan);
+    }
+}
+
 #[test]
-fn half_lines_are_not_streamed_to_the_same_place_in_several_pages() {
-    let streams = |rows, lanes| {
-        let layout = Layout::matrix(rows, 3, 4).unwrap();
-        TileLoop::new(layout.form(), lanes, streamed(), [0; 2]).to_string().ends_with("that stream")
+fn planes_and_pixels_stream_from_anywhere_in_a_line() {
+    for (width, channels) in
+        [1, 2, 4, 8].into_iter().flat_map(|width| [2, 3, 4].map(|count| (width, count)))
+    {
+        for offset in (0..LINE_BYTES).step_by(width) {
+            // Planes of whole lines start alike, and the others drift. Bursts are odd and even.
+            let len = (16 + offset % 7) * LINE_BYTES / width + offset / width % 3;
+            check_plan(&Case::matrix(len, channels, width).at(offset / 5, offset), PIXELS);
+            let offset =
+                offset.next_multiple_of(LANE_BYTES.min(1 << (channels * width).trailing_zeros()));
+            check_plan(&Case::matrix(channels, len, width).at(3, offset), PIXELS);
+        }
+    }
+}
+
+#[test]
+fn pixels_stream_from_views() {
+    let planes = |strides: &[isize], flip: &[usize]| {
+        Case::flipped(&[3, 701, 3], &[2, 0, 1], flip, 1, [Some(strides), None])
     };
-    assert!(streams(1 << 22, 4) && streams(4_000_000, 2));
-    assert!(!streams(1 << 22, 2));
+    let cases = [
+        // A crop of RGBA, every other pixel, and BGR that is upside down.
+        planes(&[3000, 4, 1], &[]),
+        planes(&[4300, 6, 1], &[]),
+        planes(&[2103, 3, 1], &[0, 1]),
+        // BGR to RGB, RGBA to RGB, a batch of tiny matrices, and elements of three bytes.
+        Case::flipped(&[999, 3], &[0, 1], &[1], 1, [None; 2]),
+        Case::flipped(&[999, 3], &[0, 1], &[1], 1, [Some(&[4, 1]), None]),
+        Case::permuted(&[301, 2, 2], &[0, 2, 1], 4),
+        Case::matrix(777, 2, 3),
+    ];
+    for case in cases {
+        check_plan(&case.at(5, 16), PIXELS);
+    }
+    // No element of these planes starts on a line.
+    check_plan(&Case::matrix(999, 3, 4).at(0, 2), "with streaming stores");
+}
+
+#[test]
+fn wide_elements_stream_from_anywhere_in_a_line() {
+    for offset in (0..LINE_BYTES).step_by(7) {
+        // The second is cut into two tiles that overlap.
+        for element_bytes in [1537 + offset, 9001] {
+            check_plan(&Case::padded(3, 2, element_bytes, [1, offset]).at(3, offset), COPIED);
+        }
+    }
 }
 
 #[test]
@@ -182,30 +243,4 @@ fn groups_prefetch_the_lines_of_the_source_and_no_others() {
         let all = lowest / LINE_BYTES..(lowest + layout.src_bytes()).div_ceil(LINE_BYTES);
         assert!(prefetch.group_tiles > 1 && lines.into_iter().eq(all), "{layout}");
     }
-}
-
-#[test]
-fn only_a_source_that_is_read_in_order_is_fanned_out() {
-    let fans_out = |layout: Result<Layout, _>, maker| {
-        let tiling = Tiling::new(layout.unwrap().form(), Settings { maker, ..streamed() }, [0; 2]);
-        tiling.suits_fanning_out(maker, 1)
-    };
-    for [rows, cols] in [[9_000_001, 5], [262_144, 256], [100_000, 70], [100_000, 385]] {
-        assert!(fans_out(Layout::matrix(rows, cols, 4), Maker::Intel), "{rows}x{cols}");
-        assert!(!fans_out(Layout::matrix(rows, cols, 4), Maker::Other));
-    }
-    assert!(fans_out(Layout::mirrored(&[4000, 9001], &[1], 3), Maker::Intel));
-    for [rows, cols] in [[5, 9_000_001], [8192, 2048], [9000, 20]] {
-        assert!(!fans_out(Layout::matrix(rows, cols, 4), Maker::Intel), "{rows}x{cols}");
-    }
-    let cropped = crate::Pitches { src_bytes: 4096, dst_bytes: 400_000 };
-    assert!(!fans_out(Layout::pitched(100_000, 70, 4, cropped), Maker::Intel));
-}
-
-#[test]
-fn fanning_out_takes_each_line_of_the_next_pages_once() {
-    let lines = |span: usize| (span * SPAN_BYTES..(span + 1) * SPAN_BYTES).step_by(LINE_BYTES);
-    let prefetched: Vec<usize> =
-        lines(3).map(|line| fanned_out(std::ptr::without_provenance(line)).addr()).collect();
-    assert!(!prefetched.is_sorted() && BTreeSet::from_iter(prefetched).into_iter().eq(lines(4)));
 }

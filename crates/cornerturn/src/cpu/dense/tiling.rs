@@ -21,13 +21,13 @@
 
 use arrayvec::ArrayVec;
 
-use super::fan_out::SPAN_BYTES;
 use super::settings::Settings;
-use super::tile::{MOST_AXES, MOST_CUTS, Places, Runs, Tile, src_order, src_rank};
+use super::tile::{MOST_AXES, MOST_CUTS, Places, Tile, src_order, src_rank};
 use crate::axis::{Axis, sort_by_dst_stride};
-use crate::cpu::tuning::{self, BURST_BYTES, Maker};
+use crate::cpu::tuning::{self, BURST_BYTES};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
+use crate::side::Side;
 
 /// An axis of the array, and how it is cut into tiles.
 #[derive(Clone, Copy, Debug)]
@@ -91,24 +91,23 @@ struct Cuts {
     /// The width of an element in the source and in the destination.
     widths: [usize; 2],
     cuts: ArrayVec<Cut, MOST_CUTS>,
-    /// The places in `cuts`, with the source's densest first.
-    src_order: Places,
+    /// The places in `cuts`, from the source's densest on and from the destination's.
+    orders: [Places; 2],
 }
 
 impl Tiling {
     /// Cuts up a form whose first element is at these addresses. Only an array that is streamed
     /// has panels. In the cache, tiles follow the destination.
     pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
-        let Settings { stream, panel_bytes, .. } = settings;
         let mut cuts = Cuts::of(form);
         cuts.grow(settings.least_tile(form, cuts.widths));
         cuts.limit();
-        if stream {
-            cuts.join_short_runs(panel_bytes);
+        if settings.stream {
+            cuts.join_short_runs(settings.panel_bytes);
         }
-        cuts.align_src(src);
-        cuts.align_dst(dst);
-        Tiling::of(cuts, settings)
+        cuts.align(Side::Source, src);
+        cuts.align(Side::Destination, dst);
+        Tiling::of(cuts, Some(settings).filter(|settings| settings.stream))
     }
 
     /// The same in the large tiles of a [split turn](super::split), which have a burst of each
@@ -120,76 +119,55 @@ impl Tiling {
         dst: usize,
     ) -> Option<Tiling> {
         let mut cuts = Cuts::of(form);
-        let dst_run_bytes = cuts.cover_burst();
-        let src_run_bytes = cuts.cover_at_most(most_src_bytes);
+        let dst_run_bytes = cuts.cover_run(Side::Destination, BURST_BYTES, usize::min);
+        let src_run_bytes = cuts.cover_run(Side::Source, most_src_bytes, equal_extent);
         let axes = cuts.cuts.iter().filter(|cut| cut.extent > 1).count();
         if axes > MOST_AXES || !settings.splits(form, [src_run_bytes, dst_run_bytes]) {
             return None;
         }
-        cuts.align_dst(dst);
-        Some(Tiling::of(cuts, settings))
+        cuts.align(Side::Destination, dst);
+        Some(Tiling::of(cuts, Some(settings)))
     }
 
-    fn of(mut cuts: Cuts, Settings { stream, maker, panel_bytes, .. }: Settings) -> Tiling {
+    /// Tiles that are each a part of one element, if that is wide enough to be copied by itself.
+    pub(super) fn within_element(form: &Form) -> Option<Tiling> {
+        let mut cuts = (form.element_bytes > tuning::WIDE_ELEMENT_BYTES).then(|| Cuts::of(form))?;
+        cuts.cuts[0].extent = equal_extent(form.element_bytes, tuning::COPY_AHEAD_BYTES);
+        Some(Tiling::of(cuts, None))
+    }
+
+    /// Tiles of one [pixel](super::pixels), if the destination has rows of this many bytes. A pixel
+    /// is all the axes that are denser than a row in either buffer, and is at most a line.
+    pub(super) fn of_pixels(form: &Form, least_row_bytes: usize) -> Option<Tiling> {
+        let mut cuts = Cuts::of(form);
+        let is_long = |&Cut { axis, .. }: &Cut| {
+            (axis.len - 1) * axis.dst_stride_bytes as usize >= least_row_bytes
+        };
+        let row_place = cuts.cuts.iter().position(is_long)?;
+        let row_rank = src_rank(&cuts.cuts[row_place].axis);
+        for (place, cut) in cuts.cuts.iter_mut().enumerate() {
+            if place < row_place || src_rank(&cut.axis) < row_rank {
+                cut.extent = cut.axis.len;
+            }
+        }
+        (cuts.tile_bytes() <= LINE_BYTES).then(|| Tiling::of(cuts, None))
+    }
+
+    /// With settings for its `panels`, tiles follow the source, and otherwise the destination.
+    fn of(mut cuts: Cuts, panels: Option<Settings>) -> Tiling {
         let mut tiling = Tiling { slots: 1, tile: cuts.tile(), cuts: ArrayVec::new() };
-        if stream {
+        if let Some(Settings { panel_bytes, maker, .. }) = panels {
             tiling.follow_source(&mut cuts, panel_bytes, tuning::most_tails(maker));
         }
         tiling.cuts.extend(cuts.cuts.into_iter().filter(|cut| !cut.is_whole()));
         tiling
     }
 
-    /// Whether tiles follow each other forwards through a few long runs of both buffers, and start
-    /// on a lane of the destination at `dst`. Those at the ends of a run need not.
-    pub(super) fn is_sequential(&self, dst: usize, least_run_bytes: usize) -> bool {
-        let Some((cut, outer)) = self.cuts.split_first() else { return false };
-        let Axis { len, src_stride_bytes, dst_stride_bytes } = cut.axis;
-        let carries_on = |runs: Runs, stride_bytes: isize| {
-            runs.count <= tuning::MOST_SEQUENCES
-                && runs.start.unsigned_abs() < LINE_BYTES
-                && stride_bytes.checked_mul(cut.extent as isize) == Some(runs.bytes as isize)
-                && stride_bytes as usize * len >= least_run_bytes
-        };
-        let dst_runs = self.tile.dst_runs();
-        let steps = outer.iter().map(|cut| cut.axis.dst_stride_bytes as usize);
-        let second_tile = dst.wrapping_add(cut.start(1) * dst_stride_bytes as usize);
-        steps.chain([second_tile, dst_runs.bytes]).all(|bytes| bytes.is_multiple_of(LANE_BYTES))
-            && carries_on(self.tile.src_runs(0), src_stride_bytes)
-            && carries_on(dst_runs, dst_stride_bytes)
-    }
-
-    /// Whether to [fan out](super::fan_out): the processor gains by it, and the tiles go forwards
-    /// through at most so many long runs of the source. Within a span, their order does not matter.
-    pub(super) fn suits_fanning_out(&self, maker: Maker, most_runs: usize) -> bool {
-        if maker != Maker::Intel {
-            return false;
-        }
-        // All that the loops so far cover.
-        let mut covered = self.tile.clone();
-        for (place, cut) in self.cuts.iter().enumerate() {
-            let is_forwards = (cut.axis.src_stride_bytes < 0) == cut.is_backwards;
-            let stays_in_order = (is_forwards && covered.src_runs(LINE_BYTES).count <= most_runs)
-                || (place == 0 && cut.is_prefetched_whole());
-            let src_stride_bytes = cut.axis.src_stride_bytes.saturating_mul(cut.extent as isize);
-            let steps = Axis { len: cut.tiles(), src_stride_bytes, ..cut.axis };
-            if cut.panels > 1 || covered.axes.try_push(steps).is_err() {
-                return false;
-            }
-            let runs = covered.src_runs(LINE_BYTES);
-            if covered.bytes() > SPAN_BYTES && !(stays_in_order && runs.count <= most_runs) {
-                return false;
-            } else if runs.bytes >= tuning::FAN_OUT_FROM_BYTES {
-                return true;
-            }
-        }
-        false
-    }
-
     /// Takes the source's densest axes as the innermost loops, until they span a panel. Each that
     /// it takes is left whole in `all`.
     fn follow_source(&mut self, all: &mut Cuts, panel_bytes: usize, most_tails: usize) {
         let (mut src_run_bytes, runs) = (all.widths[0], self.tile.dst_runs().count);
-        for &place in &all.src_order {
+        for &place in &all.orders[Side::Source as usize] {
             // Steps along this axis carry on the destination's runs, and need no more tails.
             let carries_on = all.cuts[..place].iter().all(Cut::is_whole);
             let cut = &mut all.cuts[place];
@@ -238,18 +216,17 @@ impl Cuts {
             widths = widths.map(|bytes| bytes / within.len);
         }
         sort_by_dst_stride(&mut axes);
-        Cuts { widths, cuts: axes.iter().map(cut).collect(), src_order: src_order(&axes) }
+        let orders = [src_order(&axes), (0..axes.len()).collect()];
+        Cuts { widths, cuts: axes.iter().map(cut).collect(), orders }
     }
 
     /// Grows the tile until both buffers have their shortest runs, and then until it is large
     /// enough to outweigh the cost of starting on it.
     fn grow(&mut self, least: tuning::LeastTile) {
-        let dst_order: Places = (0..self.cuts.len()).collect();
-        let src_order = self.src_order.clone();
         let (mut dst_bytes, mut src_bytes) = (least.dst_run_bytes, least.src_run_bytes);
         loop {
-            let is_all = self.cover(&dst_order, self.widths[1], dst_bytes)
-                | self.cover(&src_order, self.widths[0], src_bytes);
+            let is_all =
+                self.cover(Side::Destination, dst_bytes) | self.cover(Side::Source, src_bytes);
             // Long runs gain nothing by being doubled, so a tile of those may fall a little short.
             let spared_bytes =
                 if src_bytes >= tuning::LONG_RUN_BYTES { least.bytes / 4 } else { 0 };
@@ -296,11 +273,10 @@ impl Cuts {
         self.cuts.iter().fold(self.widths[0], |bytes, cut| bytes * cut.extent)
     }
 
-    /// Takes in about the first `bytes` of one buffer, whose axes have this order and whose
-    /// elements have this width. Returns whether that is all of it.
-    fn cover(&mut self, order: &[usize], element_bytes: usize, bytes: usize) -> bool {
-        let mut covered_bytes = element_bytes;
-        for &place in order {
+    /// Takes in about the first `bytes` of one buffer. Returns whether that is all of it.
+    fn cover(&mut self, side: Side, bytes: usize) -> bool {
+        let mut covered_bytes = self.widths[side as usize];
+        for &place in &self.orders[side as usize] {
             let cut = &mut self.cuts[place];
             if 4 * covered_bytes * cut.extent < 3 * bytes {
                 cut.extent = cut.extent.max(even_extent(cut.axis.len, covered_bytes, bytes));
@@ -313,15 +289,17 @@ impl Cuts {
         true
     }
 
-    /// Takes in the destination's first burst, or as much of it as whole indices make. Returns the
-    /// bytes along the axes that it reaches, from end to end.
-    fn cover_burst(&mut self) -> usize {
-        let mut run_bytes = self.widths[1];
-        for cut in &mut self.cuts {
-            if cut.axis.dst_stride_bytes != run_bytes as isize {
+    /// Takes in up to so many `bytes` of one buffer's first run, as far as an axis that the tile
+    /// already has. `extent` cuts an axis, given its length and the most indices that fit. Returns
+    /// the bytes along the axes that it reaches, from end to end.
+    fn cover_run(&mut self, side: Side, bytes: usize, extent: fn(usize, usize) -> usize) -> usize {
+        let mut run_bytes = self.widths[side as usize];
+        for &place in &self.orders[side as usize] {
+            let cut = &mut self.cuts[place];
+            if cut.extent > 1 || cut.axis.stride_bytes(side).unsigned_abs() != run_bytes {
                 break;
             }
-            cut.extent = cut.axis.len.min(BURST_BYTES / run_bytes);
+            cut.extent = extent(cut.axis.len, bytes / run_bytes);
             run_bytes *= cut.axis.len;
             if !cut.is_whole() {
                 break;
@@ -330,37 +308,27 @@ impl Cuts {
         run_bytes
     }
 
-    /// The same for up to so many `bytes` of the source's first run, which is cut into equal parts.
-    /// It stops at an axis that the tile already has.
-    fn cover_at_most(&mut self, bytes: usize) -> usize {
-        let mut run_bytes = self.widths[0];
-        for &place in &self.src_order {
-            let cut = &mut self.cuts[place];
-            let Axis { len, src_stride_bytes, .. } = cut.axis;
-            if cut.extent > 1 || src_stride_bytes.unsigned_abs() != run_bytes {
-                break;
-            }
-            cut.extent = len.div_ceil(len.div_ceil(bytes / run_bytes));
-            run_bytes *= len;
-            if !cut.is_whole() {
-                break;
-            }
+    /// Moves tiles to start on a line of the buffer whose first element is at `first`, where one
+    /// offset does that for all their runs. In the destination every other run is enough, since it
+    /// then needs no tail. If both buffers take the same axis, the later call wins.
+    fn align(&mut self, side: Side, first: usize) {
+        let grain_bytes = if side == Side::Source { LINE_BYTES } else { LINE_BYTES / 2 };
+        let cuts = &mut self.cuts;
+        let mut order = self.orders[side as usize].iter().skip_while(|&&at| cuts[at].is_whole());
+        let Some(&place) = order.next() else { return };
+        let (cut, stride_bytes) = (cuts[place], cuts[place].axis.stride_bytes(side));
+        let is_lines = |bytes: isize| bytes % LINE_BYTES as isize == 0;
+        // Where two tiles meet, if one starts at the first index. In reverse, that is where it ends.
+        let edge = first.cast_signed().wrapping_sub(stride_bytes.min(0));
+        if stride_bytes != 0
+            && cut.axis.len >= tuning::MANY_TILES * cut.extent
+            && is_lines(stride_bytes * cut.extent as isize)
+            && order.all(|&other| cuts[other].axis.stride_bytes(side) % grain_bytes as isize == 0)
+        {
+            let aligns =
+                |&early: &usize| is_lines(edge.wrapping_sub(early as isize * stride_bytes));
+            cuts[place].early = (0..cut.extent.min(LINE_BYTES)).find(aligns).unwrap_or(cut.early);
         }
-        run_bytes
-    }
-
-    /// Moves tiles to start on a line of the source, where one offset does that for all their runs.
-    fn align_src(&mut self, src: usize) {
-        align(&mut self.cuts, self.src_order.iter().copied(), (src, LINE_BYTES), |axis| {
-            axis.src_stride_bytes
-        });
-    }
-
-    /// The same for the destination, which wins if both take the same axis. Every other run is
-    /// enough there, since it then needs no tail.
-    fn align_dst(&mut self, dst: usize) {
-        let dst_order = 0..self.cuts.len();
-        align(&mut self.cuts, dst_order, (dst, LINE_BYTES / 2), |axis| axis.dst_stride_bytes);
     }
 
     /// The tile that these extents make.
@@ -395,26 +363,7 @@ fn even_extent(len: usize, index_bytes: usize, wanted_bytes: usize) -> usize {
     [round, len.div_ceil(tiles.max(1))].into_iter().min_by_key(work).unwrap_or(round)
 }
 
-/// Sets `early` for the axis that ends a tile's runs in one buffer, if the distances between runs
-/// are multiples of a grain.
-fn align(
-    cuts: &mut [Cut],
-    order: impl Iterator<Item = usize> + Clone,
-    (first, grain_bytes): (usize, usize),
-    stride: impl Fn(&Axis) -> isize,
-) {
-    let mut order = order.skip_while(|&place| cuts[place].is_whole());
-    let Some(place) = order.next() else { return };
-    let (cut, stride_bytes) = (cuts[place], stride(&cuts[place].axis));
-    let is_lines = |bytes: isize| bytes % LINE_BYTES as isize == 0;
-    // Where two tiles meet, if one starts at the first index. In reverse, that is where it ends.
-    let edge = first.cast_signed().wrapping_sub(stride_bytes.min(0));
-    if stride_bytes != 0
-        && cut.axis.len >= tuning::MANY_TILES * cut.extent
-        && is_lines(stride_bytes * cut.extent as isize)
-        && order.all(|other| stride(&cuts[other].axis) % grain_bytes as isize == 0)
-    {
-        let aligns = |&early: &usize| is_lines(edge.wrapping_sub(early as isize * stride_bytes));
-        cuts[place].early = (0..cut.extent.min(LINE_BYTES)).find(aligns).unwrap_or(cut.early);
-    }
+/// The extent that cuts an axis into the fewest equal tiles of up to `most` indices.
+fn equal_extent(len: usize, most: usize) -> usize {
+    len.div_ceil(len.div_ceil(most))
 }

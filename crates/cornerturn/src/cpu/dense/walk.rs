@@ -22,8 +22,8 @@ pub(super) struct Position {
 /// A few tiles that follow each other along the innermost loop.
 pub(super) struct TileGroup {
     pub(super) tiles: usize,
-    /// The lowest and the highest of their offsets in the source.
-    pub(super) src_offsets: Range<isize>,
+    /// Where the first is, and the last.
+    pub(super) ends: [Offset; 2],
 }
 
 /// A grid of boxes of tiles, which cover the array. No two have an element in common.
@@ -118,8 +118,7 @@ impl Walk<'_> {
             (tiles, first) = (most_tiles.min(inner.tiles.end - inner.tile), inner.moved(first));
             inner.tile += tiles - 1;
         }
-        let [first, last] = [first, self.next()?].map(|tile| tile.offset.src);
-        Some(TileGroup { tiles, src_offsets: first.min(last)..first.max(last) })
+        Some(TileGroup { tiles, ends: [first.offset, self.next()?.offset] })
     }
 
     fn outer_position(&self) -> Position {

@@ -9,7 +9,7 @@
 use crate::cpu::runner::Runner;
 use crate::cpu::valid::Valid;
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, Vector, VectorJob, interleave, starts, step, zip_halves,
+    LANE_BYTES, LINE_BYTES, Vector, VectorJob, interleave, starts, step, unrolled, zip_halves,
 };
 
 /// Some records, and the planes that have their bytes.
@@ -110,9 +110,7 @@ impl<const N: usize, const MERGE: bool> VectorJob for ByteTurn<N, MERGE> {
                         }
                         // Number the bytes of the micro-tile in order. Each round rotates that
                         // number left by a bit, so four move the record's four to the bottom.
-                        for _ in 0..LANE_BYTES.ilog2() {
-                            vectors = zip_halves::<V, 1, N>(vectors);
-                        }
+                        unrolled!(_round in 0..4, { vectors = zip_halves::<V, 1, N>(vectors) });
                         for vector in vectors {
                             vector.store(plane.cast_mut());
                             plane = step(plane, plane_stride);

@@ -21,6 +21,11 @@ pub(super) const fn piece_rows(side: usize) -> usize {
     if side < 8 { side } else { 8 }
 }
 
+/// How many pieces ahead of the load the source is prefetched.
+const fn lead_pieces(side: usize) -> usize {
+    SPLIT_LEAD_LINES / piece_rows(side)
+}
+
 /// What is loaded in one go: a line of each row of a band or, for bytes, of half of its rows.
 #[derive(Clone, Copy, Default)]
 struct Piece {
@@ -37,7 +42,6 @@ const LOWER_HALF: u32 = 1;
 pub(super) struct Pieces<'a> {
     /// The next tile's first few follow, to be prefetched.
     all: &'a mut [Piece],
-    lead: usize,
     pitch_bytes: isize,
 }
 
@@ -55,8 +59,8 @@ impl<'a> Pieces<'a> {
         let src_stride_bytes = pitch_bytes.wrapping_mul(height as isize);
         rows[0] = Axis { len: rows[0].len / height, src_stride_bytes, ..rows[0] };
         let tops = workspace.src_offsets(&rows, 0)?;
-        let (halves, lead) = (tops.len() / BANDS, SPLIT_LEAD_LINES / height);
-        let all = workspace.take(tops.len() * lines + lead, Piece::default())?;
+        let halves = tops.len() / BANDS;
+        let all = workspace.take(tops.len() * lines + lead_pieces(side), Piece::default())?;
         for (index, (top, pieces)) in tops.iter().zip(all.chunks_exact_mut(lines)).enumerate() {
             let (band, half) = (index / halves, (index % halves) as u32 * LOWER_HALF);
             for (line, left) in starts(run_bytes, LINE_BYTES).enumerate() {
@@ -64,7 +68,7 @@ impl<'a> Pieces<'a> {
                 pieces[line] = Piece { src_bytes: top + left as isize, offset };
             }
         }
-        Some(Pieces { all, lead, pitch_bytes })
+        Some(Pieces { all, pitch_bytes })
     }
 
     /// The work of loading the tile at `src` into a grid. The next tile is `next_bytes` further on.
@@ -80,11 +84,11 @@ impl<'a> Pieces<'a> {
         next_bytes: isize,
         (grid, bands_in): (*mut u8, BandsIn),
     ) -> Loading<'_, WIDTH, SIDE> {
-        let (own, next) = self.all.split_at_mut(self.all.len() - self.lead);
+        let (own, next) = self.all.split_at_mut(self.all.len() - lead_pieces(SIDE));
         for (next, own) in next.iter_mut().zip(own) {
             next.src_bytes = own.src_bytes + next_bytes;
         }
-        let pieces = self.all.windows(SPLIT_LEAD_LINES / piece_rows(SIDE) + 1);
+        let pieces = self.all.windows(lead_pieces(SIDE) + 1);
         Loading { pieces, src: Pitched(src, self.pitch_bytes), grid, bands_in }
     }
 }
@@ -102,8 +106,7 @@ pub(super) struct Loading<'a, const WIDTH: usize, const SIDE: usize> {
 impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
     #[inline(always)]
     pub(super) fn nothing() -> Self {
-        let (pieces, grid) =
-            ([].windows(SPLIT_LEAD_LINES / piece_rows(SIDE) + 1), std::ptr::null_mut());
+        let (pieces, grid) = ([].windows(lead_pieces(SIDE) + 1), std::ptr::null_mut());
         Loading { pieces, src: Pitched(grid, 0), grid, bands_in: BandsIn::Rows }
     }
 
@@ -123,42 +126,22 @@ impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
             unsafe {
                 if const { piece_rows(SIDE) == SIDE } {
                     store_all(interleave::<V, WIDTH, SIDE>(load_rows(from)), to);
-                } else if offset & LOWER_HALF == 0 {
-                    zip_upper_half::<V>(from, to);
-                } else {
-                    zip_lower_half::<V>(from, to.sub(LOWER_HALF as usize));
+                    continue;
                 }
+                // The upper half of a band of bytes waits for the lower at the end of their room.
+                let (half, lower) = (interleave::<V, 1, 8>(load_rows(from)), offset & LOWER_HALF);
+                let to = to.sub(lower as usize);
+                if lower == 0 {
+                    store_all(half, to.add(8 * V::BYTES));
+                    continue;
+                }
+                unrolled!(pair in 0..8, {
+                    let (even, odd) = V::load(to.add((8 + pair) * V::BYTES)).zip::<8>(half[pair]);
+                    store_all([even, odd], to.add(2 * pair * V::BYTES));
+                });
             }
         }
         true
-    }
-}
-
-/// Zips the upper half of a band of bytes, and leaves it at the end of the band's room.
-///
-/// # Safety
-///
-/// A vector is readable in each of those rows, and a vector for each of the band's is writable.
-#[inline(always)]
-unsafe fn zip_upper_half<V: Vector>(from: Pitched, to: *mut u8) {
-    // SAFETY: these are those rows, and the second half of those vectors.
-    unsafe { store_all(interleave::<V, 1, 8>(load_rows(from)), to.add(8 * V::BYTES)) }
-}
-
-/// Zips the lower half, and then the two halves.
-///
-/// # Safety
-///
-/// As for [`zip_upper_half`].
-#[inline(always)]
-unsafe fn zip_lower_half<V: Vector>(from: Pitched, to: *mut u8) {
-    // SAFETY: these are those rows and those vectors.
-    unsafe {
-        let lower = interleave::<V, 1, 8>(load_rows(from));
-        unrolled!(pair in 0..8, {
-            let (even, odd) = V::load(to.add((8 + pair) * V::BYTES)).zip::<8>(lower[pair]);
-            store_all([even, odd], to.add(2 * pair * V::BYTES));
-        });
     }
 }
 

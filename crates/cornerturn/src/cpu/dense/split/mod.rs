@@ -72,10 +72,9 @@ pub(super) struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    /// For the tile of a [`tiling`]. Nothing if memory has run out.
+    /// For a [`tiling`]. Nothing if memory has run out.
     pub(super) fn new(
-        tile: &Tile,
-        slots: usize,
+        &Tiling { ref tile, slots, .. }: &Tiling,
         lanes: usize,
         workspace: &mut Workspace<'a>,
         staging: &'a mut StagingBuffer,
@@ -92,32 +91,34 @@ impl<'a> Split<'a> {
         Some(Split { element_bytes, first_col, pieces, offsets, grid, memory, writer })
     }
 
+    /// Moves the tiles of these walks.
+    ///
     /// # Safety
     ///
-    /// These are tiles of the array whose first element is at `src` and `dst`, and are this
-    /// thread's until [`Split::finish`]. It was made for them, and for this level's lanes.
-    pub(super) unsafe fn move_tiles(
-        &mut self,
+    /// They are tiles of the array whose first element is at `src` and `dst`, and are this thread's
+    /// alone. It was made for them, and for this level's lanes.
+    pub(super) unsafe fn run<'b>(
+        mut self,
         level: impl Runner,
         (src, dst): (*const u8, *mut u8),
-        tiles: Walk,
+        walks: impl Iterator<Item = Walk<'b>>,
     ) {
         let (src, dst) =
             (src.wrapping_offset(self.first_col.src), dst.wrapping_offset(self.first_col.dst));
-        match self.element_bytes {
-            1 => level.run(Job::<1, 16> { split: self, src, dst, tiles }),
-            2 => level.run(Job::<2, 8> { split: self, src, dst, tiles }),
-            4 => level.run(Job::<4, 4> { split: self, src, dst, tiles }),
-            _ => level.run(Job::<8, 2> { split: self, src, dst, tiles }),
+        for tiles in walks {
+            let split = &mut self;
+            match split.element_bytes {
+                1 => level.run(Job::<1, 16> { split, src, dst, tiles }),
+                2 => level.run(Job::<2, 8> { split, src, dst, tiles }),
+                4 => level.run(Job::<4, 4> { split, src, dst, tiles }),
+                _ => level.run(Job::<8, 2> { split, src, dst, tiles }),
+            }
         }
-    }
-
-    pub(super) fn finish(self, level: impl Runner) {
         level.run(self.writer);
     }
 }
 
-/// Only [`Split::move_tiles`] makes one, so its tiles meet that function's conditions.
+/// Only [`Split::run`] makes one, so its tiles meet that function's conditions.
 struct Job<'a, 'b, 'c, const WIDTH: usize, const SIDE: usize> {
     split: &'a mut Split<'b>,
     src: *const u8,

@@ -23,16 +23,15 @@ use super::elementwise::Moves;
 use super::load;
 use super::tile::{Runs, Tile};
 use super::workspace::Workspace;
-use crate::axis::Axis;
 use crate::cpu::runner::Runner;
-use crate::cpu::tuning::{CACHE_WAY_BYTES, MOST_LOADED_BYTES};
-use crate::cpu::vector::{LANE_BYTES, LINE_LANES, Vector};
+use crate::cpu::tuning::MOST_LOADED_BYTES;
+use crate::cpu::vector::{LANE_BYTES, Vector};
 pub(in crate::cpu) use cursor::{Cursor, Pitched};
 use job::TurnTile;
 pub(in crate::cpu) use micro_tiles::turn_panel;
-use pattern::Pattern;
+pub(super) use pattern::Pattern;
 use shuffles::Shuffles;
-pub(super) use shuffles::Streams;
+pub(super) use shuffles::{FixedGroup, LaneGroup, Repeat};
 pub(super) use zips::{Sides, Zips, rows_per_set};
 
 /// A way to turn a tile.
@@ -97,16 +96,6 @@ impl Choice {
         }
         Choice { method: best.1, load: best.2.then_some(runs), cost: best.0 }
     }
-
-    /// Whether the turn can stream straight from the source to the destination.
-    pub(super) fn can_stream(&self, tile: &Tile, lanes: usize) -> bool {
-        let Method::Shuffles { shared } = self.method else { return false };
-        // A Zen 3 sends half lines to memory if it is filling several at the same place in a page.
-        let is_at_same_place = |axis: &Axis| axis.dst_stride_bytes % CACHE_WAY_BYTES as isize == 0;
-        self.load.is_none()
-            && (lanes == LINE_LANES || !tile.between(&tile.dst_runs()).iter().any(is_at_same_place))
-            && Pattern::find(tile, lanes).is_some_and(|pattern| pattern.is_in_order(shared))
-    }
 }
 
 /// A method with its tables.
@@ -118,22 +107,20 @@ pub(super) enum Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    /// The method was chosen for this tile, or for the same one with its runs elsewhere. A turn
-    /// that `streams` must be followed by a fence.
+    /// The method was chosen for this tile, or for the same one with its runs elsewhere.
     pub(super) fn new(
         method: Method,
         tile: &Tile,
         lanes: usize,
-        streams: Option<Streams>,
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         match method {
             Method::Zips { row_axes } => {
                 Sides::new(tile, row_axes).tables(lanes, workspace).map(Turn::Zips)
             }
-            Method::Shuffles { shared } => Pattern::find(tile, lanes)?
-                .tables(shared, lanes, streams, workspace)
-                .map(Turn::Shuffles),
+            Method::Shuffles { shared } => {
+                Pattern::find(tile, lanes)?.tables(shared, lanes, workspace).map(Turn::Shuffles)
+            }
             Method::Moves => Some(Turn::Moves(Moves::new(tile))),
         }
     }

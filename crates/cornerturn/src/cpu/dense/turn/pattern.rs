@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::shuffles::{Indices, LaneGroup, MOST_SHARED, Shuffles, Streams};
+use super::shuffles::{Indices, LaneGroup, MOST_SHARED, Shuffles};
 use crate::axis::Axis;
 use crate::cpu::dense::load;
 use crate::cpu::dense::tile::{Axes, Offset, Runs, Tile, indices};
 use crate::cpu::dense::workspace::Workspace;
 use crate::cpu::odometer::Odometer;
 use crate::cpu::tuning::{MOST_PATTERN_BYTES, PATTERN_LANE_COST};
-use crate::cpu::vector::{LANE_BYTES, NO_BYTE, can_shuffle};
+use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, NO_BYTE, can_shuffle};
 
 /// A few lanes of a destination run, which repeat all over a tile.
-pub(super) struct Pattern {
+pub(in crate::cpu::dense) struct Pattern {
     element_bytes: usize,
     /// The tile's first axes, of which the last may be cut short.
     axes: Axes,
@@ -67,6 +67,33 @@ impl Pattern {
         });
         let planes = planes.map_or(Axis::ABSENT, |place| outer.remove(place));
         Some(Pattern { element_bytes, axes, last_len, planes, outer, src_runs })
+    }
+
+    /// A whole tile as a pattern, if it is whole lanes of one destination run, and they are one
+    /// group.
+    pub(in crate::cpu::dense) fn whole(tile: &Tile) -> Option<Pattern> {
+        let pattern = Pattern {
+            element_bytes: tile.element_bytes,
+            axes: tile.axes.clone(),
+            last_len: tile.axes.last()?.len,
+            planes: Axis::ABSENT,
+            outer: Axes::new(),
+            src_runs: tile.src_runs(LINE_BYTES),
+        };
+        let suits = tile.dst_runs().count == 1
+            && pattern.bytes().is_multiple_of(LANE_BYTES)
+            && pattern.lanes() <= MOST_SHARED
+            && !pattern.reads_beyond()
+            && pattern.draft(0..pattern.lanes()).is_some();
+        suits.then_some(pattern)
+    }
+
+    /// The group of a [whole](Pattern::whole) pattern, whose lanes are in order.
+    pub(in crate::cpu::dense) fn group<'a>(
+        &self,
+        workspace: &mut Workspace<'a>,
+    ) -> Option<LaneGroup<'a>> {
+        self.draft(0..self.lanes())?.kept_in(workspace)
     }
 
     /// The bytes that it has of a destination run.
@@ -156,16 +183,6 @@ impl Pattern {
         costs.min_by_key(|&(_, cost)| cost).expect("one lane always makes a group")
     }
 
-    /// Whether one pass writes each destination run from start to end, in lanes that are aligned
-    /// if the first is.
-    pub(super) fn is_in_order(&self, shared: usize) -> bool {
-        let strides =
-            self.outer.iter().chain([&self.planes]).map(|axis| axis.dst_stride_bytes as usize);
-        strides.chain([self.bytes()]).all(|bytes| bytes.is_multiple_of(LANE_BYTES))
-            && self.last_len.is_multiple_of(self.axes[self.axes.len() - 1].len)
-            && shared == self.lanes()
-    }
-
     /// How many lanes should share their loads, and roughly how many instructions each of this many
     /// tiles then takes, with its share of the tables.
     pub(super) fn cost(&self, tiles: usize, vector_lanes: usize) -> (usize, usize) {
@@ -179,7 +196,6 @@ impl Pattern {
         &self,
         shared: usize,
         vector_lanes: usize,
-        streams: Option<Streams>,
         workspace: &mut Workspace<'a>,
     ) -> Option<Shuffles<'a>> {
         let groups = workspace.take(self.lanes(), LaneGroup::default())?;
@@ -201,16 +217,7 @@ impl Pattern {
         }
         let follows = |pair: &[Offset]| pair[1].dst == pair[0].dst + LANE_BYTES as isize;
         let is_adjacent = repeats.chunks(vector_lanes).all(|vector| vector.windows(2).all(follows));
-        let vectors = repeats.iter().step_by(vector_lanes).map(|repeat| repeat.dst);
-        let low_bits = vectors
-            .chain(groups[0].stores.iter().copied())
-            .fold(0, |bits, offset| bits | offset as usize);
-        Some(Shuffles {
-            groups,
-            repeats,
-            is_adjacent,
-            streams: streams.map(|streams| (streams, low_bits)),
-        })
+        Some(Shuffles { groups, repeats, is_adjacent })
     }
 }
 

@@ -15,9 +15,7 @@
 use std::array;
 
 use super::job::TurnTile;
-use crate::cpu::dense::fan_out::fanned_out;
 use crate::cpu::dense::tile::Offset;
-use crate::cpu::tuning::SHUFFLE_LEAD_BYTES;
 use crate::cpu::vector::{LANE_BYTES, Vector, can_shuffle};
 
 /// The most lanes that share their loads.
@@ -28,13 +26,108 @@ pub(super) type Indices = [u8; LANE_BYTES];
 
 /// Lanes of a pattern that are made from the same loads.
 #[derive(Clone, Copy, Default)]
-pub(super) struct LaneGroup<'a> {
+pub(in crate::cpu::dense) struct LaneGroup<'a> {
     /// Where each lane goes in the destination.
     pub(super) stores: &'a [isize],
     /// Where each load starts in the source.
     pub(super) loads: &'a [isize],
     /// For each load in turn, its shuffle for each store.
     pub(super) indices: &'a [Indices],
+}
+
+/// The same, for a number of lanes that the compiler knows.
+#[derive(Clone, Copy)]
+pub(in crate::cpu::dense) struct FixedGroup<'a, const STORES: usize> {
+    stores: [isize; STORES],
+    loads: &'a [isize],
+    indices: &'a [[Indices; STORES]],
+}
+
+/// A loop that makes the lanes of a group wherever its pattern repeats.
+pub(in crate::cpu::dense) trait Repeat {
+    /// # Safety
+    ///
+    /// The group was worked out for the pattern that this repeats. Each repeat is as a tile must be
+    /// for [`TurnTile::turn`].
+    unsafe fn repeat<V: Vector, const STORES: usize>(self, group: FixedGroup<STORES>);
+}
+
+impl LaneGroup<'_> {
+    /// Runs a loop that is compiled for this group's size.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Repeat::repeat`].
+    #[inline(always)]
+    pub(in crate::cpu::dense) unsafe fn repeat<V: Vector>(&self, repeats: impl Repeat) {
+        // The other vectors never come here, so nothing need be compiled for them.
+        if const { !can_shuffle(V::LANES) } {
+            unreachable!("shuffles were chosen for vectors that have none");
+        }
+        let LaneGroup { stores, loads, indices } = *self;
+        macro_rules! fixed {
+            ($stores:expr) => {
+                fixed!($stores, loads, indices.as_chunks().0)
+            };
+            // The compiler knows that a copy does not change, and so keeps it in registers.
+            ($stores:expr, $loads:expr) => {
+                fixed!(
+                    $stores,
+                    &array::from_fn::<_, $loads, _>(|load| loads[load]),
+                    &array::from_fn::<_, $loads, _>(|load| indices.as_chunks().0[load])
+                )
+            };
+            ($stores:expr, $loads:expr, $indices:expr) => {{
+                let stores = array::from_fn(|store| stores[store]);
+                repeats.repeat::<V, $stores>(FixedGroup {
+                    stores,
+                    loads: $loads,
+                    indices: $indices,
+                })
+            }};
+        }
+        // SAFETY: each arm has this group's own loads, shuffles and stores.
+        unsafe {
+            match (stores.len(), loads.len()) {
+                (1, 1) => fixed!(1, 1),
+                (1, 2) => fixed!(1, 2),
+                (1, 3) => fixed!(1, 3),
+                (1, 4) => fixed!(1, 4),
+                (2, 2) => fixed!(2, 2),
+                (3, 3) => fixed!(3, 3),
+                (4, 4) => fixed!(4, 4),
+                (1, _) => fixed!(1),
+                (2, _) => fixed!(2),
+                (3, _) => fixed!(3),
+                _ => fixed!(MOST_SHARED),
+            }
+        }
+    }
+}
+
+impl<const STORES: usize> FixedGroup<'_, STORES> {
+    /// Makes a vector of each of its lanes, from the repeats at an `offset` for each lane.
+    ///
+    /// # Safety
+    ///
+    /// Those repeats are readable from `src`, as for [`Repeat::repeat`].
+    #[inline(always)]
+    pub(in crate::cpu::dense) unsafe fn shuffle<V: Vector>(
+        self,
+        src: *const u8,
+        offset: impl Fn(usize) -> isize + Copy,
+    ) -> [V; STORES] {
+        let mut vectors = [V::splat_lane(&[0; _]); STORES];
+        for (&load, indices) in self.loads.iter().zip(self.indices) {
+            // SAFETY: each load is within a source run, none of whose gaps is longer than a line.
+            // Or else the tile was loaded into a buffer that has a lane to spare.
+            let loaded = unsafe { V::gather_across_gaps(src.wrapping_offset(load), offset) };
+            for (vector, indices) in vectors.iter_mut().zip(indices) {
+                *vector = vector.or(loaded.shuffle(V::splat_lane(indices)));
+            }
+        }
+        vectors
+    }
 }
 
 /// The tables of this turn.
@@ -44,171 +137,40 @@ pub(in crate::cpu::dense) struct Shuffles<'a> {
     pub(super) repeats: &'a [Offset],
     /// Whether the lanes of each vector follow each other in the destination.
     pub(super) is_adjacent: bool,
-    /// Set if the stores go past the cache, which takes one group whose lanes are all aligned with
-    /// the tile. It has the bits of the offsets of all vectors, to tell whether those are too.
-    pub(super) streams: Option<(Streams, usize)>,
-}
-
-/// How a turn that writes past the cache prefetches its source.
-#[derive(Clone, Copy)]
-pub(in crate::cpu::dense) struct Streams {
-    pub(in crate::cpu::dense) fans_out: bool,
 }
 
 impl TurnTile for &Shuffles<'_> {
     #[inline(always)]
     unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
-        // The other vectors never come here, so nothing need be compiled for them.
-        if const { !can_shuffle(V::LANES) } {
-            unreachable!("shuffles were chosen for vectors that have none");
-        }
         for group in self.groups {
-            // SAFETY: this is the tile that the group was worked out for, and each arm is for the
-            // counts that it names.
-            unsafe {
-                match (group.stores.len(), group.loads.len()) {
-                    (1, 1) => self.repeat_few::<V, 1, 1>(group, src, dst),
-                    (1, 2) => self.repeat_few::<V, 1, 2>(group, src, dst),
-                    (1, 3) => self.repeat_few::<V, 1, 3>(group, src, dst),
-                    (1, 4) => self.repeat_few::<V, 1, 4>(group, src, dst),
-                    (2, 2) => self.repeat_few::<V, 2, 2>(group, src, dst),
-                    (3, 3) => self.repeat_few::<V, 3, 3>(group, src, dst),
-                    (4, 4) => self.repeat_few::<V, 4, 4>(group, src, dst),
-                    (1, _) => self.repeat_many::<V, 1>(group, src, dst),
-                    (2, _) => self.repeat_many::<V, 2>(group, src, dst),
-                    (3, _) => self.repeat_many::<V, 3>(group, src, dst),
-                    _ => self.repeat_many::<V, MOST_SHARED>(group, src, dst),
-                }
-            }
+            // SAFETY: this is the tile that the group was worked out for.
+            unsafe { group.repeat::<V>((*self, src, dst)) };
         }
     }
 }
 
-impl Shuffles<'_> {
-    /// Works from a copy of the group, which the compiler knows not to change, and so keeps in
-    /// registers.
-    ///
-    /// # Safety
-    ///
-    /// As for [`TurnTile::turn`], and the group has this many stores and loads.
+/// The repeats in the tile whose first element is at these addresses.
+impl Repeat for (&Shuffles<'_>, *const u8, *mut u8) {
     #[inline(always)]
-    unsafe fn repeat_few<V: Vector, const STORES: usize, const LOADS: usize>(
-        &self,
-        group: &LaneGroup,
-        src: *const u8,
-        dst: *mut u8,
-    ) {
-        let loads: [isize; LOADS] = array::from_fn(|load| group.loads[load]);
-        let indices: [_; LOADS] = array::from_fn(|load| group.indices.as_chunks().0[load]);
-        // SAFETY: these are the group's own loads, shuffles and stores.
-        unsafe { self.repeat::<V, STORES>(&loads, &indices, group.stores, src, dst) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`TurnTile::turn`], and the group has this many stores.
-    #[inline(always)]
-    unsafe fn repeat_many<V: Vector, const STORES: usize>(
-        &self,
-        group: &LaneGroup,
-        src: *const u8,
-        dst: *mut u8,
-    ) {
-        let LaneGroup { stores, loads, indices } = *group;
-        // SAFETY: these are the group's own loads, shuffles and stores.
-        unsafe { self.repeat::<V, STORES>(loads, indices.as_chunks().0, stores, src, dst) }
-    }
-
-    /// Makes the lanes of one group, wherever the pattern repeats.
-    ///
-    /// # Safety
-    ///
-    /// As for [`TurnTile::turn`], and the loads and stores are those of a group.
-    #[inline(always)]
-    unsafe fn repeat<V: Vector, const STORES: usize>(
-        &self,
-        loads: &[isize],
-        indices: &[[Indices; STORES]],
-        stores: &[isize],
-        src: *const u8,
-        dst: *mut u8,
-    ) {
-        let dsts = array::from_fn(|store| dst.wrapping_offset(stores[store]));
-        // A tile at the end of a run may not be aligned, and is then stored in the ordinary way.
-        let streams = self.streams.filter(|_| dst.addr().is_multiple_of(LANE_BYTES));
-        let is_aligned =
-            streams.is_none_or(|(_, bits)| (bits | dst.addr()).is_multiple_of(V::BYTES));
-        let fans_out = streams.is_some_and(|(streams, _)| streams.fans_out);
-        let (streams, is_whole) = (streams.is_some(), self.is_adjacent && is_aligned);
-        for repeats in self.repeats.chunks_exact(V::LANES) {
-            let mut vectors = [V::splat_lane(&[0; _]); STORES];
-            for (index, (&load, indices)) in loads.iter().zip(indices).enumerate() {
-                let (from, offset) = (src.wrapping_offset(load), |lane: usize| repeats[lane].src);
-                if streams {
-                    // Taking the lanes in turn reaches every line, if the loads are neighbours too.
-                    let line = from.wrapping_offset(offset(index % V::LANES) + SHUFFLE_LEAD_BYTES);
-                    V::prefetch(if fans_out { fanned_out(line) } else { line });
-                }
-                // SAFETY: each load is within a source run, none of whose gaps is longer than a
-                // lane. Or else the tile was loaded into a buffer that has a lane to spare.
-                let loaded = unsafe { V::gather_across_gaps(from, offset) };
-                for (vector, indices) in vectors.iter_mut().zip(indices) {
-                    *vector = vector.or(loaded.shuffle(V::splat_lane(indices)));
-                }
-            }
-            // SAFETY: these are lanes within the destination's runs. Those that are streamed were
-            // seen to be aligned, and the tile loop ends with a fence.
+    unsafe fn repeat<V: Vector, const STORES: usize>(self, group: FixedGroup<STORES>) {
+        let (&Shuffles { repeats, is_adjacent, .. }, src, dst) = self;
+        let dsts = group.stores.map(|store| dst.wrapping_offset(store));
+        for repeats in repeats.chunks_exact(V::LANES) {
+            // SAFETY: these are the tile's repeats, and lanes within its destination runs.
             unsafe {
-                match (is_whole, streams) {
-                    (true, false) => put(
-                        vectors,
-                        dsts,
-                        &repeats[..1],
-                        #[inline(always)]
-                        |vector, _, to| vector.store(to),
-                    ),
-                    (true, true) => put(
-                        vectors,
-                        dsts,
-                        &repeats[..1],
-                        #[inline(always)]
-                        |vector, _, to| vector.stream(to),
-                    ),
-                    (false, false) => put(
-                        vectors,
-                        dsts,
-                        repeats,
-                        #[inline(always)]
-                        |vector, lane, to| vector.store_lane(lane, to),
-                    ),
-                    (false, true) => put(
-                        vectors,
-                        dsts,
-                        repeats,
-                        #[inline(always)]
-                        |vector, lane, to| {
-                            let mut copy = [0; LANE_BYTES];
-                            vector.store_lane(lane, copy.as_mut_ptr());
-                            V::stream_lane(copy.as_ptr(), to);
-                        },
-                    ),
+                let vectors = group.shuffle::<V>(src, |lane| repeats[lane].src);
+                if is_adjacent {
+                    for (vector, dst) in vectors.into_iter().zip(dsts) {
+                        vector.store(dst.wrapping_offset(repeats[0].dst));
+                    }
+                    continue;
+                }
+                for (lane, &Offset { dst: offset, .. }) in repeats.iter().enumerate() {
+                    for (vector, dst) in vectors.into_iter().zip(dsts) {
+                        vector.store_lane(lane, dst.wrapping_offset(offset));
+                    }
                 }
             }
-        }
-    }
-}
-
-/// Calls `store` with each vector, and each lane that has a repeat, and the place for that.
-#[inline(always)]
-fn put<V: Vector, const STORES: usize>(
-    vectors: [V; STORES],
-    dsts: [*mut u8; STORES],
-    repeats: &[Offset],
-    store: impl Fn(V, usize, *mut u8),
-) {
-    for (lane, &Offset { dst: offset, .. }) in repeats.iter().enumerate() {
-        for (vector, dst) in vectors.into_iter().zip(dsts) {
-            store(vector, lane, dst.wrapping_offset(offset));
         }
     }
 }
