@@ -100,7 +100,7 @@ const TILE_BYTES: usize = 4096;
 const CONVERTED_TILE_BYTES: usize = 1536;
 
 /// From this length, a run of the source is *long*: memory gains little by more of it.
-pub(super) const LONG_RUN_BYTES: usize = 1024;
+const LONG_RUN_BYTES: usize = 1024;
 
 /// A wider element is a long run by itself. It is cut into tiles as one, and needs no turn.
 pub(super) const WIDE_ELEMENT_BYTES: usize = 1536;
@@ -245,7 +245,11 @@ pub(super) const PREFETCH_WHOLE_RUN_BYTES: usize = 2048;
 /// Shuffles that stream prefetch this far ahead, in all the runs of a row together.
 pub(super) const PIXEL_LEAD_BYTES: usize = 4 << 10;
 
-/// The most planes that they write. Each reads the pixels again.
+/// They take a row as two halves from this length. In a shorter one, too much of the second half
+/// would not have been prefetched.
+pub(super) const PIXEL_HALVES_FROM_BYTES: usize = 16 * PIXEL_LEAD_BYTES;
+
+/// The most planes that they write. Each may read the pixels again.
 pub(super) const MOST_PLANES: usize = 4;
 
 /// A tile with more source lines is not prefetched, since they would not stay in the cache.
@@ -305,10 +309,16 @@ pub(super) fn tall_records(record_bytes: usize) -> usize {
 }
 
 /// The same for the wide kernel, whose source is fastest in runs of a few kilobytes. Its tile fits
-/// the second-level cache, and leaves more of that to a transpose that stays in the cache.
-pub(super) fn wide_records(record_bytes: usize, streams: bool) -> usize {
-    let tile_bytes = if streams { 768 << 10 } else { 512 << 10 };
+/// the second-level cache. Unless it `is_large`, it leaves more of that to other data.
+pub(super) fn wide_records(record_bytes: usize, is_large: bool) -> usize {
+    let tile_bytes = if is_large { 768 << 10 } else { 512 << 10 };
     (tile_bytes / record_bytes).min(2048) / LINE_BYTES * LINE_BYTES
+}
+
+/// Whether its tiles are large if they are streamed. A Xeon is a sixth faster on elements of 2 and 4
+/// bits with small tiles and short windows.
+pub(super) fn has_large_wide_tiles(maker: Maker, elements_per_byte: usize) -> bool {
+    maker != Maker::Intel || elements_per_byte == 8
 }
 
 /// Small matrices share a tile up to this many records. That is enough to outweigh setting the tile
@@ -325,8 +335,8 @@ pub(super) const fn packed_panel_rows(holds_tails: bool) -> usize {
 
 /// What the wide kernel writes on each visit to a destination row. For bits, more would leave a
 /// tile too little of each source row.
-pub(super) const fn packed_window_bytes(elements_per_byte: usize) -> usize {
-    if elements_per_byte == 8 { 256 } else { 512 }
+pub(super) fn packed_window_bytes(maker: Maker, elements_per_byte: usize) -> usize {
+    if maker == Maker::Intel || elements_per_byte == 8 { 256 } else { 512 }
 }
 
 /// It writes destination rows that follow each other as one run, if a record is up to this long.

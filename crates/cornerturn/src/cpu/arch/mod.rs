@@ -12,8 +12,10 @@ pub(super) mod portable;
 #[cfg(target_arch = "x86_64")]
 mod sse2;
 
-/// Whether the processor is Intel's. It is asked only once, since a hypervisor answers slowly.
-pub(super) fn is_intel() -> bool {
+use super::tuning::Maker;
+
+/// Whose processor this is. It is asked only once, since a hypervisor answers slowly.
+pub(super) fn maker() -> Maker {
     #[cfg(target_arch = "x86_64")]
     {
         #[allow(unused_unsafe, reason = "the call is unsafe only in older versions of Rust")]
@@ -23,8 +25,9 @@ pub(super) fn is_intel() -> bool {
             [maker.ebx, maker.edx, maker.ecx].map(u32::to_le_bytes).as_flattened()
                 == b"GenuineIntel"
         });
-        *IS_INTEL
+        if *IS_INTEL {
+            return Maker::Intel;
+        }
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    Maker::Other
 }

@@ -1,17 +1,17 @@
 //! Streaming long rows of pixels, or their planes, straight from the shuffles that make them.
 //!
-//! Memory must be given whole lines, but each plane of the destination starts somewhere else in a
+//! Memory must be given whole lines, but each plane of the destination may start somewhere else in a
 //! line. So each plane is made by itself, from the first pixel that starts a line of it. The planes
-//! take turns at a burst each, and so the source is still read only once from memory. A row's two
-//! halves take turns too, since memory serves two runs a tenth faster than one:
+//! take turns at a burst each, and so the source is still read only once from memory. A very long
+//! row's two halves take turns too, since memory serves two runs a tenth faster than one:
 //!
 //! ```text
 //!  plane 0    ......|  0  |  4  |  2  |  6  |...       the bursts, in their order
 //!  plane 1    ...|  1  |  5  |  3  |  7  |......
 //! ```
 //!
-//! The few elements before and after those are moved one by one. A destination whose channels are
-//! interleaved is one plane.
+//! The few elements before and after those are moved one by one. Planes that do start alike are
+//! made together, from the same loads. A destination whose channels are interleaved is one plane.
 
 use std::iter;
 
@@ -26,9 +26,10 @@ use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
 use crate::axis::Axis;
 use crate::cpu::runner::Runner;
-use crate::cpu::tuning::{BURST_LINES, MOST_PLANES, PIXEL_LEAD_BYTES};
+use crate::cpu::tuning::{BURST_LINES, MOST_PLANES, PIXEL_HALVES_FROM_BYTES, PIXEL_LEAD_BYTES};
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, can_shuffle, step, unrolled,
+    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, can_shuffle, line_vectors, step,
+    unrolled,
 };
 use crate::form::Form;
 
@@ -38,60 +39,80 @@ pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) 
     if !can_shuffle(lanes) || form.element_bytes > LANE_BYTES / 2 {
         return None;
     }
-    let tiling = Tiling::of_pixels(form, 2 * settings.panel_bytes)?;
-    let (row, (.., planes)) = (tiling.cuts[0].axis, one_plane(&tiling)?);
+    let tiling = Tiling::of_pixels(form, settings.panel_bytes)?;
+    let (row, Unit { planes, .. }) = (tiling.cuts[0].axis, Unit::of(&tiling)?);
     // Some pixel of every row and plane must start on a lane.
     let grain_bytes = LANE_BYTES.min(1 << row.dst_stride_bytes.trailing_zeros());
     let others = tiling.cuts[1..].iter().map(|cut| &cut.axis).chain(&planes);
     let low_bits = others.fold(dst, |bits, axis| bits | axis.dst_stride_bytes as usize);
-    let suits = low_bits.is_multiple_of(grain_bytes)
-        && row.src_stride_bytes > 0
-        && indices(&planes) <= MOST_PLANES;
+    // Each plane has ends of its own, which its row must outweigh.
+    let most_planes = row.len * row.dst_stride_bytes as usize / settings.panel_bytes;
+    let suits =
+        low_bits.is_multiple_of(grain_bytes) && indices(&planes) <= most_planes.min(MOST_PLANES);
     suits.then_some(tiling)
 }
 
-/// The fewest pixels of one plane that make a pattern, as a tile whose last axis is along the row.
-/// They come with that pattern, and with the axes that step between planes.
-fn one_plane(tiling: &Tiling) -> Option<(Tile, Pattern, Axes)> {
-    let (mut pixel, row) = (tiling.tile.clone(), tiling.cuts[0].axis);
-    let channels = pixel.axes.partition_point(|axis| axis.dst_stride_bytes < row.dst_stride_bytes);
-    let planes = pixel.axes.drain(channels..).collect();
-    let (tile, pattern) = (0..=LANE_BYTES.ilog2()).find_map(|power| {
-        let mut tile = pixel.clone();
-        tile.axes.push(Axis { len: 1 << power, ..row });
-        Pattern::whole(&tile).map(|pattern| (tile, pattern))
-    })?;
-    Some((tile, pattern, planes))
+/// The fewest pixels that make a pattern.
+struct Unit {
+    /// Those pixels in one plane. Its last axis is along the row.
+    tile: Tile,
+    pattern: Pattern,
+    /// The axes that step between planes.
+    planes: Axes,
+    /// Whether the pattern has a lane of every plane, and not lanes of one.
+    has_all_planes: bool,
 }
 
-/// The *steps* in a burst, for a pattern of this many lanes. A step is four repeats of the pattern,
-/// which make whole lines.
-const fn burst_steps(pattern_lanes: usize) -> usize {
-    BURST_LINES / pattern_lanes
+impl Unit {
+    fn of(tiling: &Tiling) -> Option<Unit> {
+        let (mut tile, row) = (tiling.tile.clone(), tiling.cuts[0].axis);
+        let channels =
+            tile.axes.partition_point(|axis| axis.dst_stride_bytes < row.dst_stride_bytes);
+        let planes: Axes = tile.axes.drain(channels..).collect();
+        tile.axes.push(row);
+        let one_plane = (0..=LANE_BYTES.ilog2()).find_map(|power| {
+            tile.axes[channels].len = 1 << power;
+            Pattern::whole(&tile, Axis::ABSENT)
+        })?;
+        let start_alike = |axis: &&Axis| {
+            (planes.len(), tile.bytes()) == (1, LANE_BYTES)
+                && axis.src_stride_bytes.unsigned_abs() == tile.element_bytes
+                && axis.dst_stride_bytes % LINE_BYTES as isize == 0
+        };
+        let all = planes.first().filter(start_alike).and_then(|&axis| Pattern::whole(&tile, axis));
+        Some(Unit {
+            has_all_planes: all.is_some(),
+            pattern: all.unwrap_or(one_plane),
+            tile,
+            planes,
+        })
+    }
 }
 
-/// One thread's tables.
+/// One thread's tables. A *step* is four repeats of the pattern, which make whole lines.
 pub(super) struct Pixels<'a> {
     /// The pixels of the pattern, in one plane.
     tile: Tile,
     group: LaneGroup<'a>,
     planes: &'a [Offset],
-    /// From a burst's first pixel to the lines that are prefetched with it.
+    has_all_planes: bool,
+    /// From a step's first pixel to the lines that are prefetched with it.
     ahead: &'a [isize],
 }
 
 impl<'a> Pixels<'a> {
     /// For a [`tiling`]. Nothing if memory has run out.
     pub(super) fn new(tiling: &Tiling, workspace: &mut Workspace<'a>) -> Option<Self> {
-        let (tile, pattern, planes) = one_plane(tiling)?;
-        let mut burst = tile.clone();
-        burst.axes.last_mut()?.len *= LINE_LANES * burst_steps(tile.bytes() / LANE_BYTES);
-        let runs = burst.src_runs(LINE_BYTES);
-        let (mut lines, len) = (burst.between(&runs), runs.bytes.div_ceil(LINE_BYTES));
+        let Unit { tile, pattern, planes, has_all_planes } = Unit::of(tiling)?;
+        let mut step = tile.clone();
+        step.axes.last_mut()?.len *= LINE_LANES;
+        let runs = step.src_runs(LINE_BYTES);
+        let (mut lines, len) = (step.between(&runs), runs.bytes.div_ceil(LINE_BYTES));
         lines.push(Axis { len, src_stride_bytes: LINE_BYTES as isize, dst_stride_bytes: 0 });
-        let ahead = workspace.src_offsets(&lines, (PIXEL_LEAD_BYTES / runs.count) as isize)?;
+        let lead_bytes = (PIXEL_LEAD_BYTES / runs.count) as isize;
+        let ahead = workspace.src_offsets(&lines, runs.start + lead_bytes)?;
         let (group, planes) = (pattern.group(workspace)?, workspace.offsets(&planes, 1)?);
-        Some(Pixels { tile, group, planes, ahead })
+        Some(Pixels { tile, group, planes, has_all_planes, ahead })
     }
 
     /// Moves the pixels of these walks.
@@ -131,6 +152,9 @@ impl<'a> Pixels<'a> {
                     unsafe { Turn::Moves(Moves::new(&end)).run(level, src, dst) };
                 }
             }
+            if self.has_all_planes {
+                firsts.truncate(1);
+            }
             level.run(Job { pixels: self, src, dst, repeat_bytes, steps, firsts });
         }
         level.fence();
@@ -146,7 +170,7 @@ struct Job<'a> {
     /// From one repeat of the pattern to the next, in the source.
     repeat_bytes: isize,
     steps: usize,
-    /// Where each plane's first step is.
+    /// Where the first step is, for each plane that is made by itself.
     firsts: ArrayVec<Offset, MOST_PLANES>,
 }
 
@@ -161,52 +185,99 @@ impl VectorJob for Job<'_> {
 impl Repeat for Job<'_> {
     #[inline(always)]
     unsafe fn repeat<V: Vector, const STORES: usize>(self, group: FixedGroup<STORES>) {
-        let Job { pixels: &Pixels { ahead, .. }, src, dst, repeat_bytes, steps, firsts } = self;
-        let (burst, bursts) = (burst_steps(STORES), steps.div_ceil(burst_steps(STORES)));
-        for turn in 0..bursts {
-            // The last burst overlaps the one before.
-            let start = ((turn / 2 + turn % 2 * bursts.div_ceil(2)) * burst).min(steps - burst);
-            let src = src.wrapping_offset((start * LINE_LANES) as isize * repeat_bytes);
-            let dst = dst.wrapping_add(start * STORES * LINE_BYTES);
-            for &line in ahead {
-                V::prefetch(src.wrapping_offset(line));
+        // SAFETY: the group has a lane of each of its planes, or else has only one plane.
+        unsafe {
+            if STORES == 1 || self.pixels.has_all_planes {
+                self.stream::<V, STORES, 1>(group);
+            } else {
+                self.stream::<V, STORES, STORES>(group);
             }
+        }
+    }
+}
+
+impl Job<'_> {
+    /// # Safety
+    ///
+    /// The group is this job's, and has `PLANE_LANES` lanes of a plane.
+    #[inline(always)]
+    unsafe fn stream<V: Vector, const STORES: usize, const PLANE_LANES: usize>(
+        self,
+        group: FixedGroup<STORES>,
+    ) {
+        let Job { pixels: &Pixels { ahead, .. }, src, dst, repeat_bytes, steps, firsts } = self;
+        let burst = BURST_LINES / PLANE_LANES;
+        let bursts = steps.div_ceil(burst);
+        let has_halves = steps * PLANE_LANES * LINE_BYTES >= PIXEL_HALVES_FROM_BYTES;
+        for turn in 0..bursts {
+            let index = if has_halves { turn / 2 + turn % 2 * bursts.div_ceil(2) } else { turn };
+            // The last burst overlaps the one before. A reversed row's bursts follow the source.
+            let start = (index * burst).min(steps - burst);
+            let start = if repeat_bytes < 0 { steps - burst - start } else { start };
+            let src = src.wrapping_offset((start * LINE_LANES) as isize * repeat_bytes);
+            let dst = dst.wrapping_add(start * PLANE_LANES * LINE_BYTES);
             for first in &firsts {
                 let (mut from, to) =
                     (src.wrapping_offset(first.src), dst.wrapping_offset(first.dst));
-                for vector in 0..burst * LINE_LANES / V::LANES {
-                    // SAFETY: these are the burst's repeats. The lanes of each follow those of the
-                    // one before, from an aligned start, and `Pixels::run` ends with a fence.
-                    unsafe {
-                        let vectors = group.shuffle::<V>(from, |lane| lane as isize * repeat_bytes);
-                        stream_in_order(vectors, to.add(vector * STORES * V::BYTES));
+                for to in (0..burst).map(|count| to.wrapping_add(count * PLANE_LANES * LINE_BYTES))
+                {
+                    for &line in ahead {
+                        V::prefetch(from.wrapping_offset(line));
                     }
-                    from = step(from, V::LANES as isize * repeat_bytes);
+                    let mut parts = [[V::splat_lane(&[0; _]); STORES]; LINE_LANES];
+                    // SAFETY: these are the step's repeats. In each plane, the lanes of each follow
+                    // those of the one before, from an aligned start. `Pixels::run` ends with a fence.
+                    unsafe {
+                        unrolled!(part in 0..LINE_LANES / V::LANES, {
+                            parts[part] = group.shuffle(from, |lane| lane as isize * repeat_bytes);
+                            from = step(from, V::LANES as isize * repeat_bytes);
+                        });
+                        let parts = &parts[..LINE_LANES / V::LANES];
+                        match PLANE_LANES {
+                            1 => stream_planes(parts, to, group.stores),
+                            _ => stream_in_order(parts, to),
+                        }
+                    }
                 }
             }
         }
     }
 }
 
-/// Streams the first lane of each vector, then the second of each, and so on.
+/// Streams the first vector of each part as a line at the first offset, and so on.
 ///
 /// # Safety
 ///
-/// That much is writable at `to`, which is aligned to a lane, or to a vector if there is only one.
-/// A fence follows.
+/// Those are writable lines. A fence follows.
 #[inline(always)]
-unsafe fn stream_in_order<V: Vector, const N: usize>(vectors: [V; N], to: *mut u8) {
-    // SAFETY: these are those bytes.
-    unsafe {
-        if N == 1 {
-            return vectors[0].stream(to);
+unsafe fn stream_planes<V: Vector, const N: usize>(
+    parts: &[[V; N]],
+    to: *mut u8,
+    offsets: [isize; N],
+) {
+    for (plane, offset) in offsets.into_iter().enumerate() {
+        for (vectors, at) in parts.iter().zip(line_vectors::<V>()) {
+            // SAFETY: this is a vector of one of those lines.
+            unsafe { vectors[plane].stream(to.offset(offset).add(at)) };
         }
-        unrolled!(lane in 0..V::LANES, {
-            for (index, vector) in vectors.into_iter().enumerate() {
-                let mut copy = [0; LANE_BYTES];
-                vector.store_lane(lane, copy.as_mut_ptr());
-                V::stream_lane(copy.as_ptr(), to.add((lane * N + index) * LANE_BYTES));
-            }
-        });
     }
+}
+
+/// Streams, part after part, the first lane of each vector, then the second of each, and so on.
+///
+/// # Safety
+///
+/// That much is writable at `to`, which is aligned to a lane. A fence follows.
+#[inline(always)]
+unsafe fn stream_in_order<V: Vector, const N: usize>(parts: &[[V; N]], to: *mut u8) {
+    unrolled!(repeat in 0..LINE_LANES, {
+        for (index, vector) in parts[repeat / V::LANES].into_iter().enumerate() {
+            let mut copy = [0; LANE_BYTES];
+            // SAFETY: this is a lane of those bytes.
+            unsafe {
+                vector.store_lane(repeat % V::LANES, copy.as_mut_ptr());
+                V::stream_lane(copy.as_ptr(), to.add((repeat * N + index) * LANE_BYTES));
+            }
+        }
+    });
 }

@@ -30,7 +30,7 @@ impl Settings {
     #[inline]
     pub(super) fn new(thresholds: &Thresholds, stream: bool, crowding: Crowding) -> Settings {
         let &Thresholds { rows_per_set, panel_bytes, always_splits, .. } = thresholds;
-        let maker = if arch::is_intel() { Maker::Intel } else { Maker::Other };
+        let maker = arch::maker();
         Settings { stream, maker, crowding, rows_per_set, panel_bytes, always_splits, listed: None }
     }
 

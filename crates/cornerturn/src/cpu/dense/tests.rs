@@ -13,7 +13,7 @@ use super::*;
 use crate::cpu::options::Tuning;
 use crate::cpu::runner::{FourLanes, Supported};
 use crate::cpu::testing::{check, layout_of};
-use crate::cpu::tuning::Maker;
+use crate::cpu::tuning::{Maker, PIXEL_HALVES_FROM_BYTES};
 use crate::cpu::vector::{LANE_BYTES, can_shuffle};
 use crate::layout::Layout;
 
@@ -103,11 +103,10 @@ fn the_kernel_follows_size_pitch_and_sides() {
     let gaps = crate::Pitches { src_bytes: 4 << 15, dst_bytes: 260 };
     let padded = Layout::pitched(64, 1 << 15, 4, gaps).unwrap();
     assert_ne!(chosen(padded.form(), Tuning::Default, Maker::Other).1, SPLIT);
-    let mirror = Layout::mirrored(&[4000, 8000], &[1], 1).unwrap();
-    assert_eq!(
-        chosen(mirror.form(), Tuning::Default, Maker::Other).1,
-        "turned by shuffles with streaming stores"
-    );
+    for (cols, plan) in [(8000, "turned by shuffles with streaming stores"), (9000, PIXELS)] {
+        let mirror = Layout::mirrored(&[4000, cols], &[1], 1).unwrap();
+        assert_eq!(chosen(mirror.form(), Tuning::Default, Maker::Other).1, plan);
+    }
     assert_eq!(permuted(&[9000, 3, 3], &[0, 2, 1], 4), "turned by shuffles");
 }
 
@@ -161,24 +160,46 @@ fn planes_and_pixels_stream_from_anywhere_in_a_line() {
 #[test]
 fn pixels_stream_from_views() {
     let planes = |strides: &[isize], flip: &[usize]| {
-        Case::flipped(&[3, 701, 3], &[2, 0, 1], flip, 1, [Some(strides), None])
+        Case::flipped(&[3, 1401, 3], &[2, 0, 1], flip, 1, [Some(strides), None])
     };
     let cases = [
         // A crop of RGBA, every other pixel, and BGR that is upside down.
-        planes(&[3000, 4, 1], &[]),
-        planes(&[4300, 6, 1], &[]),
-        planes(&[2103, 3, 1], &[0, 1]),
+        planes(&[6000, 4, 1], &[]),
+        planes(&[8600, 6, 1], &[]),
+        planes(&[4203, 3, 1], &[0, 1]),
         // BGR to RGB, RGBA to RGB, a batch of tiny matrices, and elements of three bytes.
         Case::flipped(&[999, 3], &[0, 1], &[1], 1, [None; 2]),
         Case::flipped(&[999, 3], &[0, 1], &[1], 1, [Some(&[4, 1]), None]),
         Case::permuted(&[301, 2, 2], &[0, 2, 1], 4),
         Case::matrix(777, 2, 3),
+        // Mirrors of grey and of RGB, mirrored planes that drift and that start alike, and one pixel
+        // that is repeated.
+        Case::flipped(&[3, 2001], &[0, 1], &[1], 1, [None; 2]),
+        Case::flipped(&[3, 701, 3], &[0, 1, 2], &[1], 1, [None; 2]),
+        Case::flipped(&[2001, 3], &[1, 0], &[1], 1, [None; 2]),
+        Case::flipped(&[2048, 4], &[1, 0], &[0, 1], 2, [None; 2]),
+        Case::flipped(&[999, 4], &[0, 1], &[1], 4, [Some(&[0, 4]), None]),
     ];
     for case in cases {
         check_plan(&case.at(5, 16), PIXELS);
     }
     // No element of these planes starts on a line.
     check_plan(&Case::matrix(999, 3, 4).at(0, 2), "with streaming stores");
+    // Each of these pixels is a whole lane, but there are gaps between them.
+    let gaps = Case::flipped(&[999, 4], &[0, 1], &[1], 4, [None, Some(&[32, 4])]);
+    check_plan(&gaps, "with streaming stores");
+}
+
+#[test]
+fn a_very_long_row_of_pixels_streams_as_two_halves() {
+    // The number of bursts is odd and even, and the last is whole or overlaps the one before.
+    for lines in 2..10 {
+        let len = (PIXEL_HALVES_FROM_BYTES + lines * LINE_BYTES) / 4;
+        for flip in [&[][..], &[1]] {
+            check_plan(&Case::flipped(&[len, 2], &[1, 0], flip, 4, [None; 2]).at(1, 8), PIXELS);
+        }
+        check_plan(&Case::matrix(3, len / 3 + 64, 4).at(1, 8), PIXELS);
+    }
 }
 
 #[test]

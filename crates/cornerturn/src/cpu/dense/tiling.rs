@@ -227,10 +227,7 @@ impl Cuts {
         loop {
             let is_all =
                 self.cover(Side::Destination, dst_bytes) | self.cover(Side::Source, src_bytes);
-            // Long runs gain nothing by being doubled, so a tile of those may fall a little short.
-            let spared_bytes =
-                if src_bytes >= tuning::LONG_RUN_BYTES { least.bytes / 4 } else { 0 };
-            if is_all || self.tile_bytes() + spared_bytes >= least.bytes {
+            if is_all || self.tile_bytes() >= least.bytes {
                 return;
             } else if src_bytes < dst_bytes {
                 src_bytes *= 2;

@@ -16,6 +16,7 @@ use super::matrix::{PackedBatch, PackedMatrix};
 use super::planes::Planes;
 use super::records::{self, Records};
 use super::tiles::{RowCuts, Tile, Tiling};
+use crate::cpu::arch;
 use crate::cpu::copier::RunCopy;
 use crate::cpu::run_store::RunStore;
 use crate::cpu::runner::Runner;
@@ -33,12 +34,13 @@ pub(super) fn transpose<const P: usize>(
     staging: &mut StagingBuffer,
 ) {
     let PackedMatrix { src, dst, rows, cols, packing } = batch.first;
-    let short_bytes = packing.row_bytes(rows);
+    let (short_bytes, maker) = (packing.row_bytes(rows), arch::maker());
     let joins = dst.is_run(short_bytes) && P * short_bytes <= tuning::PACKED_RECORD_BYTES;
-    let most_short_bytes = if joins { short_bytes } else { tuning::packed_window_bytes(P) };
+    let most_short_bytes = if joins { short_bytes } else { tuning::packed_window_bytes(maker, P) };
     let short = RowCuts::new(dst, short_bytes, most_short_bytes);
     let streams = stream && (if joins { cols * short_bytes } else { short_bytes }) >= LINE_BYTES;
-    let most_records = tuning::wide_records(P * short.step_bytes, streams);
+    let is_large = streams && tuning::has_large_wide_tiles(maker, P);
+    let most_records = tuning::wide_records(P * short.step_bytes, is_large);
     let long = RowCuts::new(src, packing.row_bytes(cols), most_records).fewest();
     let tiling = Tiling::new::<P>(batch.matrices.clone(), [long, short], most_records);
 

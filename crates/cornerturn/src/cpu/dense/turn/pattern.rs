@@ -70,17 +70,17 @@ impl Pattern {
     }
 
     /// A whole tile as a pattern, if it is whole lanes of one destination run, and they are one
-    /// group.
-    pub(in crate::cpu::dense) fn whole(tile: &Tile) -> Option<Pattern> {
+    /// group. That group makes as much of each of the `planes`.
+    pub(in crate::cpu::dense) fn whole(tile: &Tile, planes: Axis) -> Option<Pattern> {
         let pattern = Pattern {
             element_bytes: tile.element_bytes,
             axes: tile.axes.clone(),
             last_len: tile.axes.last()?.len,
-            planes: Axis::ABSENT,
+            planes,
             outer: Axes::new(),
             src_runs: tile.src_runs(LINE_BYTES),
         };
-        let suits = tile.dst_runs().count == 1
+        let suits = tile.dst_runs().leading_axes() == tile.axes.len()
             && pattern.bytes().is_multiple_of(LANE_BYTES)
             && pattern.lanes() <= MOST_SHARED
             && !pattern.reads_beyond()

@@ -38,7 +38,7 @@ pub(in crate::cpu::dense) struct LaneGroup<'a> {
 /// The same, for a number of lanes that the compiler knows.
 #[derive(Clone, Copy)]
 pub(in crate::cpu::dense) struct FixedGroup<'a, const STORES: usize> {
-    stores: [isize; STORES],
+    pub(in crate::cpu::dense) stores: [isize; STORES],
     loads: &'a [isize],
     indices: &'a [[Indices; STORES]],
 }
