@@ -17,7 +17,8 @@ pub(super) struct Thresholds {
     pub(super) rows_per_set: usize,
     /// A matrix up to this size is never taken for crowded.
     pub(super) crowded_from_bytes: usize,
-    /// How much of each source run the tiles of a panel have.
+    /// How much of each source run the tiles of a panel have. It is also the least that a row of
+    /// pixels has for each of its planes, if its shuffles stream.
     pub(super) panel_bytes: usize,
     /// Whether a turn is split wherever it can be, and not only where that is faster.
     pub(super) always_splits: bool,
@@ -53,7 +54,7 @@ pub(super) const CACHE_WAY_BYTES: usize = 4096;
 pub(super) const CROWDED_PAGES_PITCH_BYTES: usize = 128 << 10;
 
 /// The smallest page of memory. No prefetcher of a processor follows a run across its end.
-pub(super) const PAGE_BYTES: usize = 4096;
+const PAGE_BYTES: usize = 4096;
 
 // Threads.
 
@@ -219,7 +220,7 @@ pub(super) const MOST_LOADED_BYTES: usize = 24 << 10;
 pub(super) const MOST_PATTERN_BYTES: usize = 512;
 pub(super) const PATTERN_LANE_COST: usize = 400;
 
-/// The source is prefetched this far ahead.
+/// The source is prefetched this far ahead. The runs of a row of pixels share that distance.
 pub(super) const PREFETCH_LEAD_BYTES: usize = 4 << 10;
 
 /// How much of each source run is prefetched on one visit, if a tile has so many runs. A Xeon's own
@@ -242,12 +243,9 @@ pub(super) const fn prefetch_bundle_runs(pitch_bytes: usize, run_bytes: usize) -
 /// A run up to this long is prefetched whole, since it often carries on into the next.
 pub(super) const PREFETCH_WHOLE_RUN_BYTES: usize = 2048;
 
-/// Shuffles that stream prefetch this far ahead, in all the runs of a row together.
-pub(super) const PIXEL_LEAD_BYTES: usize = 4 << 10;
-
-/// They take a row as two halves from this length. In a shorter one, too much of the second half
-/// would not have been prefetched.
-pub(super) const PIXEL_HALVES_FROM_BYTES: usize = 16 * PIXEL_LEAD_BYTES;
+/// Shuffles that stream take a row as two halves from this length. In a shorter one, too much of
+/// the second half would not have been prefetched.
+pub(super) const PIXEL_HALVES_FROM_BYTES: usize = 16 * PREFETCH_LEAD_BYTES;
 
 /// The most planes that they write. Each may read the pixels again.
 pub(super) const MOST_PLANES: usize = 4;
@@ -283,6 +281,15 @@ pub(super) const fn split_patch_lines(element_bytes: usize) -> usize {
 
 /// How many lines ahead of the load the source is prefetched.
 pub(super) const SPLIT_LEAD_LINES: usize = 32;
+
+// Copies of runs.
+
+/// How far ahead of a copy its lines are prefetched. A kilobyte is a fifth slower. A tile of a wide
+/// element is up to this long too.
+pub(super) const COPY_AHEAD_BYTES: usize = 8192;
+
+/// The most runs in that distance, however short they are.
+pub(super) const COPY_AHEAD_RUNS: usize = 32;
 
 // Conversions.
 
@@ -423,13 +430,6 @@ pub(super) const WHOLE_SQUARE_BYTES: usize = 16 << 10;
 
 /// How many such groups, or pairs of tiles, a thread claims at a time.
 pub(super) const SQUARES_AT_ONCE: usize = 16;
-
-/// How far ahead of a copy of rows or segments their lines are prefetched. A kilobyte is a fifth
-/// slower.
-pub(super) const COPY_AHEAD_BYTES: usize = 8192;
-
-/// The most runs in that distance, however short they are.
-pub(super) const COPY_AHEAD_RUNS: usize = 32;
 
 /// An allowance, within the bound on memory, for the plan's own tables and for aligning buffers.
 pub(super) const PLAN_BYTES: usize = 256 << 10;

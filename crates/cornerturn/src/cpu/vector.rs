@@ -119,7 +119,7 @@ pub(super) unsafe trait Vector: Copy {
     /// # Safety
     ///
     /// [`Vector::BYTES`] are writable at `to`, which is aligned to that many. [`Vector::fence`]
-    /// follows before anything else touches them.
+    /// follows before anything else touches them, except that this thread may store the same again.
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
         // SAFETY: the bytes are writable, which is all that an ordinary store needs.
@@ -131,7 +131,7 @@ pub(super) unsafe trait Vector: Copy {
     /// # Safety
     ///
     /// A lane is readable at `from`, and another is writable at `to`, which is aligned to a lane.
-    /// [`Vector::fence`] follows before anything else touches it.
+    /// [`Vector::fence`] follows, as for [`Vector::stream`].
     #[inline(always)]
     unsafe fn stream_lane(from: *const u8, to: *mut u8) {
         // SAFETY: one lane is readable and the other writable, and they do not overlap.

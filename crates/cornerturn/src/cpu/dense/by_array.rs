@@ -1,4 +1,5 @@
-//! Moving a tile of a list with no buffer and no tables: its elements of one array, then the next.
+//! Moving a tile with no buffer and no tables, as any route does without memory. A tile of a list
+//! is moved array by array.
 
 use super::address::Address;
 use super::elementwise::Moves;

@@ -1,9 +1,9 @@
 //! Streaming long rows of pixels, or their planes, straight from the shuffles that make them.
 //!
 //! Memory must be given whole lines, but each plane of the destination may start somewhere else in a
-//! line. So each plane is made by itself, from the first pixel that starts a line of it. The planes
-//! take turns at a burst each, and so the source is still read only once from memory. A very long
-//! row's two halves take turns too, since memory serves two runs a tenth faster than one:
+//! line. So each plane is made by itself, from the pixel that starts nearest to a line of it. The
+//! planes alternate at a burst each, and so the source is still read only once from memory. A very
+//! long row's two halves alternate too, since memory serves two runs a tenth faster than one:
 //!
 //! ```text
 //!  plane 0    ......|  0  |  4  |  2  |  6  |...       the bursts, in their order
@@ -14,6 +14,7 @@
 //! made together, from the same loads. A destination whose channels are interleaved is one plane.
 
 use std::iter;
+use std::num::NonZero;
 
 use arrayvec::ArrayVec;
 
@@ -26,7 +27,7 @@ use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
 use crate::axis::Axis;
 use crate::cpu::runner::Runner;
-use crate::cpu::tuning::{BURST_LINES, MOST_PLANES, PIXEL_HALVES_FROM_BYTES, PIXEL_LEAD_BYTES};
+use crate::cpu::tuning::{BURST_LINES, MOST_PLANES, PIXEL_HALVES_FROM_BYTES, PREFETCH_LEAD_BYTES};
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, can_shuffle, line_vectors, step,
     unrolled,
@@ -40,12 +41,12 @@ pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) 
         return None;
     }
     let tiling = Tiling::of_pixels(form, settings.panel_bytes)?;
-    let (row, Unit { planes, .. }) = (tiling.cuts[0].axis, Unit::of(&tiling)?);
+    let (row, PixelPattern { planes, .. }) = (tiling.cuts[0].axis, PixelPattern::of(&tiling)?);
     // Some pixel of every row and plane must start on a lane.
     let grain_bytes = LANE_BYTES.min(1 << row.dst_stride_bytes.trailing_zeros());
     let others = tiling.cuts[1..].iter().map(|cut| &cut.axis).chain(&planes);
     let low_bits = others.fold(dst, |bits, axis| bits | axis.dst_stride_bytes as usize);
-    // Each plane has ends of its own, which its row must outweigh.
+    // The two ends of a row are moved one by one in each plane, so more planes need longer rows.
     let most_planes = row.len * row.dst_stride_bytes as usize / settings.panel_bytes;
     let suits =
         low_bits.is_multiple_of(grain_bytes) && indices(&planes) <= most_planes.min(MOST_PLANES);
@@ -53,7 +54,7 @@ pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) 
 }
 
 /// The fewest pixels that make a pattern.
-struct Unit {
+struct PixelPattern {
     /// Those pixels in one plane. Its last axis is along the row.
     tile: Tile,
     pattern: Pattern,
@@ -63,8 +64,8 @@ struct Unit {
     has_all_planes: bool,
 }
 
-impl Unit {
-    fn of(tiling: &Tiling) -> Option<Unit> {
+impl PixelPattern {
+    fn of(tiling: &Tiling) -> Option<PixelPattern> {
         let (mut tile, row) = (tiling.tile.clone(), tiling.cuts[0].axis);
         let channels =
             tile.axes.partition_point(|axis| axis.dst_stride_bytes < row.dst_stride_bytes);
@@ -80,7 +81,7 @@ impl Unit {
                 && axis.dst_stride_bytes % LINE_BYTES as isize == 0
         };
         let all = planes.first().filter(start_alike).and_then(|&axis| Pattern::whole(&tile, axis));
-        Some(Unit {
+        Some(PixelPattern {
             has_all_planes: all.is_some(),
             pattern: all.unwrap_or(one_plane),
             tile,
@@ -89,27 +90,27 @@ impl Unit {
     }
 }
 
-/// One thread's tables. A *step* is four repeats of the pattern, which make whole lines.
+/// One thread's tables. A *quad* is four repeats of the pattern, which make whole lines.
 pub(super) struct Pixels<'a> {
     /// The pixels of the pattern, in one plane.
     tile: Tile,
     group: LaneGroup<'a>,
     planes: &'a [Offset],
     has_all_planes: bool,
-    /// From a step's first pixel to the lines that are prefetched with it.
+    /// From a quad's first pixel to the lines that are prefetched with it.
     ahead: &'a [isize],
 }
 
 impl<'a> Pixels<'a> {
     /// For a [`tiling`]. Nothing if memory has run out.
     pub(super) fn new(tiling: &Tiling, workspace: &mut Workspace<'a>) -> Option<Self> {
-        let Unit { tile, pattern, planes, has_all_planes } = Unit::of(tiling)?;
-        let mut step = tile.clone();
-        step.axes.last_mut()?.len *= LINE_LANES;
-        let runs = step.src_runs(LINE_BYTES);
-        let (mut lines, len) = (step.between(&runs), runs.bytes.div_ceil(LINE_BYTES));
+        let PixelPattern { tile, pattern, planes, has_all_planes } = PixelPattern::of(tiling)?;
+        let mut quad = tile.clone();
+        quad.axes.last_mut()?.len *= LINE_LANES;
+        let runs = quad.src_runs(LINE_BYTES);
+        let (mut lines, len) = (quad.between(&runs), runs.bytes.div_ceil(LINE_BYTES));
         lines.push(Axis { len, src_stride_bytes: LINE_BYTES as isize, dst_stride_bytes: 0 });
-        let lead_bytes = (PIXEL_LEAD_BYTES / runs.count) as isize;
+        let lead_bytes = (PREFETCH_LEAD_BYTES / runs.count) as isize;
         let ahead = workspace.src_offsets(&lines, runs.start + lead_bytes)?;
         let (group, planes) = (pattern.group(workspace)?, workspace.offsets(&planes, 1)?);
         Some(Pixels { tile, group, planes, has_all_planes, ahead })
@@ -129,22 +130,22 @@ impl<'a> Pixels<'a> {
     ) {
         let (mut end, row_place) = (self.tile.clone(), self.tile.axes.len() - 1);
         let row = self.tile.axes[row_place];
-        let (step_pixels, repeat_bytes) =
+        let (quad_pixels, repeat_bytes) =
             (LINE_LANES * row.len, row.src_stride_bytes * row.signed_len());
         let rows = walks.flat_map(|mut walk| iter::from_fn(move || walk.next_group(usize::MAX)));
         for TileGroup { tiles: pixels, ends: [first, _] } in rows {
-            // Every plane has this many steps, wherever in a line it starts.
-            let steps = pixels.saturating_sub(step_pixels - 1) / step_pixels;
-            let steps = if steps < BURST_LINES { 0 } else { steps };
+            // Every plane has this many quads, wherever in a line it starts.
+            let quads = pixels.saturating_sub(quad_pixels - 1) / quad_pixels;
+            let quads = if quads < BURST_LINES { 0 } else { quads };
             let (src, dst) = (src.wrapping_offset(first.src), dst.wrapping_offset(first.dst));
             let mut firsts = ArrayVec::new();
             for plane in self.planes {
                 let skew = |&pixel: &usize| {
                     dst.wrapping_offset(plane.along(&row, pixel).dst).addr() % LINE_BYTES
                 };
-                let head = (0..step_pixels.min(pixels)).min_by_key(skew).unwrap_or(0);
+                let head = (0..quad_pixels.min(pixels)).min_by_key(skew).unwrap_or(0);
                 firsts.push(plane.along(&row, head));
-                for left in [0..head, head + steps * step_pixels..pixels] {
+                for left in [0..head, head + quads * quad_pixels..pixels] {
                     end.axes[row_place].len = left.len();
                     let at = plane.along(&row, left.start);
                     let (src, dst) = (src.wrapping_offset(at.src), dst.wrapping_offset(at.dst));
@@ -155,22 +156,22 @@ impl<'a> Pixels<'a> {
             if self.has_all_planes {
                 firsts.truncate(1);
             }
-            level.run(Job { pixels: self, src, dst, repeat_bytes, steps, firsts });
+            level.run(Job { pixels: self, src, dst, repeat_bytes, quads, firsts });
         }
         level.fence();
     }
 }
 
-/// Streams some steps of each plane: none, or at least a burst. Only [`Pixels::run`] makes one, so
-/// they are this thread's, and start on a line, or at least on a lane if a pixel is wider than that.
+/// Streams some quads of each plane: none, or at least a burst. Only [`Pixels::run`] makes one, so
+/// they are this thread's, and start on a line, or at least on a lane if a pixel is wider than one.
 struct Job<'a> {
     pixels: &'a Pixels<'a>,
     src: *const u8,
     dst: *mut u8,
     /// From one repeat of the pattern to the next, in the source.
     repeat_bytes: isize,
-    steps: usize,
-    /// Where the first step is, for each plane that is made by itself.
+    quads: usize,
+    /// Where the first quad is, for each plane that is made by itself.
     firsts: ArrayVec<Offset, MOST_PLANES>,
 }
 
@@ -205,15 +206,15 @@ impl Job<'_> {
         self,
         group: FixedGroup<STORES>,
     ) {
-        let Job { pixels: &Pixels { ahead, .. }, src, dst, repeat_bytes, steps, firsts } = self;
-        let burst = BURST_LINES / PLANE_LANES;
-        let bursts = steps.div_ceil(burst);
-        let has_halves = steps * PLANE_LANES * LINE_BYTES >= PIXEL_HALVES_FROM_BYTES;
-        for turn in 0..bursts {
-            let index = if has_halves { turn / 2 + turn % 2 * bursts.div_ceil(2) } else { turn };
+        let Job { pixels: &Pixels { ahead, .. }, src, dst, repeat_bytes, quads, firsts } = self;
+        let burst = const { NonZero::new(BURST_LINES / PLANE_LANES).unwrap().get() };
+        let bursts = quads.div_ceil(burst);
+        let has_halves = quads * PLANE_LANES * LINE_BYTES >= PIXEL_HALVES_FROM_BYTES;
+        for nth in 0..bursts {
+            let index = if has_halves { nth / 2 + nth % 2 * bursts.div_ceil(2) } else { nth };
             // The last burst overlaps the one before. A reversed row's bursts follow the source.
-            let start = (index * burst).min(steps - burst);
-            let start = if repeat_bytes < 0 { steps - burst - start } else { start };
+            let start = (index * burst).min(quads - burst);
+            let start = if repeat_bytes < 0 { quads - burst - start } else { start };
             let src = src.wrapping_offset((start * LINE_LANES) as isize * repeat_bytes);
             let dst = dst.wrapping_add(start * PLANE_LANES * LINE_BYTES);
             for first in &firsts {
@@ -225,7 +226,7 @@ impl Job<'_> {
                         V::prefetch(from.wrapping_offset(line));
                     }
                     let mut parts = [[V::splat_lane(&[0; _]); STORES]; LINE_LANES];
-                    // SAFETY: these are the step's repeats. In each plane, the lanes of each follow
+                    // SAFETY: these are the quad's repeats. In each plane, the lanes of each follow
                     // those of the one before, from an aligned start. `Pixels::run` ends with a fence.
                     unsafe {
                         unrolled!(part in 0..LINE_LANES / V::LANES, {
@@ -256,6 +257,7 @@ unsafe fn stream_planes<V: Vector, const N: usize>(
     offsets: [isize; N],
 ) {
     for (plane, offset) in offsets.into_iter().enumerate() {
+        debug_assert!(to.wrapping_offset(offset).addr().is_multiple_of(LINE_BYTES));
         for (vectors, at) in parts.iter().zip(line_vectors::<V>()) {
             // SAFETY: this is a vector of one of those lines.
             unsafe { vectors[plane].stream(to.offset(offset).add(at)) };
@@ -270,6 +272,7 @@ unsafe fn stream_planes<V: Vector, const N: usize>(
 /// That much is writable at `to`, which is aligned to a lane. A fence follows.
 #[inline(always)]
 unsafe fn stream_in_order<V: Vector, const N: usize>(parts: &[[V; N]], to: *mut u8) {
+    debug_assert!(to.addr().is_multiple_of(LANE_BYTES));
     unrolled!(repeat in 0..LINE_LANES, {
         for (index, vector) in parts[repeat / V::LANES].into_iter().enumerate() {
             let mut copy = [0; LANE_BYTES];

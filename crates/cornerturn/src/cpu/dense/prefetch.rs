@@ -54,7 +54,8 @@ impl<'a> Prefetch<'a> {
             let stride_bytes = cut.axis.src_stride_bytes.unsigned_abs();
             if stride_bytes * cut.extent > runs.bytes + LINE_BYTES {
                 1
-            } else if cut.is_prefetched_whole() {
+            } else if stride_bytes.saturating_mul(cut.axis.len) <= tuning::PREFETCH_WHOLE_RUN_BYTES
+            {
                 cut.tiles()
             } else {
                 tuning::prefetch_run_bytes(maker, runs.count) / runs.bytes

@@ -78,7 +78,8 @@ impl StepPlan {
         self.conversion.is_some()
     }
 
-    /// Moves the tiles of these walks. It may take none of them, unless it converts.
+    /// Moves the tiles of these walks. If it has no memory for its tables, it leaves them to the
+    /// caller, unless it converts, which only it can do.
     ///
     /// # Safety
     ///

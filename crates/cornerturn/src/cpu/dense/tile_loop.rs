@@ -49,7 +49,7 @@ impl TileLoop {
     /// For vectors of this many lanes, and a form whose first element is at these addresses.
     pub(super) fn new(form: &Form, lanes: usize, settings: Settings, first: [usize; 2]) -> Self {
         if settings.stream && form.conversion.is_none() && settings.listed.is_none() {
-            if let Some(tiling) = Tiling::within_element(form) {
+            if let Some(tiling) = Tiling::of_wide_elements(form) {
                 return TileLoop { tiling, route: Route::Copy };
             } else if let Some(tiling) = split::tiling(form, settings, lanes, first[1]) {
                 return TileLoop { tiling, route: Route::Split };

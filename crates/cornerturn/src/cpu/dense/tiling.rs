@@ -3,7 +3,8 @@
 //! A tile takes the destination's densest axes until it has a few lines of each destination run,
 //! and the source's densest until it has a line of each source run. It is small, so that it is
 //! turned within the first-level cache, and so that memory is never left idle for long. Only a
-//! [split turn](super::split) has large tiles.
+//! [split turn](super::split) has large tiles. The loop's other [routes](super::tile_loop) have tiles
+//! of one pixel, or of a part of one element.
 //!
 //! Memory is fast only in longer runs than that. So tiles follow the source, across a *panel* of as
 //! many destination runs as the writer has tails, and then carry those runs on:
@@ -65,12 +66,6 @@ impl Cut {
         if overlaps { (self.tiles() / 2).max(1) } else { self.tiles() }
     }
 
-    /// Whether the source is so short along it that, as the first loop, its tiles are one group.
-    pub(super) fn is_prefetched_whole(&self) -> bool {
-        let stride_bytes = self.axis.src_stride_bytes.unsigned_abs();
-        stride_bytes.saturating_mul(self.axis.len) <= tuning::PREFETCH_WHOLE_RUN_BYTES
-    }
-
     fn is_whole(&self) -> bool {
         self.extent == self.axis.len
     }
@@ -130,7 +125,7 @@ impl Tiling {
     }
 
     /// Tiles that are each a part of one element, if that is wide enough to be copied by itself.
-    pub(super) fn within_element(form: &Form) -> Option<Tiling> {
+    pub(super) fn of_wide_elements(form: &Form) -> Option<Tiling> {
         let mut cuts = (form.element_bytes > tuning::WIDE_ELEMENT_BYTES).then(|| Cuts::of(form))?;
         cuts.cuts[0].extent = equal_extent(form.element_bytes, tuning::COPY_AHEAD_BYTES);
         Some(Tiling::of(cuts, None))
