@@ -1,5 +1,5 @@
 //! Every tuning constant of the CPU back end, chosen on Zen 1 and Zen 3 (AVX2), and on Zen 4,
-//! Sapphire Rapids and Emerald Rapids (AVX-512).
+//! Zen 5, Sapphire Rapids and Emerald Rapids (AVX-512).
 
 use super::vector::LINE_BYTES;
 use crate::in_place::Limits;
@@ -106,12 +106,15 @@ const LONG_RUN_BYTES: usize = 1024;
 /// A wider element is a long run by itself. It is cut into tiles as one, and needs no turn.
 pub(super) const WIDE_ELEMENT_BYTES: usize = 1536;
 
-/// Whose processor it is. Intel's can wait for only a few lines at once, and both our prefetches
-/// and our streaming stores count among those. So it is fast only where its own prefetcher fetches
-/// the source. AMD's can wait for more, and any other is treated like them.
+/// Processors whose memory behaves alike, whichever instructions are used on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Maker {
+pub(super) enum Family {
+    /// It can wait for only a few lines at once, and both our prefetches and our streaming stores
+    /// count among those. So it is fast only where its own prefetcher fetches the source.
     Intel,
+    /// Zen 4 and later. It can wait for the most lines, and has large caches of page tables.
+    NewZen,
+    /// Earlier Zens, and any other processor.
     Other,
 }
 
@@ -136,10 +139,10 @@ impl LeastTile {
     /// For elements of these widths in the source and the destination, within the cache. On crowded
     /// rows a Xeon is up to twice as fast with just two lines of each run. A Zen 4 would lose a
     /// tenth by that.
-    pub(super) fn cached(widths: [usize; 2], maker: Maker, is_crowded: bool) -> LeastTile {
+    pub(super) fn cached(widths: [usize; 2], family: Family, is_crowded: bool) -> LeastTile {
         let [src_bytes, dst_bytes] = widths;
         let is_square = src_bytes == dst_bytes
-            || maker == Maker::Intel && is_crowded && dst_bytes <= src_bytes.min(4);
+            || family == Family::Intel && is_crowded && dst_bytes <= src_bytes.min(4);
         let (src_run_bytes, dst_run_bytes) =
             if is_square { (128, 128) } else { runs_bytes(widths) };
         LeastTile { bytes: TILE_BYTES, src_run_bytes, dst_run_bytes }
@@ -156,12 +159,12 @@ impl LeastTile {
     /// deinterleaves 1,000 columns 1.3 times as fast.
     pub(super) fn streamed(
         widths: [usize; 2],
-        maker: Maker,
+        family: Family,
         src_row_bytes: usize,
         crowding: Crowding,
         is_listed: bool,
     ) -> LeastTile {
-        let ([src_bytes, dst_bytes], is_intel) = (widths, maker == Maker::Intel);
+        let ([src_bytes, dst_bytes], is_intel) = (widths, family == Family::Intel);
         let (is_crowded, crowds_pages) =
             (crowding != Crowding::None, crowding == Crowding::Pages && !is_listed);
         let (src_run_bytes, dst_run_bytes) = match (dst_bytes, runs_bytes(widths)) {
@@ -204,9 +207,9 @@ pub(super) const MOST_TILE_BYTES: usize = WORKSPACE_BYTES / 2;
 
 /// The most destination runs in a panel. Each takes a line of the staging buffer for its tail, and
 /// an entry of the processor's cache of page tables. With more than it has of those, a Zen 1 loses
-/// up to half of its speed. A Xeon loses less by that than by short runs of the source.
-pub(super) const fn most_tails(maker: Maker) -> usize {
-    if matches!(maker, Maker::Intel) { 8192 } else { 2048 }
+/// up to half of its speed. A Xeon or a Zen 5 loses more by short runs of the source.
+pub(super) const fn most_tails(family: Family) -> usize {
+    if matches!(family, Family::Other) { 2048 } else { 8192 }
 }
 
 /// The stack that a thread has for the tables of a tile, and for copies of it.
@@ -225,8 +228,8 @@ pub(super) const PREFETCH_LEAD_BYTES: usize = 4 << 10;
 
 /// How much of each source run is prefetched on one visit, if a tile has so many runs. A Xeon's own
 /// prefetcher follows a few dozen from visit to visit, and is then a tenth faster with short ones.
-pub(super) const fn prefetch_run_bytes(maker: Maker, runs: usize) -> usize {
-    if matches!(maker, Maker::Intel) && runs <= 32 { 256 } else { LONG_RUN_BYTES }
+pub(super) const fn prefetch_run_bytes(family: Family, runs: usize) -> usize {
+    if matches!(family, Family::Intel) && runs <= 32 { 256 } else { LONG_RUN_BYTES }
 }
 
 /// A *burst* is the lines that are stored, prefetched or loaded in one go. Taking turns after every
@@ -266,10 +269,10 @@ pub(super) const QUEUED_PARTS: usize = 16;
 pub(super) const SPLIT_FROM_BYTES: [usize; 2] = [LONG_RUN_BYTES, 3 * BURST_BYTES];
 
 /// Whether a split turn beats small tiles on rows that are not crowded, as it does on those that
-/// are. It gains a tenth or two if elements are so narrow that small tiles have many rows, unless
-/// the rows are so close that the processor's own prefetcher follows them.
-pub(super) fn splits_uncrowded(maker: Maker, element_bytes: usize, pitch_bytes: usize) -> bool {
-    element_bytes <= if maker == Maker::Intel { 2 } else { 4 } && pitch_bytes >= PAGE_BYTES / 2
+/// are. It gains a tenth or two. A Zen 3 gains only if elements are so narrow that small tiles have
+/// many rows, and the rows are too far apart for its own prefetcher to follow.
+pub(super) fn splits_uncrowded(family: Family, element_bytes: usize, pitch_bytes: usize) -> bool {
+    family != Family::Other || element_bytes <= 4 && pitch_bytes >= PAGE_BYTES / 2
 }
 
 /// The lines of each source row in a patch, a power of two. It sets a tile's source runs at one
@@ -279,8 +282,16 @@ pub(super) const fn split_patch_lines(element_bytes: usize) -> usize {
     if element_bytes <= 2 { 1 } else { 2 }
 }
 
-/// How many lines ahead of the load the source is prefetched.
-pub(super) const SPLIT_LEAD_LINES: usize = 32;
+/// How many lines ahead of the load the source is prefetched. The longer lead gains a tenth on a
+/// Zen 5, and loses a twentieth on a Xeon.
+pub(super) fn split_lead_lines(family: Family) -> usize {
+    if family == Family::NewZen { 128 } else { 32 }
+}
+
+/// How many times as wide its panels are as those of small tiles.
+pub(super) fn split_panel_factor(family: Family) -> usize {
+    if family == Family::NewZen { 2 } else { 1 }
+}
 
 // Copies of runs.
 
@@ -315,17 +326,21 @@ pub(super) fn tall_records(record_bytes: usize) -> usize {
     ((8 << 10) / record_bytes).max(512).min((384 << 10) / record_bytes) / LINE_BYTES * LINE_BYTES
 }
 
-/// The same for the wide kernel, whose source is fastest in runs of a few kilobytes. Its tile fits
-/// the second-level cache. Unless it `is_large`, it leaves more of that to other data.
-pub(super) fn wide_records(record_bytes: usize, is_large: bool) -> usize {
-    let tile_bytes = if is_large { 768 << 10 } else { 512 << 10 };
+/// The same for the wide kernel, whose source is fastest in runs of a few kilobytes.
+pub(super) fn wide_records(record_bytes: usize, tile_bytes: usize) -> usize {
     (tile_bytes / record_bytes).min(2048) / LINE_BYTES * LINE_BYTES
 }
 
-/// Whether its tiles are large if they are streamed. A Xeon is a sixth faster on elements of 2 and 4
-/// bits with small tiles and short windows.
-pub(super) fn has_large_wide_tiles(maker: Maker, elements_per_byte: usize) -> bool {
-    maker != Maker::Intel || elements_per_byte == 8
+/// Its tile leaves some of the second-level cache to a transpose that stays in the cache.
+pub(super) const CACHED_WIDE_TILE_BYTES: usize = 512 << 10;
+
+/// Beyond the cache, bits need the most for their runs. Wider elements are a tenth faster with less.
+pub(super) fn streamed_wide_tile_bytes(family: Family, elements_per_byte: usize) -> usize {
+    match (family, elements_per_byte) {
+        (Family::Other, _) | (_, 8) => 768 << 10,
+        (Family::Intel, _) => 512 << 10,
+        (Family::NewZen, _) => 384 << 10,
+    }
 }
 
 /// Small matrices share a tile up to this many records. That is enough to outweigh setting the tile
@@ -342,8 +357,12 @@ pub(super) const fn packed_panel_rows(holds_tails: bool) -> usize {
 
 /// What the wide kernel writes on each visit to a destination row. For bits, more would leave a
 /// tile too little of each source row.
-pub(super) fn packed_window_bytes(maker: Maker, elements_per_byte: usize) -> usize {
-    if maker == Maker::Intel || elements_per_byte == 8 { 256 } else { 512 }
+pub(super) fn packed_window_bytes(family: Family, elements_per_byte: usize) -> usize {
+    match (family, elements_per_byte) {
+        (Family::Intel, _) | (_, 8) => 256,
+        (Family::NewZen, 2) => 1024,
+        _ => 512,
+    }
 }
 
 /// It writes destination rows that follow each other as one run, if a record is up to this long.

@@ -12,22 +12,24 @@ pub(super) mod portable;
 #[cfg(target_arch = "x86_64")]
 mod sse2;
 
-use super::tuning::Maker;
+use super::tuning::Family;
 
-/// Whose processor this is. It is asked only once, since a hypervisor answers slowly.
-pub(super) fn maker() -> Maker {
+/// This processor's family. It is asked only once, since a hypervisor answers slowly.
+pub(super) fn family() -> Family {
     #[cfg(target_arch = "x86_64")]
     {
         #[allow(unused_unsafe, reason = "the call is unsafe only in older versions of Rust")]
-        static IS_INTEL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        static FAMILY: std::sync::LazyLock<Family> = std::sync::LazyLock::new(|| {
             // SAFETY: every x86-64 has this instruction.
             let maker = unsafe { std::arch::x86_64::__cpuid(0) };
-            [maker.ebx, maker.edx, maker.ecx].map(u32::to_le_bytes).as_flattened()
-                == b"GenuineIntel"
+            match [maker.ebx, maker.edx, maker.ecx].map(u32::to_le_bytes).as_flattened() {
+                b"GenuineIntel" => Family::Intel,
+                b"AuthenticAMD" if is_x86_feature_detected!("avx512f") => Family::NewZen,
+                _ => Family::Other,
+            }
         });
-        if *IS_INTEL {
-            return Maker::Intel;
-        }
+        *FAMILY
     }
-    Maker::Other
+    #[cfg(not(target_arch = "x86_64"))]
+    Family::Other
 }

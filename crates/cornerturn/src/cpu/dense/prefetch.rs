@@ -22,7 +22,7 @@ use super::address::Address;
 use super::tiling::Tiling;
 use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
-use crate::cpu::tuning::{self, BURST_BYTES, BURST_LINES, Maker};
+use crate::cpu::tuning::{self, BURST_BYTES, BURST_LINES, Family};
 use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
 
 /// What to prefetch, and when. The default is nothing.
@@ -42,7 +42,7 @@ impl<'a> Prefetch<'a> {
     /// Nothing if a tile has too many lines, as it does when its elements lie far apart.
     pub(super) fn new(
         tiling: &Tiling,
-        maker: Maker,
+        family: Family,
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let runs = tiling.tile.src_runs(LINE_BYTES);
@@ -58,7 +58,7 @@ impl<'a> Prefetch<'a> {
             {
                 cut.tiles()
             } else {
-                tuning::prefetch_run_bytes(maker, runs.count) / runs.bytes
+                tuning::prefetch_run_bytes(family, runs.count) / runs.bytes
             }
         });
         let group_tiles = group_tiles.clamp(1, runs.count);

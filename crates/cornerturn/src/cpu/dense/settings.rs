@@ -4,7 +4,7 @@ use super::turn::rows_per_set;
 use crate::axis::Axis;
 use crate::cpu::arch;
 use crate::cpu::tuning::{
-    CROWDED_PAGES_PITCH_BYTES, Crowding, LeastTile, Maker, SPLIT_FROM_BYTES, Thresholds,
+    CROWDED_PAGES_PITCH_BYTES, Crowding, Family, LeastTile, SPLIT_FROM_BYTES, Thresholds,
     splits_uncrowded,
 };
 use crate::form::Form;
@@ -15,7 +15,7 @@ use crate::side::Side;
 pub(in crate::cpu) struct Settings {
     /// Whether the destination is written past the cache.
     pub(super) stream: bool,
-    pub(super) maker: Maker,
+    pub(super) family: Family,
     pub(super) crowding: Crowding,
     /// These three are from the [`Thresholds`].
     pub(super) rows_per_set: usize,
@@ -30,8 +30,16 @@ impl Settings {
     #[inline]
     pub(super) fn new(thresholds: &Thresholds, stream: bool, crowding: Crowding) -> Settings {
         let &Thresholds { rows_per_set, panel_bytes, always_splits, .. } = thresholds;
-        let maker = arch::maker();
-        Settings { stream, maker, crowding, rows_per_set, panel_bytes, always_splits, listed: None }
+        let family = arch::family();
+        Settings {
+            stream,
+            family,
+            crowding,
+            rows_per_set,
+            panel_bytes,
+            always_splits,
+            listed: None,
+        }
     }
 
     /// Whether to split the turn of a form whose source and destination have runs of these lengths.
@@ -39,7 +47,7 @@ impl Settings {
         let (&Form { element_bytes, rows, .. }, [least_src, least_dst]) = (form, SPLIT_FROM_BYTES);
         let gains = self.crowding != Crowding::None
             || crowds_pages(rows)
-            || splits_uncrowded(self.maker, element_bytes, rows.src_stride_bytes.unsigned_abs());
+            || splits_uncrowded(self.family, element_bytes, rows.src_stride_bytes.unsigned_abs());
         self.always_splits || gains && src_bytes >= least_src && dst_bytes >= least_dst
     }
 
@@ -48,13 +56,13 @@ impl Settings {
         if self.stream {
             LeastTile::streamed(
                 widths,
-                self.maker,
+                self.family,
                 form.cols.len.saturating_mul(form.element_bytes),
                 self.crowding,
                 self.listed.is_some(),
             )
         } else {
-            LeastTile::cached(widths, self.maker, self.crowding != Crowding::None)
+            LeastTile::cached(widths, self.family, self.crowding != Crowding::None)
         }
     }
 }

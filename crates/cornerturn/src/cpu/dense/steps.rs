@@ -128,7 +128,7 @@ impl StepPlan {
         staging: &'a mut StagingBuffer,
     ) -> Option<Steps<'a, R>> {
         let (mut steps, mut stored) = (Steps::none(), tiling.tile.clone());
-        let (Settings { stream, maker, .. }, lanes) = (self.settings, level.lanes());
+        let (Settings { stream, family, .. }, lanes) = (self.settings, level.lanes());
         if S::IS_LISTED && load::runs(&stored, lanes).bytes < LANE_BYTES
             || D::IS_LISTED && stored.dst_runs().bytes < LANE_BYTES
         {
@@ -156,7 +156,7 @@ impl StepPlan {
             steps.turn = Some(Turn::new(method, &tile, lanes, workspace)?);
         }
         if stream {
-            steps.prefetch = Prefetch::new(tiling, maker, workspace).unwrap_or_default();
+            steps.prefetch = Prefetch::new(tiling, family, workspace).unwrap_or_default();
         }
         Some(steps)
     }

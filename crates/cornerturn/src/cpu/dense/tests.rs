@@ -13,7 +13,7 @@ use super::*;
 use crate::cpu::options::Tuning;
 use crate::cpu::runner::{FourLanes, Supported};
 use crate::cpu::testing::{check, layout_of};
-use crate::cpu::tuning::{Maker, PIXEL_HALVES_FROM_BYTES};
+use crate::cpu::tuning::{Family, PIXEL_HALVES_FROM_BYTES};
 use crate::cpu::vector::{LANE_BYTES, can_shuffle};
 use crate::layout::Layout;
 
@@ -22,7 +22,7 @@ const PIXELS: &str = "turned by shuffles that stream";
 const SPLIT: &str = "turned by split zips with streaming stores";
 
 /// The kernel for a form, as plans print it but without the size of its tiles.
-fn chosen(form: &Form, tuning: Tuning, maker: Maker) -> (Kernel, String) {
+fn chosen(form: &Form, tuning: Tuning, family: Family) -> (Kernel, String) {
     struct Described<'a>(Kernel, &'a Form);
     impl fmt::Display for Described<'_> {
         fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -30,7 +30,7 @@ fn chosen(form: &Form, tuning: Tuning, maker: Maker) -> (Kernel, String) {
         }
     }
     let kernel = match Kernel::choose(form, FourLanes, &tuning.options().thresholds) {
-        Kernel::Tiles(settings) => Kernel::Tiles(Settings { maker, ..settings }),
+        Kernel::Tiles(settings) => Kernel::Tiles(Settings { family, ..settings }),
         other => other,
     };
     let name = Described(kernel, form).to_string();
@@ -43,11 +43,11 @@ fn the_cases_reach_every_step_and_pass_on_four_lanes() {
     let random = (0..100).flat_map(|seed| {
         [Case::random, Case::random_short_axes, Case::random_permutation].map(|case| case(seed))
     });
-    let makers = [Maker::Other, Maker::Intel].into_iter().cycle();
-    for (case, maker) in shape_cases().into_iter().chain(random).zip(makers) {
+    let families = [Family::Other, Family::Intel, Family::NewZen].into_iter().cycle();
+    for (case, family) in shape_cases().into_iter().chain(random).zip(families) {
         let layout = layout_of(&case);
         let form = layout.form();
-        let mut kernels = Tuning::FOR_PLAN.map(|tuning| chosen(form, tuning, maker)).to_vec();
+        let mut kernels = Tuning::FOR_PLAN.map(|tuning| chosen(form, tuning, family)).to_vec();
         kernels.dedup_by(|one, other| one.1 == other.1);
         for (kernel, name) in kernels.into_iter().filter(|_| form.element_bytes > 0) {
             // SAFETY: the case's buffers span its layout, which the kernel was chosen for.
@@ -75,7 +75,7 @@ fn the_kernel_follows_size_pitch_and_sides() {
         chosen(
             Layout::permuted(shape, axes, element_bytes).unwrap().form(),
             Tuning::Default,
-            Maker::Other,
+            Family::Other,
         )
         .1
     };
@@ -102,16 +102,16 @@ fn the_kernel_follows_size_pitch_and_sides() {
     // Destination runs that a gap cuts short are not split, however long the rows.
     let gaps = crate::Pitches { src_bytes: 4 << 15, dst_bytes: 260 };
     let padded = Layout::pitched(64, 1 << 15, 4, gaps).unwrap();
-    assert_ne!(chosen(padded.form(), Tuning::Default, Maker::Other).1, SPLIT);
+    assert_ne!(chosen(padded.form(), Tuning::Default, Family::Other).1, SPLIT);
     for (cols, plan) in [(8000, "turned by shuffles with streaming stores"), (9000, PIXELS)] {
         let mirror = Layout::mirrored(&[4000, cols], &[1], 1).unwrap();
-        assert_eq!(chosen(mirror.form(), Tuning::Default, Maker::Other).1, plan);
+        assert_eq!(chosen(mirror.form(), Tuning::Default, Family::Other).1, plan);
     }
     assert_eq!(permuted(&[9000, 3, 3], &[0, 2, 1], 4), "turned by shuffles");
 }
 
 fn streamed() -> Settings {
-    Settings { maker: Maker::Other, ..Settings::new(&Thresholds::TUNED, true, Crowding::None) }
+    Settings { family: Family::Other, ..Settings::new(&Thresholds::TUNED, true, Crowding::None) }
 }
 
 /// Panics unless a case that is taken for large has this plan, and that gives the right result, on
@@ -216,7 +216,7 @@ fn wide_elements_stream_from_anywhere_in_a_line() {
 fn a_short_destination_run_is_whole_if_the_panel_carries_it_on() {
     let run_bytes = |shape: &[usize], axes: &[usize]| {
         let layout = Layout::permuted(shape, axes, 4).unwrap();
-        let settings = Settings { maker: Maker::Intel, ..streamed() };
+        let settings = Settings { family: Family::Intel, ..streamed() };
         Tiling::new(layout.form(), settings, [0; 2]).tile.dst_runs().bytes
     };
     assert_eq!(run_bytes(&[96, 12, 608], &[2, 1, 0]), 96 * 4);
@@ -249,7 +249,7 @@ fn groups_prefetch_the_lines_of_the_source_and_no_others() {
         let first = lowest + form.src_first_bytes();
         let tiling = Tiling::new(form, streamed(), [first, 0]);
         let mut memory = [MaybeUninit::uninit(); 4096];
-        let prefetch = Prefetch::new(&tiling, Maker::Other, &mut Workspace(&mut memory)).unwrap();
+        let prefetch = Prefetch::new(&tiling, Family::Other, &mut Workspace(&mut memory)).unwrap();
         let (parts, mut lines) = (Parts::new(&tiling, 1), BTreeSet::new());
         for walk in (0..parts.count()).map(|part| parts.tiles_of(part)) {
             let src = Plain(std::ptr::without_provenance_mut(first));

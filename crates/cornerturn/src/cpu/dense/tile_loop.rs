@@ -27,14 +27,14 @@ use crate::cpu::copier::{RunCopy, stream_long_runs};
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
 use crate::cpu::threads::{Claims, WorkerSet};
-use crate::cpu::tuning::WORKSPACE_BYTES;
+use crate::cpu::tuning::{Family, WORKSPACE_BYTES};
 use crate::form::Form;
 
 /// How a tile gets from the source to the destination.
 #[expect(clippy::large_enum_variant, reason = "there is one for a call, which must not allocate")]
 enum Route {
     Steps(StepPlan),
-    Split,
+    Split(Family),
     Pixels,
     Copy,
 }
@@ -52,7 +52,7 @@ impl TileLoop {
             if let Some(tiling) = Tiling::of_wide_elements(form) {
                 return TileLoop { tiling, route: Route::Copy };
             } else if let Some(tiling) = split::tiling(form, settings, lanes, first[1]) {
-                return TileLoop { tiling, route: Route::Split };
+                return TileLoop { tiling, route: Route::Split(settings.family) };
             } else if let Some(tiling) = pixels::tiling(form, settings, lanes, first[1]) {
                 return TileLoop { tiling, route: Route::Pixels };
             }
@@ -90,8 +90,9 @@ impl TileLoop {
                         plan.run(level, tiling, first, factors, (memory, staging), &mut walks);
                     }
                     _ if S::IS_LISTED || D::IS_LISTED => {}
-                    Route::Split => {
-                        let split = Split::new(tiling, lanes, &mut Workspace(memory), staging);
+                    &Route::Split(family) => {
+                        let split =
+                            Split::new(tiling, lanes, family, &mut Workspace(memory), staging);
                         if let Some(split) = split {
                             split.run(level, pointers, &mut walks);
                         }
@@ -129,7 +130,7 @@ impl fmt::Display for TileLoop {
         write!(f, "{}-byte tiles", self.tiling.tile.bytes())?;
         match &self.route {
             Route::Steps(plan) => plan.fmt(f),
-            Route::Split => f.write_str(" turned by split zips with streaming stores"),
+            Route::Split(_) => f.write_str(" turned by split zips with streaming stores"),
             Route::Pixels => f.write_str(" turned by shuffles that stream"),
             Route::Copy => f.write_str(" streamed from the source"),
         }

@@ -151,8 +151,8 @@ impl Tiling {
     /// With settings for its `panels`, tiles follow the source, and otherwise the destination.
     fn of(mut cuts: Cuts, panels: Option<Settings>) -> Tiling {
         let mut tiling = Tiling { slots: 1, tile: cuts.tile(), cuts: ArrayVec::new() };
-        if let Some(Settings { panel_bytes, maker, .. }) = panels {
-            tiling.follow_source(&mut cuts, panel_bytes, tuning::most_tails(maker));
+        if let Some(Settings { panel_bytes, family, .. }) = panels {
+            tiling.follow_source(&mut cuts, panel_bytes, tuning::most_tails(family));
         }
         tiling.cuts.extend(cuts.cuts.into_iter().filter(|cut| !cut.is_whole()));
         tiling

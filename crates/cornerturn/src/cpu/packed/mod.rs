@@ -188,10 +188,13 @@ mod tests {
                 assert!(fits(tuning::tall_records(record_bytes), usize::MAX));
             }
             if record_bytes <= tuning::PACKED_RECORD_BYTES
-                || short_bytes <= tuning::packed_window_bytes(tuning::Maker::Other, 8 / bits)
+                || short_bytes <= tuning::packed_window_bytes(tuning::Family::NewZen, 8 / bits)
             {
                 let at_once = tuning::PACKED_MERGED_BYTES.div_ceil(record_bytes);
-                assert!(fits(tuning::wide_records(record_bytes, false), at_once));
+                assert!(fits(
+                    tuning::wide_records(record_bytes, tuning::CACHED_WIDE_TILE_BYTES),
+                    at_once
+                ));
             }
         }
     }

@@ -34,13 +34,17 @@ pub(super) fn transpose<const P: usize>(
     staging: &mut StagingBuffer,
 ) {
     let PackedMatrix { src, dst, rows, cols, packing } = batch.first;
-    let (short_bytes, maker) = (packing.row_bytes(rows), arch::maker());
+    let (short_bytes, family) = (packing.row_bytes(rows), arch::family());
     let joins = dst.is_run(short_bytes) && P * short_bytes <= tuning::PACKED_RECORD_BYTES;
-    let most_short_bytes = if joins { short_bytes } else { tuning::packed_window_bytes(maker, P) };
+    let most_short_bytes = if joins { short_bytes } else { tuning::packed_window_bytes(family, P) };
     let short = RowCuts::new(dst, short_bytes, most_short_bytes);
     let streams = stream && (if joins { cols * short_bytes } else { short_bytes }) >= LINE_BYTES;
-    let is_large = streams && tuning::has_large_wide_tiles(maker, P);
-    let most_records = tuning::wide_records(P * short.step_bytes, is_large);
+    let tile_bytes = if streams {
+        tuning::streamed_wide_tile_bytes(family, P)
+    } else {
+        tuning::CACHED_WIDE_TILE_BYTES
+    };
+    let most_records = tuning::wide_records(P * short.step_bytes, tile_bytes);
     let long = RowCuts::new(src, packing.row_bytes(cols), most_records).fewest();
     let tiling = Tiling::new::<P>(batch.matrices.clone(), [long, short], most_records);
 

@@ -10,7 +10,6 @@ use crate::axis::Axis;
 use crate::cpu::dense::tile::Axes;
 use crate::cpu::dense::turn::{Cursor, Pitched};
 use crate::cpu::dense::workspace::Workspace;
-use crate::cpu::tuning::SPLIT_LEAD_LINES;
 use crate::cpu::vector::{
     LANE_BYTES, LINE_BYTES, Vector, interleave, line_vectors, starts, unrolled,
 };
@@ -19,11 +18,6 @@ use crate::cpu::vector::{
 /// one set of the first-level cache, which may have only eight ways.
 pub(super) const fn piece_rows(side: usize) -> usize {
     if side < 8 { side } else { 8 }
-}
-
-/// How many pieces ahead of the load the source is prefetched.
-const fn lead_pieces(side: usize) -> usize {
-    SPLIT_LEAD_LINES / piece_rows(side)
 }
 
 /// What is loaded in one go: a line of each row of a band or, for bytes, of half of its rows.
@@ -42,6 +36,8 @@ const LOWER_HALF: u32 = 1;
 pub(super) struct Pieces<'a> {
     /// The next tile's first few follow, to be prefetched.
     all: &'a mut [Piece],
+    /// How many pieces ahead of the load the source is prefetched. A tile has at least as many.
+    lead: usize,
     pitch_bytes: isize,
 }
 
@@ -52,6 +48,7 @@ impl<'a> Pieces<'a> {
         mut rows: Axes,
         run_bytes: usize,
         grid: Grid,
+        lead_lines: usize,
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let (side, pitch_bytes) = (LANE_BYTES / element_bytes, rows[0].src_stride_bytes);
@@ -60,7 +57,8 @@ impl<'a> Pieces<'a> {
         rows[0] = Axis { len: rows[0].len / height, src_stride_bytes, ..rows[0] };
         let tops = workspace.src_offsets(&rows, 0)?;
         let halves = tops.len() / BANDS;
-        let all = workspace.take(tops.len() * lines + lead_pieces(side), Piece::default())?;
+        let lead = (lead_lines / height).min(tops.len() * lines);
+        let all = workspace.take(tops.len() * lines + lead, Piece::default())?;
         for (index, (top, pieces)) in tops.iter().zip(all.chunks_exact_mut(lines)).enumerate() {
             let (band, half) = (index / halves, (index % halves) as u32 * LOWER_HALF);
             for (line, left) in starts(run_bytes, LINE_BYTES).enumerate() {
@@ -68,7 +66,7 @@ impl<'a> Pieces<'a> {
                 pieces[line] = Piece { src_bytes: top + left as isize, offset };
             }
         }
-        Some(Pieces { all, pitch_bytes })
+        Some(Pieces { all, lead, pitch_bytes })
     }
 
     /// The work of loading the tile at `src` into a grid. The next tile is `next_bytes` further on.
@@ -84,11 +82,11 @@ impl<'a> Pieces<'a> {
         next_bytes: isize,
         (grid, bands_in): (*mut u8, BandsIn),
     ) -> Loading<'_, WIDTH, SIDE> {
-        let (own, next) = self.all.split_at_mut(self.all.len() - lead_pieces(SIDE));
+        let (own, next) = self.all.split_at_mut(self.all.len() - self.lead);
         for (next, own) in next.iter_mut().zip(own) {
             next.src_bytes = own.src_bytes + next_bytes;
         }
-        let pieces = self.all.windows(lead_pieces(SIDE) + 1);
+        let pieces = self.all.windows(self.lead + 1);
         Loading { pieces, src: Pitched(src, self.pitch_bytes), grid, bands_in }
     }
 }
@@ -106,7 +104,7 @@ pub(super) struct Loading<'a, const WIDTH: usize, const SIDE: usize> {
 impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
     #[inline(always)]
     pub(super) fn nothing() -> Self {
-        let (pieces, grid) = ([].windows(lead_pieces(SIDE) + 1), std::ptr::null_mut());
+        let (pieces, grid) = ([].windows(1), std::ptr::null_mut());
         Loading { pieces, src: Pitched(grid, 0), grid, bands_in: BandsIn::Rows }
     }
 

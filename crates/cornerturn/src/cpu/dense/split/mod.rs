@@ -31,7 +31,7 @@ use super::walk::Walk;
 use super::workspace::Workspace;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
-use crate::cpu::tuning::{BURST_BYTES, BURST_LINES};
+use crate::cpu::tuning::{BURST_BYTES, BURST_LINES, Family, split_lead_lines, split_panel_factor};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle};
 use crate::cpu::writer::Writer;
 use crate::form::Form;
@@ -44,8 +44,14 @@ pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) 
     if !matches!(form.element_bytes, 1 | 2 | 4 | 8) || !can_shuffle(lanes) {
         return None;
     }
-    Tiling::large(form, settings, Grid::most_run_bytes(form.element_bytes), dst)
-        .filter(|tiling| matrix(&tiling.tile).is_some())
+    let panel_bytes = settings.panel_bytes * split_panel_factor(settings.family);
+    Tiling::large(
+        form,
+        Settings { panel_bytes, ..settings },
+        Grid::most_run_bytes(form.element_bytes),
+        dst,
+    )
+    .filter(|tiling| matrix(&tiling.tile).is_some())
 }
 
 /// The tile as one matrix, if it is whole bands and has at least a line of each source run.
@@ -76,6 +82,7 @@ impl<'a> Split<'a> {
     pub(super) fn new(
         &Tiling { ref tile, slots, .. }: &Tiling,
         lanes: usize,
+        family: Family,
         workspace: &mut Workspace<'a>,
         staging: &'a mut StagingBuffer,
     ) -> Option<Self> {
@@ -83,7 +90,8 @@ impl<'a> Split<'a> {
         let runs = &*workspace.dst_offsets(&cols, 0)?;
         let src_run_bytes = runs.len() * element_bytes;
         let grid = Grid::new(element_bytes, src_run_bytes);
-        let pieces = Pieces::new(element_bytes, rows, src_run_bytes, grid, workspace)?;
+        let lead_lines = split_lead_lines(family);
+        let pieces = Pieces::new(element_bytes, rows, src_run_bytes, grid, lead_lines, workspace)?;
         let offsets = lanes::offsets(element_bytes, runs.len(), lanes, grid, workspace)?;
         let memory = staging.get(grid.memory_bytes() + Writer::memory_bytes(slots, runs.len()))?;
         let (memory, writer) = memory.split_at_mut(grid.memory_bytes());

@@ -14,23 +14,24 @@ use crate::cpu::tuning::Thresholds;
 const WIDTHS: [usize; 4] = [1, 2, 4, 8];
 
 /// Panics unless the case has a split turn, and that gives the right result.
-fn check_split(level: impl Runner, case: &Case, workers: WorkerSet) {
+fn check_split(level: impl Runner, family: Family, case: &Case, workers: WorkerSet) {
     let layout = layout_of(case);
     let panel_bytes = Thresholds::TUNED.panel_bytes;
     let thresholds = Thresholds { panel_bytes, ..Tuning::Threaded.options().thresholds };
     let (form, kernel) = (layout.form(), Kernel::choose(layout.form(), level, &thresholds));
     let Kernel::Tiles(settings) = kernel else { panic!("{case} has no tiles") };
+    let settings = Settings { family, ..settings };
     assert!(tiling(form, settings, level.lanes(), 0).is_some(), "{case} is not split");
     // SAFETY: the case's buffers span its layout, which the kernel was chosen for.
     check(case, "split zips", |src, dst| unsafe {
-        kernel.run_all(level, form, src, dst, Factor::NONE, workers);
+        Kernel::Tiles(settings).run_all(level, form, src, dst, Factor::NONE, workers);
     });
 }
 
 fn check_on_each_level(case: &Case) {
-    check_split(FourLanes, case, WorkerSet::Pool(1));
+    check_split(FourLanes, Family::NewZen, case, WorkerSet::Pool(1));
     if can_shuffle(Supported::best().lanes()) {
-        check_split(Supported::best(), case, WorkerSet::Pool(1));
+        check_split(Supported::best(), Family::Other, case, WorkerSet::Pool(1));
     }
 }
 
@@ -71,5 +72,5 @@ fn axes_are_reversed_and_joined() {
 
 #[test]
 fn without_memory_for_the_grid_tiles_are_moved_directly() {
-    check_split(FourLanes, &Case::matrix(150, 700, 4), WorkerSet::Alone(&mut []));
+    check_split(FourLanes, Family::Other, &Case::matrix(150, 700, 4), WorkerSet::Alone(&mut []));
 }
