@@ -152,18 +152,21 @@ unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
     let (height, panel_cols) = (LINE_LANES * SIDE, tuning::ZIP_PANEL_BYTES / WIDTH);
     // SAFETY: every band is within the matrix's rows, and every micro-tile within its columns.
     unsafe {
-        // In long columns, one more band makes all the others start on a line of the first.
-        let is_long = rows >= tuning::MANY_TILES * height;
-        let early = if is_long { dst.address().addr() % LINE_BYTES / WIDTH } else { 0 };
-        for panel in (0..cols).step_by(panel_cols) {
-            for band in (0..rows + early).step_by(height) {
-                let top = band.saturating_sub(early).min(rows - height);
+        // Along a long side, one more band or panel makes all the others start on a line.
+        let early = |len: usize, first: *mut u8| {
+            if len >= tuning::MANY_TILES * height { first.addr() % LINE_BYTES / WIDTH } else { 0 }
+        };
+        let (early_rows, early_cols) = (early(rows, dst.address()), early(cols, src.address()));
+        for panel in (0..cols + early_cols).step_by(panel_cols) {
+            for band in (0..rows + early_rows).step_by(height) {
+                let top = band.saturating_sub(early_rows).min(rows - height);
                 let (src, dst) = (src.skip(top), dst.shifted((top * WIDTH) as isize));
                 if cols < SIDE {
                     turn_panel::<V, WIDTH, SIDE>(src, dst, cols);
                     continue;
                 }
-                let (mut left, end) = (panel, cols.min(panel + panel_cols));
+                let (mut left, end) =
+                    (panel.saturating_sub(early_cols), cols.min(panel + panel_cols - early_cols));
                 while left < end {
                     left = left.min(cols - SIDE);
                     let src = src.shifted((left * WIDTH) as isize);
