@@ -112,7 +112,7 @@ pub(super) enum Family {
     /// It can wait for only a few lines at once, and both our prefetches and our streaming stores
     /// count among those. So it is fast only where its own prefetcher fetches the source.
     Intel,
-    /// Zen 4 and later. It can wait for the most lines, and has large caches of page tables.
+    /// Zen 4 and later. It gains by prefetching further ahead, and by wider panels.
     NewZen,
     /// Earlier Zens, and any other processor.
     Other,

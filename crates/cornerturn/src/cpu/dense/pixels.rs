@@ -14,7 +14,6 @@
 //! made together, from the same loads. A destination whose channels are interleaved is one plane.
 
 use std::iter;
-use std::num::NonZero;
 
 use arrayvec::ArrayVec;
 
@@ -75,6 +74,8 @@ impl PixelPattern {
             tile.axes[channels].len = 1 << power;
             Pattern::whole(&tile, Axis::ABSENT)
         })?;
+        // Planes share their loads if they are neighbours in the source, and whole lines apart in
+        // the destination.
         let start_alike = |axis: &&Axis| {
             (planes.len(), tile.bytes()) == (1, LANE_BYTES)
                 && axis.src_stride_bytes.unsigned_abs() == tile.element_bytes
@@ -207,21 +208,22 @@ impl Job<'_> {
         group: FixedGroup<STORES>,
     ) {
         let Job { pixels: &Pixels { ahead, .. }, src, dst, repeat_bytes, quads, firsts } = self;
-        let burst = const { NonZero::new(BURST_LINES / PLANE_LANES).unwrap().get() };
-        let bursts = quads.div_ceil(burst);
+        const { assert!(PLANE_LANES <= BURST_LINES, "a burst has at least one quad") };
+        let burst_quads = BURST_LINES / PLANE_LANES;
+        let bursts = quads.div_ceil(burst_quads);
         let has_halves = quads * PLANE_LANES * LINE_BYTES >= PIXEL_HALVES_FROM_BYTES;
         for nth in 0..bursts {
             let index = if has_halves { nth / 2 + nth % 2 * bursts.div_ceil(2) } else { nth };
             // The last burst overlaps the one before. A reversed row's bursts follow the source.
-            let start = (index * burst).min(quads - burst);
-            let start = if repeat_bytes < 0 { quads - burst - start } else { start };
+            let start = (index * burst_quads).min(quads - burst_quads);
+            let start = if repeat_bytes < 0 { quads - burst_quads - start } else { start };
             let src = src.wrapping_offset((start * LINE_LANES) as isize * repeat_bytes);
             let dst = dst.wrapping_add(start * PLANE_LANES * LINE_BYTES);
             for first in &firsts {
                 let (mut from, to) =
                     (src.wrapping_offset(first.src), dst.wrapping_offset(first.dst));
-                for to in (0..burst).map(|count| to.wrapping_add(count * PLANE_LANES * LINE_BYTES))
-                {
+                for quad in 0..burst_quads {
+                    let to = to.wrapping_add(quad * PLANE_LANES * LINE_BYTES);
                     for &line in ahead {
                         V::prefetch(from.wrapping_offset(line));
                     }
