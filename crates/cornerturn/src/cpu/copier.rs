@@ -12,7 +12,7 @@ use super::buffered_run::Contiguous;
 use super::runner::Runner;
 use super::short_copy::copy_short;
 use super::tuning::{COPY_AHEAD_BYTES, COPY_AHEAD_RUNS};
-use super::vector::{LINE_BYTES, Vector, VectorJob, line_vectors, starts, step};
+use super::vector::{Cache, LINE_BYTES, Vector, VectorJob, line_vectors, starts, step};
 use super::writer::stream_lines;
 
 /// One run, and where it is to be copied to.
@@ -50,6 +50,8 @@ impl<I: Iterator<Item = RunCopy>, const STREAMS: bool> VectorJob for Copier<I, S
     fn run<V: Vector>(self) {
         let none = RunCopy { from: std::ptr::null_mut(), to: std::ptr::null_mut(), bytes: 0 };
         let [mut due, mut coming] = [&mut [none; COPY_AHEAD_RUNS], &mut [none; COPY_AHEAD_RUNS]];
+        // Ordinary stores fill the first-level cache with lines of their own.
+        let cache = if STREAMS { Cache::First } else { Cache::Second };
         let (mut copies, mut due_len) = (self.0.fuse(), 0);
         loop {
             let (mut coming_len, mut coming_bytes) = (0, 0);
@@ -61,7 +63,7 @@ impl<I: Iterator<Item = RunCopy>, const STREAMS: bool> VectorJob for Copier<I, S
                 (coming_len, coming_bytes) = (coming_len + 1, coming_bytes + copy.bytes);
             }
             for copy in &coming[..coming_len] {
-                V::prefetch(copy.from);
+                V::prefetch(copy.from, cache);
             }
             for index in 0..due_len.max(coming_len) {
                 let RunCopy { from, bytes, .. } = *coming[..coming_len].get(index).unwrap_or(&none);
@@ -71,7 +73,7 @@ impl<I: Iterator<Item = RunCopy>, const STREAMS: bool> VectorJob for Copier<I, S
                 let ahead =
                     &mut (second_line.cast_const()..from.wrapping_add(bytes.min(COPY_AHEAD_BYTES)));
                 let copy = due[..due_len].get(index).unwrap_or(&none);
-                let prefetch = || _ = prefetch_next::<V>(ahead);
+                let prefetch = || _ = prefetch_next::<V>(ahead, cache);
                 // SAFETY: it is empty, or is one of the copies that this job was allowed to make.
                 unsafe {
                     match STREAMS {
@@ -79,7 +81,7 @@ impl<I: Iterator<Item = RunCopy>, const STREAMS: bool> VectorJob for Copier<I, S
                         false => copy.copy_cached::<V>(prefetch),
                     }
                 }
-                while prefetch_next::<V>(ahead) {}
+                while prefetch_next::<V>(ahead, cache) {}
             }
             if coming_len == 0 {
                 return;
@@ -108,7 +110,7 @@ impl RunCopy {
         let (lines, tail) = ((bytes - head) / LINE_BYTES, (bytes - head) % LINE_BYTES);
         // The parts of lines at its ends are stored last, by when those lines have been fetched.
         let parts = [(0, head), (bytes - tail, tail)].into_iter().filter(|&(_, bytes)| bytes > 0);
-        parts.clone().for_each(|(at, _)| V::prefetch_to_write(to.wrapping_add(at)));
+        parts.clone().for_each(|(at, _)| V::prefetch(to.wrapping_add(at), Cache::First));
         // SAFETY: those parts and the whole lines between them make up the run.
         unsafe {
             if lines > 0 {
@@ -144,10 +146,10 @@ impl RunCopy {
 
 /// Prefetches the first of some lines and takes it from them. Returns whether there was one.
 #[inline(always)]
-pub(super) fn prefetch_next<V: Vector>(lines: &mut Range<*const u8>) -> bool {
+pub(super) fn prefetch_next<V: Vector>(lines: &mut Range<*const u8>, into: Cache) -> bool {
     let has_line = lines.start < lines.end;
     if has_line {
-        V::prefetch(lines.start);
+        V::prefetch(lines.start, into);
         lines.start = step(lines.start, LINE_BYTES as isize);
     }
     has_line

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::buffered_run::Contiguous;
 use super::copier::{RunCopy, prefetch_next};
 use super::runner::Runner;
-use super::vector::{Vector, VectorJob};
+use super::vector::{Cache, Vector, VectorJob};
 use super::writer::Writer;
 
 /// Nothing is certain to be written before [`RunStore::finish`].
@@ -62,7 +62,7 @@ impl<I: Iterator<Item = (usize, RunCopy)>> VectorJob for Job<'_, '_, I> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         let mut coming = self.store.coming.clone();
-        let mut prefetch = || _ = prefetch_next::<V>(&mut coming);
+        let mut prefetch = || _ = prefetch_next::<V>(&mut coming, Cache::Second);
         // SAFETY: the runs are as the writer needs them, which is more than a plain copy needs.
         unsafe {
             if let Some(writer) = &mut self.store.writer {

@@ -1,7 +1,7 @@
 //! Every tuning constant of the CPU back end, chosen on Zen 1 and Zen 3 (AVX2), and on Zen 4,
 //! Zen 5, Sapphire Rapids and Emerald Rapids (AVX-512).
 
-use super::vector::LINE_BYTES;
+use super::vector::{Cache, LINE_BYTES};
 use crate::in_place::Limits;
 
 /// The sizes at which the planner picks another kernel. Tests lower them to reach every kernel with
@@ -282,10 +282,14 @@ pub(super) const fn split_patch_lines(element_bytes: usize) -> usize {
     if element_bytes <= 2 { 1 } else { 2 }
 }
 
-/// How many lines ahead of the load the source is prefetched. The longer lead gains a tenth on a
-/// Zen 5, and loses a twentieth on a Xeon.
-pub(super) fn split_lead_lines(family: Family) -> usize {
-    if family == Family::NewZen { 128 } else { 32 }
+/// How many lines ahead of the load the source is prefetched, and where to. A Xeon loses up to a
+/// sixth by the first-level cache. A Zen 5 gains a tenth by it, and as much by the longer lead.
+pub(super) fn split_lead(family: Family) -> (usize, Cache) {
+    match family {
+        Family::Intel => (32, Cache::Second),
+        Family::NewZen => (64, Cache::First),
+        Family::Other => (32, Cache::First),
+    }
 }
 
 /// How many times as wide its panels are as those of small tiles.

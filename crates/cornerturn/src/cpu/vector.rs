@@ -16,6 +16,15 @@ pub(super) const NO_BYTE: u8 = 0x80;
 pub(super) const BLOCK: usize = 16;
 pub(super) type Block<T> = [T; BLOCK];
 
+/// Where a prefetch leaves its line. Before Zen 4, AMD's processors always take it to the first.
+#[derive(Clone, Copy)]
+pub(super) enum Cache {
+    /// For a line that is needed within a few kilobytes. A Zen 5 is up to a fifth faster with this.
+    First,
+    /// For one that would not stay in the first until then.
+    Second,
+}
+
 /// Work that is written once for every kind of vector. A `Runner` chooses the kind.
 pub(super) trait VectorJob {
     /// Does the work. Everything that it calls with `V` must be `#[inline(always)]`, so as to be
@@ -142,13 +151,9 @@ pub(super) unsafe trait Vector: Copy {
     #[inline(always)]
     fn fence() {}
 
-    /// Starts fetching a line into the second-level cache. Any address will do.
+    /// Starts fetching a line into a cache. Any address will do.
     #[inline(always)]
-    fn prefetch(_line: *const u8) {}
-
-    /// Starts fetching a line that is about to be written. Any address will do.
-    #[inline(always)]
-    fn prefetch_to_write(_line: *const u8) {}
+    fn prefetch(_line: *const u8, _into: Cache) {}
 
     /// Interleaves the `WIDTH`-byte elements of each lane with those of the same lane of `other`:
     /// `abcd` and `ABCD` give `aAbB` and `cCdD`. `WIDTH` is 1, 2, 4 or 8.

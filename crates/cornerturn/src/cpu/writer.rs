@@ -19,7 +19,7 @@ use std::ptr;
 use super::buffered_run::{BufferedRun, Contiguous, Vectors};
 use super::short_copy::copy_short;
 use super::tuning::{BURST_BYTES, BURST_LINES, QUEUED_PARTS};
-use super::vector::{LINE_BYTES, Vector, VectorJob, first_bytes_mask, line_vectors};
+use super::vector::{Cache, LINE_BYTES, Vector, VectorJob, first_bytes_mask, line_vectors};
 
 type Line = [u8; LINE_BYTES];
 
@@ -288,7 +288,7 @@ impl Queue {
     #[inline(always)]
     unsafe fn push<V: Vector>(&mut self, from: impl BufferedRun, to: *mut u8, bytes: usize) {
         if bytes > 0 {
-            V::prefetch_to_write(to);
+            V::prefetch(to, Cache::First);
             let oldest = &mut self.parts[self.oldest % QUEUED_PARTS];
             // SAFETY: the oldest part was pushed on these same conditions, or is empty.
             unsafe {

@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::sse2::cache_control;
-use crate::cpu::vector::{Block, Vector, VectorJob, even_fields};
+use crate::cpu::vector::{Block, Cache, Vector, VectorJob, even_fields};
 
 #[target_feature(enable = "avx2,f16c")]
 #[inline(never)]

@@ -8,7 +8,7 @@ use bytemuck::cast;
 
 use super::avx2::load_two_lanes;
 use super::sse2::cache_control;
-use crate::cpu::vector::{Block, LANE_BYTES, Vector, VectorJob, even_fields};
+use crate::cpu::vector::{Block, Cache, LANE_BYTES, Vector, VectorJob, even_fields};
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
 #[inline(never)]

@@ -3,7 +3,7 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
-use crate::cpu::vector::{Vector, VectorJob, even_fields};
+use crate::cpu::vector::{Cache, Vector, VectorJob, even_fields};
 
 #[target_feature(enable = "neon")]
 #[inline(never)]
@@ -60,18 +60,17 @@ unsafe impl Vector for Neon {
     }
 
     #[inline(always)]
-    fn prefetch(line: *const u8) {
+    fn prefetch(line: *const u8, into: Cache) {
         // SAFETY: a prefetch changes nothing, and never faults.
         unsafe {
-            asm!("prfm pldl2keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
-        }
-    }
-
-    #[inline(always)]
-    fn prefetch_to_write(line: *const u8) {
-        // SAFETY: a prefetch changes nothing, and never faults.
-        unsafe {
-            asm!("prfm pstl1keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags));
+            match into {
+                Cache::First => {
+                    asm!("prfm pldl1keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags))
+                }
+                Cache::Second => {
+                    asm!("prfm pldl2keep, [{0}]", in(reg) line, options(nostack, readonly, preserves_flags))
+                }
+            }
         }
     }
 

@@ -16,15 +16,14 @@ macro_rules! cache_control {
         }
 
         #[inline(always)]
-        fn prefetch(line: *const u8) {
+        fn prefetch(line: *const u8, into: Cache) {
             // SAFETY: every x86-64 has SSE, and a prefetch never faults.
-            unsafe { _mm_prefetch::<_MM_HINT_T1>(line.cast()) }
-        }
-
-        #[inline(always)]
-        fn prefetch_to_write(line: *const u8) {
-            // SAFETY: every x86-64 has SSE, and a prefetch never faults.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.cast()) }
+            unsafe {
+                match into {
+                    Cache::First => _mm_prefetch::<_MM_HINT_T0>(line.cast()),
+                    Cache::Second => _mm_prefetch::<_MM_HINT_T1>(line.cast()),
+                }
+            }
         }
     };
 }

@@ -28,7 +28,7 @@ use crate::axis::Axis;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::{BURST_LINES, MOST_PLANES, PIXEL_HALVES_FROM_BYTES, PREFETCH_LEAD_BYTES};
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, can_shuffle, line_vectors, step,
+    Cache, LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, can_shuffle, line_vectors, step,
     unrolled,
 };
 use crate::form::Form;
@@ -225,7 +225,7 @@ impl Job<'_> {
                 for quad in 0..burst_quads {
                     let to = to.wrapping_add(quad * PLANE_LANES * LINE_BYTES);
                     for &line in ahead {
-                        V::prefetch(from.wrapping_offset(line));
+                        V::prefetch(from.wrapping_offset(line), Cache::First);
                     }
                     let mut parts = [[V::splat_lane(&[0; _]); STORES]; LINE_LANES];
                     // SAFETY: these are the quad's repeats. In each plane, the lanes of each follow

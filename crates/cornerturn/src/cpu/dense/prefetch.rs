@@ -23,7 +23,7 @@ use super::tiling::Tiling;
 use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
 use crate::cpu::tuning::{self, BURST_BYTES, BURST_LINES, Family};
-use crate::cpu::vector::{LINE_BYTES, Vector, VectorJob};
+use crate::cpu::vector::{Cache, LINE_BYTES, Vector, VectorJob};
 
 /// What to prefetch, and when. The default is nothing.
 #[derive(Clone, Copy, Default)]
@@ -126,7 +126,9 @@ impl<A: Address> Lines<'_, A> {
     #[inline(always)]
     pub(super) fn burst<V: Vector>(&mut self) -> bool {
         let Some(lines) = self.next_burst() else { return false };
-        lines.into_iter().for_each(V::prefetch);
+        for line in lines {
+            V::prefetch(line, Cache::First);
+        }
         true
     }
 

@@ -19,7 +19,7 @@ use super::buffer::TileBuffer;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::{PACKED_BURST_BYTES as BURST_BYTES, PAGES_PER_TABLE_LINE};
 use crate::cpu::valid::Valid;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, VectorJob, line_vectors, starts};
+use crate::cpu::vector::{Cache, LANE_BYTES, LINE_BYTES, Vector, VectorJob, line_vectors, starts};
 
 /// The planes of one tile, with `P` elements in a byte.
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl<const P: usize, F: Fn(usize) -> [*mut u8; 2]> VectorJob for BitTurn<'_, P, 
         // Neighbouring rows share a line of the page table. Missing on all those lines at once
         // takes less time than missing on each as it comes.
         for row in (0..rows).step_by(PAGES_PER_TABLE_LINE) {
-            V::prefetch(addresses(row)[0]);
+            V::prefetch(addresses(row)[0], Cache::Second);
         }
         for first in (0..rows).step_by(P) {
             let [mut from, mut coming, mut to] = [[planes.buffer.zeros; P]; 3];
@@ -122,7 +122,8 @@ fn prefetch_runs<V: Vector, const P: usize>(runs: [*mut u8; P], done: usize, run
     for run in runs {
         // Runs seldom start on a line, and so end in one line more.
         for line in 0..=BURST_BYTES / LINE_BYTES {
-            V::prefetch(run.wrapping_add((done + line * LINE_BYTES).min(run_bytes - 1)));
+            let line = run.wrapping_add((done + line * LINE_BYTES).min(run_bytes - 1));
+            V::prefetch(line, Cache::Second);
         }
     }
 }

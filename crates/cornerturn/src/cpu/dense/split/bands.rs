@@ -11,7 +11,7 @@ use crate::cpu::dense::tile::Axes;
 use crate::cpu::dense::turn::{Cursor, Pitched};
 use crate::cpu::dense::workspace::Workspace;
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, Vector, interleave, line_vectors, starts, unrolled,
+    Cache, LANE_BYTES, LINE_BYTES, Vector, interleave, line_vectors, starts, unrolled,
 };
 
 /// The rows that are read side by side, if a band has this many. At a power-of-two pitch they share
@@ -38,6 +38,7 @@ pub(super) struct Pieces<'a> {
     all: &'a mut [Piece],
     /// How many pieces ahead of the load the source is prefetched. A tile has at least as many.
     lead: usize,
+    cache: Cache,
     pitch_bytes: isize,
 }
 
@@ -48,7 +49,7 @@ impl<'a> Pieces<'a> {
         mut rows: Axes,
         run_bytes: usize,
         grid: Grid,
-        lead_lines: usize,
+        (lead_lines, cache): (usize, Cache),
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let (side, pitch_bytes) = (LANE_BYTES / element_bytes, rows[0].src_stride_bytes);
@@ -66,7 +67,7 @@ impl<'a> Pieces<'a> {
                 pieces[line] = Piece { src_bytes: top + left as isize, offset };
             }
         }
-        Some(Pieces { all, lead, pitch_bytes })
+        Some(Pieces { all, lead, cache, pitch_bytes })
     }
 
     /// The work of loading the tile at `src` into a grid. The next tile is `next_bytes` further on.
@@ -87,7 +88,7 @@ impl<'a> Pieces<'a> {
             next.src_bytes = own.src_bytes + next_bytes;
         }
         let pieces = self.all.windows(self.lead + 1);
-        Loading { pieces, src: Pitched(src, self.pitch_bytes), grid, bands_in }
+        Loading { pieces, cache: self.cache, src: Pitched(src, self.pitch_bytes), grid, bands_in }
     }
 }
 
@@ -96,6 +97,7 @@ impl<'a> Pieces<'a> {
 pub(super) struct Loading<'a, const WIDTH: usize, const SIDE: usize> {
     /// Each runs from a piece to the one that is prefetched along with it.
     pieces: slice::Windows<'a, Piece>,
+    cache: Cache,
     src: Pitched,
     grid: *mut u8,
     bands_in: BandsIn,
@@ -105,7 +107,13 @@ impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
     #[inline(always)]
     pub(super) fn nothing() -> Self {
         let (pieces, grid) = ([].windows(1), std::ptr::null_mut());
-        Loading { pieces, src: Pitched(grid, 0), grid, bands_in: BandsIn::Rows }
+        Loading {
+            pieces,
+            cache: Cache::First,
+            src: Pitched(grid, 0),
+            grid,
+            bands_in: BandsIn::Rows,
+        }
     }
 
     /// Loads a piece, and returns whether one was left.
@@ -114,7 +122,7 @@ impl<const WIDTH: usize, const SIDE: usize> Loading<'_, WIDTH, SIDE> {
         let Some([piece, .., ahead]) = self.pieces.next() else { return false };
         // Rows seldom start on a line, so each line is named by its last byte.
         let mut ahead = self.src.shifted(ahead.src_bytes + LINE_BYTES as isize - 1);
-        unrolled!(row in 0..piece_rows(SIDE), { V::prefetch(ahead.reach(row).0) });
+        unrolled!(row in 0..piece_rows(SIDE), { V::prefetch(ahead.reach(row).0, self.cache) });
 
         let offset = piece.offset[self.bands_in as usize];
         for at in line_vectors::<V>() {

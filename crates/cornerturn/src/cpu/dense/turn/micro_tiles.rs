@@ -20,7 +20,7 @@ use super::pairs;
 use crate::cpu::short_copy::copy_each;
 use crate::cpu::tuning;
 use crate::cpu::vector::{
-    LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, can_shuffle, interleave, unrolled,
+    Cache, LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, can_shuffle, interleave, unrolled,
 };
 use crate::side::Side;
 
@@ -175,7 +175,7 @@ unsafe fn turn_high_bands<V: Vector, const WIDTH: usize, const SIDE: usize>(
                         // case its column is not aligned.
                         let mut below = dst.skip(left).shifted(2 * LINE_BYTES as isize - 1);
                         unrolled!(col in 0..SIDE, {
-                            V::prefetch_to_write(below.reach(col).address());
+                            V::prefetch(below.reach(col).address(), Cache::First);
                         });
                     }
                     turn_panel::<V, WIDTH, SIDE>(src, dst.skip(left), SIDE);

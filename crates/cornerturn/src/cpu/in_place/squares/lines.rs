@@ -20,7 +20,7 @@ use super::pair::TilePair;
 use crate::cpu::dense::{Pitched, turn_panel};
 use crate::cpu::runner::Runner;
 use crate::cpu::valid::Valid;
-use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, step};
+use crate::cpu::vector::{Cache, LANE_BYTES, LINE_BYTES, LINE_LANES, Vector, VectorJob, step};
 use crate::form::Form;
 
 pub(super) fn suits_elements(form: &Form) -> bool {
@@ -134,11 +134,11 @@ impl TilePrefetch {
     fn fetch_line<V: Vector>(&mut self, pitch_bytes: usize) {
         // A row may start within a line. So this asks for the line with the last of its next 64
         // bytes, and for the row's first line as it comes to that row.
-        V::prefetch(self.row.wrapping_add(self.at_bytes + LINE_BYTES - 1));
+        V::prefetch(self.row.wrapping_add(self.at_bytes + LINE_BYTES - 1), Cache::Second);
         self.at_bytes += LINE_BYTES;
         if self.at_bytes >= self.row_bytes {
             (self.row, self.at_bytes) = (self.row.wrapping_add(pitch_bytes), 0);
-            V::prefetch(self.row);
+            V::prefetch(self.row, Cache::Second);
         }
     }
 }
