@@ -98,7 +98,9 @@ impl Size {
         if self.paired_side(lanes).is_some() {
             return 10 + self.rows.max(self.cols).div_ceil(lanes * LANE_BYTES) * (48 + 12 * lanes);
         } else if !self.element_bytes.is_power_of_two() {
-            return self.rows.div_ceil(lanes * side) * panels * (8 + turn + side * (3 + lanes));
+            // The last micro-tiles of each panel take longer, since they may not store too much.
+            return panels
+                * (50 + self.rows.div_ceil(lanes * side) * (8 + turn + side * (3 + lanes)));
         }
         let is_partial = self.cols < side || self.rows < side && !self.dst_is_one_run;
         let lane_store = if is_partial { 8 } else { 3 };

@@ -65,17 +65,14 @@ pub(super) unsafe fn transpose<V: Vector, const WIDTH: usize, const SIDE: usize>
             while top + height < rows {
                 let (src, dst) = (src.skip(top), dst.shifted((top * width) as isize));
                 let is_near_end = (rows - top - height + SIDE) * width < LANE_BYTES;
-                panel.turn(
-                    src,
-                    dst,
-                    |lane| lane * SIDE,
-                    |lane| lane == V::LANES - 1 && is_near_end,
-                );
+                let is_last = |lane| lane == V::LANES - 1 && is_near_end;
+                panel.turn(src, dst, V::LANES, |lane| lane * SIDE, is_last);
                 top += height;
             }
             // The last micro-tiles overlap.
+            let lanes = (rows - top).div_ceil(SIDE);
             let top = |lane: usize| (top + lane * SIDE).min(rows - SIDE);
-            panel.turn(src, dst, top, |lane| (rows - top(lane)) * width < LANE_BYTES);
+            panel.turn(src, dst, lanes, top, |lane| (rows - top(lane)) * width < LANE_BYTES);
         }
     }
 }
@@ -88,7 +85,8 @@ struct Panel<V, const WIDTH: usize, const SIDE: usize> {
 }
 
 impl<V: Vector, const WIDTH: usize, const SIDE: usize> Panel<V, WIDTH, SIDE> {
-    /// Turns a micro-tile in each lane, from the row that `top` gives for it. These never decrease.
+    /// Turns a micro-tile in each lane, from the row that `top` gives for it, and stores those of
+    /// the first few `lanes`. These rows never decrease.
     ///
     /// # Safety
     ///
@@ -99,6 +97,7 @@ impl<V: Vector, const WIDTH: usize, const SIDE: usize> Panel<V, WIDTH, SIDE> {
         &self,
         mut src: impl Cursor,
         mut dst: impl Cursor,
+        lanes: usize,
         top: impl Fn(usize) -> usize,
         is_last: impl Fn(usize) -> bool,
     ) {
@@ -115,11 +114,11 @@ impl<V: Vector, const WIDTH: usize, const SIDE: usize> Panel<V, WIDTH, SIDE> {
                 // SAFETY: this is a column of that lane's micro-tile, with the room that is needed.
                 unsafe {
                     let to = dst.address().add(top(lane) * self.width);
-                    if is_last(lane) {
+                    if lane < lanes && is_last(lane) {
                         let mut copy = [0; LANE_BYTES];
                         vector.store_lane(lane, copy.as_mut_ptr());
                         copy_ends::<8>(copy.as_ptr(), to, SIDE * self.width);
-                    } else {
+                    } else if lane < lanes {
                         vector.store_lane(lane, to);
                     }
                 }
