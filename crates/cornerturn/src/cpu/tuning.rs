@@ -201,8 +201,8 @@ fn runs_bytes([src_bytes, dst_bytes]: [usize; 2]) -> (usize, usize) {
 /// between streaming stores is slow.
 pub(super) const INLINE_COPY_MOST_BYTES: usize = 2 * TILE_BYTES;
 
-/// The most that a tile holds, so that a copy of it always fits the workspace. Those of a split
-/// turn are larger, and are never copied there.
+/// The most that a tile holds, or the copy that it is loaded into, so that this fits the workspace.
+/// Those of a split turn are larger, and are never copied there.
 pub(super) const MOST_TILE_BYTES: usize = WORKSPACE_BYTES / 2;
 
 /// The most destination runs in a panel. Each takes a line of the staging buffer for its tail, and
@@ -214,10 +214,6 @@ pub(super) const fn most_tails(family: Family) -> usize {
 
 /// The stack that a thread has for the tables of a tile, and for copies of it.
 pub(super) const WORKSPACE_BYTES: usize = 64 << 10;
-
-/// The largest copy that a tile is loaded into. It should leave room in the first-level cache for
-/// the turned tile.
-pub(super) const MOST_LOADED_BYTES: usize = 24 << 10;
 
 /// The largest pattern of shuffles, and about how many instructions working out one lane takes.
 pub(super) const MOST_PATTERN_BYTES: usize = 512;

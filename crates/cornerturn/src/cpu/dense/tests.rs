@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use cornerturn_conformance::{Case, shape_cases};
 
 use super::prefetch::Prefetch;
-use super::tiling::Tiling;
+use super::tiling::{Cut, Tiling};
 use super::walk::Parts;
 use super::workspace::Workspace;
 use super::*;
@@ -224,6 +224,32 @@ fn a_short_destination_run_is_whole_if_the_panel_carries_it_on() {
 }
 
 #[test]
+fn a_tile_that_short_axes_make_too_large_keeps_its_densest_axes_whole() {
+    let run_bytes = |shape: &[usize], axes: &[usize], element_bytes| {
+        let layout = Layout::permuted(shape, axes, element_bytes).unwrap();
+        let tile = Tiling::new(layout.form(), streamed(), [0; 2]).tile;
+        assert!(tile.bytes() <= tuning::MOST_TILE_BYTES, "{layout}");
+        tile.dst_runs().bytes
+    };
+    assert_eq!(run_bytes(&[4, 2548, 109, 90], &[1, 3, 0, 2], 1) % 109, 0);
+    assert_eq!(run_bytes(&[86, 236, 32, 77], &[1, 3, 2, 0], 2) % (86 * 2), 0);
+}
+
+#[test]
+fn a_part_has_several_panels_and_the_parts_have_every_tile_once() {
+    let layout = Layout::matrix(200, 100_000, 4).unwrap();
+    let tiling = Tiling::new(layout.form(), streamed(), [0; 2]);
+    let tiles: usize = tiling.cuts.iter().map(Cut::tiles).product();
+    for threads in [1, 2, 3] {
+        let parts = Parts::new(&tiling, threads);
+        assert!((threads..tiling.cuts[0].panels).contains(&parts.count));
+        let walked = (0..parts.count).flat_map(|part| parts.tiles_of(part));
+        let starts: Vec<isize> = walked.map(|tile| tile.offset.src).collect();
+        assert_eq!([starts.len(), BTreeSet::from_iter(&starts).len()], [tiles; 2]);
+    }
+}
+
+#[test]
 fn tiles_start_on_a_line_of_the_source_in_either_direction() {
     for turns in [1, 3] {
         let layout = Layout::rot90(&[1000, 4000], turns, [0, 1], 4, Default::default()).unwrap();
@@ -251,7 +277,7 @@ fn groups_prefetch_the_lines_of_the_source_and_no_others() {
         let mut memory = [MaybeUninit::uninit(); 4096];
         let prefetch = Prefetch::new(&tiling, Family::Other, &mut Workspace(&mut memory)).unwrap();
         let (parts, mut lines) = (Parts::new(&tiling, 1), BTreeSet::new());
-        for walk in (0..parts.count()).map(|part| parts.tiles_of(part)) {
+        for walk in (0..parts.count).map(|part| parts.tiles_of(part)) {
             let src = Plain(std::ptr::without_provenance_mut(first));
             let mut bursts = prefetch.lines(src, Some(walk.clone()));
             for _ in walk {

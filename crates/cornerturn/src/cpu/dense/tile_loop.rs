@@ -118,7 +118,7 @@ impl TileLoop {
                 }
             }
         };
-        workers.share(parts.count(), 1, &|claims, staging| match &self.route {
+        workers.share(parts.count, 1, &|claims, staging| match &self.route {
             Route::Steps(plan) if plan.converts() => in_default_mode(&mut || work(claims, staging)),
             _ => work(claims, staging),
         });

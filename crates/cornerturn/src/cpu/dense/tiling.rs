@@ -25,7 +25,7 @@ use arrayvec::ArrayVec;
 use super::settings::Settings;
 use super::tile::{MOST_AXES, MOST_CUTS, Places, Tile, src_order, src_rank};
 use crate::axis::{Axis, sort_by_dst_stride};
-use crate::cpu::tuning::{self, BURST_BYTES};
+use crate::cpu::tuning::{self, BURST_BYTES, LeastTile};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 use crate::form::Form;
 use crate::side::Side;
@@ -96,7 +96,6 @@ impl Tiling {
     pub(super) fn new(form: &Form, settings: Settings, [src, dst]: [usize; 2]) -> Tiling {
         let mut cuts = Cuts::of(form);
         cuts.grow(settings.least_tile(form, cuts.widths));
-        cuts.limit();
         if settings.stream {
             cuts.join_short_runs(settings.panel_bytes);
         }
@@ -216,28 +215,25 @@ impl Cuts {
     }
 
     /// Grows the tile until both buffers have their shortest runs, and then until it is large
-    /// enough to outweigh the cost of starting on it.
-    fn grow(&mut self, least: tuning::LeastTile) {
-        let (mut dst_bytes, mut src_bytes) = (least.dst_run_bytes, least.src_run_bytes);
+    /// enough to outweigh the cost of starting on it. If whole short axes make it too large, it
+    /// starts again with half of the longer run.
+    fn grow(&mut self, LeastTile { mut bytes, mut src_run_bytes, mut dst_run_bytes }: LeastTile) {
         loop {
-            let is_all =
-                self.cover(Side::Destination, dst_bytes) | self.cover(Side::Source, src_bytes);
-            if is_all || self.tile_bytes() >= least.bytes {
+            let is_all = self.cover(Side::Destination, dst_run_bytes)
+                | self.cover(Side::Source, src_run_bytes);
+            let [shorter, longer] = match src_run_bytes < dst_run_bytes {
+                true => [&mut src_run_bytes, &mut dst_run_bytes],
+                false => [&mut dst_run_bytes, &mut src_run_bytes],
+            };
+            if self.tile_bytes() > tuning::MOST_TILE_BYTES {
+                self.cuts.iter_mut().for_each(|cut| cut.extent = 1);
+                // It must not grow again.
+                (*longer, bytes) = (*longer / 2, 0);
+            } else if is_all || self.tile_bytes() >= bytes {
                 return;
-            } else if src_bytes < dst_bytes {
-                src_bytes *= 2;
             } else {
-                dst_bytes *= 2;
+                *shorter *= 2;
             }
-        }
-    }
-
-    /// Halves the longest sides of a tile that short axes have made too large.
-    fn limit(&mut self) {
-        while self.tile_bytes() > tuning::MOST_TILE_BYTES
-            && let Some(longest) = self.cuts.iter_mut().max_by_key(|cut| cut.extent)
-        {
-            longest.extent = longest.extent.div_ceil(2);
         }
     }
 

@@ -26,52 +26,57 @@ pub(super) struct TileGroup {
     pub(super) ends: [Offset; 2],
 }
 
-/// A grid of boxes of tiles, which cover the array. No two have an element in common.
+/// A grid of boxes of tiles, which cover the array. No two have an element in common. A part is
+/// some boxes in a row, so that the prefetch carries on from each panel to the next.
 pub(super) struct Parts<'a> {
     cuts: &'a [Cut],
     /// Into how many ranges each axis is divided.
     ranges: ArrayVec<usize, MOST_CUTS>,
+    pub(super) count: usize,
 }
 
 impl<'a> Parts<'a> {
-    /// A part for each panel, or more if these threads need them. The extra ones divide the
+    /// A box for each panel, or more if these threads need them. The extra ones divide the
     /// outermost loops, which shortens runs the least.
     pub(super) fn new(tiling: &'a Tiling, threads: usize) -> Self {
         let ranges = tiling.cuts.iter().map(|cut| cut.panels).collect();
-        let mut parts = Parts { cuts: &tiling.cuts, ranges };
         let wanted = if threads > 1 { threads * PARTS_PER_THREAD } else { 1 };
+        let mut parts = Parts { cuts: &tiling.cuts, ranges, count: 1 };
         for (place, cut) in tiling.cuts.iter().enumerate().rev() {
-            let finer = cut.panels * wanted.div_ceil(parts.count());
+            let finer = cut.panels * wanted.div_ceil(parts.boxes());
             parts.ranges[place] = finer.min(cut.most_ranges());
         }
+        parts.count = parts.boxes().min(wanted);
         parts
     }
 
-    pub(super) fn count(&self) -> usize {
+    fn boxes(&self) -> usize {
         self.ranges.iter().product()
     }
 
-    pub(super) fn tiles_of(&self, mut part: usize) -> Walk<'a> {
-        let mut walk = Walk { loops: ArrayVec::new(), outer: Position::default(), done: false };
-        for (cut, &ranges) in self.cuts.iter().zip(&self.ranges) {
-            let start =
-                |range: usize| (range as u128 * cut.tiles() as u128 / ranges as u128) as usize;
-            let tiles = start(part % ranges)..start(part % ranges + 1);
-            walk.loops.push(Loop { cut, tile: tiles.start, tiles });
-            part /= ranges;
-        }
-        walk.outer = walk.outer_position();
+    pub(super) fn tiles_of(&self, part: usize) -> Walk<'_> {
+        let boxes = nth_range(self.boxes(), self.count, part);
+        let mut walk = Walk { parts: self, boxes, loops: ArrayVec::new(), outer: None };
+        walk.enter_next_box();
         walk
     }
+}
+
+/// One of so many nearly equal `ranges` that make up `0..len`.
+fn nth_range(len: usize, ranges: usize, index: usize) -> Range<usize> {
+    let start = |index: usize| (index as u128 * len as u128 / ranges as u128) as usize;
+    start(index)..start(index + 1)
 }
 
 /// The positions of the tiles of one part, in order.
 #[derive(Clone)]
 pub(super) struct Walk<'a> {
+    parts: &'a Parts<'a>,
+    /// The boxes after the one that the loops go through.
+    boxes: Range<usize>,
     loops: ArrayVec<Loop<'a>, MOST_CUTS>,
-    /// The position that all loops but the first have reached.
-    outer: Position,
-    done: bool,
+    /// The position that all loops but the first have reached, until the walk is done.
+    outer: Option<Position>,
 }
 
 #[derive(Clone)]
@@ -113,12 +118,24 @@ impl Walk<'_> {
 
     /// Takes up to this many steps at once.
     pub(super) fn next_group(&mut self, most_tiles: usize) -> Option<TileGroup> {
-        let (mut tiles, mut first) = (1, self.outer);
-        if let Some(inner) = self.loops.first_mut().filter(|_| !self.done) {
+        let (mut tiles, mut first) = (1, self.outer?);
+        if let Some(inner) = self.loops.first_mut() {
             (tiles, first) = (most_tiles.min(inner.tiles.end - inner.tile), inner.moved(first));
             inner.tile += tiles - 1;
         }
         Some(TileGroup { tiles, ends: [first.offset, self.next()?.offset] })
+    }
+
+    fn enter_next_box(&mut self) {
+        self.loops.clear();
+        self.outer = self.boxes.next().map(|mut index| {
+            for (cut, &ranges) in self.parts.cuts.iter().zip(&self.parts.ranges) {
+                let tiles = nth_range(cut.tiles(), ranges, index % ranges);
+                self.loops.push(Loop { cut, tile: tiles.start, tiles });
+                index /= ranges;
+            }
+            self.outer_position()
+        });
     }
 
     fn outer_position(&self) -> Position {
@@ -131,14 +148,12 @@ impl Iterator for Walk<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Position> {
-        if self.done {
-            return None;
-        }
-        let position = self.loops.first().map_or(self.outer, |inner| inner.moved(self.outer));
+        let outer = self.outer?;
+        let position = self.loops.first().map_or(outer, |inner| inner.moved(outer));
         match self.loops.iter_mut().position(Loop::advance) {
             Some(0) => {}
-            Some(_) => self.outer = self.outer_position(),
-            None => self.done = true,
+            Some(_) => self.outer = Some(self.outer_position()),
+            None => self.enter_next_box(),
         }
         Some(position)
     }
