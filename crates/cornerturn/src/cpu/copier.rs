@@ -8,6 +8,7 @@
 
 use std::ops::Range;
 
+use super::arch;
 use super::buffered_run::Contiguous;
 use super::runner::Runner;
 use super::short_copy::copy_short;
@@ -50,8 +51,7 @@ impl<I: Iterator<Item = RunCopy>, const STREAMS: bool> VectorJob for Copier<I, S
     fn run<V: Vector>(self) {
         let none = RunCopy { from: std::ptr::null_mut(), to: std::ptr::null_mut(), bytes: 0 };
         let [mut due, mut coming] = [&mut [none; COPY_AHEAD_RUNS], &mut [none; COPY_AHEAD_RUNS]];
-        // Ordinary stores fill the first-level cache with lines of their own.
-        let cache = if STREAMS { Cache::First } else { Cache::Second };
+        let cache = if STREAMS { Cache::First } else { arch::family().cache_for_runs() };
         let (mut copies, mut due_len) = (self.0.fuse(), 0);
         loop {
             let (mut coming_len, mut coming_bytes) = (0, 0);

@@ -118,6 +118,14 @@ pub(super) enum Family {
     Other,
 }
 
+impl Family {
+    /// Where split turns and copies in place prefetch their runs to. A Xeon is a tenth slower with
+    /// the first-level cache, and a Zen 5 with the second.
+    pub(super) fn cache_for_runs(self) -> Cache {
+        if self == Family::Intel { Cache::Second } else { Cache::First }
+    }
+}
+
 /// What the source rows of a tile evict each other from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Crowding {
@@ -278,14 +286,10 @@ pub(super) const fn split_patch_lines(element_bytes: usize) -> usize {
     if element_bytes <= 2 { 1 } else { 2 }
 }
 
-/// How many lines ahead of the load the source is prefetched, and where to. A Xeon loses up to a
-/// sixth by the first-level cache. A Zen 5 gains a tenth by it, and as much by the longer lead.
-pub(super) fn split_lead(family: Family) -> (usize, Cache) {
-    match family {
-        Family::Intel => (32, Cache::Second),
-        Family::NewZen => (64, Cache::First),
-        Family::Other => (32, Cache::First),
-    }
+/// How many lines ahead of the load the source is prefetched. The longer lead gains a twentieth on
+/// a Zen 5, and a little on a Xeon.
+pub(super) fn split_lead_lines(family: Family) -> usize {
+    if family == Family::Other { 32 } else { 64 }
 }
 
 /// How many times as wide its panels are as those of small tiles.

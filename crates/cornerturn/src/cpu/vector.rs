@@ -21,7 +21,7 @@ pub(super) type Block<T> = [T; BLOCK];
 pub(super) enum Cache {
     /// For a line that is needed within a few kilobytes. A Zen 5 is up to a fifth faster with this.
     First,
-    /// For one that would not stay in the first until then.
+    /// For one that is needed later, and wherever it was measured to be no slower.
     Second,
 }
 

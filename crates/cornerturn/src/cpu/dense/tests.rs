@@ -237,7 +237,7 @@ fn a_tile_that_short_axes_make_too_large_keeps_its_densest_axes_whole() {
 
 #[test]
 fn a_part_has_several_panels_and_the_parts_have_every_tile_once() {
-    let layout = Layout::matrix(200, 100_000, 4).unwrap();
+    let layout = Layout::matrix(200, 200_000, 4).unwrap();
     let tiling = Tiling::new(layout.form(), streamed(), [0; 2]);
     let tiles: usize = tiling.cuts.iter().map(Cut::tiles).product();
     for threads in [1, 2, 3] {

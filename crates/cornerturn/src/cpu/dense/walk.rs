@@ -46,7 +46,8 @@ impl<'a> Parts<'a> {
             let finer = cut.panels * wanted.div_ceil(parts.boxes());
             parts.ranges[place] = finer.min(cut.most_ranges());
         }
-        parts.count = parts.boxes().min(wanted);
+        // Parts may differ by a box, so there are twice as many if there are enough boxes.
+        parts.count = parts.boxes().min(2 * wanted);
         parts
     }
 

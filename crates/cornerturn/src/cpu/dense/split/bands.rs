@@ -10,6 +10,7 @@ use crate::axis::Axis;
 use crate::cpu::dense::tile::Axes;
 use crate::cpu::dense::turn::{Cursor, Pitched};
 use crate::cpu::dense::workspace::Workspace;
+use crate::cpu::tuning::{Family, split_lead_lines};
 use crate::cpu::vector::{
     Cache, LANE_BYTES, LINE_BYTES, Vector, interleave, line_vectors, starts, unrolled,
 };
@@ -49,7 +50,7 @@ impl<'a> Pieces<'a> {
         mut rows: Axes,
         run_bytes: usize,
         grid: Grid,
-        (lead_lines, cache): (usize, Cache),
+        family: Family,
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let (side, pitch_bytes) = (LANE_BYTES / element_bytes, rows[0].src_stride_bytes);
@@ -58,7 +59,7 @@ impl<'a> Pieces<'a> {
         rows[0] = Axis { len: rows[0].len / height, src_stride_bytes, ..rows[0] };
         let tops = workspace.src_offsets(&rows, 0)?;
         let halves = tops.len() / BANDS;
-        let lead = (lead_lines / height).min(tops.len() * lines);
+        let lead = (split_lead_lines(family) / height).min(tops.len() * lines);
         let all = workspace.take(tops.len() * lines + lead, Piece::default())?;
         for (index, (top, pieces)) in tops.iter().zip(all.chunks_exact_mut(lines)).enumerate() {
             let (band, half) = (index / halves, (index % halves) as u32 * LOWER_HALF);
@@ -67,7 +68,7 @@ impl<'a> Pieces<'a> {
                 pieces[line] = Piece { src_bytes: top + left as isize, offset };
             }
         }
-        Some(Pieces { all, lead, cache, pitch_bytes })
+        Some(Pieces { all, lead, cache: family.cache_for_runs(), pitch_bytes })
     }
 
     /// The work of loading the tile at `src` into a grid. The next tile is `next_bytes` further on.

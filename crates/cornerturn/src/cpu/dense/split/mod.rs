@@ -31,7 +31,7 @@ use super::walk::Walk;
 use super::workspace::Workspace;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
-use crate::cpu::tuning::{BURST_BYTES, BURST_LINES, Family, split_lead, split_panel_factor};
+use crate::cpu::tuning::{BURST_BYTES, BURST_LINES, Family, split_panel_factor};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle};
 use crate::cpu::writer::Writer;
 use crate::form::Form;
@@ -90,8 +90,7 @@ impl<'a> Split<'a> {
         let runs = &*workspace.dst_offsets(&cols, 0)?;
         let src_run_bytes = runs.len() * element_bytes;
         let grid = Grid::new(element_bytes, src_run_bytes);
-        let lead = split_lead(family);
-        let pieces = Pieces::new(element_bytes, rows, src_run_bytes, grid, lead, workspace)?;
+        let pieces = Pieces::new(element_bytes, rows, src_run_bytes, grid, family, workspace)?;
         let offsets = lanes::offsets(element_bytes, runs.len(), lanes, grid, workspace)?;
         let memory = staging.get(grid.memory_bytes() + Writer::memory_bytes(slots, runs.len()))?;
         let (memory, writer) = memory.split_at_mut(grid.memory_bytes());

@@ -100,7 +100,7 @@ impl Size {
         } else if !self.element_bytes.is_power_of_two() {
             // The last micro-tiles of each panel take longer, since they may not store too much.
             return panels
-                * (50 + self.rows.div_ceil(lanes * side) * (8 + turn + side * (3 + lanes)));
+                * (100 + self.rows.div_ceil(lanes * side) * (8 + turn + side * (3 + lanes)));
         }
         let is_partial = self.cols < side || self.rows < side && !self.dst_is_one_run;
         let lane_store = if is_partial { 8 } else { 3 };
