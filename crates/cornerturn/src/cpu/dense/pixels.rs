@@ -14,6 +14,7 @@
 //! made together, from the same loads. A destination whose channels are interleaved is one plane.
 
 use std::iter;
+use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
@@ -25,6 +26,7 @@ use super::turn::{FixedGroup, LaneGroup, Pattern, Repeat, Turn};
 use super::walk::{TileGroup, Walk};
 use super::workspace::Workspace;
 use crate::axis::Axis;
+use crate::cpu::copier::prefetch_next;
 use crate::cpu::runner::Runner;
 use crate::cpu::tuning::{BURST_LINES, MOST_PLANES, PIXEL_HALVES_FROM_BYTES, PREFETCH_LEAD_BYTES};
 use crate::cpu::vector::{
@@ -135,31 +137,43 @@ impl<'a> Pixels<'a> {
             (LINE_LANES * row.len, row.src_stride_bytes * row.signed_len());
         let rows = walks.flat_map(|mut walk| iter::from_fn(move || walk.next_group(usize::MAX)));
         for TileGroup { tiles: pixels, ends: [first, _] } in rows {
-            // Every plane has this many quads, wherever in a line it starts.
-            let quads = pixels.saturating_sub(quad_pixels - 1) / quad_pixels;
-            let quads = if quads < BURST_LINES { 0 } else { quads };
             let (src, dst) = (src.wrapping_offset(first.src), dst.wrapping_offset(first.dst));
-            let mut firsts = ArrayVec::new();
-            for plane in self.planes {
-                let skew = |&pixel: &usize| {
-                    dst.wrapping_offset(plane.along(&row, pixel).dst).addr() % LINE_BYTES
-                };
-                let head = (0..quad_pixels.min(pixels)).min_by_key(skew).unwrap_or(0);
-                firsts.push(plane.along(&row, head));
-                for left in [0..head, head + quads * quad_pixels..pixels] {
-                    end.axes[row_place].len = left.len();
-                    let at = plane.along(&row, left.start);
-                    let (src, dst) = (src.wrapping_offset(at.src), dst.wrapping_offset(at.dst));
-                    // SAFETY: these are some of the row's pixels, in one plane.
-                    unsafe { Turn::Moves(Moves::new(&end)).run(level, src, dst) };
-                }
+            let to = |plane: Offset, pixel| dst.wrapping_offset(plane.along(&row, pixel).dst);
+            let head = |&plane| {
+                let skew = |&pixel: &usize| to(plane, pixel).addr() % LINE_BYTES;
+                (plane, (0..quad_pixels.min(pixels)).min_by_key(skew).unwrap_or(0))
+            };
+            let heads: ArrayVec<_, MOST_PLANES> = self.planes.iter().map(head).collect();
+            let quads = heads.iter().map(|(_, head)| (pixels - head) / quad_pixels).min();
+            let quads = quads.filter(|&quads| quads >= BURST_LINES).unwrap_or(0);
+            let ends = heads.iter().flat_map(|&(plane, head)| {
+                [(plane, 0..head), (plane, head + quads * quad_pixels..pixels)]
+            });
+            // The ends are stored last, by when their lines have been fetched.
+            for (plane, left) in ends.clone() {
+                level.run(Fetch(to(plane, left.start).cast_const()..to(plane, left.end)));
             }
-            if self.has_all_planes {
-                firsts.truncate(1);
-            }
+            let made = if self.has_all_planes { &heads[..1] } else { &heads };
+            let firsts = made.iter().map(|&(plane, head)| plane.along(&row, head)).collect();
             level.run(Job { pixels: self, src, dst, repeat_bytes, quads, firsts });
+            for (plane, left) in ends {
+                end.axes[row_place].len = left.len();
+                let src = src.wrapping_offset(plane.along(&row, left.start).src);
+                // SAFETY: these are some of the row's pixels, in one plane.
+                unsafe { Turn::Moves(Moves::new(&end)).run(level, src, to(plane, left.start)) };
+            }
         }
         level.fence();
+    }
+}
+
+/// Prefetches the lines of a run.
+struct Fetch(Range<*const u8>);
+
+impl VectorJob for Fetch {
+    #[inline(always)]
+    fn run<V: Vector>(mut self) {
+        while prefetch_next::<V>(&mut self.0, Cache::First) {}
     }
 }
 
