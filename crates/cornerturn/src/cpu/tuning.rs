@@ -112,7 +112,7 @@ pub(super) enum Family {
     /// It can wait for only a few lines at once, and both our prefetches and our streaming stores
     /// count among those. So it is fast only where its own prefetcher fetches the source.
     Intel,
-    /// Zen 4 and later. It gains by prefetching further ahead, and by wider panels.
+    /// Zen 4 and later. It gains by prefetching further ahead, and by panels of more runs.
     NewZen,
     /// Earlier Zens, and any other processor.
     Other,
@@ -290,11 +290,6 @@ pub(super) const fn split_patch_lines(element_bytes: usize) -> usize {
 /// a Zen 5, and a little on a Xeon.
 pub(super) fn split_lead_lines(family: Family) -> usize {
     if family == Family::Other { 32 } else { 64 }
-}
-
-/// How many times as wide its panels are as those of small tiles.
-pub(super) fn split_panel_factor(family: Family) -> usize {
-    if family == Family::NewZen { 2 } else { 1 }
 }
 
 // Copies of runs.
