@@ -58,7 +58,8 @@ const PAGE_BYTES: usize = 4096;
 
 // Threads.
 
-/// The most parts for each thread. With spare parts, the others can make up for one that is late.
+/// The parts that an array is cut into for each thread. With spare parts, the others can make up
+/// for one that is late.
 pub(super) const PARTS_PER_THREAD: usize = 4;
 
 /// A matrix is cut into more parts than threads only if they stay about this large. Each cut
@@ -209,8 +210,8 @@ fn runs_bytes([src_bytes, dst_bytes]: [usize; 2]) -> (usize, usize) {
 /// between streaming stores is slow.
 pub(super) const INLINE_COPY_MOST_BYTES: usize = 2 * TILE_BYTES;
 
-/// The most that a tile holds, or the copy that it is loaded into, so that this fits the workspace.
-/// Those of a split turn are larger, and are never copied there.
+/// The most that a tile holds, so that a copy of it always fits the workspace. Those of a split
+/// turn are larger, and are never copied there.
 pub(super) const MOST_TILE_BYTES: usize = WORKSPACE_BYTES / 2;
 
 /// The most destination runs in a panel. Each takes a line of the staging buffer for its tail, and
@@ -222,6 +223,10 @@ pub(super) const fn most_tails(family: Family) -> usize {
 
 /// The stack that a thread has for the tables of a tile, and for copies of it.
 pub(super) const WORKSPACE_BYTES: usize = 64 << 10;
+
+/// The most that a load and a tile's size may add up to. The steps after the load need about that
+/// size, for the tables of shuffles or for the turned tile of a conversion.
+pub(super) const MOST_LOADED_BYTES: usize = WORKSPACE_BYTES / 8 * 7;
 
 /// The largest pattern of shuffles, and about how many instructions working out one lane takes.
 pub(super) const MOST_PATTERN_BYTES: usize = 512;
@@ -257,7 +262,8 @@ pub(super) const PIXEL_HALVES_FROM_BYTES: usize = 16 * PREFETCH_LEAD_BYTES;
 /// The most planes that they write. Each may read the pixels again.
 pub(super) const MOST_PLANES: usize = 4;
 
-/// A tile with more source lines is not prefetched, since they would not stay in the cache.
+/// A tile with more source lines is not prefetched, since they would crowd even the second-level
+/// cache.
 pub(super) const MOST_PREFETCHED_LINES: usize = 2048;
 
 /// In a destination run up to this long, the parts of lines at its ends take much of the time.

@@ -19,9 +19,10 @@ pub(super) type Block<T> = [T; BLOCK];
 /// Where a prefetch leaves its line. Before Zen 4, AMD's processors always take it to the first.
 #[derive(Clone, Copy)]
 pub(super) enum Cache {
-    /// For a line that is needed within a few kilobytes. A Zen 5 is up to a fifth faster with this.
+    /// A Zen 5's tile loop is up to a fifth faster with this, even where many of the lines move on
+    /// to the second level before they are needed.
     First,
-    /// For one that is needed later, and wherever it was measured to be no slower.
+    /// For the kernels that gain nothing by the first.
     Second,
 }
 

@@ -21,6 +21,12 @@ pub(super) fn runs(tile: &Tile, lanes: usize) -> Runs {
     if runs.has_gaps && runs.bytes < LINE_BYTES { tile.src_runs(0) } else { runs }
 }
 
+/// About how much of the workspace a [`Load`] of these runs takes, with its tables.
+pub(super) fn workspace_bytes(runs: &Runs) -> usize {
+    let table_bytes = size_of::<isize>() + runs.bytes.div_ceil(LINE_BYTES) * size_of::<Offset>();
+    runs.count * (runs.pitch_bytes() + table_bytes)
+}
+
 /// A tile's source runs, and the buffer for them. It ends with a spare line.
 pub(super) struct Load<'a> {
     runs: &'a Runs,

@@ -114,17 +114,14 @@ impl Kernel {
         let (sides, bits) =
             ([first.rows.len, first.cols.len], first.element_bytes.saturating_mul(8));
         threads::for_each_part(form, sides, bits, workers, |part, _| {
-            let matrix @ Matrix { src, dst, element_bytes, rows, cols } = first.part(part);
-            let zips = || Zips::for_matrix(element_bytes, rows, cols, lanes);
+            let matrix = first.part(part);
             // SAFETY: the part is within a valid matrix of the form, and is this thread's alone. A
             // copy is one row of bytes.
             unsafe {
-                if self == Kernel::Copy {
-                    src.copy_to_nonoverlapping(dst, cols.len);
-                } else if let Some(zips) = (self == Kernel::Direct).then(zips).flatten() {
-                    zips.run(level, src, dst);
-                } else {
-                    elementwise::transpose(&Valid::new(matrix));
+                match self {
+                    Kernel::Copy => matrix.src.copy_to_nonoverlapping(matrix.dst, matrix.cols.len),
+                    Kernel::Direct => small::transpose_direct(level, &Valid::new(matrix)),
+                    _ => elementwise::transpose(&Valid::new(matrix)),
                 }
             }
         });

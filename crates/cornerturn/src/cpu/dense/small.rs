@@ -31,14 +31,18 @@ pub unsafe fn transpose_small(
         dst_stride_bytes: dst_stride_bytes.cast_signed(),
     };
     let (rows, cols) = (axis(rows, 0, element_bytes), axis(cols, 1, rows * element_bytes));
-    let level = Supported::best();
-    // SAFETY: this function's conditions make the matrix valid, and the zips are for this level.
-    unsafe {
-        match Zips::for_matrix(element_bytes, rows, cols, level.lanes()) {
-            Some(zips) => zips.run(level, src, dst),
-            None => {
-                elementwise::transpose(&Valid::new(Matrix { src, dst, element_bytes, rows, cols }))
-            }
-        }
+    // SAFETY: this function's conditions make the matrix valid.
+    let matrix = unsafe { Valid::new(Matrix { src, dst, element_bytes, rows, cols }) };
+    transpose_direct(Supported::best(), &matrix);
+}
+
+/// Transposes a matrix as a whole, in micro-tiles if it suits them.
+#[inline(always)]
+pub(super) fn transpose_direct(level: impl Runner, matrix: &Valid<Matrix>) {
+    let Matrix { src, dst, element_bytes, rows, cols } = **matrix;
+    match Zips::for_matrix(element_bytes, rows, cols, level.lanes()) {
+        // SAFETY: the matrix is valid, and the zips are for it and for this level.
+        Some(zips) => unsafe { zips.run(level, src, dst) },
+        None => elementwise::transpose(matrix),
     }
 }

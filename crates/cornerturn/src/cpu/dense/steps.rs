@@ -117,8 +117,8 @@ impl StepPlan {
         }
     }
 
-    /// Nothing if the tables do not fit, which takes a tile of a dozen axes, or if a list has no
-    /// memory for a buffer or has runs too short to be worth one.
+    /// Nothing if the tables do not fit, which is rare, or if a list has no memory for a buffer or
+    /// has runs too short to be worth one.
     fn steps<'a, R: Runner, S: Address, D: Address>(
         &'a self,
         level: R,
@@ -257,5 +257,34 @@ impl<R: Runner> Steps<'_, R> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::dense::address::Plain;
+    use crate::cpu::runner::FourLanes;
+    use crate::cpu::tuning::{Crowding, Thresholds, WORKSPACE_BYTES};
+    use crate::layout::{Layout, Pitches};
+
+    #[test]
+    fn a_load_is_planned_only_if_its_tables_fit() {
+        let settings = Settings::new(&Thresholds::TUNED, true, Crowding::None);
+        let (memory, rows) = (&mut [MaybeUninit::uninit(); WORKSPACE_BYTES], 4_000_000);
+        let mut loads = 0;
+        // The first few bytes of wide rows make tiles of very many runs.
+        for cols in 2..LANE_BYTES {
+            let pitches = Pitches { src_bytes: 100, dst_bytes: rows };
+            let layout = Layout::pitched(rows, cols, 1, pitches).unwrap();
+            let tiling = Tiling::new(layout.form(), settings, [0; 2]);
+            let plan = StepPlan::new(&tiling, None, settings, FourLanes.lanes());
+            let (workspace, staging) =
+                (&mut Workspace(memory), &mut StagingBuffer::of_this_thread());
+            let steps =
+                plan.steps::<_, Plain, Plain>(FourLanes, &tiling, Factor::NONE, workspace, staging);
+            loads += usize::from(steps.unwrap_or_else(|| panic!("{layout}{plan}")).load.is_some());
+        }
+        assert!(loads > 0);
     }
 }

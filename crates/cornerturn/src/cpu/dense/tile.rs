@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use crate::axis::{Axis, MAX_AXES};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES};
 
-/// The most axes of a tile. Each buffer's runs bring at most seven into a small one.
+/// The most axes of a tile. Each at least doubles its size, so a small one has fewer.
 pub(super) const MOST_AXES: usize = 16;
 
 /// The axes of a tile, or some of them.

@@ -26,8 +26,8 @@ pub(super) struct TileGroup {
     pub(super) ends: [Offset; 2],
 }
 
-/// A grid of boxes of tiles, which cover the array. No two have an element in common. A part is
-/// some boxes in a row, so that the prefetch carries on from each panel to the next.
+/// The array is divided into panels, no two of which have an element in common. A part is some
+/// consecutive panels, so that the prefetch carries on from each to the next.
 pub(super) struct Parts<'a> {
     cuts: &'a [Cut],
     /// Into how many ranges each axis is divided.
@@ -36,29 +36,29 @@ pub(super) struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    /// A box for each panel, or more if these threads need them. The extra ones divide the
-    /// outermost loops, which shortens runs the least.
+    /// If the tiling has too few panels for these threads, they are divided further. That starts
+    /// with the outermost loops, which shortens runs the least.
     pub(super) fn new(tiling: &'a Tiling, threads: usize) -> Self {
         let ranges = tiling.cuts.iter().map(|cut| cut.panels).collect();
         let wanted = if threads > 1 { threads * PARTS_PER_THREAD } else { 1 };
         let mut parts = Parts { cuts: &tiling.cuts, ranges, count: 1 };
         for (place, cut) in tiling.cuts.iter().enumerate().rev() {
-            let finer = cut.panels * wanted.div_ceil(parts.boxes());
+            let finer = cut.panels * wanted.div_ceil(parts.panels());
             parts.ranges[place] = finer.min(cut.most_ranges());
         }
-        // Parts may differ by a box, so there are twice as many if there are enough boxes.
-        parts.count = parts.boxes().min(2 * wanted);
+        // Parts may differ by a whole panel, so twice as many keep the threads even.
+        parts.count = parts.panels().min(2 * wanted);
         parts
     }
 
-    fn boxes(&self) -> usize {
+    fn panels(&self) -> usize {
         self.ranges.iter().product()
     }
 
     pub(super) fn tiles_of(&self, part: usize) -> Walk<'_> {
-        let boxes = nth_range(self.boxes(), self.count, part);
-        let mut walk = Walk { parts: self, boxes, loops: ArrayVec::new(), outer: None };
-        walk.enter_next_box();
+        let panels = nth_range(self.panels(), self.count, part);
+        let mut walk = Walk { parts: self, panels, loops: ArrayVec::new(), outer: None };
+        walk.enter_next_panel();
         walk
     }
 }
@@ -73,8 +73,8 @@ fn nth_range(len: usize, ranges: usize, index: usize) -> Range<usize> {
 #[derive(Clone)]
 pub(super) struct Walk<'a> {
     parts: &'a Parts<'a>,
-    /// The boxes after the one that the loops go through.
-    boxes: Range<usize>,
+    /// The panels after the one that the loops go through.
+    panels: Range<usize>,
     loops: ArrayVec<Loop<'a>, MOST_CUTS>,
     /// The position that all loops but the first have reached, until the walk is done.
     outer: Option<Position>,
@@ -127,9 +127,9 @@ impl Walk<'_> {
         Some(TileGroup { tiles, ends: [first.offset, self.next()?.offset] })
     }
 
-    fn enter_next_box(&mut self) {
+    fn enter_next_panel(&mut self) {
         self.loops.clear();
-        self.outer = self.boxes.next().map(|mut index| {
+        self.outer = self.panels.next().map(|mut index| {
             for (cut, &ranges) in self.parts.cuts.iter().zip(&self.parts.ranges) {
                 let tiles = nth_range(cut.tiles(), ranges, index % ranges);
                 self.loops.push(Loop { cut, tile: tiles.start, tiles });
@@ -154,7 +154,7 @@ impl Iterator for Walk<'_> {
         match self.loops.iter_mut().position(Loop::advance) {
             Some(0) => {}
             Some(_) => self.outer = Some(self.outer_position()),
-            None => self.enter_next_box(),
+            None => self.enter_next_panel(),
         }
         Some(position)
     }

@@ -26,7 +26,7 @@ pub(super) const fn piece_rows(side: usize) -> usize {
 struct Piece {
     /// From the tile's first element to the line in the first of those rows.
     src_bytes: isize,
-    /// The same for the lines that are prefetched in its name.
+    /// The same for the first of the lines that are prefetched for it, which [may be others](LineStrides).
     prefetch_bytes: isize,
     /// It has [`LOWER_HALF`] added for that half of a band.
     offset: GridOffset,
@@ -72,7 +72,7 @@ impl<'a> Pieces<'a> {
         let tops = workspace.src_offsets(&rows, 0)?;
         let halves = tops.len() / BANDS;
         let is_one_run = pitch_bytes.unsigned_abs() == run_bytes;
-        // The first piece of such rows needs a line from near the end of that run.
+        // Even the first piece of one run needs a line from near its end, so the lead is longer.
         let lead = split_lead_lines(family) / height + if is_one_run { lines } else { 0 };
         let lead = lead.min(tops.len() * lines);
         let all = workspace.take(tops.len() * lines + lead, Piece::default())?;

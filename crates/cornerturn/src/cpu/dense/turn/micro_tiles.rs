@@ -98,7 +98,7 @@ impl Size {
         if self.paired_side(lanes).is_some() {
             return 10 + self.rows.max(self.cols).div_ceil(lanes * LANE_BYTES) * (48 + 12 * lanes);
         } else if !self.element_bytes.is_power_of_two() {
-            // The last micro-tiles of each panel take longer, since they may not store too much.
+            // A panel's last micro-tiles take longer, since they must not store past its columns.
             return panels
                 * (100 + self.rows.div_ceil(lanes * side) * (8 + turn + side * (3 + lanes)));
         }

@@ -24,7 +24,7 @@ use super::load;
 use super::tile::{Runs, Tile};
 use super::workspace::Workspace;
 use crate::cpu::runner::Runner;
-use crate::cpu::tuning::MOST_TILE_BYTES;
+use crate::cpu::tuning::MOST_LOADED_BYTES;
 use crate::cpu::vector::{LANE_BYTES, Vector};
 pub(in crate::cpu) use cursor::{Cursor, Pitched};
 use job::TurnTile;
@@ -72,7 +72,7 @@ impl Choice {
     /// For an array of this many tiles. Rows are crowded if more than `rows_per_set` share a set.
     pub(super) fn new(tile: &Tile, tiles: usize, lanes: usize, rows_per_set: usize) -> Choice {
         let runs = load::runs(tile, lanes);
-        let fits = runs.count * runs.pitch_bytes() <= MOST_TILE_BYTES;
+        let fits = load::workspace_bytes(&runs) + tile.bytes() <= MOST_LOADED_BYTES;
         let load_cost = runs.count * (6 + 4 * runs.bytes.div_ceil(lanes * LANE_BYTES));
 
         let mut best = (Moves::cost(tile, lanes), Method::Moves, false);
