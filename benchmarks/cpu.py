@@ -7,6 +7,7 @@ import argparse
 import ctypes
 import math
 import platform
+import random
 import statistics
 import sys
 import time
@@ -231,10 +232,11 @@ def time_in_turns(
     copies: list[float],
 ) -> tuple[float, dict[str, float]]:
     """Adds to the times so far, and returns the copy's seconds and each engine's percentage."""
-    # Taking turns spreads the machine's moods over all engines alike.
-    calls = -(-LEAST_TIMED_BYTES // case.copied_bytes)
+    # Taking turns spreads the machine's moods over all engines alike. The order changes, since an
+    # engine is slower just after one that was very slow.
+    calls, order = -(-LEAST_TIMED_BYTES // case.copied_bytes), random.Random(0)
     for _ in range(SURVEY_ROUNDS if setup.is_survey else MOST_ROUNDS):
-        for name, engine in engines.items():
+        for name, engine in order.sample(list(engines.items()), len(engines)):
             if calls * sum(times[name]) < SECONDS_PER_ENGINE:
                 copies.append(seconds_per_call(copy, calls))
                 times[name].append(seconds_per_call(engine, calls))
