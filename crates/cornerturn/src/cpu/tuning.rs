@@ -298,6 +298,12 @@ pub(super) fn split_lead_lines(family: Family) -> usize {
     if family == Family::Other { 32 } else { 64 }
 }
 
+/// How many times as wide its panels are as those of small tiles. A Xeon gains up to a seventh by
+/// the 32 KiB that one line of a page table maps, and a Zen 5 loses a little.
+pub(super) fn split_panel_factor(family: Family) -> usize {
+    if family == Family::Intel { 4 } else { 1 }
+}
+
 // Copies of runs.
 
 /// How far ahead of a copy its lines are prefetched. A kilobyte is a fifth slower. A tile of a wide

@@ -31,7 +31,7 @@ use super::walk::Walk;
 use super::workspace::Workspace;
 use crate::cpu::runner::Runner;
 use crate::cpu::staging::StagingBuffer;
-use crate::cpu::tuning::{BURST_BYTES, BURST_LINES, Family};
+use crate::cpu::tuning::{BURST_BYTES, BURST_LINES, Family, split_panel_factor};
 use crate::cpu::vector::{LANE_BYTES, LINE_BYTES, Vector, VectorJob, can_shuffle};
 use crate::cpu::writer::Writer;
 use crate::form::Form;
@@ -44,6 +44,8 @@ pub(super) fn tiling(form: &Form, settings: Settings, lanes: usize, dst: usize) 
     if !matches!(form.element_bytes, 1 | 2 | 4 | 8) || !can_shuffle(lanes) {
         return None;
     }
+    let panel_bytes = settings.panel_bytes * split_panel_factor(settings.family);
+    let settings = Settings { panel_bytes, ..settings };
     Tiling::large(form, settings, Grid::most_run_bytes(form.element_bytes), dst)
         .filter(|tiling| matrix(&tiling.tile).is_some())
 }
