@@ -161,7 +161,7 @@ impl LeastTile {
     /// elements come from half as many source rows. A Zen 3 is a tenth faster if those of 2 to 8
     /// bytes come from twice as many, unless each of those rows is a miss of the page tables. With
     /// so many rows, one line of each is enough if the row is long and so is prefetched for many
-    /// tiles at once.
+    /// tiles at once. If it is short, four lines make a Zen 5's slowest cases a quarter faster.
     ///
     /// The arrays of a list often start at the same place in a page. With twice the destination
     /// run, a Zen 4 interleaves 64 columns of 8 bytes 1.3 to 1.5 times as fast, and a Zen 3
@@ -179,7 +179,8 @@ impl LeastTile {
         let (src_run_bytes, dst_run_bytes) = match (dst_bytes, runs_bytes(widths)) {
             (8.., _) if is_listed => (128, 512),
             (2 | 4 | 8, _) if !is_intel && !crowds_pages && src_bytes == dst_bytes => {
-                (if src_row_bytes < LONG_RUN_BYTES { 128 } else { 64 }, 512)
+                let of_short_row = if family == Family::NewZen { 256 } else { 128 };
+                (if src_row_bytes < LONG_RUN_BYTES { of_short_row } else { 64 }, 512)
             }
             (1, _) if is_intel && is_crowded && src_bytes == 1 => (128, 64),
             (..=4, _) if is_intel && is_crowded && src_bytes >= dst_bytes => (128, 128),
