@@ -198,7 +198,8 @@ def test_raw_and_packed_and_empty_files(client, tmp_path):
         (lambda job: os.rename(job.src, job.src + "~"), FileNotFoundError, "every worker must see"),
         (lambda job: os.remove(job.staged), FileNotFoundError, "every worker must see"),
         (lambda job: os.utime(job.src, (0, 0)), OSError, "in.npy has changed"),
-        (lambda job: os.truncate(job.staged, 5), OSError, r"part \d+ failed on .*it has 5 bytes"),
+        # The output is made too long, since the other worker's writes could lengthen a short one.
+        (lambda job: os.truncate(job.staged, 10**7), OSError, r"part \d+ failed on .*has 10000000"),
     ],
     ids=["input not seen", "output not seen", "input changed", "part failed"],
 )
