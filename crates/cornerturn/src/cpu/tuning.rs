@@ -225,8 +225,8 @@ pub(super) const fn most_tails(family: Family) -> usize {
 /// The stack that a thread has for the tables of a tile, and for copies of it.
 pub(super) const WORKSPACE_BYTES: usize = 64 << 10;
 
-/// The most that a load and a tile's size may add up to. The steps after the load need about that
-/// size, for the tables of shuffles or for the turned tile of a conversion.
+/// A tile is loaded only if the load's share of the workspace and the tile's own size fit in this.
+/// The later steps need about that size, for the tables of shuffles or for a tile to convert.
 pub(super) const MOST_LOADED_BYTES: usize = WORKSPACE_BYTES / 8 * 7;
 
 /// The largest pattern of shuffles, and about how many instructions working out one lane takes.

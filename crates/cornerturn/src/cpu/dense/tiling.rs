@@ -227,7 +227,7 @@ impl Cuts {
             };
             if self.tile_bytes() > tuning::MOST_TILE_BYTES {
                 self.cuts.iter_mut().for_each(|cut| cut.extent = 1);
-                // It must not grow again.
+                // With no least size, the run that is halved here is never doubled again.
                 (*longer, bytes) = (*longer / 2, 0);
             } else if is_all || self.tile_bytes() >= bytes {
                 return;

@@ -6,6 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::tile::{MOST_CUTS, Offset};
 use super::tiling::{Cut, Tiling};
+use crate::cpu::threads::even_share;
 use crate::cpu::tuning::PARTS_PER_THREAD;
 
 /// Where a tile is.
@@ -56,17 +57,11 @@ impl<'a> Parts<'a> {
     }
 
     pub(super) fn tiles_of(&self, part: usize) -> Walk<'_> {
-        let panels = nth_range(self.panels(), self.count, part);
+        let panels = even_share(self.panels(), 1, part, self.count);
         let mut walk = Walk { parts: self, panels, loops: ArrayVec::new(), outer: None };
         walk.enter_next_panel();
         walk
     }
-}
-
-/// One of so many nearly equal `ranges` that make up `0..len`.
-fn nth_range(len: usize, ranges: usize, index: usize) -> Range<usize> {
-    let start = |index: usize| (index as u128 * len as u128 / ranges as u128) as usize;
-    start(index)..start(index + 1)
 }
 
 /// The positions of the tiles of one part, in order.
@@ -131,7 +126,7 @@ impl Walk<'_> {
         self.loops.clear();
         self.outer = self.panels.next().map(|mut index| {
             for (cut, &ranges) in self.parts.cuts.iter().zip(&self.parts.ranges) {
-                let tiles = nth_range(cut.tiles(), ranges, index % ranges);
+                let tiles = even_share(cut.tiles(), 1, index % ranges, ranges);
                 self.loops.push(Loop { cut, tile: tiles.start, tiles });
                 index /= ranges;
             }

@@ -12,7 +12,7 @@ mod team;
 mod workers;
 
 pub(super) use claims::Claims;
-pub(super) use parts::{Part, for_each_part, for_each_range};
+pub(super) use parts::{Part, even_share, for_each_part, for_each_range};
 pub use pool::{available_threads, thread_limit, use_own_pool};
 pub use start::{start_pool, with_signals_blocked};
 pub(super) use team::Team;

@@ -68,10 +68,14 @@ pub(in crate::cpu) fn for_each_part(
 
 /// One of `count` ranges of `0..len` that start on multiples of `grain`, and whose lengths differ
 /// by a grain at most.
-fn even_share(len: usize, grain: usize, index: usize, count: usize) -> Range<usize> {
-    let grains = len.div_ceil(grain);
-    let start =
-        |index: usize| len.min((grains / count * index + (grains % count * index) / count) * grain);
+pub(in crate::cpu) fn even_share(
+    len: usize,
+    grain: usize,
+    index: usize,
+    count: usize,
+) -> Range<usize> {
+    let grains = len.div_ceil(grain) as u128;
+    let start = |index: usize| len.min((grains * index as u128 / count as u128) as usize * grain);
     start(index)..start(index + 1)
 }
 

@@ -26,7 +26,8 @@ pub(super) const fn piece_rows(side: usize) -> usize {
 struct Piece {
     /// From the tile's first element to the line in the first of those rows.
     src_bytes: isize,
-    /// The same for the first of the lines that are prefetched for it, which [may be others](LineStrides).
+    /// The same for the first line that is prefetched for this piece. It is another line if the
+    /// rows are [prefetched as one run](LineStrides).
     prefetch_bytes: isize,
     /// It has [`LOWER_HALF`] added for that half of a band.
     offset: GridOffset,
