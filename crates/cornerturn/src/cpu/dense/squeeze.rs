@@ -8,35 +8,32 @@
 
 use super::load;
 use super::tile::{Tile, src_order};
-use super::turn::{Choice, Method, Turn};
+use super::turn::{Choice, Method, Source, Turn};
 use super::workspace::{Line, Workspace};
 use crate::axis::Axis;
 use crate::cpu::runner::Runner;
 use crate::cpu::vector::LINE_BYTES;
 
-/// How a tile is squeezed, and how it is then turned.
-#[derive(Clone, Copy)]
-pub(super) struct SqueezeMethods {
-    squeeze: Method,
-    pub(super) turn: Method,
-}
-
-impl SqueezeMethods {
-    /// For an array of this many tiles, if both steps can use vectors and beat the `plain` turn.
-    pub(super) fn choose(tile: &Tile, plain: &Choice, tiles: usize, lanes: usize) -> Option<Self> {
-        if matches!(plain.method, Method::Zips { .. }) || !load::runs(tile, lanes).has_gaps {
-            return None;
-        }
-        let choose = |tile: &Tile| Choice::new(tile, tiles, lanes, usize::MAX);
-        let mut turned = tile.clone();
-        let (squeeze, turn) = (choose(&through_buffer(&mut turned)), choose(&turned));
-        // The buffer has a line to spare, so only the squeeze may not read beyond its runs.
-        let is_quick =
-            matches!(squeeze, Choice { method: Method::Shuffles { .. }, load: None, .. })
-                && matches!(turn.method, Method::Zips { .. })
-                && squeeze.cost + turn.cost < plain.cost;
-        is_quick.then_some(SqueezeMethods { squeeze: squeeze.method, turn: turn.method })
+/// A turn after a squeeze, for an array of this many tiles, if both can use vectors and beat the
+/// `plain` turn.
+pub(super) fn choice(tile: &Tile, plain: &Choice, tiles: usize, lanes: usize) -> Option<Choice> {
+    if matches!(plain.method, Method::Zips { .. }) || !load::runs(tile, lanes).has_gaps {
+        return None;
     }
+    let choose = |tile: &Tile| Choice::new(tile, tiles, lanes, usize::MAX);
+    let mut turned = tile.clone();
+    let (squeeze, turn) = (choose(&through_buffer(&mut turned)), choose(&turned));
+    let cost = squeeze.cost + turn.cost;
+    // The buffer has a line to spare, so only the squeeze may not read beyond its runs.
+    let is_quick =
+        matches!(squeeze, Choice { method: Method::Shuffles { .. }, source: Source::Direct, .. })
+            && matches!(turn.method, Method::Zips { .. })
+            && cost < plain.cost;
+    is_quick.then_some(Choice {
+        method: turn.method,
+        source: Source::Squeezed(squeeze.method),
+        cost,
+    })
 }
 
 /// Gives a tile the strides that it has in a contiguous buffer, in the order of the source. Returns
@@ -60,13 +57,13 @@ pub(super) struct Squeeze<'a> {
 impl<'a> Squeeze<'a> {
     /// Also gives the tile the strides that it has in the buffer.
     pub(super) fn new(
-        methods: SqueezeMethods,
+        method: Method,
         tile: &mut Tile,
         lanes: usize,
         workspace: &mut Workspace<'a>,
     ) -> Option<Self> {
         let buffer = workspace.take(tile.bytes().div_ceil(LINE_BYTES) + 1, Line::ZERO)?;
-        let shuffles = Turn::new(methods.squeeze, &through_buffer(tile), lanes, workspace)?;
+        let shuffles = Turn::new(method, &through_buffer(tile), lanes, workspace)?;
         Some(Squeeze { shuffles, buffer })
     }
 

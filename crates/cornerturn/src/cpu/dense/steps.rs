@@ -23,11 +23,11 @@ use super::elementwise::Moves;
 use super::load::{self, Load, Loading};
 use super::prefetch::{Meanwhile, Prefetch};
 use super::settings::Settings;
-use super::squeeze::{Squeeze, SqueezeMethods};
+use super::squeeze::{self, Squeeze};
 use super::store::{Lookahead, Store};
 use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
-use super::turn::{Choice, Turn};
+use super::turn::{Choice, Source, Turn};
 use super::walk::{Position, Walk};
 use super::workspace::Workspace;
 use crate::conversion::Conversion;
@@ -43,8 +43,6 @@ pub(super) struct StepPlan {
     conversion: Option<Conversion>,
     /// The tile as the turn sees it, and how it is turned. A conversion may need no turn.
     turn: Option<(Tile, Choice)>,
-    /// If it is set, it takes the place of that choice.
-    squeeze: Option<SqueezeMethods>,
     settings: Settings,
 }
 
@@ -57,21 +55,20 @@ impl StepPlan {
         lanes: usize,
     ) -> Self {
         let tiles = tiling.cuts.iter().map(Cut::tiles).product();
-        let must_load = settings.listed == Some(Side::Source);
         let turned = match &conversion {
             Some(conversion) => convert::turned(&tiling.tile, conversion),
             None => Some(tiling.tile.clone()),
         };
         let turn = turned.map(|tile| {
             let mut choice = Choice::new(&tile, tiles, lanes, settings.rows_per_set);
-            if must_load {
-                choice.load = Some(load::runs(&tile, lanes));
+            if settings.listed == Some(Side::Source) {
+                choice.source = Source::Loaded(load::runs(&tile, lanes));
+            } else if let Some(squeezed) = squeeze::choice(&tile, &choice, tiles, lanes) {
+                choice = squeezed;
             }
             (tile, choice)
         });
-        let squeeze = (turn.as_ref().filter(|_| !must_load))
-            .and_then(|(tile, choice)| SqueezeMethods::choose(tile, choice, tiles, lanes));
-        StepPlan { conversion, turn, squeeze, settings }
+        StepPlan { conversion, turn, settings }
     }
 
     pub(super) fn converts(&self) -> bool {
@@ -145,15 +142,16 @@ impl StepPlan {
             steps.convert =
                 Some(Convert::new(level, &stored, is_turned, conversion, factors, workspace)?);
         }
-        if let Some((turned, Choice { method, load, .. })) = &self.turn {
+        if let Some((turned, Choice { method, source, .. })) = &self.turn {
             let mut tile = if steps.convert.is_some() { turned.clone() } else { stored };
-            if let Some(methods) = self.squeeze {
-                steps.squeeze = Some(Squeeze::new(methods, &mut tile, lanes, workspace)?);
-            } else if let Some(runs) = load {
-                steps.load = Some(Load::new(&mut tile, runs, workspace)?);
+            match source {
+                Source::Direct => {}
+                Source::Loaded(runs) => steps.load = Some(Load::new(&mut tile, runs, workspace)?),
+                Source::Squeezed(method) => {
+                    steps.squeeze = Some(Squeeze::new(*method, &mut tile, lanes, workspace)?);
+                }
             }
-            let method = self.squeeze.map_or(*method, |methods| methods.turn);
-            steps.turn = Some(Turn::new(method, &tile, lanes, workspace)?);
+            steps.turn = Some(Turn::new(*method, &tile, lanes, workspace)?);
         }
         if stream {
             steps.prefetch = Prefetch::new(tiling, family, workspace).unwrap_or_default();
@@ -164,11 +162,13 @@ impl StepPlan {
 
 impl fmt::Display for StepPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(SqueezeMethods { turn, .. }) = self.squeeze {
-            write!(f, " squeezed and turned by {turn}")?;
-        } else if let Some((_, Choice { method, load, .. })) = &self.turn {
-            let loaded = if load.is_some() { " loaded and" } else { "" };
-            write!(f, "{loaded} turned by {method}")?;
+        if let Some((_, Choice { method, source, .. })) = &self.turn {
+            let before = match source {
+                Source::Direct => "",
+                Source::Loaded(_) => " loaded and",
+                Source::Squeezed(_) => " squeezed and",
+            };
+            write!(f, "{before} turned by {method}")?;
         }
         f.write_str(if self.settings.stream { " with streaming stores" } else { "" })
     }

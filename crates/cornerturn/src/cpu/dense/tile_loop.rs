@@ -14,7 +14,7 @@ use std::fmt;
 use std::mem::MaybeUninit;
 
 use super::address::Address;
-use super::by_array::ByArray;
+use super::by_array;
 use super::pixels::{self, Pixels};
 use super::settings::Settings;
 use super::split::{self, Split};
@@ -112,10 +112,7 @@ impl TileLoop {
                     }
                 }
                 // A route that has no memory for its tables or its buffer takes no tiles.
-                for walk in walks {
-                    let moves = ByArray::new(&tiling.tile, first);
-                    walk.for_each(|tile| moves.move_tile(tile.offset));
-                }
+                walks.for_each(|walk| by_array::move_tiles(&tiling.tile, first, walk));
             }
         };
         workers.share(parts.count, 1, &|claims, staging| match &self.route {

@@ -58,12 +58,21 @@ impl fmt::Display for Method {
     }
 }
 
+/// How a tile gets to its turn.
+#[derive(Debug)]
+pub(super) enum Source {
+    Direct,
+    /// It is first [loaded](super::load) into a buffer, as these runs.
+    Loaded(Runs),
+    /// It is first [squeezed](super::squeeze) into one, in this way.
+    Squeezed(Method),
+}
+
 /// The cheapest way to turn a tile.
 #[derive(Debug)]
 pub(super) struct Choice {
     pub(super) method: Method,
-    /// Whether the tile must first be [loaded](super::load) into a buffer, as these runs.
-    pub(super) load: Option<Runs>,
+    pub(super) source: Source,
     /// Roughly how many instructions a tile takes.
     pub(super) cost: usize,
 }
@@ -94,7 +103,8 @@ impl Choice {
             let (shared, cost) = pattern.cost(tiles, lanes);
             consider(cost, Method::Shuffles { shared }, pattern.reads_beyond());
         }
-        Choice { method: best.1, load: best.2.then_some(runs), cost: best.0 }
+        let (cost, method, loads) = best;
+        Choice { method, source: if loads { Source::Loaded(runs) } else { Source::Direct }, cost }
     }
 }
 

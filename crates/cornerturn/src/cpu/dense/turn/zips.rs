@@ -180,9 +180,9 @@ impl Zips<'_> {
             match self.size.element_bytes {
                 1 => self.run_power_of_two::<1, 16>(level, src, dst),
                 2 => self.run_power_of_two::<2, 8>(level, src, dst),
-                3 => (self, OddWidth::<4, 4>).run(level, src, dst),
+                3 => Loop::<ODD_WIDTH, 4, 4>(self).run(level, src, dst),
                 4 => self.run_power_of_two::<4, 4>(level, src, dst),
-                5..8 => (self, OddWidth::<8, 2>).run(level, src, dst),
+                5..8 => Loop::<ODD_WIDTH, 8, 2>(self).run(level, src, dst),
                 8 => self.run_power_of_two::<8, 2>(level, src, dst),
                 _ => self.run_power_of_two::<16, 1>(level, src, dst),
             }
@@ -202,88 +202,69 @@ impl Zips<'_> {
         // SAFETY: both have this function's conditions, and the size was seen to suit piles.
         unsafe {
             match self.is_piles {
-                true => (self, Piles::<WIDTH, SIDE>).run(level, src, dst),
-                false => (self, Bands::<WIDTH, SIDE>).run(level, src, dst),
+                true => Loop::<PILES, WIDTH, SIDE>(self).run(level, src, dst),
+                false => Loop::<BANDS, WIDTH, SIDE>(self).run(level, src, dst),
             }
         }
     }
 }
 
-/// A loop over the micro-tiles of a matrix, whose elements take `WIDTH` bytes of a lane that holds
-/// `SIDE`. Each is compiled by itself, so that a small tile pays for setting up only its own.
-trait MatrixLoop {
-    /// # Safety
-    ///
-    /// The matrix is one of a tile's, as for [`TurnTile::turn`], and its size suits this loop.
-    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor);
-}
+/// The loops over the micro-tiles of a matrix. They are numbers because a constant parameter cannot
+/// be an enum.
+const BANDS: u8 = 0;
+const PILES: u8 = 1;
+const ODD_WIDTH: u8 = 2;
 
-struct Bands<const WIDTH: usize, const SIDE: usize>;
+/// A turn with one of those loops, for elements that take `WIDTH` bytes of a lane that holds `SIDE`.
+/// Each is compiled by itself, so that a small tile pays for setting up only its own.
+struct Loop<'a, const KIND: u8, const WIDTH: usize, const SIDE: usize>(&'a Zips<'a>);
 
-impl<const WIDTH: usize, const SIDE: usize> MatrixLoop for Bands<WIDTH, SIDE> {
-    #[inline(always)]
-    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor) {
-        let Size { rows, cols, .. } = size;
-        // SAFETY: if it reads beyond its rows, the tile was loaded into a buffer with a lane to
-        // spare. A paired side is one run, and a line long.
-        unsafe {
-            match size.paired_side(V::LANES).filter(|_| WIDTH == 1) {
-                Some(Side::Source) => pairs::to_planes::<V>([rows, cols], src.address(), dst),
-                Some(Side::Destination) => pairs::to_pixels::<V>([cols, rows], src, dst.address()),
-                None => micro_tiles::transpose::<V, WIDTH, SIDE>(size, src, dst),
-            }
-        }
-    }
-}
-
-struct Piles<const WIDTH: usize, const SIDE: usize>;
-
-impl<const WIDTH: usize, const SIDE: usize> MatrixLoop for Piles<WIDTH, SIDE> {
-    #[inline(always)]
-    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor) {
-        // SAFETY: the matrix is readable and writable, and is whole piles.
-        unsafe { micro_tiles::transpose_piles::<V, WIDTH, SIDE>(size, src, dst) }
-    }
-}
-
-struct OddWidth<const WIDTH: usize, const SIDE: usize>;
-
-impl<const WIDTH: usize, const SIDE: usize> MatrixLoop for OddWidth<WIDTH, SIDE> {
-    #[inline(always)]
-    unsafe fn transpose<V: Vector>(size: Size, src: impl Cursor, dst: impl Cursor) {
-        // SAFETY: the matrix is readable and writable, and such a width suits only sides so long.
-        unsafe { odd_widths::transpose::<V, WIDTH, SIDE>(size, src, dst) }
-    }
-}
-
-impl<L: MatrixLoop> TurnTile for (&Zips<'_>, L) {
+impl<const KIND: u8, const WIDTH: usize, const SIDE: usize> TurnTile
+    for Loop<'_, KIND, WIDTH, SIDE>
+{
     #[inline(always)]
     unsafe fn turn<V: Vector>(&self, src: *const u8, dst: *mut u8) {
-        let zips = self.0;
         // SAFETY: the cursors are at the starts of the tile's first matrix.
         unsafe {
-            match zips.starts {
+            match self.0.starts {
                 Starts::Pitched([rows, cols]) => {
-                    each_matrix::<V, L>(zips, Pitched(src, rows), Pitched(dst, cols))
+                    self.each_matrix::<V>(Pitched(src, rows), Pitched(dst, cols))
                 }
-                Starts::Tabled([rows, cols]) => each_matrix::<V, L>(
-                    zips,
-                    Tabled(src, rows.as_ptr()),
-                    Tabled(dst, cols.as_ptr()),
-                ),
+                Starts::Tabled([rows, cols]) => {
+                    self.each_matrix::<V>(Tabled(src, rows.as_ptr()), Tabled(dst, cols.as_ptr()))
+                }
             }
         }
     }
 }
 
-/// # Safety
-///
-/// As for [`TurnTile::turn`].
-#[inline(always)]
-unsafe fn each_matrix<V: Vector, L: MatrixLoop>(zips: &Zips, src: impl Cursor, dst: impl Cursor) {
-    let size = zips.size;
-    for matrix in zips.batch {
-        // SAFETY: the matrix is in the tile, and the loop was chosen for its size.
-        unsafe { L::transpose::<V>(size, src.shifted(matrix.src), dst.shifted(matrix.dst)) };
+impl<const KIND: u8, const WIDTH: usize, const SIDE: usize> Loop<'_, KIND, WIDTH, SIDE> {
+    /// # Safety
+    ///
+    /// As for [`TurnTile::turn`].
+    #[inline(always)]
+    unsafe fn each_matrix<V: Vector>(&self, src: impl Cursor, dst: impl Cursor) {
+        let size @ Size { rows, cols, .. } = self.0.size;
+        for matrix in self.0.batch {
+            let (src, dst) = (src.shifted(matrix.src), dst.shifted(matrix.dst));
+            // SAFETY: the matrix is in the tile, and the loop was chosen for its size. If it reads
+            // beyond its rows, the tile was loaded into a buffer with a lane to spare. A paired side
+            // is one run, and a line long.
+            unsafe {
+                match KIND {
+                    PILES => micro_tiles::transpose_piles::<V, WIDTH, SIDE>(size, src, dst),
+                    ODD_WIDTH => odd_widths::transpose::<V, WIDTH, SIDE>(size, src, dst),
+                    _ => match size.paired_side(V::LANES).filter(|_| WIDTH == 1) {
+                        Some(Side::Source) => {
+                            pairs::to_planes::<V>([rows, cols], src.address(), dst)
+                        }
+                        Some(Side::Destination) => {
+                            pairs::to_pixels::<V>([cols, rows], src, dst.address())
+                        }
+                        None => micro_tiles::transpose::<V, WIDTH, SIDE>(size, src, dst),
+                    },
+                }
+            }
+        }
     }
 }
