@@ -34,7 +34,7 @@ impl Kernel {
             }
             Kernel::PackedBoxes(bits, bytes) => {
                 let (loads, shared) =
-                    (tuning::packed_box_loads(self), tuning::packed_box_shared_bytes(self));
+                    (tuning::packed_box_loads(self), tuning::PACKED_BOX_SHARED_BYTES);
                 format!("PackedBoxes<{bits}, {}, {threads}, {loads}, {shared}>", unit(bytes))
             }
             Kernel::Boxes(bytes) => format!("Boxes<{}>", boxes(bytes)),

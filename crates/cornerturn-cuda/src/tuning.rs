@@ -132,17 +132,17 @@ pub(crate) fn strip_most_row_bytes(is_sectors: bool, has_gaps: bool) -> usize {
 /// A smaller matrix leaves a strip over half empty, so it goes in a box if one can hold it.
 pub(crate) const STRIP_LEAST_MATRIX_BYTES: usize = 15 << 10;
 
-/// The shared memory for both images of a packed box. With 24 KiB whole matrices are as fast, but
-/// fewer fit, and the halo of a tall one is a larger part of its box. Wide squares of bits get
-/// enough for each thread to have one.
-pub(crate) fn packed_box_shared_bytes(kernel: Kernel) -> usize {
-    if matches!(kernel, Kernel::PackedBoxes(1, 2..)) { 47 << 10 } else { 40 << 10 }
-}
+/// The shared memory for both images of a packed box. With 40 KiB, tall matrices of bits are up to a
+/// tenth slower.
+pub(crate) const PACKED_BOX_SHARED_BYTES: usize = 47 << 10;
 
-/// The vectors that each thread of a packed box has in flight, which make half of its shared
-/// memory. A larger image of the source takes a second round.
+/// The most that the source's image takes of that. A block has all of it in flight at once, since a
+/// second round of loads would cost more than a larger box gains.
+pub(crate) const PACKED_BOX_SRC_BYTES: usize = 24 << 10;
+
+/// The vectors that each thread loads for it.
 pub(crate) fn packed_box_loads(kernel: Kernel) -> usize {
-    packed_box_shared_bytes(kernel) / 2 / VECTOR_BYTES / block_size(kernel).threads + 1
+    PACKED_BOX_SRC_BYTES.div_ceil(VECTOR_BYTES * block_size(kernel).threads)
 }
 
 /// How far apart source rows or matrices of this size may be for a packed box to load them as one
@@ -159,9 +159,10 @@ pub(crate) const PACKED_BOX_LEAST_SECTORS: usize = 2;
 pub(crate) const PACKED_BOX_BELOW_COLS: usize = 128;
 
 /// For a box that has only some of a matrix's rows: its widest unit, and its largest size, counted
-/// as in [`PACKED_BOX_SIXTEENTHS`]. Bits gain 2% by each limit.
-pub(crate) fn tall_box_limits(element_bits: usize) -> [usize; 2] {
-    if element_bits == 1 { [2, 14] } else { [DWORD_BYTES, 16] }
+/// as in [`PACKED_BOX_SIXTEENTHS`]. Bits gain 2% by each limit, unless their rows allow only units
+/// of a byte. Those lose up to a tenth in a smaller box.
+pub(crate) fn tall_box_limits(element_bits: usize, unit_bytes: usize) -> [usize; 2] {
+    if element_bits == 1 && unit_bytes > 1 { [2, 14] } else { [DWORD_BYTES, 16] }
 }
 
 /// A narrow tile that is this full is faster than such a box.
@@ -185,7 +186,7 @@ pub(crate) const PACKED_BOX_COSTS: TurnCosts =
     TurnCosts { block: 500.0, dword: 0.7, unit: 1.1, serial_task: 230.0, serial_dword: 11.0 };
 
 /// The sizes of packed box that are tried, in sixteenths of the largest that fits.
-pub(crate) const PACKED_BOX_SIXTEENTHS: [usize; 5] = [16, 15, 14, 13, 12];
+pub(crate) const PACKED_BOX_SIXTEENTHS: [usize; 3] = [16, 15, 14];
 
 /// Trying them, and searching for tasks that avoid each other's banks, takes longer than several
 /// launches, so it is only done for an array this large.

@@ -92,7 +92,8 @@ impl<'a> PackedBox<'a> {
         if whole.extents[DOWN] <= least_rows {
             return whole.divided(ACROSS, WORDS, sixteenths);
         }
-        let [most_unit_bytes, most_sixteenths] = tuning::tall_box_limits(whole.form.element_bits());
+        let [most_unit_bytes, most_sixteenths] =
+            tuning::tall_box_limits(whole.form.element_bits(), whole.unit_bytes);
         let sixteenths = sixteenths.min(most_sixteenths);
         let tall = PackedBox { unit_bytes: whole.unit_bytes.min(most_unit_bytes), ..whole };
         let narrowed = tall.with(DOWN, least_rows).divided(ACROSS, WORDS, 16);
@@ -116,7 +117,7 @@ impl<'a> PackedBox<'a> {
     fn most(&self, axis: usize, step: usize) -> usize {
         let extent = |steps: usize| (steps * step).min(self.axes[axis].len);
         // Each bit of the number of steps is kept if the box still fits.
-        let most_elements = 8 * tuning::packed_box_shared_bytes(self.kernel());
+        let most_elements = 8 * tuning::PACKED_BOX_SHARED_BYTES;
         let bits = (0..=most_elements.ilog2()).rev().map(|bit| 1 << bit);
         extent(bits.fold(0, |steps, bit| {
             if self.with(axis, extent(steps | bit)).fits() { steps | bit } else { steps }
@@ -165,7 +166,8 @@ impl<'a> PackedBox<'a> {
 
     pub(super) fn fits(&self) -> bool {
         let [src, dst] = self.images();
-        src.bytes.saturating_add(dst.bytes) <= tuning::packed_box_shared_bytes(self.kernel())
+        src.bytes <= tuning::PACKED_BOX_SRC_BYTES
+            && dst.bytes <= tuning::PACKED_BOX_SHARED_BYTES - src.bytes
     }
 
     /// The elements along each side of a square, and the one matrix that it is in.
