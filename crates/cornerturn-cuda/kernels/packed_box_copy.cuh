@@ -71,7 +71,6 @@ struct BoxRows {
     constexpr u32 STEP_BYTES = THREADS * VECTOR_BYTES;
     const Share share = share_of_run();
     const u8 byte = share.has_byte ? load<u8, Access::InPlace>(first + share.byte) : 0;
-    // The planner leaves only one round. Yet as an `if`, wide squares of bits are a tenth slower.
 #pragma unroll 1
     for (u32 at = share.vector_bytes; at < share.vectors_end_bytes; at += LOADS * STEP_BYTES) {
       const u32 left_bytes = share.vectors_end_bytes - at;

@@ -136,13 +136,13 @@ pub(crate) const STRIP_LEAST_MATRIX_BYTES: usize = 15 << 10;
 /// tenth slower.
 pub(crate) const PACKED_BOX_SHARED_BYTES: usize = 47 << 10;
 
-/// The most that the source's image takes of that. A block has all of it in flight at once, since a
-/// second round of loads would cost more than a larger box gains.
-pub(crate) const PACKED_BOX_SRC_BYTES: usize = 24 << 10;
+/// How much of the source a block loads in one round. A second round costs more than a larger box
+/// gains, so only a box of one whole matrix has more.
+pub(crate) const PACKED_BOX_ROUND_BYTES: usize = 24 << 10;
 
-/// The vectors that each thread loads for it.
+/// The vectors that each thread loads in a round.
 pub(crate) fn packed_box_loads(kernel: Kernel) -> usize {
-    PACKED_BOX_SRC_BYTES.div_ceil(VECTOR_BYTES * block_size(kernel).threads)
+    PACKED_BOX_ROUND_BYTES.div_ceil(VECTOR_BYTES * block_size(kernel).threads)
 }
 
 /// How far apart source rows or matrices of this size may be for a packed box to load them as one

@@ -131,6 +131,20 @@ mod tests {
     }
 
     #[test]
+    fn only_a_whole_matrix_takes_a_second_round_of_loads() {
+        let packing = Packing::new(4, BitOrder::LsbFirst, 8).unwrap();
+        let box_of = |layout: Layout| {
+            let request = Request::new(&H100, &layout, 0, 0);
+            let one = PackedBox::largest(&request, split_batch(request.form).0, 16);
+            (one.extents, one.images()[0].bytes > tuning::PACKED_BOX_ROUND_BYTES)
+        };
+        let pitches = Pitches { src_bytes: 160, dst_bytes: 160 };
+        let square = Layout::packed_pitched(160, 160, packing, pitches).unwrap();
+        assert_eq!(box_of(batched(square, 100, 0)), ([160, 160, 1], true));
+        assert!(!box_of(Layout::packed(1 << 24, 1, packing).unwrap()).1);
+    }
+
+    #[test]
     fn the_self_test_copies_images_in_every_way() {
         let ways: Vec<_> = (small_cases(0).iter())
             .filter(|case| case.layout().src_bytes() > 0)

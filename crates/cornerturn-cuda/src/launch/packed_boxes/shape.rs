@@ -113,15 +113,19 @@ impl<'a> PackedBox<'a> {
         self
     }
 
-    /// The largest extent that fits, of the multiples of `step` and the whole axis.
+    /// The largest extent that fits and is loaded in one round, of the multiples of `step` and the
+    /// whole axis. It is at least one step.
     fn most(&self, axis: usize, step: usize) -> usize {
         let extent = |steps: usize| (steps * step).min(self.axes[axis].len);
-        // Each bit of the number of steps is kept if the box still fits.
+        let suits =
+            |one: Self| one.fits() && one.images()[0].bytes <= tuning::PACKED_BOX_ROUND_BYTES;
+        // Each bit of the number of steps is kept if the box still suits.
         let most_elements = 8 * tuning::PACKED_BOX_SHARED_BYTES;
         let bits = (0..=most_elements.ilog2()).rev().map(|bit| 1 << bit);
-        extent(bits.fold(0, |steps, bit| {
-            if self.with(axis, extent(steps | bit)).fits() { steps | bit } else { steps }
-        }))
+        let steps = bits.fold(0, |steps, bit| {
+            if suits(self.with(axis, extent(steps | bit))) { steps | bit } else { steps }
+        });
+        extent(steps.max(1))
     }
 
     /// Divides an axis evenly, at multiples of `step`, among boxes of at most `sixteenths` of the
@@ -166,8 +170,7 @@ impl<'a> PackedBox<'a> {
 
     pub(super) fn fits(&self) -> bool {
         let [src, dst] = self.images();
-        src.bytes <= tuning::PACKED_BOX_SRC_BYTES
-            && dst.bytes <= tuning::PACKED_BOX_SHARED_BYTES - src.bytes
+        src.bytes.saturating_add(dst.bytes) <= tuning::PACKED_BOX_SHARED_BYTES
     }
 
     /// The elements along each side of a square, and the one matrix that it is in.
