@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import itertools
 import random
 import signal
@@ -38,6 +39,14 @@ def _handlers():
     yield
     for number, handler in before.items():
         signal.signal(number, handler)
+
+
+@pytest.fixture(autouse=True)
+def _no_collections():
+    """Python drops what a handler raises inside a finalizer, or in Hypothesis's callback."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture
