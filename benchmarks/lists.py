@@ -106,6 +106,11 @@ def shapes_of_weights() -> list[tuple[int, int]]:
     return [(dice.randrange(128, 1024), dice.choice([16, 64, 512])) for _ in range(1000)]
 
 
+def shapes_of_images() -> list[tuple[int, int, int]]:
+    dice = Random(1)
+    return [(dice.randrange(128, 384), dice.randrange(128, 384), 3) for _ in range(1000)]
+
+
 def host_copy(pool: ThreadPoolExecutor, threads: int, size_bytes: int) -> Engine:
     src, dst = (np.array_split(allocate("uint8", size_bytes), threads) for _ in range(2))
     return lambda: list(pool.map(np.copyto, dst, src))
@@ -202,6 +207,18 @@ def gpu_rows(torch: ModuleType, time: Timer) -> Iterator[Row]:
     yield Row(f"{name}, in a graph", seconds, COPY, {OURS: 0.7})
     seconds = time({name: waited(engine) for name, engine in (into | new).items()})
     yield Row(f"{name}, by the clock", seconds, "PyTorch's loop", {OURS_NEW: 3, OURS: 8})
+
+    shapes = shapes_of_images()
+    images = [torch.randint(256, shape, dtype=torch.uint8, device="cuda") for shape in shapes]
+    views = [image.permute(2, 0, 1) for image in images]
+    out = [view.contiguous() for view in views]
+    into = {
+        OURS: partial(ct.transpose_many, images, (2, 0, 1), out=out),
+        "_foreach_copy_": partial(each_into, out, views),
+    }
+    verify(into, out, views, torch.equal)
+    seconds = replayed(sum(image.nbytes for image in images), into)
+    yield Row("GPU transpose_many, 1,000 RGB images to planes, in a graph", seconds, COPY, {})
 
     for count in COLUMN_COUNTS:
         columns = [torch.rand(COLUMNS_BYTES // 4 // count, device="cuda") for _ in range(count)]
