@@ -9,7 +9,7 @@
 //! cache may be only the turn, from the source to the destination. Each step is set up with the
 //! tile as it will find it, that is, with the strides of a buffer on whichever side has one.
 //!
-//! If the source has gaps between its elements, the load may [squeeze](super::squeeze) them out.
+//! If the source has gaps between its elements, the load may [squeeze] them out.
 //!
 //! Either side may be a list of arrays. Only the load or the store looks those up, run by run, so
 //! the other steps are the same.
