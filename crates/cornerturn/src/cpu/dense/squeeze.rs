@@ -8,7 +8,7 @@
 
 use super::load;
 use super::tile::{Tile, src_order};
-use super::turn::{Choice, Method, Source, Turn};
+use super::turn::{Choice, LoadMethod, Method, Turn};
 use super::workspace::{Line, Workspace};
 use crate::axis::Axis;
 use crate::cpu::runner::Runner;
@@ -26,12 +26,12 @@ pub(super) fn choice(tile: &Tile, plain: &Choice, tiles: usize, lanes: usize) ->
     let cost = squeeze.cost + turn.cost;
     // The buffer has a line to spare, so only the squeeze may not read beyond its runs.
     let is_quick =
-        matches!(squeeze, Choice { method: Method::Shuffles { .. }, source: Source::Direct, .. })
+        matches!(squeeze, Choice { method: Method::Shuffles { .. }, load: LoadMethod::None, .. })
             && matches!(turn.method, Method::Zips { .. })
             && cost < plain.cost;
     is_quick.then_some(Choice {
         method: turn.method,
-        source: Source::Squeezed(squeeze.method),
+        load: LoadMethod::Squeeze(squeeze.method),
         cost,
     })
 }

@@ -27,7 +27,7 @@ use super::squeeze::{self, Squeeze};
 use super::store::{Lookahead, Store};
 use super::tile::Tile;
 use super::tiling::{Cut, Tiling};
-use super::turn::{Choice, Source, Turn};
+use super::turn::{Choice, LoadMethod, Turn};
 use super::walk::{Position, Walk};
 use super::workspace::Workspace;
 use crate::conversion::Conversion;
@@ -62,7 +62,7 @@ impl StepPlan {
         let turn = turned.map(|tile| {
             let mut choice = Choice::new(&tile, tiles, lanes, settings.rows_per_set);
             if settings.listed == Some(Side::Source) {
-                choice.source = Source::Loaded(load::runs(&tile, lanes));
+                choice.load = LoadMethod::Copy(load::runs(&tile, lanes));
             } else if let Some(squeezed) = squeeze::choice(&tile, &choice, tiles, lanes) {
                 choice = squeezed;
             }
@@ -142,12 +142,12 @@ impl StepPlan {
             steps.convert =
                 Some(Convert::new(level, &stored, is_turned, conversion, factors, workspace)?);
         }
-        if let Some((turned, Choice { method, source, .. })) = &self.turn {
+        if let Some((turned, Choice { method, load, .. })) = &self.turn {
             let mut tile = if steps.convert.is_some() { turned.clone() } else { stored };
-            match source {
-                Source::Direct => {}
-                Source::Loaded(runs) => steps.load = Some(Load::new(&mut tile, runs, workspace)?),
-                Source::Squeezed(method) => {
+            match load {
+                LoadMethod::None => {}
+                LoadMethod::Copy(runs) => steps.load = Some(Load::new(&mut tile, runs, workspace)?),
+                LoadMethod::Squeeze(method) => {
                     steps.squeeze = Some(Squeeze::new(*method, &mut tile, lanes, workspace)?);
                 }
             }
@@ -162,11 +162,11 @@ impl StepPlan {
 
 impl fmt::Display for StepPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((_, Choice { method, source, .. })) = &self.turn {
-            let before = match source {
-                Source::Direct => "",
-                Source::Loaded(_) => " loaded and",
-                Source::Squeezed(_) => " squeezed and",
+        if let Some((_, Choice { method, load, .. })) = &self.turn {
+            let before = match load {
+                LoadMethod::None => "",
+                LoadMethod::Copy(_) => " loaded and",
+                LoadMethod::Squeeze(_) => " squeezed and",
             };
             write!(f, "{before} turned by {method}")?;
         }

@@ -58,21 +58,22 @@ impl fmt::Display for Method {
     }
 }
 
-/// How a tile gets to its turn.
+/// How a tile is loaded into a buffer before its turn.
 #[derive(Debug)]
-pub(super) enum Source {
-    Direct,
-    /// It is first [loaded](super::load) into a buffer, as these runs.
-    Loaded(Runs),
-    /// It is first [squeezed](super::squeeze) into one, in this way.
-    Squeezed(Method),
+pub(super) enum LoadMethod {
+    /// The turn reads the source itself.
+    None,
+    /// These runs are [copied](super::load).
+    Copy(Runs),
+    /// Its gaps are [squeezed](super::squeeze) out, in this way.
+    Squeeze(Method),
 }
 
 /// The cheapest way to turn a tile.
 #[derive(Debug)]
 pub(super) struct Choice {
     pub(super) method: Method,
-    pub(super) source: Source,
+    pub(super) load: LoadMethod,
     /// Roughly how many instructions a tile takes.
     pub(super) cost: usize,
 }
@@ -104,7 +105,7 @@ impl Choice {
             consider(cost, Method::Shuffles { shared }, pattern.reads_beyond());
         }
         let (cost, method, loads) = best;
-        Choice { method, source: if loads { Source::Loaded(runs) } else { Source::Direct }, cost }
+        Choice { method, load: if loads { LoadMethod::Copy(runs) } else { LoadMethod::None }, cost }
     }
 }
 
